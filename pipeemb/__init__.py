@@ -1,0 +1,47 @@
+"""A fixed map of an AutoML search space, and where the optimiser went on it."""
+
+from importlib import import_module
+from typing import Any
+
+from pipeemb.errors import PipeembError
+
+# Each name loads its module on first use, so that importing pipeemb loads no heavy library.
+_HOMES = {
+    "Pipeline": "pipeline",
+    "Space": "space",
+    "load_space": "space",
+    "tree_distances": "distance",
+    "Encoder": "embed",
+    "train": "embed",
+    "load_encoder": "embed",
+    "correlate": "embed",
+    "Atlas": "atlas",
+    "load_atlas": "atlas",
+    "Dataset": "data",
+    "read_dataset": "data",
+    "register": "evaluate",
+    "to_sklearn": "evaluate",
+    "to_source": "evaluate",
+    "Knowledge": "meta",
+    "Culling": "meta",
+    "read_knowledge": "meta",
+    "cull": "meta",
+    "random_culling_loss": "meta",
+    "Trials": "trials",
+    "read_trials": "importers",
+    "search": "optimise",
+}
+
+__all__ = ["PipeembError", "plot", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("pipeemb.plot")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pipeemb' has no attribute {name!r}")
+    return getattr(import_module(f"pipeemb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,48 @@
+"""The `pipeemb` command."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import click
+
+from pipeemb.cli import commands
+from pipeemb.errors import PipeembError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="pipeemb")
+def cli() -> None:
+    """Draw a fixed map of an AutoML search space, and where the optimiser went on it.
+
+    Start with `pipeemb compare`, or with `pipeemb explore` for runs made elsewhere.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        cli.main(arguments, prog_name="pipeemb", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        _fail(error.format_message(), 2)
+    except PipeembError as error:
+        _fail(str(error), 1)
+    except click.Abort:
+        _fail("Interrupted.", 130)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo("pipeemb: " + " ".join(line.strip() for line in message.splitlines()), err=True)
+    sys.exit(status)

@@ -1,0 +1,179 @@
+"""A pipeline: a frozen tree of components and values, with its text, id, tree forms and tokens."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeAlias
+
+from pipeemb.errors import PipeembError
+
+Tree: TypeAlias = tuple[str, tuple["Tree", ...]]
+
+ROOT = "pipeline"
+MAX_DEPTH = 100
+
+
+class Node(NamedTuple):
+    """A component or a value. The last three fields come from the space and are no part of the id."""
+
+    name: str  # the step's role or the parameter's name; empty for a terminal written in place
+    value: str
+    children: tuple["Node", ...] = ()
+    position: float | None = None  # where a number lies on its parameter's own scale, from 0 to 1
+    ranged: bool = False  # drawn from a range, so no vocabulary lists the value
+    qualified: bool = False  # labelled `name=value`, as in a ConfigSpace
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}={self.value}" if self.qualified else self.value
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pipeline:
+    """Steps in the order in which they run. Pipelines are equal when their canonical text is."""
+
+    steps: tuple[Node, ...]
+    predictor: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Pipeline":
+        """Read `PCA(whiten=True) -> KNN`, outside any space. `Space.parse` also checks membership."""
+        steps = _TextReader(text).steps()
+        return cls(steps, steps[-1].value)
+
+    @cached_property
+    def text(self) -> str:
+        """The canonical form, which `Space.parse` reads back."""
+        return " -> ".join(map(_write, self.steps))
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.blake2b(self.text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+    @property
+    def structure(self) -> tuple[str, ...]:
+        """The steps' components, without their values."""
+        return tuple(step.label for step in self.steps if step.position is None)
+
+    def walk(self) -> Iterator[Node]:
+        for step in self.steps:
+            yield from step.walk()
+
+    def settings(self) -> dict[str, str]:
+        """Every choice by name: `classifier` for a step's role, `KNN.weights` for a parameter."""
+        found: dict[str, str] = {}
+
+        def add(nodes: Iterable[Node], prefix: str) -> None:
+            for node in nodes:
+                key = node.name if node.qualified else prefix + node.name
+                unique, repeat = key, 1
+                while unique in found:
+                    repeat += 1
+                    unique = f"{key}#{repeat}"
+                found[unique] = node.value
+                add(node.children, f"{node.value}.")
+
+        add(self.steps, "")
+        return found
+
+    def tree(self, tags: bool = False) -> Tree:
+        """Plain tuples `(label, children)`. With `tags`, each node hangs under a node with its name."""
+        return ROOT, tuple([_tree(step, tags) for step in self.steps])
+
+    def tokens(self, tags: bool = False) -> list[str]:
+        """The labels of `tree(tags)` in depth-first order."""
+        labels, pending = [], [self.tree(tags)]
+        while pending:
+            label, children = pending.pop()
+            labels.append(label)
+            pending.extend(reversed(children))
+        return labels
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __str__(self) -> str:
+        return " -> ".join(_write(step if step.qualified else step._replace(name="")) for step in self.steps)
+
+    def __repr__(self) -> str:
+        return f"<Pipeline {self}>"
+
+
+def _tree(node: Node, tags: bool) -> Tree:
+    tree = node.label, tuple([_tree(child, tags) for child in node.children])
+    return (f"<{node.name}>", (tree,)) if tags and node.name else tree
+
+
+_BARE_WORD = r"(?:[\w.:+*/]|-(?!>))+"
+_TOKEN = re.compile(rf'{_BARE_WORD}|"(?:[^"\\]|\\.)*"|->|\S')
+
+
+@lru_cache(maxsize=8192)
+def _quote(word: str) -> str:
+    return word if re.fullmatch(_BARE_WORD, word) else json.dumps(word, ensure_ascii=False)
+
+
+def _write(node: Node) -> str:
+    head = f"{_quote(node.name)}={_quote(node.value)}" if node.name else _quote(node.value)
+    return f"{head}({', '.join(map(_write, node.children))})" if node.children else head
+
+
+class _TextReader:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = ["", *reversed(_TOKEN.findall(text))]
+
+    def steps(self) -> tuple[Node, ...]:
+        steps = [self.node(1)]
+        while self.take("->"):
+            steps.append(self.node(1))
+        if self.tokens[-1]:
+            raise self.error("'->'")
+        return tuple(steps)
+
+    def node(self, depth: int) -> Node:
+        if depth > MAX_DEPTH:
+            raise PipeembError(f"The pipeline is nested more than {MAX_DEPTH} deep, which is the limit.")
+        name, value = "", self.word()
+        if self.take("="):
+            name, value = value, self.word()
+        children: list[Node] = []
+        if self.take("(") and not self.take(")"):
+            children.append(self.node(depth + 1))
+            while self.take(","):
+                children.append(self.node(depth + 1))
+            if not self.take(")"):
+                raise self.error("',' or ')'")
+        return Node(name, value, tuple(sorted(children, key=lambda child: child.name)))
+
+    def word(self) -> str:
+        token = self.tokens[-1]
+        if token and _quote(token) == token:
+            return self.tokens.pop()
+        try:
+            word: str = json.loads(token)
+        except ValueError:
+            raise self.error("a name or a value") from None
+        self.tokens.pop()
+        return word
+
+    def take(self, token: str) -> bool:
+        return self.tokens[-1] == token and bool(self.tokens.pop())
+
+    def error(self, expected: str) -> PipeembError:
+        found = repr(self.tokens[-1]) if self.tokens[-1] else "the end"
+        return PipeembError(
+            f"Cannot read the pipeline {self.text[:200]!r}: expected {expected}, found {found}. "
+            "Write it as in 'PCA(whiten=True) -> KNN(n_neighbors=5)'."
+        )
