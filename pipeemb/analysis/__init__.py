@@ -1,0 +1,1 @@
+"""Plain functions that return the tables which figures and the explorer draw."""

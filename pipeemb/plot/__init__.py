@@ -1,0 +1,31 @@
+"""Figures. A one-panel plot takes `ax=` and returns the Axes; none touches pyplot or its settings."""
+
+from importlib import import_module
+from typing import Any
+
+# No module shares a name with a function, as importing it would hide the function.
+_HOMES = {
+    "save": "canvas",
+    "space": "spaces",
+    "culled": "spaces",
+    "regions": "spaces",
+    "zoom": "details",
+    "pairs": "details",
+    "neighbours": "details",
+    "trace": "traces",
+    "best_so_far": "curves",
+    "comparison": "panels",
+    "animate": "animation",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pipeemb.plot' has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

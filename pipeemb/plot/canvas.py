@@ -1,0 +1,80 @@
+"""What all figures share: making, styling and saving them."""
+
+import io
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from pipeemb.errors import PipeembError
+from pipeemb.files import PathLike, atomic
+
+INK = "#1f2933"
+FAINT_INK = "#66707a"
+DPI = 200
+_TEXT_AS_TEXT = {"svg.fonttype": "none", "svg.hashsalt": "pipeemb", "pdf.fonttype": 42}
+_UNDATED = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+# Okabe and Ito's colour-blind-safe colours, with wine and indigo for their yellow, which is faint on white.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#882255", "#332288")
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Lets a notebook show the figure, although pyplot does not know of it."""
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=DPI // 2)
+        return image.getvalue()
+
+
+def new_figure(size: tuple[float, float], layout: str = "constrained") -> Figure:
+    figure = _Figure(figsize=size, layout=layout, facecolor="white")  # type: ignore[arg-type]
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = (7.0, 5.6)) -> Axes:
+    return new_figure(size).add_subplot() if ax is None else ax
+
+
+def literal(text: object, limit: int | None = None) -> str:
+    """A user's text as matplotlib must be given it to draw it unchanged, cut in the middle past `limit`."""
+    plain = str(text)
+    if limit is not None and len(plain) > limit:
+        plain = f"{plain[: limit // 2]}…{plain[-((limit - 1) // 2) :]}"
+    return plain.replace("$", r"\$")
+
+
+def tidy(ax: Axes, font_size: float = 8) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(FAINT_INK)
+    ax.tick_params(labelsize=font_size, color=FAINT_INK, length=2.5)
+    ax.grid(color="#e8ebee", linewidth=0.6)
+    ax.set_axisbelow(True)
+
+
+def colours(count: int) -> list[str]:
+    """Colours for categories. Past eight no palette tells them apart, so label them directly too."""
+    if count <= len(_COLOURS):
+        return list(_COLOURS[:count])
+    more = [to_hex(mpl.colormaps[name](index)) for name in ("tab20b", "tab20c") for index in range(0, 20, 2)]
+    palette = [*_COLOURS, *more]
+    return [palette[index % len(palette)] for index in range(count)]
+
+
+def check_format(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _UNDATED:
+        raise PipeembError(f"{path}: cannot tell which format to write. End the name in .png, .svg or .pdf.")
+    return suffix
+
+
+def save(drawing: Figure | Axes, path: PathLike, *, dpi: int = DPI) -> None:
+    """Write a figure, or the figure that holds an Axes, as PNG, SVG or PDF."""
+    suffix = check_format(path)
+    figure = drawing.get_figure(root=True)
+    assert figure is not None
+    with atomic(path) as scratch, mpl.rc_context(_TEXT_AS_TEXT):  # type: ignore[arg-type]
+        figure.savefig(scratch, dpi=dpi, metadata=_UNDATED[suffix])
