@@ -1,0 +1,177 @@
+"""The components of the shipped grammars."""
+
+from functools import partial
+from typing import Any
+
+from pipeemb.errors import unknown
+from pipeemb.evaluate.calls import Call, Function
+from pipeemb.evaluate.component import Component, Values
+
+_SCORE_FUNCTIONS = ("f_classif", "chi2", "mutual_info_classif")
+
+
+def _with_score_function(values: dict[str, Any], seed: int) -> Values:
+    if "score_func" not in values:
+        return values
+    name = values["score_func"]
+    if name not in _SCORE_FUNCTIONS:
+        raise unknown("score_func", name, _SCORE_FUNCTIONS)
+    function = Function(f"sklearn.feature_selection:{name}")
+    seeded = Call("functools:partial", {"random_state": seed}, (function,))
+    return values | {"score_func": seeded if name == "mutual_info_classif" else function}
+
+
+def _with_layers(values: dict[str, Any], seed: int) -> Values:
+    size = values.get("hidden_layer_sizes")
+    return values | {"hidden_layer_sizes": (size,)} if isinstance(size, int) else values
+
+
+def _with_kernel(values: dict[str, Any], seed: int) -> Values:
+    if "length_scale" not in values:
+        return values
+    scale = {"length_scale": values.pop("length_scale"), "length_scale_bounds": "fixed"}
+    return values | {"kernel": Call("sklearn.gaussian_process.kernels:RBF", scale)}
+
+
+def _if_shrunk(implied: Values, values: dict[str, Any], seed: int) -> Values:
+    """The discriminants' default solver cannot shrink."""
+    return values if values.get("shrinkage") is None else {**implied, **values}
+
+
+_imputer = partial(Component, kind="imputer", defaults={"keep_empty_features": True}, accepts_missing=True)
+_outliers = partial(Component, kind="outliers", defaults={"contamination": 0.05})
+_transformer = partial(Component, kind="transformer")
+_scaler = partial(_transformer, accepts_missing=True)
+_projection = partial(_transformer, features="n_components", gives_dense=True)
+_sampler = partial(Component, kind="sampler")
+_trees = partial(Component, accepts_missing=True)
+_dense = partial(Component, accepts_sparse=False)
+# A meta-predictor accepts what both it and its base learner accept.
+_meta = partial(Component, accepts_missing=True, default_base="DecisionTree")
+
+_PREPROCESSORS = (
+    _imputer("SimpleImputer", "sklearn.impute:SimpleImputer"),
+    _imputer("KNNImputer", "sklearn.impute:KNNImputer", accepts_sparse=False),
+    _outliers(
+        "InterquartileRange",
+        "pipeemb.evaluate.outliers:InterquartileRange",
+        accepts_missing=True,
+        accepts_sparse=False,
+    ),
+    _outliers("IsolationForest", "sklearn.ensemble:IsolationForest", accepts_missing=True),
+    _outliers("LocalOutlierFactor", "sklearn.neighbors:LocalOutlierFactor"),
+    _scaler(
+        "StandardScaler",
+        "sklearn.preprocessing:StandardScaler",
+        accepts_sparse=lambda values, shape: not values.get("with_mean", True),
+    ),
+    _scaler("MinMaxScaler", "sklearn.preprocessing:MinMaxScaler", accepts_sparse=False),
+    _scaler("MaxAbsScaler", "sklearn.preprocessing:MaxAbsScaler"),
+    _scaler(
+        "RobustScaler",
+        "sklearn.preprocessing:RobustScaler",
+        accepts_sparse=lambda values, shape: not values.get("with_centering", True),
+    ),
+    _scaler(
+        "QuantileTransformer",
+        "sklearn.preprocessing:QuantileTransformer",
+        accepts_sparse=lambda values, shape: not shape.negative,
+    ),
+    _transformer("Normalizer", "sklearn.preprocessing:Normalizer"),
+    _transformer(
+        "KBinsDiscretizer",
+        "sklearn.preprocessing:KBinsDiscretizer",
+        defaults={"encode": "ordinal"},
+        accepts_sparse=False,
+    ),
+    _projection(
+        "PCA",
+        "sklearn.decomposition:PCA",
+        # ARPACK, the solver for sparse input, cannot find all the components.
+        accepts_sparse=lambda values, shape: (
+            values.get("svd_solver") not in ("full", "randomized")
+            and values.get("features", values.get("n_components") or 0) < shape.columns
+        ),
+    ),
+    _projection("TruncatedSVD", "sklearn.decomposition:TruncatedSVD"),
+    _projection("Nystroem", "sklearn.kernel_approximation:Nystroem"),
+    _projection(
+        "RandomProjection",
+        "sklearn.random_projection:SparseRandomProjection",
+        defaults={"features": 0.5},
+        gives_dense=False,
+    ),
+    _transformer(
+        "FeatureAgglomeration",
+        "sklearn.cluster:FeatureAgglomeration",
+        features="n_clusters",
+        accepts_sparse=False,
+    ),
+    _transformer(
+        "SelectKBest", "sklearn.feature_selection:SelectKBest", features="k", adapt=_with_score_function
+    ),
+    _sampler("RandomOverSampler", "imblearn.over_sampling:RandomOverSampler", accepts_missing=True),
+    _sampler("RandomUnderSampler", "imblearn.under_sampling:RandomUnderSampler", accepts_missing=True),
+    _sampler("SMOTE", "imblearn.over_sampling:SMOTE"),
+    _sampler("TomekLinks", "imblearn.under_sampling:TomekLinks"),
+    _sampler("EditedNearestNeighbours", "imblearn.under_sampling:EditedNearestNeighbours"),
+)
+
+_BASE_PREDICTORS = (
+    _trees("RandomForest", "sklearn.ensemble:RandomForestClassifier"),
+    _trees("ExtraTrees", "sklearn.ensemble:ExtraTreesClassifier"),
+    _trees("HistGradientBoosting", "sklearn.ensemble:HistGradientBoostingClassifier", accepts_sparse=False),
+    _trees("DecisionTree", "sklearn.tree:DecisionTreeClassifier"),
+    _trees("RandomTree", "sklearn.tree:DecisionTreeClassifier", defaults={"max_features": "sqrt"}),
+    _trees("DecisionStump", "sklearn.tree:DecisionTreeClassifier", defaults={"max_depth": 1}),
+    Component("LogisticRegression", "sklearn.linear_model:LogisticRegression"),
+    Component("LinearSVC", "sklearn.svm:LinearSVC"),
+    Component("Ridge", "sklearn.linear_model:RidgeClassifier"),
+    Component("SGD", "sklearn.linear_model:SGDClassifier"),
+    Component("Perceptron", "sklearn.linear_model:Perceptron"),
+    _dense("GaussianNB", "sklearn.naive_bayes:GaussianNB"),
+    Component("MultinomialNB", "sklearn.naive_bayes:MultinomialNB", non_negative=True),
+    Component("BernoulliNB", "sklearn.naive_bayes:BernoulliNB"),
+    Component("SVC", "sklearn.svm:SVC"),
+    Component("MLP", "sklearn.neural_network:MLPClassifier", adapt=_with_layers),
+    _dense("GaussianProcess", "sklearn.gaussian_process:GaussianProcessClassifier", adapt=_with_kernel),
+    Component("KNN", "sklearn.neighbors:KNeighborsClassifier"),
+    Component("NearestNeighbour", "sklearn.neighbors:KNeighborsClassifier", defaults={"n_neighbors": 1}),
+    Component("NearestCentroid", "sklearn.neighbors:NearestCentroid"),
+    _dense(
+        "LDA",
+        "sklearn.discriminant_analysis:LinearDiscriminantAnalysis",
+        adapt=partial(_if_shrunk, {"solver": "lsqr"}),
+    ),
+    _dense(
+        "QDA",
+        "sklearn.discriminant_analysis:QuadraticDiscriminantAnalysis",
+        # `tol` is an absolute variance, by which columns in small units would count as collinear.
+        adapt=partial(_if_shrunk, {"solver": "eigen", "tol": 0.0}),
+    ),
+    Component("MajorityClass", "sklearn.dummy:DummyClassifier", accepts_missing=True),
+)
+
+_META_PREDICTORS = (
+    _meta("AdaBoost", "sklearn.ensemble:AdaBoostClassifier", accepts_missing=False, default_base="DecisionStump"),
+    _meta("Bagging", "sklearn.ensemble:BaggingClassifier"),
+    _meta("BalancedBagging", "imblearn.ensemble:BalancedBaggingClassifier"),
+    _meta(
+        "RandomSubspace",
+        "sklearn.ensemble:BaggingClassifier",
+        defaults={"bootstrap": False, "max_features": 0.5},
+    ),
+    # No estimator of its own: a plan writes it as this selection followed by the base learner.
+    _meta(
+        "AttributeSelected",
+        "sklearn.feature_selection:SelectKBest",
+        defaults={"features": 0.5},
+        features="k",
+        adapt=_with_score_function,
+    ),
+    _meta("Calibrated", "sklearn.calibration:CalibratedClassifierCV", default_base="LinearSVC"),
+    _meta("OneVsOne", "sklearn.multiclass:OneVsOneClassifier", default_base="LogisticRegression"),
+    _meta("OutputCode", "sklearn.multiclass:OutputCodeClassifier"),
+)
+
+BUILT_IN = {part.name: part for part in (*_PREPROCESSORS, *_BASE_PREDICTORS, *_META_PREDICTORS)}

@@ -1,0 +1,70 @@
+"""What the registry knows of one terminal: how to make it, and what it accepts and produces."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from pipeemb.errors import unknown
+from pipeemb.evaluate.calls import Call, Function, Target, resolve
+
+Values = Mapping[str, Any]
+Kind = Literal["imputer", "outliers", "transformer", "sampler", "predictor"]
+
+
+class Shape(NamedTuple):
+    """The matrix that reaches a step. `gaps` and `negative` say that it may hold such values."""
+
+    rows: int
+    columns: int
+    sparse: bool
+    gaps: bool
+    negative: bool
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    factory: Target
+    kind: Kind = "predictor"
+    defaults: Values = field(default_factory=dict)
+    features: str | None = None  # the factory's parameter that sets how many columns come out
+    accepts_missing: bool | None = False  # None: not declared, so gaps are imputed but never held against it
+    accepts_sparse: bool | Callable[[Values, Shape], bool] | None = True  # None: as its tags say
+    gives_dense: bool = False
+    non_negative: bool = False
+    binary_only: bool = False
+    default_base: str | None = None  # the learner that a meta-predictor holds unless it is given one
+    adapt: Callable[[dict[str, Any], int], Values] | None = None  # (values, seed) -> the factory's keywords
+
+    @property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        return _parameters(self.factory)
+
+    def call(self, values: Values, seed: int) -> Call:
+        """The call that makes this component, seeded, from the values that a pipeline chose."""
+        keywords = {**self.defaults, **values}
+        if self.features and "features" in keywords:
+            keywords[self.features] = keywords.pop("features")
+        if self.adapt:
+            keywords = dict(self.adapt(keywords, seed))
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in self.parameters.values())
+        for name in keywords:
+            if name not in self.parameters and not takes_any:
+                raise unknown(f"{self.name} parameter", name, self.parameters)
+        if "random_state" in self.parameters:
+            keywords.setdefault("random_state", seed)
+        call = Call(self.factory, keywords)
+        return _as_sampler(call) if self.kind == "outliers" else call
+
+
+@cache
+def _parameters(factory: Target) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(resolve(factory)).parameters
+
+
+def _as_sampler(detector: Call) -> Call:
+    # A sampler runs during `fit` alone, so no row that is to be predicted is ever dropped.
+    drop = Function("pipeemb.evaluate.outliers:drop_outliers")
+    return Call("imblearn:FunctionSampler", {"func": drop, "kw_args": {"detector": detector}, "validate": False})

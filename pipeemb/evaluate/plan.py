@@ -1,0 +1,182 @@
+"""The steps that a pipeline runs on a given matrix: its own, and those that make the data fit them."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pipeemb.errors import PipeembError
+from pipeemb.evaluate.calls import Call, build
+from pipeemb.evaluate.component import Component, Shape, Values
+from pipeemb.evaluate.registry import component, find
+from pipeemb.pipeline import Node, Pipeline
+
+MAX_DENSE_CELLS = 100_000_000
+
+_CONSTANTS = {"None": None, "True": True, "False": False}
+_MEDIAN_IMPUTER = Node("", "SimpleImputer", (Node("strategy", "median"),))
+# Unlike `toarray`, this also passes a dense matrix, which a user's transformer may have made.
+_DENSIFY = Call(
+    "sklearn.compose:ColumnTransformer",
+    {"sparse_threshold": 0.0},
+    ([("dense", "passthrough", Call("builtins:slice", arguments=(0, None)))],),
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    component: Component
+    values: Values  # with the component's defaults, and `features` as a count
+    base: "Step | None"
+    call: Call
+    densified: bool = False
+
+    def walk(self) -> Iterator["Step"]:
+        yield self
+        if self.base:
+            yield from self.base.walk()
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        return (_DENSIFY, self.call) if self.densified else (self.call,)
+
+
+def plan(pipeline: Pipeline, shape: Shape, *, impute: bool, seed: int) -> list[Step]:
+    """With `impute`, a pipeline that would stop at a gap gets an imputer in front."""
+    nodes = [part for node in pipeline.steps for part in _expand(node)]
+    _check_order(nodes)
+    if impute and shape.gaps and _stops_at_gaps(nodes):
+        nodes.insert(0, _MEDIAN_IMPUTER)
+    steps = []
+    for node in nodes:
+        step = _step(node, shape, seed)
+        if shape.sparse and not _accepts_sparse(step, shape):
+            _check_dense_size(step, shape)
+            step = Step(step.component, step.values, step.base, step.call, densified=True)
+        steps.append(step)
+        shape = _shape_after(step, shape)
+    return steps
+
+
+def chain(calls: list[Call], steps: list[Step]) -> Call:
+    """The pipeline object for `calls`; imbalanced-learn's where one of `steps` adds or drops rows."""
+    changes_rows = any(step.component.kind in ("sampler", "outliers") for step in steps)
+    return Call(f"{'imblearn' if changes_rows else 'sklearn'}.pipeline:make_pipeline", arguments=tuple(calls))
+
+
+def parameter_name(node: Node) -> str:
+    """Without the prefix that other tools give it, as in `forest:max_depth` or `forest__max_depth`."""
+    return re.split(r"[.:]|__", node.name)[-1]
+
+
+def is_learner(child: Node, parent: Component) -> bool:
+    """Whether `child` is a base learner, and not a value that happens to be spelt like one."""
+    name = parameter_name(child)
+    if name in ("base", "estimator"):
+        return True
+    return name not in parent.parameters and find(child.value) is not None
+
+
+def parse_value(text: str) -> Any:
+    if text in _CONSTANTS:
+        return _CONSTANTS[text]
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return text
+
+
+def _split(node: Node) -> tuple[list[Node], Node | None]:
+    """A component's values, with those nested under them (`rbf(gamma=0.1)`), and its base learner."""
+    part = component(node.value)
+    learners = [child for child in node.children if is_learner(child, part)]
+    if len(learners) > 1:
+        raise PipeembError(f"{node.value} holds {len(learners)} base learners, and the limit is one.")
+    values = [value for child in node.children if child not in learners for value in child.walk()]
+    default = Node("base", part.default_base) if part.default_base else None
+    return values, learners[0] if learners else default
+
+
+def _expand(node: Node) -> list[Node]:
+    if node.value != "AttributeSelected":
+        return [node]
+    values, base = _split(node)
+    assert base is not None
+    defaults = [Node(name, str(value)) for name, value in component(node.value).defaults.items()]
+    return [Node(node.name, "SelectKBest", (*defaults, *values)), *_expand(base)]
+
+
+def _check_order(nodes: list[Node]) -> None:
+    if component(nodes[-1].value).kind != "predictor":
+        raise PipeembError(f"{nodes[-1].value} is not a predictor, so a pipeline cannot end with it.")
+
+
+def _stops_at_gaps(nodes: list[Node]) -> bool:
+    for node in nodes:
+        if component(node.value).kind == "imputer":
+            return False
+        held: Node | None = node
+        while held:
+            if not component(held.value).accepts_missing:
+                return True
+            held = _split(held)[1]
+    return False
+
+
+def _step(node: Node, shape: Shape, seed: int) -> Step:
+    part = component(node.value)
+    chosen, learner = _split(node)
+    values = {**part.defaults, **{parameter_name(value): parse_value(value.value) for value in chosen}}
+    if "features" in values:
+        values["features"] = _count(values["features"], shape.columns)
+    if learner is None:
+        return Step(part, values, None, part.call(values, seed))
+    if learner.value == "AttributeSelected":
+        raise PipeembError(f"{node.value} cannot hold AttributeSelected. Put SelectKBest before it instead.")
+    base = _step(learner, shape, seed)
+    name = parameter_name(learner) if parameter_name(learner) in part.parameters else "estimator"
+    return Step(part, values, base, part.call({name: base.call, **values}, seed))
+
+
+def _count(features: Any, columns: int) -> int:
+    if isinstance(features, float) and 0 < features <= 1:
+        return max(1, math.floor(features * columns + 0.5))
+    if type(features) is int and features > 0:
+        return features
+    raise PipeembError(f"features={features} is neither a share from 0.0 to 1.0 nor a whole number of columns.")
+
+
+def _accepts_sparse(step: Step, shape: Shape) -> bool:
+    if shape.gaps and step.component.kind in ("outliers", "predictor"):
+        return False  # trees take gaps or sparse matrices, but not both at once
+    return all(_part_accepts_sparse(part, shape) for part in step.walk())
+
+
+def _part_accepts_sparse(step: Step, shape: Shape) -> bool:
+    rule = step.component.accepts_sparse
+    if rule is None:
+        tags = getattr(build(step.call), "__sklearn_tags__", None)
+        return tags is not None and bool(tags().input_tags.sparse)
+    return rule(step.values, shape) if callable(rule) else rule
+
+
+def _check_dense_size(step: Step, shape: Shape) -> None:
+    if shape.rows * shape.columns > MAX_DENSE_CELLS:
+        raise PipeembError(
+            f"{step.component.name} needs dense data, and {shape.rows:,} x {shape.columns:,} cells are more "
+            f"than the limit of {MAX_DENSE_CELLS:,}. Reduce the columns before it."
+        )
+
+
+def _shape_after(step: Step, shape: Shape) -> Shape:
+    part = step.component
+    wanted = step.values.get("features", step.values.get(part.features or "")) if part.features else None
+    return shape._replace(
+        columns=wanted if isinstance(wanted, int) else shape.columns,
+        sparse=shape.sparse and not step.densified and not part.gives_dense,
+        gaps=shape.gaps and part.kind != "imputer",
+        negative=shape.negative or part.kind == "transformer",
+    )

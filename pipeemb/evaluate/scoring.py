@@ -1,0 +1,39 @@
+"""One evaluation: fit a pipeline on some rows, and take its loss on others."""
+
+import math
+import warnings
+
+import numpy as np
+
+from pipeemb.data import Dataset
+from pipeemb.evaluate.calls import build
+from pipeemb.evaluate.metrics import metric_named
+from pipeemb.evaluate.plan import chain, plan
+from pipeemb.evaluate.table import prepare
+from pipeemb.pipeline import Pipeline
+
+__all__ = ["prepare", "score"]
+
+
+def score(
+    pipeline: Pipeline,
+    data: Dataset,
+    train_rows: np.ndarray,
+    test_rows: np.ndarray,
+    *,
+    metric: str = "error",
+    impute: bool = True,
+    seed: int = 0,
+) -> float:
+    """Raises whatever the estimators raise. Without `impute`, gaps are left to the pipeline."""
+    measure, table = metric_named(metric), prepare(data)
+    steps = plan(pipeline, table.shape, impute=impute, seed=seed)
+    model = build(chain([call for step in steps for call in step.calls], steps))
+    with warnings.catch_warnings():
+        # A search tries many poor settings on purpose, and their loss says all that their warnings would.
+        warnings.simplefilter("ignore")
+        model.fit(table.X[train_rows], table.y[train_rows])
+        loss = measure.of(model, table.X[test_rows], table.y[test_rows], table.classes)
+    if not math.isfinite(loss):
+        raise ValueError("The predicted probabilities are not finite.")
+    return loss
