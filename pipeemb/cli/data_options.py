@@ -1,0 +1,70 @@
+"""The DATA argument and the options that say how to read it."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipeemb.cli.common import Decorator
+
+if TYPE_CHECKING:
+    from pipeemb.data import Dataset
+
+_OPTIONS = (
+    click.option(
+        "--target",
+        metavar="COLUMN",
+        help="The class column, by name or by number from 1; or its indicator columns, as in 52-57. "
+        "[default: the last]",
+    ),
+    click.option("--drop", metavar="COLUMNS", multiple=True, help="Columns to leave out, as in id,3,7-9."),
+    click.option(
+        "--header/--no-header", default=None, help="Whether a CSV file names its columns. [default: detected]"
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark. [default: detected]"),
+    click.option("--test", metavar="FILE", help="A separate file of test rows."),
+    click.option("--rows", type=click.IntRange(2), metavar="N", help="Use a stratified sample of N rows."),
+)
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """What the user said about the data. Nothing is opened until `read`."""
+
+    source: str | None
+    target: str | None = None
+    drop: tuple[str, ...] = ()
+    header: bool | None = None
+    decimal: str | None = None
+    test: str | None = None
+    rows: int | None = None
+
+    def read_whole(self) -> "Dataset":
+        from pipeemb.data import read_dataset
+
+        return read_dataset(
+            self.source, self.target, drop=self.drop, header=self.header, decimal=self.decimal, test=self.test
+        )
+
+    def read(self) -> "Dataset":
+        """The dataset, cut to --rows. The sample is the same for every --seed."""
+        data = self.read_whole()
+        return data.subsample(self.rows) if self.rows else data
+
+
+def data_options(required: bool = True, default: str | None = None) -> Decorator:
+    """Add DATA and its options to a command, which receives them as one argument, `data: DataSource`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gathered(**options: Any) -> Any:
+            given = {field.name: options.pop(field.name) for field in fields(DataSource)}
+            return command(data=DataSource(**given | {"source": given["source"] or default}), **options)
+
+        needed = required and default is None
+        argument = click.argument("source", metavar="DATA" if needed else "[DATA]", required=needed)
+        return functools.reduce(lambda inner, add: add(inner), reversed((argument, *_OPTIONS)), gathered)
+
+    return decorate

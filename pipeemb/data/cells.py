@@ -1,0 +1,136 @@
+"""Numbers and dates in text cells, however they are spelled."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.errors import PipeembError
+
+EMPTY = ("", "?")
+# These are gaps among numbers and dates only. Among labels they are labels.
+GAPS = frozenset(
+    {*EMPTY, "na", "n/a", "n.a.", "nan", "nat", "null", "none", "#n/a", "<na>", "-", "--", "–", "—", "."}
+)
+
+_DECORATION = re.compile(r"^[$€£¥]\s*|(?<=^[-+(])[$€£¥]|\s*[$€£¥%]$|(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:{group}\d\d)*(?:{group}\d{{3}})+|\d+)(?:{point}\d*)?|{point}\d+)"
+        r"(?:e[-+]?\d+)?|[-+]?inf(?:inity)?",
+        re.IGNORECASE,
+    )
+    for mark, point, group in ((".", r"\.", ","), (",", ",", r"\."))
+}
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
+    r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9}\.? \d\d?,? \d{4})([ T]\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+
+
+def is_gap(cell: str) -> bool:
+    return cell.casefold() in GAPS
+
+
+def _bare(cell: str) -> str:
+    bare = _DECORATION.sub("", cell.replace("−", "-"))
+    return f"-{bare[1:-1]}" if bare.startswith("(") and bare.endswith(")") else bare
+
+
+def _marks(cell: str) -> list[str]:
+    """The decimal marks under which the cell is a number."""
+    bare = _bare(cell)
+    return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(bare)]
+
+
+def is_number(cell: str) -> bool:
+    return bool(_marks(cell))
+
+
+class Numbers:
+    """Reads the numbers of one table. Cells that could be read two ways follow those that cannot."""
+
+    def __init__(self, table: pd.DataFrame, where: str, decimal: str | None = None) -> None:
+        if decimal not in (None, *_SPELLINGS):
+            raise PipeembError(f"The decimal mark is {decimal!r}. Give '.' or ','.")
+        self.where, self.decimal = where, decimal
+        self.table_marks = _proven_marks(pd.unique(table.head(200).to_numpy().ravel())[:5000])
+
+    def read(self, column: pd.Series) -> pd.Series | None:
+        """The column as floats, or None if it holds text."""
+        cells = column.to_numpy(object)
+        if "," not in (self.decimal, *self.table_marks):
+            with suppress(ValueError):
+                # Python would read the label 1_2 as twelve.
+                if "_" not in "".join(cells):
+                    return pd.Series(cells.astype(float), column.index)
+        distinct = [cell for cell in pd.unique(cells) if not is_gap(cell)]
+        if not all(map(is_number, distinct)):
+            return None
+        mark = self.decimal or self._mark(column, distinct)
+        for cell in distinct:
+            if mark not in _marks(cell):
+                raise self.error(
+                    column, cell, f"is not written with the decimal mark {mark!r}. Use one mark."
+                )
+        group = "," if mark == "." else "."
+        values = {cell: float(_bare(cell).replace(group, "").replace(",", ".")) for cell in distinct}
+        return column.map(values).astype(float)
+
+    def require(self, column: pd.Series) -> pd.Series:
+        numbers = self.read(column)
+        if numbers is None:
+            stray = next(cell for cell in column if not is_gap(cell) and not is_number(cell))
+            raise self.error(column, stray, "is not a number. Correct the cell, or empty it.")
+        return numbers
+
+    def _mark(self, column: pd.Series, cells: list[str]) -> str:
+        marks = _proven_marks(cells) or self.table_marks
+        if len(marks) == 1:
+            return next(iter(marks))
+        for cell in cells:
+            if "," in cell and len(_marks(cell)) == 2:
+                remedy = "Write the column without thousands marks, or give --decimal."
+                raise self.error(column, cell, f"may hold a decimal comma or a thousands comma. {remedy}")
+        return "."
+
+    def error(self, column: pd.Series, cell: str, cause: str) -> PipeembError:
+        return cell_error(self.where, column, cell, cause)
+
+
+def _proven_marks(cells: "list[str] | np.ndarray") -> set[str]:
+    return {marks[0] for marks in map(_marks, cells) if len(marks) == 1}
+
+
+def cell_error(where: str, column: pd.Series, cell: str, cause: str) -> PipeembError:
+    line = column.index[column == cell][0]
+    return PipeembError(f"{where}:{line}: {cell[:60]!r} in column {column.name!r} {cause}")
+
+
+def read_dates(column: pd.Series, where: str) -> pd.Series | None:
+    """The column as days since 1970, or None if it does not hold dates."""
+    cells = [cell for cell in column.unique() if not is_gap(cell)]
+    if not all(_DATE.fullmatch(cell) for cell in cells):
+        return None
+    leading = {cell: match for cell in cells if (match := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", cell))}
+    day_first = any(int(match[1]) > 12 for match in leading.values())
+    month_first = any(int(match[2]) > 12 for match in leading.values())
+    dates = {
+        cell: pd.to_datetime(
+            cell, dayfirst=day_first and cell in leading, utc=True, errors="coerce", format="mixed"
+        )
+        for cell in cells
+    }
+    if pd.isna(list(dates.values())).any():
+        return None
+    unclear = [cell for cell, match in leading.items() if int(match[1]) != int(match[2])]
+    if unclear and day_first == month_first:
+        cause = "may have the day or the month first. Write dates as 2024-12-31, or --drop the column."
+        raise cell_error(where, column, unclear[0], cause)
+    return as_days(column.map(dates))
+
+
+def as_days(dates: pd.Series) -> pd.Series:
+    return (pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)

@@ -1,0 +1,116 @@
+"""Which columns a user means, and the labels that a target column holds."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.data.cells import EMPTY, is_number
+from pipeemb.errors import PipeembError, unknown
+
+Columns = str | int | Iterable[str | int]
+
+_FEWEST_ROWS_TO_JUDGE = 20
+
+
+def select(wanted: Columns, names: Sequence[str]) -> list[str]:
+    """Resolve names, numbers from 1, ranges such as 52-57, and lists of them with commas. A name wins."""
+    if isinstance(wanted, Iterable) and not isinstance(wanted, str):
+        return list(dict.fromkeys(name for part in wanted for name in select(part, names)))
+    text = str(wanted).strip()
+    if text in names:
+        return [text]
+    alike = [name for name in names if name.casefold() == text.casefold()]
+    if len(alike) == 1:
+        return alike
+    if "," in text:
+        return select(text.split(","), names)
+    if text in ("first", "last"):
+        return [names[0 if text == "first" else -1]]
+    if not (match := re.fullmatch(r"(-?\d{1,9})(?:-(\d{1,9}))?", text)):
+        raise unknown("column", text, names)
+    start = int(match[1]) + (len(names) + 1 if text.startswith("-") else 0)
+    end = int(match[2] or start)
+    if not 1 <= start <= end <= len(names):
+        raise PipeembError(f"There is no column {text}. Columns are counted from 1 to {len(names)}.")
+    return list(names[start - 1 : end])
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    """Trimmed text, missing where the cell is empty. `None` and `NA` are labels like any other."""
+    codes, values = pd.factorize(column)
+    texts = [str(int(v)) if isinstance(v, float) and v.is_integer() else str(v).strip() for v in values]
+    labels = np.array([None if text in EMPTY else text for text in (*texts, "")], object)
+    return pd.Series(labels[codes], column.index, object, column.name)
+
+
+def label_array(labels: pd.Series) -> np.ndarray:
+    """Integers if all labels are whole numbers, so that 1, +1 and 1.0 are one class in any format."""
+    if all(re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]0{1,2}|\.0+)?", label) for label in labels.unique()):
+        return labels.str.replace(",", ".").to_numpy(float).astype(np.int64)
+    return labels.to_numpy(str)
+
+
+def require_classes(y: np.ndarray, target: str, where: str, declared: bool) -> None:
+    """Refuse a target that is not a set of classes. A `declared` one is categorical by its file's word."""
+    classes = [str(label) for label in np.unique(y)]
+    subject, remedy = f"{where}: the target {target!r}", "Name the class column with --target."
+    if len(classes) < 2:
+        raise PipeembError(f"{subject} has a single class, {classes[0]!r}; two or more are needed. {remedy}")
+    if declared:
+        return
+    numbers = [label for label in classes if is_number(label)]
+    fractional = y.dtype.kind == "U" and any(re.search(r"[.,]\d*[1-9]", label) for label in numbers)
+    scattered = len(y) >= _FEWEST_ROWS_TO_JUDGE and len(classes) > len(y) / 2
+    many = len(numbers) > 100 and y.dtype.kind == "i" and len(classes) > len(y) / 10
+    if len(numbers) > 0.9 * len(classes) and (
+        scattered or many or (fractional and len(classes) > min(10, len(y) / 2))
+    ):
+        raise PipeembError(
+            f"{subject} is continuous ({len(classes)} different numbers), and pipeemb only classifies. {remedy}"
+        )
+    if scattered:
+        raise PipeembError(f"{subject} has {len(classes)} different values in {len(y)} rows. {remedy}")
+
+
+def _flags(column: pd.Series) -> np.ndarray | None:
+    """Where an indicator column is on, or None if it is no indicator."""
+    if column.nunique() > 3:
+        return None
+    text = as_labels(column).fillna("").str.casefold()
+    on = text.isin(("1", "+1", "1.0", "true", "yes"))
+    return on.to_numpy() if (on | text.isin(("0", "-1", "0.0", "-1.0", "false", "no"))).all() else None
+
+
+def combine_indicators(columns: list[pd.Series], where: str) -> pd.Series:
+    """The target that is spread over several columns: in each row, the name of the one that is on."""
+    flags = [flag for flag in map(_flags, columns) if flag is not None]
+    if len(flags) < len(columns) or (np.sum(flags, axis=0) != 1).any():
+        raise PipeembError(
+            f"{where}: a target of several columns needs 1 in exactly one of them in every row, "
+            "and 0 or -1 in the others. Name one column."
+        )
+    names = np.array([column.name for column in columns], object)
+    return pd.Series(names[np.argmax(flags, axis=0)], columns[0].index)
+
+
+def refuse_spread_target(table: pd.DataFrame, target: str, features: list[str], where: str) -> None:
+    """Refuse features that, with the target, are one class in indicator columns: they give the answer away."""
+    on = _flags(table[target])
+    if on is None or len(table) < _FEWEST_ROWS_TO_JUDGE:
+        return
+    first = last = table.columns.get_loc(target)
+    for step in (1, -1):
+        while not on.all() and 0 <= (position := (last if step == 1 else first) + step) < table.shape[1]:
+            flags = _flags(table.iloc[:, position])
+            if flags is None or (flags & on).any():
+                break
+            on, first, last = on | flags, min(first, position), max(last, position)
+    leaking = [name for name in table.columns[first : last + 1] if name in features]
+    if on.all() and leaking:
+        raise PipeembError(
+            f"{where}: columns {first + 1} to {last + 1} spread one class over indicator columns, so the others "
+            f"would give away the target {target!r}. Give --target {first + 1}-{last + 1} to predict that class, "
+            f"or --drop {','.join(leaking)}."
+        )

@@ -1,0 +1,140 @@
+"""The one reader of delimited text: separators, titles, empty rows and the header."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.data.cells import is_gap, is_number
+from pipeemb.errors import PipeembError
+from pipeemb.files import PathLike, read_text
+
+_SEPARATORS = "\t;|, "  # on a tie the earlier wins, as a comma may also be a decimal mark
+_SAMPLE_ROWS = 200
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
+    """Read a CSV file as trimmed text cells, indexed by line number. An empty cell is "".
+
+    With `header=None` the content decides whether the first row holds names. A column that has no name
+    is named by its number, from 1; `attrs["unnamed"]` lists those, and `attrs["header"]` is the decision.
+    """
+    text = read_text(path)
+    if "\0" in text:
+        raise PipeembError(f"{path}: this is not UTF-8 text. Save the table as CSV in UTF-8.")
+    separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
+    rows = _without_title(list(_rows(text, separator, path)))
+    if not rows:
+        raise PipeembError(f"{path}: the file is empty.")
+    table = _rectangle(rows, path)
+    if header is None:
+        header = _has_header(table, path)
+    names = table.iloc[0].tolist() if header else [""] * table.shape[1]
+    numbers = [str(position + 1) for position in table.columns]
+    table.columns = [name or number for name, number in zip(names, numbers, strict=True)]
+    if table.columns.has_duplicates:
+        repeated = table.columns[table.columns.duplicated()][0]
+        raise PipeembError(f"{path}:{table.index[0]}: two columns are named {repeated!r}. Rename one.")
+    if header:
+        # Files joined end to end repeat their header.
+        table = table[(table.to_numpy() != np.array(names, object)).any(axis=1)]
+    unnamed = [number for name, number in zip(names, numbers, strict=True) if not name]
+    table.attrs.update(header=header, unnamed=unnamed)
+    return table
+
+
+def _rows(text: str, separator: str, path: PathLike | None = None) -> Iterator[Row]:
+    """The rows that hold anything. Without `path`, broken quoting ends them instead of being an error."""
+    lines = (line.strip(" \n") + "\n" for line in io.StringIO(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = 1
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if path:
+            raise PipeembError(f"{path}:{start}: {error}. Look for a quote that is never closed.") from error
+
+
+def _regularity(text: str, separator: str) -> float:
+    """The share of the first rows that the separator cuts into the usual number of cells."""
+    widths = [len(cells) for _, cells in islice(_rows(text[: 2**20], separator), _SAMPLE_ROWS)]
+    counts = Counter(width for width in widths if width > 1)
+    share = max(counts.values()) / len(widths) if counts else 0
+    return share / 2 if separator == " " else share
+
+
+def _without_title(rows: list[Row]) -> list[Row]:
+    """Drop the lines above the table and the remarks below it."""
+    if not rows:
+        return rows
+    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    used = max(sum(map(bool, cells)) for _, cells in rows[:_SAMPLE_ROWS])
+
+    def is_remark(cells: list[str]) -> bool:
+        filled = [cell for cell in cells if cell]
+        alone = len(filled) == 1 and used > 1 and bool(cells[0])
+        short = len(filled) == 2 and width > 4 and not any(cells[2:])
+        commented = cells[0].startswith("#") and len(cells) != width
+        return commented or ((alone or short) and not is_number(cells[0]))
+
+    first = next((i for i, (_, cells) in enumerate(rows) if not is_remark(cells)), 0)
+    last = len(rows)
+    while last > first + 1 and len(rows[last - 1][1]) == 1 and is_remark(rows[last - 1][1]):
+        last -= 1
+    return rows[first:last]
+
+
+def _rectangle(rows: list[Row], path: PathLike) -> pd.DataFrame:
+    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    head = rows[0][1]
+    if len(head) == width - 1 and any(cells[-1] for _, cells in rows[1:]):
+        head.insert(0, "")  # R writes no name above its row names
+    width = max(width, len(head)) if all(head) else width
+    needed = min(width, len(head))
+    for line, cells in rows:
+        if len(cells) < needed or any(cells[width:]):
+            raise PipeembError(
+                f"{path}:{line}: this row has {len(cells)} cells, and the table has {width} columns. "
+                "Complete the row, or quote any cell that holds the separator."
+            )
+        cells[:] = cells[:width] + [""] * (width - len(cells))
+    table = pd.DataFrame([cells for _, cells in rows], index=[line for line, _ in rows], dtype=object)
+    return table.loc[:, (table.to_numpy() != "").any(axis=0)]
+
+
+def _has_header(table: pd.DataFrame, path: PathLike) -> bool:
+    """Whether the first row is unlike the others: text above numbers, or a value that never recurs."""
+    first, body = table.iloc[0].tolist(), table.iloc[1:]
+    counted = [cell for cell in first if is_number(cell)]
+    if len(counted) > 2 and counted in ([str(n + start) for n in range(len(counted))] for start in (0, 1)):
+        return True
+    text_above_numbers = numbers_above_numbers = recurring = unique = 0
+    for cell, (_, column) in zip(first, body.items(), strict=True):
+        if is_gap(cell):
+            continue
+        sample = [value for value in column.head(50) if not is_gap(value)]
+        if sample and all(map(is_number, sample)):
+            numbers_above_numbers += is_number(cell)
+            text_above_numbers += not is_number(cell) and not (column == cell).any()
+        elif (column == cell).any():
+            recurring += 1
+        elif column.nunique() <= len(column) / 2:
+            unique += 1
+    if body.empty or (text_above_numbers and text_above_numbers + unique > recurring):
+        return True
+    if unique > 3 * (recurring + numbers_above_numbers):
+        return True
+    if recurring > 3 * unique or (numbers_above_numbers and not unique):
+        return False
+    raise PipeembError(
+        f"{path}:{table.index[0]}: cannot tell whether this row is a header or data. Give --header or --no-header."
+    )
