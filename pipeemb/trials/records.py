@@ -63,7 +63,9 @@ class Trials:
 
     def pipeline(self, pipeline_id: str) -> Pipeline:
         if pipeline_id not in self.pipelines:
-            raise PipeembError(f"No pipeline has the id {pipeline_id!r}. Take one from the pipeline_id column.")
+            raise PipeembError(
+                f"No pipeline has the id {pipeline_id!r}. Take one from the pipeline_id column."
+            )
         return self.pipelines[pipeline_id]
 
     def select(self, *names: str) -> "Trials":

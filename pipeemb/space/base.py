@@ -1,0 +1,269 @@
+"""What every space can do, whether a grammar or a ConfigSpace defines it."""
+
+import copy
+import hashlib
+import json
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from random import Random
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.pipeline import Node, Pipeline
+from pipeemb.progress import note
+from pipeemb.space import sampling
+from pipeemb.space.domains import Options, Range
+
+if TYPE_CHECKING:
+    from ConfigSpace import ConfigurationSpace
+
+FORMAT_VERSION = 1
+_MUTATION_TRIES = 50
+
+
+class Decision(Protocol):
+    """One choice on the way to a pipeline. A structural one picks a component, not a value."""
+
+    @property
+    def domain(self) -> Options | Range: ...
+
+    @property
+    def structural(self) -> bool: ...
+
+
+@runtime_checkable
+class Ranked(Protocol):
+    """What `restrict` needs of a Culling."""
+
+    @property
+    def predictors(self) -> Sequence[str]: ...
+
+    @property
+    def ranking(self) -> Sequence[str]: ...
+
+
+class Space(ABC):
+    """A set of pipelines that is counted, sampled and narrowed without being listed."""
+
+    name: str
+    predictors: list[str]
+    meta_predictors: list[str]
+    roles: list[str]
+    predictor_parameter: str | None = None  # in a ConfigSpace
+
+    @property
+    @abstractmethod
+    def size(self) -> int | float:
+        """The exact number of pipelines, or math.inf with a continuous range or unbounded recursion."""
+
+    @property
+    @abstractmethod
+    def vocabulary(self) -> list[tuple[str, Node]]:
+        """Each kind of node without its children, a range once, with the component that it belongs to."""
+
+    @abstractmethod
+    def adopt(self, pipeline: Pipeline) -> Pipeline:
+        """This space's own copy of a pipeline, with its scales. Raises if the space lacks it."""
+
+    @abstractmethod
+    def to_config(self, pipeline: Pipeline) -> dict[str, Any]:
+        """The pipeline's active parameters in `configspace()`, as plain Python values."""
+
+    @abstractmethod
+    def from_config(self, values: Mapping[str, Any]) -> Pipeline:
+        """The pipeline for a Configuration of `configspace()`, or for a dict of its values."""
+
+    @abstractmethod
+    def configspace_dict(self) -> dict[str, Any]:
+        """The space in ConfigSpace's JSON form."""
+
+    @abstractmethod
+    def with_structure(self, pipeline: Pipeline) -> "Space":
+        """The pipelines that have this one's components, with any values."""
+
+    @abstractmethod
+    def _definition(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _keep(self, predictors: set[str]) -> "Space | None":
+        """The space of these predictors, or None if that is empty."""
+
+    @abstractmethod
+    def _decisions(self, pipeline: Pipeline) -> dict[Decision, Any]: ...
+
+    @abstractmethod
+    def _assemble(self, decide: Callable[[Decision], Any]) -> Pipeline | None:
+        """The pipeline that these decisions lead to, or None if it is forbidden."""
+
+    @abstractmethod
+    def _draw(self, rng: Random) -> Pipeline:
+        """A pipeline with each choice taken evenly."""
+
+    @abstractmethod
+    def _numbering(self) -> tuple[int, Callable[[int], Pipeline]] | None:
+        """A count, and a function from each lower index to a pipeline. None where there is none."""
+
+    @property
+    def _endless(self) -> bool:
+        return any(node.ranged and not node.value.lstrip("-").isdigit() for _, node in self.vocabulary)
+
+    @cached_property
+    def has_ranges(self) -> bool:
+        return any(node.ranged for _, node in self.vocabulary)
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the definition, which names and comments do not change."""
+        definition = json.dumps(self._definition(), sort_keys=True)
+        return hashlib.blake2b(definition.encode(), digest_size=8).hexdigest()
+
+    @property
+    def default(self) -> Pipeline:
+        """The pipeline of default choices: in a grammar, each rule's first alternative."""
+        return self._assemble(lambda decision: decision.domain.default) or self._draw(Random(0))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"version": FORMAT_VERSION, "name": self.name, **self._definition()}
+
+    @staticmethod
+    def from_dict(stored: Mapping[str, Any]) -> "Space":
+        from pipeemb.space.loading import space_from_dict
+
+        return space_from_dict(stored)
+
+    def configspace(self) -> "ConfigurationSpace":
+        from ConfigSpace import ConfigurationSpace
+
+        with warnings.catch_warnings(action="ignore"):
+            return ConfigurationSpace.from_serialized_dict(copy.deepcopy(self.configspace_dict()))
+
+    def to_bnf(self) -> str:
+        raise PipeembError(f"{self.name} is not defined by a grammar. Export it as ConfigSpace JSON.")
+
+    def with_columns(self, columns: int) -> "Space":
+        """The space with each share of features turned into a count out of `columns`."""
+        raise PipeembError(f"{self.name} is not defined by a grammar, so it has no feature shares.")
+
+    def parse(self, text: str) -> Pipeline:
+        """Read `str(pipeline)` or `pipeline.text` back as a pipeline of this space."""
+        return self.adopt(Pipeline.parse(text))
+
+    def sample(
+        self,
+        n: int,
+        seed: int = 0,
+        stratified: bool = False,
+        where: Callable[[Pipeline], bool] | None = None,
+    ) -> list[Pipeline]:
+        """`n` different pipelines that satisfy `where`, or all of them if there are fewer.
+
+        Every pipeline of a finite space is equally likely; in an endless one, each choice is taken
+        evenly. A stratified sample takes the predictors in turn, and each other choice evenly.
+        """
+        if n < 0:
+            raise PipeembError(f"Cannot sample {n} pipelines. Ask for 0 or more.")
+        rng, sieve = Random(int(seed)), sampling.Sieve(where)
+
+        def stream() -> Iterator[Pipeline]:
+            if stratified and self.predictors:
+                yield from sampling.in_turn(lambda: self._draw(rng), self.predictors, sieve)
+            elif stratified:
+                yield from sieve.filter(iter(lambda: self._draw(rng), None))
+            if self._endless or self._numbering() is None:
+                yield from sieve.filter(iter(lambda: self._draw(rng), None))
+            if numbering := self._numbering():
+                count, unrank = numbering
+                yield from sieve.filter(map(unrank, sampling.shuffled(count, rng)), patience=100_000)
+
+        return list(islice(stream(), n))
+
+    def neighbours(self, pipeline: Pipeline) -> list[Pipeline]:
+        """The pipelines that differ in one choice. A new component comes with its default values."""
+        made = self._decisions(pipeline)
+        changed = (
+            self._complete({**made, decision: other})
+            for decision, value in made.items()
+            for other in decision.domain.others(value)
+        )
+        return [other for other in dict.fromkeys(changed) if other is not None and other != pipeline]
+
+    def mutate(self, pipeline: Pipeline, rng: Random) -> Pipeline:
+        """A random pipeline that differs in one choice, or the same one if there is none."""
+        made = self._decisions(pipeline)
+        free = [decision for decision in made if decision.domain.count > 1]
+        for _ in range(_MUTATION_TRIES if free else 0):
+            decision = rng.choice(free)
+            if other := self._complete({**made, decision: decision.domain.mutate(made[decision], rng)}, rng):
+                return other
+        return pipeline
+
+    def resample(self, pipeline: Pipeline, rng: Random) -> Pipeline:
+        """A random pipeline with the same components."""
+        kept = {decision: made for decision, made in self._decisions(pipeline).items() if decision.structural}
+        return next(filter(None, (self._complete(kept, rng) for _ in range(_MUTATION_TRIES))), pipeline)
+
+    def _complete(self, made: Mapping[Decision, Any], rng: Random | None = None) -> Pipeline | None:
+        def decide(decision: Decision) -> Any:
+            if decision in made:
+                return made[decision]
+            return decision.domain.draw(rng) if rng else decision.domain.default
+
+        return self._assemble(decide)
+
+    def restrict(self, kept: Ranked | Iterable[str] | str) -> "Space":
+        """The pipelines whose predictor, and every base learner inside it, is among those kept."""
+        if not self.predictors:
+            raise PipeembError(f"{self.name} has no predictor to cull by. Name one with --predictor.")
+        given = kept.predictors if isinstance(kept, Ranked) else kept
+        names = [given] if isinstance(given, str) else list(given)
+        missing = [name for name in names if name not in self.predictors]
+        if missing:
+            raise unknown(f"predictor of {self.name}", ", ".join(map(str, missing)), self.predictors)
+        if not names:
+            raise PipeembError("No predictor was kept. Keep at least one.")
+        smaller = self._keep(set(names))
+        if smaller is None and isinstance(kept, Ranked):
+            smaller = self._keep_with_base_learner(names, kept.ranking)
+        if smaller is None:
+            raise PipeembError(
+                f"No pipeline of {self.name} uses only {', '.join(names)}. Keep a base learner as well."
+            )
+        if lost := [name for name in names if name not in smaller.predictors]:
+            note(f"No pipeline is left for {', '.join(lost)}: no base learner that it takes was kept.")
+        return smaller
+
+    def _keep_with_base_learner(self, names: list[str], ranking: Sequence[str]) -> "Space | None":
+        for base in dict.fromkeys([*ranking, *self.predictors]):
+            if base in self.predictors and base not in self.meta_predictors:
+                smaller = self._keep({*names, base})
+                if smaller is not None and set(names) & set(smaller.predictors):
+                    note(f"Added {base}, the best-ranked base learner, as only meta-predictors were kept.")
+                    return smaller
+        return None
+
+    def __iter__(self) -> Iterator[Pipeline]:
+        numbering = None if self.size == math.inf else self._numbering()
+        if numbering is None:
+            raise PipeembError(f"{self.name} has endlessly many pipelines. Use sample() instead.")
+        count, unrank = numbering
+        pipelines = map(unrank, range(count))
+        return pipelines if count == self.size else iter(dict.fromkeys(pipelines))
+
+    def __contains__(self, pipeline: object) -> bool:
+        try:
+            return isinstance(pipeline, Pipeline) and bool(self.adopt(pipeline))
+        except PipeembError:
+            return False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Space.from_dict, (self.to_dict(),)
+
+    def __repr__(self) -> str:
+        return f"<Space {self.name}: {len(self.predictors)} predictors>"
+
+    def _culled_name(self) -> str:
+        return f"{self.name.removesuffix(' (culled)')} (culled)"

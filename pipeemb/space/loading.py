@@ -1,0 +1,137 @@
+"""A space from a shipped name, a file, a ConfigurationSpace, or what one of our own files stored."""
+
+import json
+import os
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pipeemb.errors import PipeembError
+from pipeemb.files import read_json, read_text
+from pipeemb.shipped import GRAMMARS
+from pipeemb.space.base import FORMAT_VERSION, Space
+from pipeemb.space.bnf import read_bnf
+from pipeemb.space.grammar_space import GrammarSpace
+from pipeemb.space.parameter_space import ParameterSpace
+from pipeemb.space.parameters import value_text
+from pipeemb.space.pcs import read_pcs
+
+MAX_FILE_BYTES = 20_000_000
+_SUFFIXES = (".bnf", ".json", ".yaml", ".yml", ".pcs")
+
+
+def shipped_spaces() -> list[str]:
+    return sorted(path.stem for path in GRAMMARS.glob("*.bnf"))
+
+
+def load_space(source: Any, predictor: str | None = None) -> Space:
+    """Load a shipped name, a .bnf, .json, .yaml or .pcs file, or a ConfigurationSpace.
+
+    `predictor` names the rule or parameter that chooses the predictor. By default that is a grammar's
+    last step, or a ConfigSpace's categorical with the most descendants.
+    """
+    if isinstance(source, Space):
+        return source if predictor is None else space_from_dict({**source.to_dict(), "predictor": predictor})
+    if hasattr(source, "to_serialized_dict"):
+        return load_configspace_dict(
+            _plain(source.to_serialized_dict()), source.name or "ConfigSpace", predictor
+        )
+    if not isinstance(source, str | os.PathLike):
+        raise PipeembError(
+            f"A {type(source).__name__} is no space. Give a name, a path or a ConfigurationSpace."
+        )
+    path = GRAMMARS / f"{source}.bnf" if source in shipped_spaces() else Path(source)
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise PipeembError(
+            f"Unknown space {str(source)!r}. Give {', '.join(shipped_spaces())}, "
+            f"or a file that ends in {', '.join(_SUFFIXES)}."
+        )
+    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
+        raise PipeembError(
+            f"{path}: a space's file may have {MAX_FILE_BYTES // 10**6} MB. Is it the right one?"
+        )
+    if suffix == ".bnf":
+        return _grammar_space(
+            read_text(path), str(path), path.stem, predictor and predictor.strip("<>"), None
+        )
+    if suffix == ".pcs":
+        document = _plain(read_pcs(read_text(path), str(path)).to_serialized_dict())
+    else:
+        document = read_json(path) if suffix == ".json" else _read_yaml(path)
+    space = load_configspace_dict(document, str(path), predictor)
+    if isinstance(space, ParameterSpace):
+        space.name = path.stem
+    return space
+
+
+def load_configspace_dict(document: Any, name: str = "ConfigSpace", predictor: str | None = None) -> Space:
+    """A space from ConfigSpace's JSON form. An unedited export of a grammar gives that grammar back."""
+    space = ParameterSpace(document, name, predictor)
+    metas = (item.get("meta") for item in document["hyperparameters"])
+    stored = next((meta["pipeemb"] for meta in metas if isinstance(meta, dict) and "pipeemb" in meta), None)
+    if stored is not None and predictor is None:
+        origin = space_from_dict(stored)
+        if _outline(ParameterSpace(origin.configspace_dict(), name)) == _outline(space):
+            return origin
+    return space
+
+
+def _outline(space: ParameterSpace) -> tuple[Any, ...]:
+    """What decides which configurations are legal, whatever ConfigSpace added on saving."""
+    document = space.configspace_dict()
+    bounds = [
+        (item["name"], item["log"], *(round(item[side], 12) for side in ("lower", "upper")))
+        for item in document["hyperparameters"]
+        if "lower" in item
+    ]
+    listed = {(node.name, node.value) for _, node in space.vocabulary if not node.ranged}
+    return bounds, listed, document["conditions"], document["forbiddens"]
+
+
+def space_from_dict(stored: Mapping[str, Any]) -> Space:
+    try:
+        if stored["version"] > FORMAT_VERSION:
+            raise PipeembError("This space was stored by a newer pipeemb. Upgrade pipeemb to read it.")
+        name, predictor = str(stored["name"]), stored["predictor"]
+        if "grammar" in stored:
+            return _grammar_space(stored["grammar"], name, name, predictor, stored["recursion"] or None)
+        return ParameterSpace(stored["configspace"], name, predictor)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise PipeembError(f"A stored space is damaged ({error!r}). Make its file again.") from None
+
+
+@lru_cache(maxsize=64)
+def _grammar_space(text: str, source: str, name: str, predictor: str | None, recursion: int | None) -> Space:
+    return GrammarSpace(read_bnf(text, source), name, predictor, recursion)
+
+
+def _plain(document: Any) -> Any:
+    return json.loads(
+        json.dumps(document, default=lambda v: v.tolist() if hasattr(v, "tolist") else value_text(v))
+    )
+
+
+def _read_yaml(path: Path) -> Any:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        """ConfigSpace writes a tuple with a Python tag, which we read as a list and nothing more."""
+
+    Loader.add_constructor(
+        "tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_sequence(node)
+    )
+    try:
+        document = yaml.load(read_text(path), Loader)
+        # Aliases can make a small file stand for a huge one.
+        size = 0
+        for piece in json.JSONEncoder(default=str).iterencode(document):
+            if (size := size + len(piece)) > MAX_FILE_BYTES:
+                raise ValueError("its aliases expand too far")
+        return _plain(document)
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}:{mark.line + 1}" if mark else path
+        cause = getattr(error, "problem", None) or error
+        raise PipeembError(f"{where}: broken YAML ({cause}). Mend it, or save the space as JSON.") from None

@@ -1,0 +1,283 @@
+"""The space that a ConfigSpace defines. Conditions give the nesting, and labels are `name=value`."""
+
+import graphlib
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from heapq import heappop, heappush
+from random import Random
+from typing import Any
+
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.pipeline import MAX_DEPTH, Node, Pipeline
+from pipeemb.space.base import Decision, Space
+from pipeemb.space.counting import assignments
+from pipeemb.space.domains import Options
+from pipeemb.space.expressions import Expression
+from pipeemb.space.narrowing import narrowed
+from pipeemb.space.parameters import (
+    MAX_PARAMETERS,
+    Clause,
+    Parameter,
+    configspace_document,
+    read_clause,
+    read_section,
+)
+
+_REDRAWS = 20
+_RESTARTS = 2_000
+
+Values = dict[Parameter, Any]
+
+
+class ParameterSpace(Space):
+    def __init__(self, document: Any, name: str, predictor: str | None = None) -> None:
+        self.name = name
+        self._read(document)
+        self._arrange()
+        self._predictor = self._find_predictor(predictor)
+        self.predictor_parameter = self._predictor.name if self._predictor else None
+        indices = range(len(self._predictor.choices) if self._predictor else 0)
+        self.predictors = [self._predictor.node(index).value for index in indices if self._predictor]
+        self.meta_predictors = []
+        self.roles = [parameter.name for parameter in self._order if parameter not in self._conditions]
+        for parameter in self._order:
+            is_step = parameter not in self._conditions and bool(self._children[parameter])
+            parameter.structural = bool(parameter.choices) and (is_step or parameter is self._predictor)
+
+    def _read(self, document: Any) -> None:
+        if not isinstance(document, Mapping) or not document.get("hyperparameters"):
+            raise PipeembError(
+                f"{self.name}: it lists no 'hyperparameters'. Give a space saved by ConfigSpace."
+            )
+        listed = list(read_section(document, "hyperparameters", self.name, Parameter))
+        if len(listed) > MAX_PARAMETERS:
+            raise PipeembError(f"{self.name}: a space may have {MAX_PARAMETERS:,} parameters. Remove some.")
+        self._parameters: dict[str, Parameter] = {parameter.name: parameter for parameter in listed}
+        if len(self._parameters) < len(listed):
+            twice = next(
+                parameter.name for parameter in listed if self._parameters[parameter.name] is not parameter
+            )
+            raise PipeembError(f"{self.name}: two parameters are named {twice!r}. Rename one.")
+        self._conditions: dict[Parameter, Clause] = {}
+
+        def add_condition(item: Any) -> Any:
+            if (child := self._parameters[item["child"]]) in self._conditions:
+                raise ValueError("it is a second condition on one parameter, which needs AND or OR")
+            self._conditions[child] = read_clause(item, self._parameters)
+            return item
+
+        self._condition_items = list(read_section(document, "conditions", self.name, add_condition))
+        self._forbidden: list[Clause] = list(
+            read_section(document, "forbiddens", self.name, lambda item: read_clause(item, self._parameters))
+        )
+        self._forbidden_items = list(document.get("forbiddens") or [])
+
+    def _arrange(self) -> None:
+        """Order the parameters by depth and name, so that parents come first however they were listed."""
+        parents = {child: condition.parameters for child, condition in self._conditions.items()}
+        depth = dict.fromkeys(self._parameters.values(), 0)
+        try:
+            for parameter in graphlib.TopologicalSorter(parents).static_order():
+                depth[parameter] = 1 + max(
+                    (depth[parent] for parent in parents.get(parameter, ())), default=-1
+                )
+        except graphlib.CycleError as error:
+            cycle = ", ".join(parameter.name for parameter in error.args[1][1:])
+            raise PipeembError(f"{self.name}: the conditions on {cycle} form a cycle. Remove one.") from None
+        if max(depth.values()) >= MAX_DEPTH:
+            raise PipeembError(f"{self.name}: conditions may nest {MAX_DEPTH} deep. Flatten them.")
+        self._order = sorted(depth, key=lambda parameter: (depth[parameter], parameter.name))
+        self._rank = {parameter: rank for rank, parameter in enumerate(self._order)}
+        self._children: dict[Parameter, list[Parameter]] = {parameter: [] for parameter in self._order}
+        self._forbidding: dict[Parameter, list[Clause]] = {parameter: [] for parameter in self._order}
+        for child, condition in self._conditions.items():
+            for parent in condition.parameters:
+                self._children[parent].append(child)
+        for clause in self._forbidden:
+            for parameter in clause.parameters:
+                self._forbidding[parameter].append(clause)
+        self._first = [
+            self._rank[p] for p in self._order if p not in parents or self._conditions[p].holds({})
+        ]
+        self._opened: dict[tuple[Parameter, Any], list[int]] = {}
+
+    def _find_predictor(self, name: str | None) -> Parameter | None:
+        listed = [parameter for parameter in self._order if parameter.choices]
+        if name is not None:
+            if self._parameters.get(name) not in listed:
+                raise unknown("categorical parameter", name, (parameter.name for parameter in listed))
+            return self._parameters[name]
+        below: dict[Parameter, set[Parameter]] = {}
+        for parameter in reversed(self._order):
+            below[parameter] = set(self._children[parameter]).union(
+                *map(below.__getitem__, self._children[parameter])
+            )
+        candidates = [parameter for parameter in listed if below[parameter] and parameter.kind != "ordinal"]
+        return max(candidates, key=lambda parameter: len(below[parameter]), default=None)
+
+    def _may_open(self, parameter: Parameter, value: Any) -> list[int]:
+        """Ranks of the children that this value can activate; spares a look at all of a parent's children."""
+        key = parameter, value if parameter.choices else None
+        if key not in self._opened:
+            self._opened[key] = [
+                self._rank[child]
+                for child in self._children[parameter]
+                if not parameter.choices
+                or len(self._conditions[child].parameters) > 1
+                or self._conditions[child].holds({parameter: value})
+            ]
+        return self._opened[key]
+
+    def _walk(self, decide: Callable[[Any], Any], tries: int = 1) -> Values | Clause:
+        """Decide each active parameter, parents first. Ends early with a clause that forbids the values."""
+        values: Values = {}
+        pending, last = list(self._first), -1
+        while pending:
+            if (rank := heappop(pending)) == last:
+                continue
+            parameter, last = self._order[rank], rank
+            if parameter in self._conditions and not self._conditions[parameter].holds(values):
+                continue
+            for left in reversed(range(tries)):
+                values[parameter] = decide(parameter)
+                broken = [clause for clause in self._forbidding[parameter] if clause.holds(values)]
+                if not broken:
+                    break
+                if not left:
+                    return broken[0]
+            for child in self._may_open(parameter, values[parameter]):
+                heappush(pending, child)
+        return values
+
+    def _pipeline(self, values: Values) -> Pipeline:
+        below: dict[Parameter | None, list[Node]] = {}
+        for parameter in reversed(values):
+            node = parameter.node(values[parameter])
+            if parameter in below:
+                node = node._replace(children=_by_name(below[parameter]))
+            parents = self._conditions[parameter].parameters if parameter in self._conditions else ()
+            parent = max((p for p in parents if p in values), key=self._rank.__getitem__, default=None)
+            below.setdefault(parent, []).append(node)
+        chosen = self._predictor.node(values[self._predictor]).value if self._predictor in values else None
+        return Pipeline(_by_name(below[None]), chosen)
+
+    def _assemble(self, decide: Callable[[Decision], Any]) -> Pipeline | None:
+        values = self._walk(decide)
+        return None if isinstance(values, Clause) else self._pipeline(values)
+
+    def _draw(self, rng: Random) -> Pipeline:
+        for _ in range(_RESTARTS):
+            values = self._walk(lambda parameter: parameter.domain.draw(rng), _REDRAWS)
+            if not isinstance(values, Clause):
+                return self._pipeline(values)
+        raise PipeembError(
+            f"{self.name}: its forbidden clauses leave next to nothing. Remove choices instead."
+        )
+
+    def _check(self, given: Mapping[str, Any], read: Callable[[Parameter, Any], Any]) -> Values:
+        def decide(parameter: Parameter) -> Any:
+            if parameter.name not in given:
+                raise self._outside(f"{parameter.name!r} is active but has no value")
+            if (value := read(parameter, given[parameter.name])) is None:
+                raise self._outside(
+                    f"{parameter.name!r} is {given[parameter.name]}, not {parameter.describe()}"
+                )
+            return value
+
+        values = self._walk(decide)
+        if isinstance(values, Clause):
+            shown = " with ".join(f"{p.name}={given[p.name]}" for p in values.parameters if p.name in given)
+            raise self._outside(f"{shown} is forbidden")
+        if len(values) < len(given):
+            extra = next(name for name in given if self._parameters.get(name) not in values)
+            known = extra in self._parameters
+            raise self._outside(
+                f"{extra!r} is set but inactive" if known else f"it has no parameter {extra!r}"
+            )
+        return values
+
+    def _outside(self, cause: str) -> PipeembError:
+        return PipeembError(f"A pipeline is not in the space {self.name}: {cause}.")
+
+    def _decisions(self, pipeline: Pipeline) -> dict[Any, Any]:
+        return self._check({node.name: node.value for node in pipeline.walk()}, Parameter.from_text)
+
+    def adopt(self, pipeline: Pipeline) -> Pipeline:
+        return self._pipeline(self._decisions(pipeline))
+
+    def from_config(self, values: Mapping[str, Any]) -> Pipeline:
+        return self._pipeline(self._check(dict(values), Parameter.encode))
+
+    def to_config(self, pipeline: Pipeline) -> dict[str, Any]:
+        return {p.name: p.decode(value) for p, value in self._decisions(pipeline).items()}
+
+    @cached_property
+    def vocabulary(self) -> list[tuple[str, Node]]:
+        return [
+            ("", parameter.node(value))
+            for parameter in self._order
+            for value in (range(len(parameter.choices)) if parameter.choices else [parameter.domain.default])
+        ]
+
+    @cached_property
+    def _assignments(self) -> Expression | None:
+        return None if self._endless else assignments(self._order, self._conditions, self._forbidden)
+
+    @property
+    def size(self) -> int | float:
+        if self._endless:
+            return math.inf
+        if self._assignments is None:
+            raise PipeembError(
+                f"{self.name} cannot be counted: its clauses tie too many parameters together."
+            )
+        return self._assignments.count
+
+    def _numbering(self) -> tuple[int, Callable[[int], Pipeline]] | None:
+        if (expression := self._assignments) is None:
+            return None
+
+        def unrank(index: int) -> Pipeline:
+            nodes: list[Node] = []
+            expression.unrank(index, nodes)
+            return self.adopt(Pipeline(tuple(nodes), None))
+
+        return expression.count, unrank
+
+    def _narrow(self, kept: dict[Parameter, list[int]]) -> "ParameterSpace":
+        document = narrowed(self.configspace_dict(), self._parameters, kept)
+        return ParameterSpace(document, self._culled_name(), self.predictor_parameter)
+
+    def _keep(self, predictors: set[str]) -> Space | None:
+        assert self._predictor
+        return self._narrow(
+            {self._predictor: [i for i, name in enumerate(self.predictors) if name in predictors]}
+        )
+
+    def with_structure(self, pipeline: Pipeline) -> Space:
+        return self._narrow({p: [value] for p, value in self._decisions(pipeline).items() if p.structural})
+
+    def configspace_dict(self) -> dict[str, Any]:
+        items = [parameter.item for parameter in self._order]
+        if isinstance(self._walk(lambda parameter: parameter.domain.default), Clause):
+            # ConfigSpace refuses a forbidden default, which culling the default's choice can leave behind.
+            legal = self._decisions(self.default)
+            items = [
+                {**p.item, "default_value": p.decode(legal[p])}
+                if p in legal and p.domain != Options(1)
+                else p.item
+                for p in self._order
+            ]
+        conditions = sorted(self._condition_items, key=lambda item: item["child"])
+        return configspace_document(self.name, items, conditions, self._forbidden_items)
+
+    def _definition(self) -> dict[str, Any]:
+        return {
+            "configspace": {**self.configspace_dict(), "name": None},
+            "predictor": self.predictor_parameter,
+        }
+
+
+def _by_name(nodes: list[Node]) -> tuple[Node, ...]:
+    return tuple(sorted(nodes, key=lambda node: node.name))
