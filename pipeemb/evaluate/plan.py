@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeemb.errors import PipeembError
@@ -30,7 +30,15 @@ class Step:
     values: Values  # with the component's defaults, and `features` as a count
     base: "Step | None"
     call: Call
+    shape: Shape  # what the component is given
     densified: bool = False
+
+    def setting(self, name: str) -> Any:
+        """The value that the estimator gets for a parameter, or None if it has no such parameter."""
+        if name == self.component.features and "features" in self.values:
+            return self.values["features"]
+        parameter = self.component.parameters.get(name)
+        return self.values.get(name, parameter and parameter.default)
 
     def walk(self) -> Iterator["Step"]:
         yield self
@@ -53,9 +61,9 @@ def plan(pipeline: Pipeline, shape: Shape, *, impute: bool, seed: int) -> list[S
         step = _step(node, shape, seed)
         if shape.sparse and not _accepts_sparse(step, shape):
             _check_dense_size(step, shape)
-            step = Step(step.component, step.values, step.base, step.call, densified=True)
+            step = replace(step, shape=shape._replace(sparse=False), densified=True)
         steps.append(step)
-        shape = _shape_after(step, shape)
+        shape = _shape_after(step)
     return steps
 
 
@@ -133,12 +141,12 @@ def _step(node: Node, shape: Shape, seed: int) -> Step:
     if "features" in values:
         values["features"] = _count(values["features"], shape.columns)
     if learner is None:
-        return Step(part, values, None, part.call(values, seed))
+        return Step(part, values, None, part.call(values, seed), shape)
     if learner.value == "AttributeSelected":
         raise PipeembError(f"{node.value} cannot hold AttributeSelected. Put SelectKBest before it instead.")
     base = _step(learner, shape, seed)
     name = parameter_name(learner) if parameter_name(learner) in part.parameters else "estimator"
-    return Step(part, values, base, part.call({name: base.call, **values}, seed))
+    return Step(part, values, base, part.call({name: base.call, **values}, seed), shape)
 
 
 def _count(features: Any, columns: int) -> int:
@@ -171,12 +179,12 @@ def _check_dense_size(step: Step, shape: Shape) -> None:
         )
 
 
-def _shape_after(step: Step, shape: Shape) -> Shape:
-    part = step.component
-    wanted = step.values.get("features", step.values.get(part.features or "")) if part.features else None
+def _shape_after(step: Step) -> Shape:
+    part, shape = step.component, step.shape
+    wanted = step.setting(part.features) if part.features else None
     return shape._replace(
         columns=wanted if isinstance(wanted, int) else shape.columns,
-        sparse=shape.sparse and not step.densified and not part.gives_dense,
+        sparse=shape.sparse and not part.gives_dense,
         gaps=shape.gaps and part.kind != "imputer",
         negative=shape.negative or part.kind == "transformer",
     )

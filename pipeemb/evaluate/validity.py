@@ -1,0 +1,130 @@
+"""Telling that a pipeline cannot work without running it, after AVATAR in the culling paper.
+
+A rule rejects only what is sure to fail. Whatever hangs on the fitted values is let through.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pipeemb.data import Dataset
+from pipeemb.errors import PipeembError
+from pipeemb.evaluate.calls import build
+from pipeemb.evaluate.effects import passed_on, targets
+from pipeemb.evaluate.folds import Fold, make_folds
+from pipeemb.evaluate.metrics import metric_named
+from pipeemb.evaluate.plan import Step, plan
+from pipeemb.evaluate.table import prepare
+from pipeemb.evaluate.traits import Traits
+from pipeemb.pipeline import Pipeline
+
+
+class Validity:
+    """Judges pipelines for cross-validation on `folds` of `data`; by default on `make_folds(data.y)`."""
+
+    def __init__(
+        self, data: Dataset, *, metric: str = "error", impute: bool = True, folds: list[Fold] | None = None
+    ) -> None:
+        table = prepare(data)
+        self._shape = table.shape
+        self._metric = metric_named(metric)
+        self._impute = impute
+        self._folds = Traits.of_folds(table, make_folds(data.y) if folds is None else folds)
+
+    def why_invalid(self, pipeline: Pipeline) -> str | None:
+        """Why the pipeline will fail on at least one fold, or None if it may run."""
+        try:
+            steps = plan(pipeline, self._shape, impute=self._impute, seed=0)
+        except PipeembError as error:
+            return str(error)
+        if self._metric.needs_probabilities and _lacks_probabilities(steps[-1]):
+            return f"{steps[-1].component.name} gives no probabilities, which {self._metric.label} needs."
+        parts = [part for step in steps for part in step.walk()]
+        return next(filter(None, (_first_refusal(parts, traits) for traits in self._folds)), None)
+
+
+def _lacks_probabilities(step: Step) -> bool:
+    # A user's estimator is not made here: that would run their code outside a worker.
+    is_built_in = all(isinstance(part.component.factory, str) for part in step.walk())
+    return is_built_in and not hasattr(build(step.call), "predict_proba")
+
+
+def _first_refusal(parts: list[Step], traits: Traits | None) -> str | None:
+    for part in parts:
+        if traits is None:
+            break
+        rules = (_gaps, _negatives, _classes, *_SIZE_RULES.get(part.component.name, ()))
+        for rule in rules:
+            if reason := rule(part, traits):
+                return f"{part.component.name} {reason}."
+        traits = passed_on(part, traits)
+    return None
+
+
+def _gaps(step: Step, traits: Traits) -> str | None:
+    return "cannot take missing values" if step.component.accepts_missing is False and traits.gaps else None
+
+
+def _negatives(step: Step, traits: Traits) -> str | None:
+    refuses = step.component.non_negative or step.values.get("score_func") == "chi2"
+    return "cannot take negative values" if refuses and traits.negatives else None
+
+
+def _classes(step: Step, traits: Traits) -> str | None:
+    is_liblinear = step.component.name == "LogisticRegression" and step.setting("solver") == "liblinear"
+    classes = np.count_nonzero(traits.fewest)
+    refuses = step.component.binary_only or is_liblinear
+    return f"takes two classes, and would get {classes}" if refuses and classes > 2 else None
+
+
+def _short_of(what: str, needed: object, available: float) -> str | None:
+    is_short = isinstance(needed, int) and needed > available
+    return f"needs {needed:,} {what}, and would get at most {available:,.0f}" if is_short else None
+
+
+def _enough_columns(step: Step, traits: Traits) -> str | None:
+    return _short_of("columns", step.setting(step.component.features or ""), traits.columns)
+
+
+def _two_columns(step: Step, traits: Traits) -> str | None:
+    return _short_of("columns", 2, traits.columns)
+
+
+def _a_row_per_component(step: Step, traits: Traits) -> str | None:
+    return _short_of("rows", step.setting("n_components"), traits.rows)
+
+
+def _enough_neighbours(step: Step, traits: Traits) -> str | None:
+    return _short_of("rows", step.setting("n_neighbors"), traits.rows)
+
+
+def _more_rows_than_classes(step: Step, traits: Traits) -> str | None:
+    return _short_of("rows", int(np.count_nonzero(traits.fewest)) + 1, traits.rows)
+
+
+def _two_rows_per_class(step: Step, traits: Traits) -> str | None:
+    return _short_of("rows of each class", 2, traits.smallest_class)
+
+
+def _a_row_per_inner_fold(step: Step, traits: Traits) -> str | None:
+    return _short_of("rows of each class", step.setting("cv") or 5, traits.smallest_class)
+
+
+def _neighbours_within_class(step: Step, traits: Traits) -> str | None:
+    changed, neighbours = targets(step, traits, np.argmax), step.setting("k_neighbors")
+    if changed is None or not isinstance(neighbours, int):
+        return None
+    grown = traits.most[changed & (traits.most < traits.most.max())]
+    return _short_of("rows of each class", neighbours + 1, grown.min()) if len(grown) else None
+
+
+_SIZE_RULES: dict[str, tuple[Callable[[Step, Traits], str | None], ...]] = {
+    "PCA": (_enough_columns, _a_row_per_component),
+    "TruncatedSVD": (_two_columns, _enough_columns),
+    "FeatureAgglomeration": (_two_columns, _enough_columns),
+    "SMOTE": (_neighbours_within_class,),
+    "KNN": (_enough_neighbours,),
+    "LDA": (_more_rows_than_classes,),
+    "QDA": (_two_rows_per_class,),
+    "Calibrated": (_a_row_per_inner_fold,),
+}
