@@ -24,11 +24,12 @@ class Job(NamedTuple):
 
     pipeline: Pipeline
     train_rows: "np.ndarray"
-    test_rows: "np.ndarray"
+    test_rows: "np.ndarray | None"  # None for the dataset's own test part
     metric: str = "error"
     impute: bool = True
     seed: int = 0
     tag: Any = None
+    time_limit: float | None = None  # in place of the pool's
 
 
 class Outcome(NamedTuple):
@@ -36,6 +37,7 @@ class Outcome(NamedTuple):
     loss: float | None
     seconds: float
     error: str | None = None
+    cpu_seconds: float | None = None  # unknown for a fit that was killed or died
 
 
 class Setup(NamedTuple):

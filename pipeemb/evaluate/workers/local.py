@@ -38,12 +38,15 @@ class _Process:
                 start_new_session=True,
             )
 
-    def run(self, job: Job, setup: Setup) -> Outcome:
+    def prepare(self, setup: Setup) -> None:
         if not self.ready:
             self.connection.send(setup)
             if problem := self.connection.recv():
                 raise PipeembError(f"A worker could not start ({problem}). Check the plugins that it loads.")
             self.ready = True
+
+    def run(self, job: Job, setup: Setup) -> Outcome:
+        self.prepare(setup)
         self.connection.send(job)
         outcome: Outcome = self.connection.recv()
         return outcome
@@ -65,6 +68,11 @@ class LocalProcesses:
         self._all = set(self._idle)
         self._closed = False
 
+    def wait_until_ready(self) -> None:
+        for process in self._idle:
+            with suppress(EOFError, OSError):  # `run` replaces a process that has died
+                process.prepare(self._setup)
+
     def run(self, job: Job) -> Outcome:
         # A fit cannot normally harm its supervisor, so the first loss of one is not held against the job.
         for _ in range(2):
@@ -81,7 +89,9 @@ class LocalProcesses:
                 return outcome
         if not process.ready:
             raise PipeembError("The workers die as they start. Check the free memory and the plugins.")
-        return Outcome("crashed", None, time.monotonic() - start, "The worker was killed twice during this fit")
+        return Outcome(
+            "crashed", None, time.monotonic() - start, "The worker was killed twice during this fit"
+        )
 
     def close(self) -> None:
         with self._lock:

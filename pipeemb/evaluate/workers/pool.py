@@ -53,7 +53,7 @@ class Workers:
             registry.loaded_plugins(),
             pack((data, registry.user_components())),
         )
-        self.pending = 0
+        self.time_limit, self.pending = setup.time_limit, 0
         self._finished: SimpleQueue[tuple[Job, Any]] = SimpleQueue()
         if scheduler is None:
             self._backend: _Backend = _Local(setup, workers)
@@ -66,6 +66,11 @@ class Workers:
     def size(self) -> int:
         """How many fits can run at once."""
         return self._backend.size()
+
+    def wait_until_ready(self) -> None:
+        """Let local workers finish starting, for a caller that is about to start a clock."""
+        if isinstance(self._backend, _Local) and not self.pending:
+            self._backend.processes.wait_until_ready()
 
     def submit(self, job: Job) -> None:
         future = self._backend.submit(job._replace(tag=None))
@@ -102,20 +107,20 @@ class Workers:
 class _Local:
     def __init__(self, setup: Setup, workers: int) -> None:
         self._workers = workers
-        self._processes = LocalProcesses(setup, start_now=workers)
+        self.processes = LocalProcesses(setup, start_now=workers)
         self._threads = ThreadPoolExecutor(workers)
 
     def size(self) -> int:
         return self._workers
 
     def submit(self, job: Job) -> Future[Outcome]:
-        return self._threads.submit(self._processes.run, job)
+        return self._threads.submit(self.processes.run, job)
 
     def outcome(self, future: Future[Outcome]) -> Outcome:
         return future.result()
 
     def close(self) -> None:
-        self._processes.close()
+        self.processes.close()
         self._threads.shutdown(cancel_futures=True)
 
 

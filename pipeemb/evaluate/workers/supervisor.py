@@ -5,7 +5,6 @@ it can always kill that child: past a limit, or when the caller has gone. A new 
 """
 
 import ctypes
-import math
 import os
 import pickle
 import resource
@@ -15,12 +14,16 @@ import time
 import warnings
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import Any, NoReturn
+from typing import NoReturn
 
+import numpy as np
+import pandas as pd
 import psutil
+from scipy import sparse
 
+from pipeemb.data import Dataset
 from pipeemb.evaluate import registry
-from pipeemb.evaluate.scoring import score
+from pipeemb.evaluate.scoring import prepare, score
 from pipeemb.evaluate.workers.jobs import Job, Outcome, Setup
 
 _POLL_SECONDS = 0.02
@@ -32,7 +35,7 @@ _MAX_ERROR_CHARACTERS = 500
 class _Fitter:
     """The child that fits, as its supervisor sees it."""
 
-    def __init__(self, data: Any, caller: Connection) -> None:
+    def __init__(self, data: Dataset, caller: Connection) -> None:
         self.connection, theirs = Pipe()
         pid = os.fork()
         if pid == 0:
@@ -57,25 +60,45 @@ class _Fitter:
         return os.waitstatus_to_exitcode(os.waitpid(self.process.pid, 0)[1])
 
 
-def _serve(supervisor: Connection, data: Any) -> NoReturn:
+def _serve(supervisor: Connection, data: Dataset) -> NoReturn:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     while True:
         supervisor.send(_fit(supervisor.recv(), data))
 
 
-def _fit(job: Job, data: Any) -> Outcome:
-    start = time.perf_counter()
+def _fit(job: Job, data: Dataset) -> Outcome:
+    start, cpu_start = time.perf_counter(), time.process_time()
     try:
-        loss = score(
-            job.pipeline, data, job.train_rows, job.test_rows, metric=job.metric, impute=job.impute, seed=job.seed
-        )
-        if not math.isfinite(loss):
-            raise ValueError(f"the loss is {loss}")
+        loss = _score(job, data)
     except (Exception, SystemExit) as error:
         status = "memout" if isinstance(error, MemoryError) else "crashed"
-        return Outcome(status, None, time.perf_counter() - start, _describe(error))
-    return Outcome("ok", float(loss), time.perf_counter() - start)
+        outcome = Outcome(status, None, 0.0, _describe(error))
+    else:
+        outcome = Outcome("ok", float(loss), 0.0)
+    return outcome._replace(seconds=time.perf_counter() - start, cpu_seconds=time.process_time() - cpu_start)
+
+
+def _score(job: Job, data: Dataset) -> float:
+    test_rows = job.test_rows
+    if test_rows is None:
+        first, data = len(data.y), _with_test_rows(data)
+        test_rows = np.arange(first, len(data.y))
+    return score(
+        job.pipeline, data, job.train_rows, test_rows, metric=job.metric, impute=job.impute, seed=job.seed
+    )
+
+
+def _with_test_rows(data: Dataset) -> Dataset:
+    """One table of both parts. A level that training lacks counts as missing, so it gets no column."""
+    assert data.test is not None
+    if sparse.issparse(data.X):
+        X = sparse.vstack([data.X, data.test.X], format="csr")
+    else:
+        X = pd.concat([data.X, data.test.X], ignore_index=True)
+        for name, column in data.X.select_dtypes("category").items():
+            X[name] = X[name].astype("category").cat.set_categories(column.dropna().unique().tolist())
+    return Dataset(X, np.concatenate([data.y, data.test.y]), data.name)
 
 
 def _describe(error: BaseException) -> str:
@@ -83,10 +106,11 @@ def _describe(error: BaseException) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _watch(fitter: _Fitter, request: bytes, caller: Connection, setup: Setup) -> Outcome:
+def _watch(fitter: _Fitter, job: Job, caller: Connection, setup: Setup) -> Outcome:
     """The outcome of one job. The fitter is killed unless it answers within the limits."""
     start, resting = time.monotonic(), fitter.megabytes()
-    fitter.connection.send_bytes(request)
+    time_limit = setup.time_limit if job.time_limit is None else job.time_limit
+    fitter.connection.send(job)
     while True:
         ready = wait([fitter.connection, caller], _POLL_SECONDS)
         seconds = time.monotonic() - start
@@ -98,9 +122,9 @@ def _watch(fitter: _Fitter, request: bytes, caller: Connection, setup: Setup) ->
             except (EOFError, OSError):
                 return Outcome("crashed", None, seconds, _cause_of_death(fitter.kill()))
             return outcome
-        if seconds > setup.time_limit:
+        if seconds > time_limit:
             fitter.kill()
-            return Outcome("timeout", None, seconds, f"Stopped at the limit of {setup.time_limit:g} s")
+            return Outcome("timeout", None, seconds, f"Stopped at the limit of {time_limit:g} s")
         if fitter.megabytes() - resting > setup.memory_limit:
             fitter.kill()
             return Outcome("memout", None, seconds, f"Stopped at the limit of {setup.memory_limit:g} MB")
@@ -119,6 +143,7 @@ def _supervise(caller: Connection) -> None:
         data, components = pickle.loads(setup.payload)
         registry.install(components)
         registry.preload()
+        prepare(data)
     except Exception as error:
         caller.send(_describe(error))
         return
@@ -128,13 +153,13 @@ def _supervise(caller: Connection) -> None:
     bloated = psutil.Process().memory_info().rss / _MEGABYTE + setup.memory_limit / 4
     fitter = _Fitter(data, caller)
     while True:
-        request = caller.recv_bytes()
+        job = caller.recv()
         # An idle child has nothing to say unless it has died; one that leaks is replaced before it matters.
         if not fitter.connection.closed and (fitter.connection.poll() or fitter.megabytes() > bloated):
             fitter.kill()
         if fitter.connection.closed:
             fitter = _Fitter(data, caller)
-        caller.send(_watch(fitter, request, caller, setup))
+        caller.send(_watch(fitter, job, caller, setup))
 
 
 def main(descriptor: int) -> None:
