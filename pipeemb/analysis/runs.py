@@ -1,0 +1,32 @@
+"""What each run did, and the result that its optimiser reported."""
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.trials import Trials
+
+FAILED = ("crashed", "timeout", "memout")
+
+
+def summarise_runs(trials: Trials) -> pd.DataFrame:
+    """A row per run. `best` is its last incumbent's score, in the tool's own sign, found by the rule `path`."""
+    finals = trials.incumbents.drop_duplicates("run", keep="last").set_index("run")
+    rows = []
+    for name, run in trials.runs.items():
+        frame = trials.frame[trials.frame["run"] == name]
+        loss = finals["loss"].get(name, np.nan)
+        rows.append(
+            {
+                "run": name,
+                "tool": run.info.get("tool"),
+                "evaluations": len(frame),
+                "pipelines": frame["pipeline_id"].nunique(),
+                "failed": frame["status"].isin(FAILED).sum(),
+                "best": -loss if run.maximised else loss,
+                "metric": run.metric,
+                "better": "higher" if run.maximised else "lower",
+                "path": "as logged" if run.logged_path else "running best",
+                "pipeline": None if np.isnan(loss) else str(trials.pipeline(finals["pipeline_id"][name])),
+            }
+        )
+    return pd.DataFrame(rows)

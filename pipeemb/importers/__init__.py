@@ -1,0 +1,71 @@
+"""Reading runs: our own, and those of SMAC, Optuna and scikit-learn, or any table of trials."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.importers.log import Log, Objective
+from pipeemb.importers.merging import merge, named
+from pipeemb.importers.sources import Own, Reader
+from pipeemb.progress import note
+from pipeemb.space import load_space
+from pipeemb.trials import Trials
+
+__all__ = ["read_trials"]
+
+
+def read_trials(
+    *sources: Any,
+    objective: Objective = None,
+    maximise: bool | None = None,
+    space: Any = None,
+    predictor: str | None = None,
+    runs: Iterable[str] | str = (),
+) -> Trials:
+    """Read runs into one `Trials`, on the one space that holds them all. Their files are never changed.
+
+    A source is a path (a SMAC folder or a parent of many, an Optuna storage, a CSV table, our own store),
+    an Optuna `Study`, a SMAC facade, a fitted scikit-learn search or its `cv_results_`, a DataFrame,
+    `Trials`, or a list of these.
+
+    `objective` picks one of several, or a table's score column, by name or by number from 0. `maximise`
+    gives a plain table's direction where the column's name does not. `space` reads the trials in that space,
+    instead of the declared or inferred one, and `predictor` names the parameter that chooses the predictor.
+    `runs` keeps the runs with these names, in which `*` matches anything.
+    """
+    reader = Reader(objective, maximise)
+    given = [
+        each for source in sources for each in (source if isinstance(source, list | tuple) else [source])
+    ]
+    if not given:
+        raise PipeembError("No run was given. Name a folder or a file.")
+    found = named([run for source in given for run in reader.read(source)])
+    found = _with_trials(_chosen(found, [runs] if isinstance(runs, str) else list(runs)))
+    for name, item in found.items():
+        if isinstance(item, Log) and maximise not in (None, item.maximised):
+            raise PipeembError(
+                f"{name}: {item.tool} records its own direction. Leave out --maximise and --minimise."
+            )
+    return merge(found, None if space is None else load_space(space), predictor)
+
+
+def _chosen(found: dict[str, Log | Own], patterns: list[str]) -> dict[str, Log | Own]:
+    kept = set()
+    for pattern in patterns:
+        matching = [pattern] if pattern in found else [name for name in found if fnmatchcase(name, pattern)]
+        if not matching:
+            raise unknown("run", pattern, found)
+        kept.update(matching)
+    return {name: item for name, item in found.items() if name in kept or not patterns}
+
+
+def _with_trials(found: dict[str, Log | Own]) -> dict[str, Log | Own]:
+    empty = [name for name, item in found.items() if isinstance(item, Log) and not item.evaluations]
+    if len(empty) == len(found):
+        raise PipeembError(
+            f"{', '.join(empty) or 'The store'} has no trial yet. Come back when one is logged."
+        )
+    if empty:
+        note(f"Left out, as they have no trial yet: {', '.join(empty)}.")
+    return {name: item for name, item in found.items() if name not in empty}

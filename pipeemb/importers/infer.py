@@ -1,0 +1,221 @@
+"""A ConfigSpace, with conditions, from the trials of tools that declare none.
+
+Sets of trials are bit masks, so that a condition is tested on all of them in one operation.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from functools import reduce
+from itertools import combinations
+from operator import or_
+from statistics import median
+from typing import Any
+
+from pipeemb.errors import PipeembError
+from pipeemb.importers.log import Config
+from pipeemb.importers.union import Json, distinct, is_number, listed
+from pipeemb.space.parameters import configspace_document
+
+MAX_PARAMETERS = 1_000
+MAX_CHOICES = 1_000
+
+# Inference adds two kinds of parameter, whose names end like this.
+USED = ":used"  # a switch that stands in for a condition that the trials do not reveal
+NUMBER = ":number"  # the number under a choice such as max_depth, which is None or one of many numbers
+
+_MOST_NUMBERS_LISTED = 12
+_MOST_PAIRED = 40
+
+
+@dataclass
+class _Column:
+    name: str
+    parameter: Json
+    present: int
+    by_value: list[tuple[Any, int]]  # each value and its trials; empty where no condition could test it
+
+
+def infer(configs: Sequence[Config], finished: Sequence[bool], declared: Mapping[str, Json]) -> Json:
+    """A space that holds `configs`. One that is not `finished` may have stopped before it had all values."""
+    split = {
+        name + NUMBER
+        for name, seen in _values_by_name(configs).items()
+        if name not in declared and _mixed(seen)
+    }
+    configs = [with_switches(config, split) for config in configs]
+    values = _values_by_name(configs)
+    if len(values) > MAX_PARAMETERS:
+        raise PipeembError(f"{len(values):,} parameters are more than the limit of {MAX_PARAMETERS:,}")
+    if not values:
+        raise PipeembError("no trial has a parameter")
+    columns = [
+        _column(declared.get(name) or _parameter(name, seen), configs) for name, seen in values.items()
+    ]
+    # A parent is in every trial that its child is in, and choices come before the numbers that they govern.
+    columns.sort(key=lambda column: (-column.present.bit_count(), listed(column.parameter) is None))
+    everyone, whole = (1 << len(configs)) - 1, _mask([row for row, done in enumerate(finished) if done])
+    parameters, conditions = [column.parameter for column in columns], []
+    for index, column in enumerate(columns):
+        if column.present == everyone:
+            continue
+        condition = _condition(column, columns[:index], everyone)
+        if condition is None and not whole & ~column.present:
+            continue
+        condition = condition or _condition(column, columns[:index], whole | column.present)
+        if condition is None:
+            parameters.append({"name": column.name + USED, "type": "categorical", "choices": [False, True]})
+            condition = _among(column.name, column.name + USED, [True])
+        conditions.append(condition)
+    return configspace_document(None, parameters, conditions, [])
+
+
+def _mixed(seen: list[Any]) -> bool:
+    return len(set(filter(is_number, seen))) > _MOST_NUMBERS_LISTED and not all(map(is_number, seen))
+
+
+def with_switches(config: Config, switches: Iterable[str]) -> Config:
+    """A trial's values with those of the parameters that inference added."""
+    config = dict(config)
+    for switch in sorted(switches):
+        if switch.endswith(USED):
+            config[switch] = switch.removesuffix(USED) in config
+        elif is_number(config.get(name := switch.removesuffix(NUMBER))):
+            config[name], config[switch] = "number", config[name]
+    return config
+
+
+def completed(config: Config, definition: Json) -> Config:
+    """A trial that stopped before all its values were drawn, with the first value of each one missing."""
+    conditions = {condition["child"]: condition for condition in definition["conditions"]}
+    whole = dict(config)
+
+    def holds(condition: Json) -> bool:
+        if "conditions" in condition:
+            return (all if condition["type"] == "AND" else any)(map(holds, condition["conditions"]))
+        return condition["parent"] in whole and _meets(whole[condition["parent"]], condition)
+
+    for parameter in definition["hyperparameters"]:  # a Space lists parents first
+        if (name := parameter["name"]) not in conditions or holds(conditions[name]):
+            whole.setdefault(name, (listed(parameter) or [parameter.get("lower")])[0])
+    return whole
+
+
+def _meets(value: Any, condition: Json) -> bool:
+    if condition["type"] in ("GT", "LT"):
+        return bool(value > condition["value"] if condition["type"] == "GT" else value < condition["value"])
+    return (value in condition.get("values", [condition.get("value")])) != (condition["type"] == "NEQ")
+
+
+def _values_by_name(configs: Iterable[Config]) -> dict[str, list[Any]]:
+    values = defaultdict(list)
+    for config in configs:
+        for name, value in config.items():
+            values[name].append(value)
+    return values
+
+
+def _parameter(name: str, seen: list[Any]) -> Json:
+    if not all(map(is_number, seen)):
+        choices = sorted(
+            distinct(seen), key=lambda value: (0, value) if is_number(value) else (1, str(value))
+        )
+        if len(choices) > MAX_CHOICES:
+            raise PipeembError(f"{name} has {len(choices):,} choices, and the limit is {MAX_CHOICES:,}")
+        return {"name": name, "type": "categorical", "choices": choices}
+    numbers = sorted(set(seen))
+    is_grid = len(numbers) <= _MOST_NUMBERS_LISTED and len(seen) >= 3 * len(numbers)
+    if is_grid or len(numbers) == 1:
+        return {"name": name, "type": "ordinal", "sequence": numbers}
+    whole = all(isinstance(number, int) for number in seen)
+    lowest, highest, middle = float(numbers[0]), float(numbers[-1]), float(median(seen))
+    # Values drawn on a log scale have their median nearer to the geometric middle than to the linear one.
+    log = 0 < 8 * lowest < highest and middle < (math.sqrt(lowest * highest) + (lowest + highest) / 2) / 2
+    lower, upper = _round_ends(numbers[0], numbers[-1], log)
+    if whole:
+        lower = max(lower, Decimal(1)) if lowest > 0 else lower  # a count that was never 0 rarely may be
+        return {"name": name, "type": "uniform_int", "lower": int(lower), "upper": int(upper), "log": log}
+    return {"name": name, "type": "uniform_float", "lower": float(lower), "upper": float(upper), "log": log}
+
+
+def _round_ends(lowest: float, highest: float, log: bool) -> tuple[Decimal, Decimal]:
+    """Ends as people write them, just outside what was seen, so that later trials tend to fall inside."""
+    low, high = Decimal(str(lowest)), Decimal(str(highest))
+    if log:
+        ends = Decimal(10) ** low.adjusted(), Decimal(10) ** high.adjusted()
+        return ends[0], ends[1] if ends[1] == high else ends[1] * 10
+    unit = Decimal(10) ** (high - low).adjusted()
+    lower = (low / unit).to_integral_value(ROUND_FLOOR) * unit
+    return min(lower, low), max((high / unit).to_integral_value(ROUND_CEILING) * unit, high)
+
+
+def _column(parameter: Json, configs: Sequence[Config]) -> _Column:
+    name = parameter["name"]
+    rows = [row for row, config in enumerate(configs) if name in config]
+    by_value: dict[str, tuple[Any, list[int]]] = {}
+    if parameter["type"] != "uniform_float":
+        for row in rows:
+            by_value.setdefault(repr(configs[row][name]), (configs[row][name], []))[1].append(row)
+    groups = by_value.values() if len(by_value) <= MAX_CHOICES else ()
+    return _Column(name, parameter, _mask(rows), [(value, _mask(where)) for value, where in groups])
+
+
+def _mask(rows: list[int]) -> int:
+    bits = bytearray(max(rows, default=0) // 8 + 1)
+    for row in rows:
+        bits[row // 8] |= 1 << row % 8
+    return int.from_bytes(bits, "little")
+
+
+def _condition(child: _Column, earlier: list[_Column], judged: int) -> Json | None:
+    """What explains which of the `judged` trials have the child: one parent if one does, else two."""
+    parents = [parent for parent in earlier if parent.by_value and parent.present & child.present]
+    parents.sort(key=lambda parent: (not _named_after(child, parent), listed(parent.parameter) is None))
+    needed: list[tuple[Json, int]] = []
+    enough: list[tuple[Json, int]] = []
+    for parent in parents:
+        with_child = [(value, rows & judged) for value, rows in parent.by_value if rows & child.present]
+        only_child = [(value, rows) for value, rows in with_child if not rows & ~child.present]
+        for found, groups in ((needed, with_child), (enough, only_child)):
+            if not 0 < len(groups) < len(parent.by_value):
+                continue
+            rows = reduce(or_, (rows for _, rows in groups))
+            test = _test(child.name, parent, [value for value, _ in groups])
+            if test and rows == child.present:
+                return test
+            if test and (found is enough or not child.present & ~rows):
+                found.append((test, rows))
+    for kind, found in (("AND", needed), ("OR", enough)):
+        for (first, ours), (second, theirs) in combinations(found[:_MOST_PAIRED], 2):
+            if (ours & theirs if kind == "AND" else ours | theirs) == child.present:
+                return {"type": kind, "child": child.name, "conditions": [first, second]}
+    return None
+
+
+def _named_after(child: _Column, parent: _Column) -> bool:
+    """As `clf__C` is after `clf`, and `svc:C` after the value `svc`."""
+    stems = [parent.name.removesuffix(":__choice__")]
+    stems += [value for value, rows in parent.by_value if isinstance(value, str) and rows & child.present]
+    name = child.name.lower()
+    return any(name.startswith(stem.lower()) and re.match(r"[\W_]", name[len(stem) :]) for stem in stems)
+
+
+def _test(child: str, parent: _Column, values: list[Any]) -> Json | None:
+    """The condition that `parent` has one of `values`; on a range, only a threshold makes sense."""
+    if listed(parent.parameter) is not None:
+        return _among(child, parent.name, values)
+    others = {value for value, _ in parent.by_value} - set(values)
+    if max(others) < min(values):
+        return {"type": "GT", "child": child, "parent": parent.name, "value": max(others)}
+    if min(others) > max(values):
+        return {"type": "LT", "child": child, "parent": parent.name, "value": min(others)}
+    return None
+
+
+def _among(child: str, parent: str, values: list[Any]) -> Json:
+    if len(values) == 1:
+        return {"type": "EQ", "child": child, "parent": parent, "value": values[0]}
+    return {"type": "IN", "child": child, "parent": parent, "values": sorted(values, key=str)}

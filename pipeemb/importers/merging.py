@@ -1,0 +1,138 @@
+"""Runs of any origin, gathered into one Trials on one space."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from pipeemb.errors import PipeembError
+from pipeemb.importers.infer import NUMBER, USED, completed, with_switches
+from pipeemb.importers.log import Evaluation, Incumbent, Log, check_count, expecting, running_best
+from pipeemb.importers.sources import Own
+from pipeemb.importers.spaces import common_space, inferred_space, reach
+from pipeemb.importers.union import unrelated
+from pipeemb.pipeline import Pipeline
+from pipeemb.progress import note
+from pipeemb.space import Space, load_configspace_dict, load_space
+from pipeemb.space.parameter_space import ParameterSpace
+from pipeemb.trials import Run, Trials
+
+
+def named(found: Sequence[Log | Own]) -> dict[str, Log | Own]:
+    """Each run under its name, with as many folders before it as tell it from its namesakes."""
+    on_disk = {item.place: item for item in found if len(item.place) > 1}  # a path given twice counts once
+    items = [item for item in found if on_disk.get(item.place, item) is item]
+    depths = [1] * len(items)
+    while True:
+        names = ["/".join(item.place[-depth:]) for item, depth in zip(items, depths, strict=True)]
+        counts = Counter(names)
+        clashing = [
+            at for at, name in enumerate(names) if counts[name] > 1 and depths[at] < len(items[at].place)
+        ]
+        if not clashing:
+            break
+        for at in clashing:
+            depths[at] += 1
+    runs: dict[str, Log | Own] = {}
+    for number, (name, item) in enumerate(zip(names, items, strict=True), 1):
+        runs[f"{name} ({number})" if name in runs else name] = item
+    return runs
+
+
+def merge(found: Mapping[str, Log | Own], given: Space | None, predictor: str | None) -> Trials:
+    logs = {name: item for name, item in found.items() if isinstance(item, Log)}
+    check_count(sum(len(log.evaluations) for log in logs.values()), "These runs")
+    declared = {name: own for name, item in found.items() if (own := _declared(name, item))}
+    stores = {name: item.trials.space for name, item in found.items() if isinstance(item, Own)}
+    inferred = given is None and not declared
+    space = given or (inferred_space(logs) if inferred else common_space(declared | stores))
+    space = load_space(space, predictor)
+    parts = []
+    for name, item in found.items():
+        try:
+            if isinstance(item, Own):
+                parts.append(_moved(name, item.trials, space))
+            else:
+                parts.append(_from_log(name, item, declared.get(name), space, inferred))
+        except PipeembError as error:
+            other = next((other for other in sorted(declared) if other != name), None)
+            if given or not other or (name in declared and declared[name].key == space.key):
+                raise PipeembError(f"{name}: {error} Give a space or an atlas that holds the run.") from error
+            raise unrelated(other, name, f"in {name}, {str(error).partition(': ')[2]}") from error
+    return Trials(
+        space,
+        [run for part in parts for run in part.runs.values()],
+        [pipeline for part in parts for pipeline in part.pipelines.values()],
+        pd.concat([part.frame for part in parts]),
+        pd.concat([part.incumbents for part in parts]),
+    )
+
+
+def _declared(name: str, item: Log | Own) -> Space | None:
+    if isinstance(item, Own):
+        return next(iter(item.trials.runs.values())).space
+    if item.definition is None:
+        return None
+    with expecting("a ConfigSpace", f"{name}/configspace.json"):
+        space = load_configspace_dict(item.definition, f"{name}/configspace.json")
+    if isinstance(space, ParameterSpace):
+        space.name = str(item.definition.get("name") or name)
+    return space
+
+
+def _moved(name: str, trials: Trials, space: Space) -> Trials:
+    (run,) = trials.runs.values()
+    same = space.key == trials.space.key
+    adopted = {key: pipeline if same else space.adopt(pipeline) for key, pipeline in trials.pipelines.items()}
+    ids = {key: pipeline.id for key, pipeline in adopted.items()}
+    frame, incumbents = (
+        table.assign(run=name, pipeline_id=table["pipeline_id"].map(ids))
+        for table in (trials.frame, trials.incumbents)
+    )
+    return Trials(
+        space, [replace(run, name=name, space=reach(space, run.space))], adopted.values(), frame, incumbents
+    )
+
+
+def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bool) -> Trials:
+    with expecting("a run", name):
+        pipelines, unfinished = _pipelines(log, own, space)
+    rows = log.evaluations
+    if unfinished:
+        note(f"{name}: {len(unfinished)} trials stopped before they had all values, and are placed roughly.")
+        rows = [row._replace(error=unfinished.get(row.config, row.error)) for row in rows]
+    path = running_best(log) if log.incumbents is None else log.incumbents
+    frame = pd.DataFrame(rows, columns=Evaluation._fields, dtype=object).assign(step=range(1, len(rows) + 1))
+    frame, incumbents = (
+        table.assign(run=name, pipeline_id=[pipelines[index].id for index in table["config"]]).drop(
+            columns="config"
+        )
+        for table in (frame, pd.DataFrame(path, columns=Incumbent._fields))
+    )
+    info = {"tool": log.tool, **log.info} | ({"inferred": True} if inferred else {})
+    run = Run(name, reach(space, own, log), log.metric, log.maximised, log.incumbents is not None, info)
+    return Trials(space, [run], pipelines, frame, incumbents)
+
+
+def _pipelines(log: Log, own: Space | None, space: Space) -> tuple[list[Pipeline], dict[int, str]]:
+    """The pipeline of each of the log's configs, and a remark on each that had to be completed."""
+    if own is not None:
+        if isinstance(own, ParameterSpace) or own.key == space.key:
+            return [space.from_config(config) for config in log.configs], {}
+        # A culled grammar names its parameters in its own way.
+        return [space.adopt(own.from_config(config)) for config in log.configs], {}
+    definition = space.configspace_dict()
+    given = set().union(*log.configs)
+    names = (item["name"] for item in definition["hyperparameters"])
+    switches = [name for name in names if name.endswith((USED, NUMBER)) and name not in given]
+    finished = {row.config for row in log.evaluations if row.status == "ok"}
+    pipelines, unfinished = [], {}
+    for index, logged in enumerate(log.configs):
+        config = with_switches(logged, switches)
+        whole = config if index in finished else completed(config, definition)
+        if len(whole) > len(config):
+            missing = ", ".join(name for name in whole if name not in config)
+            unfinished[index] = f"It stopped before it drew {missing}; first values stand in for them."
+        pipelines.append(space.from_config(whole))
+    return pipelines, unfinished

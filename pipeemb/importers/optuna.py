@@ -1,0 +1,239 @@
+"""Optuna studies. Storages are read directly: Optuna's loader may migrate them, and it locks journals."""
+
+import json
+import math
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pipeemb.errors import PipeembError
+from pipeemb.files import read_text
+from pipeemb.importers.log import (
+    Evaluation,
+    Log,
+    Objective,
+    check_count,
+    choose_objective,
+    expecting,
+    number,
+    plain,
+)
+from pipeemb.importers.union import wider_parameter
+from pipeemb.progress import note
+
+TABLES = {"studies", "study_directions", "study_system_attributes", "trials", "trial_params", "trial_values"}
+
+_STATUSES = {
+    "RUNNING": "running",
+    "COMPLETE": "ok",
+    "PRUNED": "pruned",
+    "FAIL": "crashed",
+    "WAITING": "running",
+}
+_JOURNAL_STATES = dict(enumerate(_STATUSES))
+_JOURNAL_MAXIMISE = 2
+_CREATE_STUDY, _DELETE_STUDY, _SET_STUDY_ATTRIBUTE, _CREATE_TRIAL, _SET_PARAMETER, _SET_STATE = (
+    0,
+    1,
+    3,
+    4,
+    5,
+    6,
+)
+_METRIC_NAMES = "study:metric_names"
+_MOST_STEPS_LISTED = 32
+
+
+@dataclass
+class _Trial:
+    state: str
+    start: Any = None
+    end: Any = None
+    values: dict[int, Any] = field(default_factory=dict)
+    parameters: dict[str, tuple[float, str]] = field(default_factory=dict)  # internal value, distribution
+
+
+@dataclass
+class _Study:
+    name: str
+    maximised: list[bool] = field(default_factory=list)
+    metrics: list[str] | None = None
+    trials: list[_Trial] = field(default_factory=list)
+
+
+def read_database(database: sqlite3.Connection, path: Path, objective: Objective) -> list[Log]:
+    query = database.execute
+    with expecting("an Optuna storage", path):
+        check_count(query("SELECT count(*) FROM trials").fetchone()[0], path)
+        studies = {key: _Study(str(name)) for key, name in query("SELECT study_id, study_name FROM studies")}
+        for key, direction in query("SELECT study_id, direction FROM study_directions ORDER BY objective"):
+            studies[key].maximised.append(direction == "MAXIMIZE")
+        attributes = "SELECT study_id, value_json FROM study_system_attributes WHERE key = ?"
+        for key, names in query(attributes, [_METRIC_NAMES]):
+            studies[key].metrics = json.loads(names)
+        trials = {}
+        columns = "trial_id, study_id, state, datetime_start, datetime_complete"
+        for key, study, *fields in query(f"SELECT {columns} FROM trials ORDER BY number"):
+            trials[key] = _Trial(*fields)
+            studies[study].trials.append(trials[key])
+        columns = "trial_id, param_name, param_value, distribution_json"
+        for key, name, value, distribution in query(f"SELECT {columns} FROM trial_params ORDER BY param_id"):
+            trials[key].parameters[name] = value, distribution
+        for key, index, value in query("SELECT trial_id, objective, value FROM trial_values"):
+            trials[key].values[index] = value
+        return _logs(studies.values(), path, objective)
+
+
+def read_journal(path: Path, objective: Objective) -> list[Log]:
+    journal = _Journal()
+    *lines, unfinished = read_text(path).split("\n")
+    if unfinished.rstrip().endswith("}") and unfinished.count("{") == unfinished.count("}"):
+        lines.append(unfinished)
+    elif unfinished.strip():
+        note(f"{path}:{len(lines) + 1}: the last line is cut short, and is left out.")
+    for line_number, line in enumerate(lines, 1):
+        if line.strip():
+            with expecting("an Optuna journal", f"{path}:{line_number}"):
+                journal.apply(json.loads(line))
+    with expecting("an Optuna journal", path):
+        return _logs(journal.studies.values(), path, objective)
+
+
+def read_study(live: Any, objective: Objective) -> Log:
+    from optuna.distributions import distribution_to_json
+
+    maximised = [direction.name == "MAXIMIZE" for direction in live.directions]
+    study = _Study(live.study_name, maximised, live.metric_names)
+    for trial in live.get_trials(deepcopy=False):
+        parameters = {
+            name: (distribution.to_internal_repr(trial.params[name]), distribution_to_json(distribution))
+            for name, distribution in trial.distributions.items()
+        }
+        values = dict(enumerate(trial.values or ()))
+        study.trials.append(
+            _Trial(trial.state.name, trial.datetime_start, trial.datetime_complete, values, parameters)
+        )
+    return _log(study, (study.name,), objective)
+
+
+class _Journal:
+    """Replays a journal. Like Optuna, it passes over an operation that lost a race between workers."""
+
+    def __init__(self) -> None:
+        self.studies: dict[int, _Study] = {}
+        self.studies_created = 0
+        self.trials: list[_Trial] = []
+
+    def apply(self, entry: dict[str, Any]) -> None:
+        operation = entry["op_code"]
+        if operation == _CREATE_STUDY:
+            if all(study.name != entry["study_name"] for study in self.studies.values()):
+                maximised = [direction == _JOURNAL_MAXIMISE for direction in entry["directions"]]
+                self.studies[self.studies_created] = _Study(str(entry["study_name"]), maximised)
+                self.studies_created += 1
+        elif operation in (_SET_PARAMETER, _SET_STATE):
+            trial = self.trials[entry["trial_id"]]
+            if _STATUSES[trial.state] != "running":
+                return
+            if operation == _SET_PARAMETER:
+                trial.parameters[entry["param_name"]] = entry["param_value_internal"], entry["distribution"]
+            else:
+                self.set_state(trial, entry)
+        elif entry.get("study_id") in self.studies:
+            self.change_study(operation, entry)
+
+    def change_study(self, operation: int, entry: dict[str, Any]) -> None:
+        study = self.studies[entry["study_id"]]
+        if operation == _DELETE_STUDY:
+            del self.studies[entry["study_id"]]
+        elif operation == _SET_STUDY_ATTRIBUTE:
+            study.metrics = entry["system_attr"].get(_METRIC_NAMES, study.metrics)
+        elif operation == _CREATE_TRIAL:
+            trial = _Trial("RUNNING")
+            for name, value in entry.get("params", {}).items():
+                trial.parameters[name] = value, entry["distributions"][name]
+            self.set_state(trial, entry)
+            study.trials.append(trial)
+            self.trials.append(trial)
+
+    @staticmethod
+    def set_state(trial: _Trial, entry: dict[str, Any]) -> None:
+        trial.state = _JOURNAL_STATES[entry.get("state", 0)]
+        trial.start = entry.get("datetime_start") or trial.start
+        trial.end = entry.get("datetime_complete")
+        trial.values = dict(enumerate(entry.get("values") or [entry.get("value")]))
+
+
+def _logs(studies: Iterable[_Study], path: Path, objective: Objective) -> list[Log]:
+    started = [study for study in studies if study.trials]
+    if not started:
+        raise PipeembError(f"{path}: no study in it has a trial yet. Come back when one has.")
+    place = (*path.resolve().parent.parts, path.stem)
+    return [_log(study, place if len(started) == 1 else (*place, study.name), objective) for study in started]
+
+
+def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
+    count = len(study.maximised)
+    names = [str(name) for name in study.metrics or (["value"] if count == 1 else [])]
+    names = names or [f"values_{index}" for index in range(count)]
+    chosen = choose_objective(names, objective, place[-1])
+    sign = -1 if study.maximised[chosen] else 1
+    declared: dict[tuple[str, str], dict[str, Any]] = {}
+    configs, evaluations = [], []
+    for index, trial in enumerate(study.trials):
+        config = {}
+        for name, (value, distribution) in trial.parameters.items():
+            if (name, distribution) not in declared:
+                declared[name, distribution] = _parameter(name, json.loads(distribution))
+            config[str(name)] = _external(value, declared[name, distribution])
+        configs.append(config)
+        loss = sign * number(trial.values.get(chosen))
+        evaluations.append(Evaluation(index, _STATUSES[trial.state], loss, _seconds(trial)))
+    log = Log(place, "Optuna", configs, evaluations, names[chosen], study.maximised[chosen])
+    log.info = {"objectives": names, "study": study.name}
+    for parameter in declared.values():
+        name = parameter["name"]
+        log.domains[name] = wider_parameter(log.domains.get(name, parameter), parameter)
+    return log
+
+
+def _seconds(trial: _Trial) -> float:
+    if not (trial.start and trial.end):
+        return math.nan
+    start, end = (datetime.fromisoformat(str(moment)) for moment in (trial.start, trial.end))
+    return (end - start).total_seconds()
+
+
+def _parameter(name: str, distribution: dict[str, Any]) -> dict[str, Any]:
+    """An Optuna distribution as a ConfigSpace parameter in its JSON form."""
+    kind, attributes = distribution["name"], distribution["attributes"]
+    if kind == "CategoricalDistribution":
+        return {"name": str(name), "type": "categorical", "choices": list(map(plain, attributes["choices"]))}
+    whole = kind.startswith("Int")
+    lower, upper = (int(attributes[end]) if whole else float(attributes[end]) for end in ("low", "high"))
+    step = int(attributes.get("step") or 1) if whole else 1
+    if lower == upper:
+        return {"name": str(name), "type": "ordinal", "sequence": [lower]}
+    if step > 1 and (upper - lower) / step < _MOST_STEPS_LISTED:
+        return {
+            "name": str(name),
+            "type": "ordinal",
+            "sequence": list(range(int(lower), int(upper) + 1, step)),
+        }
+    return {
+        "name": str(name),
+        "type": "uniform_int" if whole else "uniform_float",
+        "lower": lower,
+        "upper": upper,
+        "log": bool(attributes.get("log")) or "LogUniform" in kind,
+    }
+
+
+def _external(value: float, parameter: dict[str, Any]) -> Any:
+    if parameter["type"] == "categorical":
+        return parameter["choices"][int(value)]
+    whole = isinstance(parameter.get("sequence", [parameter.get("lower")])[0], int)
+    return int(value) if whole else plain(float(value))

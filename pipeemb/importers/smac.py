@@ -1,0 +1,225 @@
+"""SMAC 1.x and 2.x, read from their JSON: SMAC's own loader takes only its newest layout."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pipeemb.files import read_json, read_text
+from pipeemb.importers.log import (
+    Evaluation,
+    Incumbent,
+    Log,
+    Objective,
+    check_count,
+    check_size,
+    choose_objective,
+    expecting,
+    identity,
+    number,
+    seed,
+)
+from pipeemb.progress import note
+
+HISTORY = "runhistory.json"
+
+_PLACEHOLDER_COST = 2**31 - 1
+_STATUS_CODES = {0: "running", 1: "ok", 2: "crashed", 3: "timeout", 4: "memout"}
+_STATUS_NAMES = {
+    "SUCCESS": "ok",
+    "DONOTADVANCE": "ok",
+    "TIMEOUT": "timeout",
+    "CAPPED": "timeout",
+    "CRASHED": "crashed",
+    "ABORT": "crashed",
+    "MEMOUT": "memout",
+    "STOP": "pruned",
+    "RUNNING": "running",
+}
+_KEY = ("config_id", "instance", "seed", "budget")
+_RESULT = ("status", "starttime", "endtime", "additional_info")
+_LIST_FIELDS = {10: (*_KEY, "cost", "time", *_RESULT), 11: (*_KEY, "cost", "time", "cpu_time", *_RESULT)}
+
+
+def read_folder(folder: Path, place: tuple[str, ...], objective: Objective) -> Log:
+    history = read_json(check_size(folder / HISTORY))
+    names = _objective_names(folder)
+    log, index_of, chosen = _read_history(history, names, objective, folder / HISTORY, place)
+    log.definition = _definition(folder)
+    if (path := folder / "intensifier.json").is_file():
+        with expecting("a SMAC trajectory", path):
+            log.incumbents = _trajectory(read_json(check_size(path))["trajectory"], index_of, chosen)
+    elif (path := folder / "traj.json").is_file():
+        log.incumbents = _old_trajectory(path, log, chosen)
+    return _without_penalties(log)
+
+
+def read_facade(facade: Any, objective: Objective) -> Log:
+    """A live optimiser, as it stands in memory, which may be ahead of its files."""
+    runs, scenario = facade.runhistory, facade.scenario
+    history = {
+        "data": [{**vars(key), **vars(value)} for key, value in runs.items()],
+        "configs": {
+            str(config_id): _json_form(dict(config)) for config_id, config in runs.ids_config.items()
+        },
+    }
+    place = (f"{scenario.name}/{scenario.seed}",)
+    log, index_of, chosen = _read_history(history, _names(scenario.objectives), objective, place[0], place)
+    log.definition = _json_form(scenario.configspace.to_serialized_dict())
+    log.incumbents = _trajectory([asdict(item) for item in facade.intensifier.trajectory], index_of, chosen)
+    return _without_penalties(log)
+
+
+def _json_form(value: Any) -> Any:
+    return json.loads(
+        json.dumps(value, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))
+    )
+
+
+def _names(objectives: Any) -> list[str]:
+    return [objectives] if isinstance(objectives, str) else [str(name) for name in objectives]
+
+
+def _objective_names(folder: Path) -> list[str]:
+    if (path := folder / "scenario.json").is_file():
+        with expecting("a SMAC scenario", path):
+            return _names(read_json(check_size(path)).get("objectives", []))
+    if (path := folder / "scenario.txt").is_file():
+        for line in read_text(check_size(path)).splitlines():
+            key, _, value = line.partition("=")
+            if key.strip() == "multi_objectives":
+                return [name.strip(" []'\"") for name in value.split(",")]
+    return []
+
+
+def _definition(folder: Path) -> dict[str, Any] | None:
+    if (path := folder / "configspace.json").is_file():
+        with expecting("a ConfigSpace", path):
+            return dict(read_json(check_size(path)))
+    if (path := folder / "configspace.pcs").is_file():
+        from pipeemb.space import load_space
+
+        definition: dict[str, Any] = _json_form(load_space(path).configspace().to_serialized_dict())
+        return definition
+    return None
+
+
+def _read_history(
+    history: Any, names: list[str], objective: Objective, where: object, place: tuple[str, ...]
+) -> tuple[Log, dict[int, int], int]:
+    """The run without its path, each SMAC id's index in its configs, and the chosen objective's index."""
+    with expecting("a SMAC run history", where):
+        check_count(len(history["data"]), where)
+        rows = _in_order_of_finish([_fields(row) for row in history["data"]])
+        used = dict.fromkeys(int(row["config_id"]) for row in rows)
+        index_of = {config_id: index for index, config_id in enumerate(used)}
+        configs = [dict(history["configs"][str(config_id)].items()) for config_id in used]
+        width = max((len(row["cost"]) for row in rows if isinstance(row["cost"], list)), default=1)
+        names = names or (["cost"] if width == 1 else [f"cost {index}" for index in range(width)])
+        chosen = choose_objective(names, objective, where)
+        evaluations = [_evaluation(row, index_of, chosen) for row in rows]
+    log = Log(place, "SMAC", configs, evaluations, names[chosen] + _aggregate(evaluations))
+    log.info = {"objectives": names}
+    return log, index_of, chosen
+
+
+def _fields(row: Any) -> Mapping[str, Any]:
+    if isinstance(row, dict):
+        return row
+    if len(row) == 2:  # 1.x: a key and a value, with 0 for no budget; older releases end both early
+        key, value = row
+        fields = dict(zip(_KEY, key, strict=False)) | dict(zip(_LIST_FIELDS[10][4:], value, strict=False))
+        return fields | {"budget": fields.get("budget") or None}
+    if len(row) not in _LIST_FIELDS:
+        raise ValueError(f"a row has {len(row)} fields, where SMAC writes 10 or 11")
+    return dict(zip(_LIST_FIELDS[len(row)], row, strict=True))
+
+
+def _status(row: Mapping[str, Any]) -> str:
+    status = row["status"]
+    if isinstance(status, dict):
+        return _STATUS_NAMES[status["__enum__"].removeprefix("StatusType.")]
+    return _STATUS_CODES[status]
+
+
+def _in_order_of_finish(rows: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """SMAC lists trials as they were submitted, but its trajectory counts them as they finished."""
+    finished = [row for row in rows if _status(row) != "running"]
+    if all(number(row.get("endtime")) > 0 for row in finished):
+        finished.sort(key=lambda row: float(row["endtime"]))
+    return finished + [row for row in rows if _status(row) == "running"]
+
+
+def _cost(cost: Any, chosen: int) -> float:
+    value = number(cost[chosen] if isinstance(cost, list) else cost)
+    return value if math.isfinite(value) and value not in (_PLACEHOLDER_COST, 2**31) else math.nan
+
+
+def _evaluation(row: Mapping[str, Any], index_of: Mapping[int, int], chosen: int) -> Evaluation:
+    status, details = _status(row), row.get("additional_info")
+    error = details.get("error") if isinstance(details, dict) else None
+    return Evaluation(
+        config=index_of[int(row["config_id"])],
+        status=status,
+        loss=_cost(row["cost"], chosen) if status == "ok" else math.nan,
+        seconds=math.nan if status == "running" else number(row.get("time")),
+        fold=None if row.get("instance") is None else str(row["instance"]),
+        seed=seed(row.get("seed")),
+        budget=number(row.get("budget")),
+        error=None if error is None else str(error),
+    )
+
+
+def _aggregate(evaluations: list[Evaluation]) -> str:
+    varied = {"instances": {row.fold for row in evaluations}, "seeds": {row.seed for row in evaluations}}
+    over = " and ".join(name for name, values in varied.items() if len(values) > 1)
+    return f" (mean over {over})" if over else ""
+
+
+def _trajectory(items: Any, index_of: Mapping[int, int], chosen: int) -> list[Incumbent]:
+    """With several objectives a step is a Pareto set: one row for each member, the best one last."""
+    path: list[Incumbent] = []
+    for item in items:
+        step = _step(item["trial"])
+        members = [
+            Incumbent(step, index_of[config_id], _cost(cost, chosen))
+            for config_id, cost in zip(item["config_ids"], item["costs"], strict=True)
+            if config_id in index_of  # a run killed between two writes has a trajectory ahead of its history
+        ]
+        path += sorted(members, key=lambda member: -math.inf if math.isnan(member.loss) else -member.loss)
+    return path
+
+
+def _step(count: Any) -> int:
+    if not 0 <= int(count) < 2**31:
+        raise ValueError(f"{count} is no count of trials")
+    return int(count)
+
+
+def _old_trajectory(path: Path, log: Log, chosen: int) -> list[Incumbent]:
+    index_of = {identity(config): index for index, config in enumerate(log.configs)}
+    lines = read_text(check_size(path)).split("\n")
+    incumbents = []
+    for line_number, line in enumerate(lines, 1):
+        if line_number == len(lines) and line.strip() and not line.rstrip().endswith("}"):
+            note(f"{path}:{line_number}: the last line is cut short, and is left out.")
+        elif line.strip():
+            with expecting("a SMAC 1.x trajectory", f"{path}:{line_number}"):
+                item = json.loads(line)
+                if (index := index_of.get(identity(item["incumbent"]))) is not None:
+                    incumbents.append(
+                        Incumbent(_step(item["evaluations"]), index, _cost(item["cost"], chosen))
+                    )
+    return incumbents
+
+
+def _without_penalties(log: Log) -> Log:
+    """An incumbent that never succeeded was logged with the scenario's crash cost, which is no loss."""
+    succeeded = {row.config for row in log.evaluations if row.status == "ok"}
+    if log.incumbents is not None:
+        log.incumbents = [
+            item if item.config in succeeded else item._replace(loss=math.nan) for item in log.incumbents
+        ]
+    return log

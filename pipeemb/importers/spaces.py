@@ -1,0 +1,125 @@
+"""The one space that holds several runs, and the part of it that each could reach."""
+
+from collections.abc import Mapping
+
+from pipeemb.errors import PipeembError
+from pipeemb.importers.infer import USED, infer
+from pipeemb.importers.log import Log
+from pipeemb.importers.union import Json, listed, only_in, union, unrelated, wider_parameter
+from pipeemb.progress import note
+from pipeemb.space import Space, load_configspace_dict, load_space, shipped_spaces
+from pipeemb.space.parameter_space import ParameterSpace
+from pipeemb.space.parameters import value_text
+
+_PROBES = 50
+
+
+def common_space(declared: Mapping[str, Space]) -> Space:
+    """The widest of the runs' spaces, or where each lacks something of another, one that holds them all."""
+    by_key = {space.key: (name, space) for name, space in sorted(declared.items(), reverse=True)}
+    spaces = dict(by_key.values())
+    if len(spaces) == 1:
+        return next(iter(spaces.values()))
+    grammars = {name: space for name, space in spaces.items() if not isinstance(space, ParameterSpace)}
+    if grammars:
+        return _widest_grammar(grammars)
+    merged = union({name: space.configspace_dict() for name, space in spaces.items()})
+    joined = ParameterSpace(merged, " + ".join(sorted({space.name for space in spaces.values()})))
+    return next((space for space in spaces.values() if space.key == joined.key), joined)
+
+
+def _widest_grammar(grammars: Mapping[str, Space]) -> Space:
+    names = sorted(grammars, key=lambda name: (-len(grammars[name].vocabulary), grammars[name].key))
+    for candidates in (map(grammars.__getitem__, names), map(load_space, shipped_spaces())):
+        for candidate in candidates:
+            if not any(_lacks(candidate, space) for space in grammars.values()):
+                return candidate
+    widest = grammars[names[0]]
+    other = next(name for name in names if _lacks(widest, grammars[name]))
+    alone = {names[0]: _lacks(grammars[other], widest), other: _lacks(widest, grammars[other])}
+    raise unrelated(
+        names[0], other, f"{only_in(alone)}. If both are cullings, give the full grammar as --space"
+    )
+
+
+def _lacks(space: Space, other: Space) -> list[str]:
+    """What `other` has and `space` has not: predictors if any, else values, else whole pipelines."""
+    if space.key == other.key:
+        return []
+    ours, theirs = (
+        {f"{node.name}={node.value}": None for _, node in each.vocabulary if not node.ranged}
+        for each in (space, other)
+    )
+    return (
+        [name for name in other.predictors if name not in space.predictors]
+        or [choice for choice in theirs if choice not in ours]
+        or [str(pipeline) for pipeline in other.sample(_PROBES, stratified=True) if pipeline not in space]
+    )
+
+
+def inferred_space(logs: Mapping[str, Log]) -> Space:
+    """One space for runs that declare none, from all their trials."""
+    names = sorted(logs)
+    configs, finished = [], []
+    domains: dict[str, Json] = {}
+    for name in names:
+        configs += [logs[name].configs[row.config] for row in logs[name].evaluations]
+        finished += [row.status == "ok" for row in logs[name].evaluations]
+    try:
+        for name in names:
+            for key, domain in logs[name].domains.items():
+                domains[key] = wider_parameter(domains.get(key, domain), domain)
+        for log in logs.values():  # a table may hold values that a study beside it does not declare
+            for key in {key for config in log.configs for key in config} - log.domains.keys():
+                domains.pop(key, None)
+        definition = infer(configs, finished, domains)
+    except PipeembError as error:
+        raise PipeembError(
+            f"{', '.join(names)}: no space can be inferred, as {error}. Give one as --space."
+        ) from None
+    _require_related(logs, definition)
+    what = "conditions" if all(log.domains for log in logs.values()) else "a space"
+    note(
+        f"{', '.join(names)} did not declare {what}, so the space is inferred from the trials: "
+        f"{len(definition['hyperparameters'])} parameters, {len(definition['conditions'])} of them conditional."
+    )
+    return load_configspace_dict(definition, f"{names[0]} (inferred)")
+
+
+def _require_related(logs: Mapping[str, Log], definition: Json) -> None:
+    """Runs are unrelated if one always sets a parameter that another never does, and no choice explains it."""
+    unexplained = [
+        item["child"] for item in definition["conditions"] if item.get("parent", "").endswith(USED)
+    ]
+    always, ever = {}, {}
+    for name, log in logs.items():
+        used = [log.configs[row.config].keys() for row in log.evaluations if row.status == "ok"]
+        always[name] = [key for key in unexplained if used and all(key in keys for keys in used)]
+        ever[name] = set().union(*log.configs)
+    for first in sorted(logs):
+        for second in sorted(logs):
+            alone = {
+                a: [key for key in always[a] if key not in ever[b]]
+                for a, b in ((first, second), (second, first))
+            }
+            if any(alone.values()):
+                raise unrelated(first, second, only_in(alone))
+
+
+def reach(space: Space, own: Space | None, log: Log | None = None) -> Space:
+    """A run's own space, in the terms of the common one, so that what it left out can be greyed."""
+    chooser = getattr(space, "predictor_parameter", None)
+    if own is not None and isinstance(own, ParameterSpace) == isinstance(space, ParameterSpace):
+        if own.key == space.key:
+            return space
+        offers_it = chooser in {node.name for _, node in own.vocabulary if not node.ranged}
+        return load_space(own, chooser) if offers_it else own
+    parameters = own.configspace_dict()["hyperparameters"] if own else log.domains.values() if log else ()
+    offered = {
+        value_text(value)
+        for item in parameters
+        if chooser in (None, item["name"])
+        for value in listed(item) or ()
+    }
+    kept = [name for name in space.predictors if name in offered]
+    return space.restrict(kept) if 0 < len(kept) < len(space.predictors) else space
