@@ -8,7 +8,7 @@ import base64
 import json
 import zlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ VERSION = "s1"
 _BITS_PER_ROW = 4
 _MOST_BITS = 2**17  # keeps the text within a spreadsheet's cell
 _MOST_COLUMNS = 600
-_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _MISSING = np.float32(-3e38)
 _MOST_BYTES = 2**20
 
@@ -45,7 +45,7 @@ class Signature:
         bits = np.zeros(min(_MOST_BITS, 8 * max(128, len(keys) * _BITS_PER_ROW // 8)), dtype=bool)
         bits[slots(keys, thinning, len(bits))] = True
         columns = sorted_columns(values)
-        probes = columns[:, (np.array(_QUANTILES) * columns.shape[1]).astype(int)]
+        probes = columns[:, (QUANTILES * columns.shape[1]).astype(int)]
         shares = np.array([shares_below(*pair) for pair in zip(columns, probes, strict=True)])
         return cls(values.shape[0], class_shares(data), thinning, bits, probes, shares.reshape(probes.shape))
 
@@ -68,7 +68,7 @@ class Signature:
             rows, classes, thinning, n_bits = json.loads(head)
             table, rest = body[: n_bits // 8], body[n_bits // 8 :]
             cut = len(rest) // 5 * 4
-            probes = np.frombuffer(rest[:cut], "<f4").reshape(-1, len(_QUANTILES))
+            probes = np.frombuffer(rest[:cut], "<f4").reshape(-1, len(QUANTILES))
             shares = np.frombuffer(rest[cut:], "u1").reshape(probes.shape) / 255
             bits = np.unpackbits(np.frombuffer(table, "u1")).astype(bool)
             if len(bits) != n_bits or min(rows, thinning, n_bits) < 1:
@@ -130,5 +130,8 @@ def sorted_columns(values: Any) -> np.ndarray:
     return np.sort((values.toarray() if sparse.issparse(values) else values).T, axis=1)
 
 
-def shares_below(sorted_column: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    return np.searchsorted(sorted_column, probes, side="right") / len(sorted_column)
+def shares_below(
+    sorted_column: np.ndarray, probes: np.ndarray, side: Literal["left", "right"] = "right"
+) -> np.ndarray:
+    """The share of values at or below each probe, or with "left" strictly below it."""
+    return np.searchsorted(sorted_column, probes, side=side) / len(sorted_column)

@@ -1,0 +1,183 @@
+"""Choosing the k predictors that a search keeps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.data import Dataset
+from pipeemb.errors import PipeembError
+from pipeemb.meta.identity import about_target, oracle_row, recognise
+from pipeemb.meta.knowledge import Knowledge, listing
+from pipeemb.meta.reading import read_knowledge
+from pipeemb.meta.regret import challenge, require_k
+from pipeemb.meta.similarity import closeness, correlations, landmarks_of
+from pipeemb.meta.strategies import CULLING_KINDS, Strategy, default_k, parse_strategy
+from pipeemb.progress import note
+from pipeemb.space import Space
+
+
+@dataclass(frozen=True)
+class Culling:
+    strategy: str
+    predictors: list[str]  # those kept, best first
+    ranking: list[str]  # all, best first
+    reason: str
+    measure: str  # what the scores are
+    scores: dict[str, float] = field(repr=False)
+    left_out: list[str]  # rows about the target, which the strategy did not see
+    nearest: str | None = None  # the dataset that was followed, or that weighed most
+    seconds: float = 0.0  # spent on landmarking, which comes out of a time budget
+
+    def table(self) -> pd.DataFrame:
+        rows = [(name, name in self.predictors, self.scores.get(name, np.nan)) for name in self.ranking]
+        table = pd.DataFrame(rows, columns=["predictor", "kept", "score"])
+        return table.assign(place=table.index + 1)[["place", "predictor", "kept", "score"]]
+
+
+def cull(
+    knowledge: Knowledge | str,
+    strategy: str | Strategy = "portfolio",
+    k: int | None = None,
+    dataset: Dataset | str | None = None,
+    *,
+    space: Space | None = None,
+    landmarkers: Sequence[str] | Mapping[str, float] | None = None,
+    include_target: bool = False,
+    downweight_easy: bool = False,
+    seed: int = 0,
+) -> Culling:
+    """Keep `k` predictors for `dataset`, a Dataset or a name in the table.
+
+    Only the oracle sees the table's rows about that dataset, unless `include_target` gives them to the
+    leaderboard as the paper does. With `space`, the choice is among its predictors. `downweight_easy`
+    weights each dataset by its challenge. `landmarkers` names columns of the table, or maps them to the
+    target's own losses.
+    """
+    plan, whole = parse_strategy(strategy, k), read_knowledge(knowledge)
+    if not plan.culls:
+        raise PipeembError(
+            f"{plan.name} culls nothing before a search; run it with `pipeemb compare`. "
+            f"Choose from: {', '.join(CULLING_KINDS)}."
+        )
+    usable = whole if space is None else _within(whole, space)
+    k = default_k(len(usable.predictors)) if plan.k is None else plan.k
+    require_k(k, len(usable.predictors))
+    left_out: list[str] = []
+    nearest, seconds = None, 0.0
+
+    if plan.kind == "random":
+        order = Random(seed).sample(sorted(usable.predictors), len(usable.predictors))
+        scores, measure, reason = pd.Series(np.nan, order), "none", f"drawn at random with seed {seed}"
+    elif plan.kind == "oracle":
+        nearest = oracle_row(whole, dataset)
+        scores, measure = _follow(usable, nearest)
+        reason = f"the best on {nearest} itself"
+    else:
+        if dataset is not None and not (include_target and plan.kind == "leaderboard"):
+            left_out = about_target(whole, dataset)
+        weights = _weights(usable, left_out, downweight_easy)
+        if plan.kind in ("landmarked", "tailored"):
+            if dataset is None:
+                raise PipeembError(
+                    f"{plan.name} needs a dataset. Give a data file, or a name in the knowledge."
+                )
+            target = dataset if isinstance(dataset, Dataset) else recognise(whole, dataset)[0]
+            marks = landmarks_of(whole, target, landmarkers)
+            known, seconds = marks.known.loc[weights.index], marks.seconds
+        pool = f"{len(weights)} datasets" + (", easy ones down-weighted" if downweight_easy else "")
+        if plan.kind == "landmarked":
+            similar = correlations(marks.target, known)
+            nearest = similar.index[0]
+            scores, measure = _follow(usable, nearest)
+            reason = f"the best on {nearest}, the most similar of {len(similar)} datasets (r = {similar.iloc[0]:.3f})"
+        elif plan.kind == "leaderboard":
+            scores, measure = _leaderboard(usable, weights), "mean rank"
+            reason = f"the best mean ranks over {pool}"
+        else:
+            reason = f"each adds most to those before it, over {pool}"
+            if plan.kind == "tailored":
+                close = closeness(marks.target, known)
+                weights, nearest = weights * close, close.idxmax()
+                reason += f" weighted by similarity ({nearest} is nearest)"
+            scores, measure = _portfolio(usable, weights), f"mean regret with those above ({usable.unit})"
+        if left_out:
+            reason += f"; left out as the target: {listing(left_out)}"
+
+    ranking = list(scores.index)
+    return Culling(
+        plan.name,
+        ranking[:k],
+        ranking,
+        reason,
+        measure,
+        scores.dropna().to_dict(),
+        left_out,
+        nearest,
+        seconds,
+    )
+
+
+def _within(knowledge: Knowledge, space: Space) -> Knowledge:
+    if not space.predictors:
+        raise PipeembError(f"{space.name} has no predictor to cull by. Name one with --predictor.")
+    foreign = [name for name in knowledge.predictors if name not in space.predictors]
+    unranked = [name for name in space.predictors if name not in knowledge.predictors]
+    lacks = f"{space.name} lacks these predictors of {knowledge.name}: {listing(foreign)}."
+    if foreign and 2 * len(unranked) > len(space.predictors):
+        raise PipeembError(
+            f"{lacks} Most of its own are not in the table: {listing(unranked)}. "
+            "Rename the table's predictors, or choose another space."
+        )
+    if foreign:
+        note(f"{lacks} They are passed over.")
+    if unranked:
+        note(f"{knowledge.name} knows nothing of {listing(unranked)}, which every cull therefore drops.")
+    return knowledge.only(space.predictors) if foreign else knowledge
+
+
+def _weights(knowledge: Knowledge, left_out: list[str], downweight_easy: bool) -> pd.Series:
+    """A weight for each dataset that may be used, and on which some predictor has a result."""
+    informative = ~knowledge.failed.all(axis=1) & ~knowledge.failed.index.isin(left_out)
+    if not informative.any():
+        raise PipeembError(
+            f"{knowledge.name} has results on no dataset but the target. Add other datasets, or use the oracle."
+        )
+    weights = (
+        challenge(knowledge)[informative]
+        if downweight_easy
+        else pd.Series(0.0, informative.index[informative])
+    )
+    return weights if weights.any() else weights + 1
+
+
+def _follow(knowledge: Knowledge, dataset: str) -> tuple[pd.Series, str]:
+    if dataset not in knowledge.datasets or knowledge.failed.loc[dataset].all():
+        raise PipeembError(f"{knowledge.name} has no result on {dataset}. Choose another strategy.")
+    order = knowledge.ranks.loc[dataset].sort_values(kind="stable").index
+    return knowledge.filled.loc[dataset, order], f"{knowledge.metric} on {dataset} ({knowledge.unit})"
+
+
+def _leaderboard(knowledge: Knowledge, weights: pd.Series) -> pd.Series:
+    """Mean ranks, best first. The mean loss separates equal ones."""
+    shares = weights / weights.sum()
+    means = {name: shares @ getattr(knowledge, name).loc[shares.index] for name in ("ranks", "filled")}
+    return pd.DataFrame(means).round(10).sort_values(["ranks", "filled"], kind="stable")["ranks"]
+
+
+def _portfolio(knowledge: Knowledge, weights: pd.Series) -> pd.Series:
+    """The greedy order that most lowers the mean regret of the best so far, with that regret at each step."""
+    losses, shares = knowledge.filled.loc[weights.index].to_numpy(), weights.to_numpy() / weights.sum()
+    regrets = losses - losses.min(axis=1, keepdims=True)
+    # Once predictors add the same, the one that is better on its own goes first.
+    waiting = list(np.argsort((shares @ regrets).round(12), kind="stable"))
+    best, chosen = regrets.max(axis=1), {}
+    while waiting:
+        with_each = (
+            (shares @ np.minimum(regrets[:, waiting], best[:, None])).round(12) if best.any() else np.zeros(1)
+        )
+        column = waiting.pop(int(with_each.argmin()))
+        best, chosen[knowledge.predictors[column]] = np.minimum(best, regrets[:, column]), with_each.min()
+    return pd.Series(chosen)

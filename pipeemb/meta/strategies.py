@@ -1,0 +1,100 @@
+"""The names of strategies: ours, and the culling paper's 33."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.files import PathLike
+from pipeemb.meta.knowledge import Knowledge, merge_knowledge
+from pipeemb.meta.reading import read_knowledge, shipped_knowledge
+from pipeemb.space import Space
+
+CULLING_KINDS = ("oracle", "landmarked", "leaderboard", "portfolio", "tailored", "random")
+KINDS = ("baseline", "avatar", "r30", "dynamic", *CULLING_KINDS)
+_LETTERS = {
+    "o": "oracle",
+    "l": "landmarked",
+    "m": "leaderboard",
+    "p": "portfolio",
+    "t": "tailored",
+    "r": "random",
+}
+_BASES = {1: "opportunistic", 2: "systematic"}
+
+PAPER_STRATEGIES = (
+    "baseline",
+    "avatar",
+    "r30",
+    *(f"{letter}{base}-k{k}" for letter in "OLM" for base in _BASES for k in (1, 4, 8, 10, 19)),
+)
+
+
+@dataclass(frozen=True)
+class Strategy:
+    name: str
+    kind: str
+    base: int | None = None  # the paper's index: 1 is opportunistic knowledge, 2 systematic
+    k: int | None = None
+
+    @property
+    def culls(self) -> bool:
+        """Whether `cull` chooses its predictors before the search."""
+        return self.kind in CULLING_KINDS
+
+    @property
+    def validity(self) -> bool:
+        """Whether pipelines that cannot work are skipped. The paper's baseline and r30 run them."""
+        return self.kind not in ("baseline", "r30")
+
+
+def parse_strategy(name: str | Strategy, k: int | None = None) -> Strategy:
+    """Read `leaderboard`, `portfolio-k8` or `M1-k4`, in any letter case. `k` serves a name that has none."""
+    if isinstance(name, Strategy):
+        name, k = name.name, k if name.k is None else name.k
+    match = re.fullmatch(r"(?:([a-z])([12])|([a-z]+|r30))(?:[-_]k(\d{1,9}))?", str(name).strip().lower())
+    letter, base, word, own_k = match.groups() if match else (None,) * 4
+    kind = _LETTERS.get(letter or "", word)
+    if kind not in KINDS:
+        raise unknown("strategy", name, [*KINDS, "M1-k4", "L2-k10"])
+    head = f"{letter.upper()}{base}" if letter else kind
+    if kind not in (*CULLING_KINDS, "dynamic"):
+        if own_k:
+            raise PipeembError(f"{kind} keeps no chosen number of predictors. Leave out -k{own_k}.")
+        return Strategy(head, kind)
+    k = int(own_k) if own_k else k
+    if k is not None and k < 1:
+        raise PipeembError(f"k is {k}, and a strategy must keep at least one predictor.")
+    return Strategy(f"{head}-k{k}" if own_k else head, kind, int(base) if base else None, k)
+
+
+def default_k(predictors: int) -> int:
+    """Two of a handful of predictors, and otherwise four."""
+    return min(predictors, 2 if predictors < 8 else 4)
+
+
+def knowledge_for(
+    space: Space | None, base: int | None = None, given: Sequence[PathLike | Knowledge] = ()
+) -> Knowledge:
+    """The knowledge that a strategy of this base uses: the given tables merged, or else the space's shipped one.
+
+    A given table that does not state its base serves either.
+    """
+    if given:
+        tables = [read_knowledge(source) for source in given]
+        if base is None:
+            return merge_knowledge(tables)
+        suitable = [table for table in tables if table.base in (_BASES[base], "mixed", None)]
+        if not suitable:
+            raise PipeembError(f"Base {base} is {_BASES[base]} knowledge, and none of the given tables is.")
+        return merge_knowledge(suitable)
+    suffix = "-opportunistic" if base == 1 else ""
+    for name in dict.fromkeys([space.name if space else "broad", "broad"]):
+        if name + suffix in shipped_knowledge():
+            knowledge = read_knowledge(name + suffix)
+            if space is None or set(space.predictors) <= set(knowledge.predictors):
+                return knowledge
+    raise PipeembError(
+        f"No shipped {_BASES[base or 2]} knowledge covers the predictors of {space.name if space else 'broad'}. "
+        "Give a table with --knowledge; `pipeemb evaluate` measures one."
+    )
