@@ -108,7 +108,12 @@ def test_graded_cost_follows_a_log_scale(tags):
 
 
 def test_the_shortcut_for_flat_spaces_matches_zss():
-    parameters = {"x": (0.0, 1.0), "n": (1, 4), "kind": ["a", "b"], "depth": Categorical("depth", [2, 9, "no"])}
+    parameters = {
+        "x": (0.0, 1.0),
+        "n": (1, 4),
+        "kind": ["a", "b"],
+        "depth": Categorical("depth", [2, 9, "no"]),
+    }
     pipelines = pe.load_space(ConfigurationSpace(parameters)).sample(12)
     assert Forest(pipelines, cost="graded").is_aligned
     unit = [[reference(a.tree(), b.tree()) for b in pipelines] for a in pipelines]

@@ -1,0 +1,142 @@
+"""The paper's check: do distances between vectors follow tree-edit distance on unseen pipelines?"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pipeemb.distance import affordable, tree_distances
+from pipeemb.embed.agreement import Yardstick, inner_products, vector_distances
+from pipeemb.embed.controls import CONTROLS, control_vectors
+from pipeemb.embed.encoder import AGGREGATES, Encoder
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.pipeline import Pipeline
+from pipeemb.progress import note, progress
+from pipeemb.space import Space
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+METRICS = ("euclidean", "cosine")
+MEASURES = ("spearman", "pearson", "recall")
+PAPER_SIZE, MAX_SIZE = 5_000, 10_000
+_SECONDS_PER_SAMPLE = 10.0
+_MOST_CONCAT_NUMBERS = 10**8
+
+
+def correlate(
+    encoder: Encoder | Sequence[Encoder],
+    space: Space | None = None,
+    *,
+    samples: int = 5,
+    size: int | None = None,
+    seed: int = 0,
+    aggregates: Sequence[str] = AGGREGATES,
+    cost: str | None = None,
+) -> "pd.DataFrame":
+    """A row per aggregate and metric, then the untrained controls, over all pairs of reserved pipelines.
+
+    `size` defaults to the paper's 5,000, or to fewer where trees are costly to compare. Each `_ci`
+    column is half a 95% interval. The samples overlap, so to compare settings give a list of encoders
+    that differ only in their seed: the intervals are then over seeds.
+    """
+    import pandas as pd
+
+    encoders = [encoder] if isinstance(encoder, Encoder) else list(encoder)
+    aggregates = [aggregates] if isinstance(aggregates, str) else list(dict.fromkeys(aggregates))
+    _check(encoders, samples, size, aggregates)
+    first, cost = encoders[0], cost or encoders[0].cost
+    drawn = _draw(encoders, space or first.space, samples, size, seed, cost)
+    if "concat" in aggregates and len(drawn[0]) * first.length * first.dimensions > _MOST_CONCAT_NUMBERS:
+        note("Left out concat, whose vectors are too long here. A smaller sample size brings it back.")
+        aggregates = [name for name in aggregates if name != "concat"]
+
+    scores: dict[tuple[str, str, str], list[dict[str, float]]] = defaultdict(list)
+    total = len(drawn) * (len(encoders) * len(aggregates) + len(CONTROLS))
+    with progress("Correlating", total) as report:
+        for pipelines in drawn:
+            yardstick = Yardstick(tree_distances(pipelines, tags=first.tags, cost=cost))
+            for name, aggregate, products in _candidates(encoders, aggregates, pipelines):
+                for metric in METRICS:
+                    scores[name, aggregate, metric].append(
+                        yardstick.measure(vector_distances(products, metric))
+                    )
+                report(sum(map(len, scores.values())) / len(METRICS))
+
+    rows = []
+    for (name, aggregate, metric), found in scores.items():
+        row: dict[str, Any] = {"vectors": name, "aggregate": aggregate, "metric": metric}
+        over_seeds = name == "encoder" and len(encoders) > 1
+        for measure in MEASURES:
+            values = np.reshape([score[measure] for score in found], (len(drawn), -1))
+            row[measure], row[f"{measure}_ci"] = mean_and_interval(values.mean(axis=0 if over_seeds else 1))
+        row["ci_over"] = "seeds" if over_seeds else "samples"
+        rows.append(row | {"cost": cost, "samples": len(drawn), "size": min(map(len, drawn))})
+    return pd.DataFrame(rows)
+
+
+def mean_and_interval(values: np.ndarray) -> tuple[float, float]:
+    """The mean and half its 95% Student interval, which is missing for a single value."""
+    from scipy.special import stdtrit
+
+    count = len(values)
+    spread = stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan
+    return float(values.mean()), float(spread)
+
+
+def setting_of(encoder: Encoder) -> tuple[Any, ...]:
+    """What the repeats of one experiment share."""
+    return encoder.space.key, replace(encoder.settings, seed=0)
+
+
+def _check(encoders: list[Encoder], samples: int, size: int | None, aggregates: list[str]) -> None:
+    if not all(isinstance(each, Encoder) for each in encoders) or len(set(map(setting_of, encoders))) != 1:
+        raise PipeembError("Give one encoder, or a list of encoders that differ only in their seed.")
+    if len({each.settings.seed for each in encoders}) < len(encoders):
+        raise PipeembError("Two of the encoders have the same settings and seed. Give each once.")
+    if samples < 1:
+        raise PipeembError(f"Cannot correlate over {samples} samples. Ask for 1 or more.")
+    if size is not None and not 3 <= size <= MAX_SIZE:
+        raise PipeembError(f"A sample holds from 3 to {MAX_SIZE:,} pipelines, not {size:,}.")
+    for name in aggregates:
+        if name not in AGGREGATES:
+            raise unknown("aggregate", name, AGGREGATES)
+
+
+def _draw(
+    encoders: list[Encoder], space: Space, samples: int, size: int | None, seed: int, cost: str
+) -> list[list[Pipeline]]:
+    first = encoders[0]
+
+    def is_reserved(pipeline: Pipeline) -> bool:
+        return all(each.reserve.holds(pipeline) for each in encoders)
+
+    def sample(count: int, index: int) -> list[Pipeline]:
+        found = space.sample(count, seed * samples + index, stratified=True, where=is_reserved)
+        return found if space.key == first.space.key else [first.space.adopt(pipeline) for pipeline in found]
+
+    if size is None:
+        probe = sample(200, 0)
+        tokens = sum(len(pipeline.tokens()) for pipeline in probe) / max(len(probe), 1)
+        most = min(PAPER_SIZE, int(2e5 / max(tokens, 1)))
+        size = len(affordable((probe * PAPER_SIZE)[:most], _SECONDS_PER_SAMPLE, first.tags, cost))
+    drawn = [sample(size, 0)]
+    if len(drawn[0]) < 3:
+        raise PipeembError(
+            f"Only {len(drawn[0])} pipelines of {space.name} were kept from training, and a correlation needs 3."
+        )
+    if len(drawn[0]) < size:  # that is all of them, so every sample would be the same
+        return drawn
+    return drawn + [sample(size, index) for index in range(1, samples)]
+
+
+def _candidates(
+    encoders: list[Encoder], aggregates: list[str], pipelines: list[Pipeline]
+) -> Iterator[tuple[str, str, np.ndarray]]:
+    for encoder in encoders:
+        for aggregate in aggregates:
+            yield "encoder", aggregate, inner_products(encoder.embed(pipelines, aggregate))
+    for name in CONTROLS:
+        yield name, "none", inner_products(control_vectors(name, pipelines, encoders[0].tags))

@@ -1,0 +1,173 @@
+"""The metric objective: squared Euclidean distance is regressed on tree-edit distance."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import cycle, islice
+from random import Random
+
+import numpy as np
+import torch
+
+from pipeemb.distance import Forest, distance_matrix, pair_seconds
+from pipeemb.embed.model import MetricModel, WeightedCounts
+from pipeemb.embed.settings import Reserve, Settings
+from pipeemb.embed.vocabulary import Tokens, Vocabulary
+from pipeemb.pipeline import Pipeline
+from pipeemb.progress import progress
+from pipeemb.space import Space
+
+GROUP = 8
+GROUPS_PER_BATCH = 12
+MAX_ATTENDED_NODES = 80  # in a typical pipeline; past this, attention costs too much and adds little
+_CURVE_POINTS = 25
+_TRIES = 20
+
+# The default plan is sized from these costs on a typical core, never from the clock, so that it repeats.
+_DEFAULT_STEPS = 1_000
+_DEFAULT_SECONDS = 15.0
+_POOL_NODES_PER_STEP = 160
+_STEP_SECONDS, _TOKEN_SECONDS, _WEIGHT_SECONDS, _MOST_DISTANCE_SECONDS = 3e-3, 6e-6, 8e-9, 0.04
+
+Model = MetricModel | WeightedCounts
+Batch = tuple[Tokens, np.ndarray]
+
+
+def fit(
+    space: Space, settings: Settings, reserve: Reserve, device: torch.device
+) -> tuple[Model, int, list[dict[str, float | None]]]:
+    """The model, the most tokens in a pipeline that was drawn, and the learning curve."""
+    probe = space.sample(100, settings.seed, stratified=True)
+    nodes = float(np.mean([len(pipeline.tokens()) for pipeline in probe]))
+    with _one_thread():
+        model = _new_model(space, settings, nodes).to(device)
+        size = settings.size or round(_POOL_NODES_PER_STEP * (settings.steps or _DEFAULT_STEPS) / nodes)
+        groups = _groups(space, min(size, 8 * space.size), reserve.allows, settings.seed, 4 * nodes + 20)
+        drawn = [*probe, *(pipeline for group in groups for pipeline in group)]
+        length = int(model.vocabulary.tokenise(drawn).lengths.max())
+        if settings.steps == 0 or len(set(drawn[len(probe) :])) < 2:
+            return model, length, []
+        pool = _Pool(groups, model.vocabulary, settings)
+        tests = _groups(space, pool.per_batch * GROUP, reserve.holds, settings.seed, 4 * nodes + 20)
+        test = _Pool(tests, model.vocabulary, settings).batch(np.arange(len(tests))) if tests else None
+        steps = settings.steps or _default_steps(model, pool)
+        return model, length, _descend(model, pool.batches(steps, settings.seed), test, steps, settings)
+
+
+def _new_model(space: Space, settings: Settings, nodes: float) -> Model:
+    if nodes > MAX_ATTENDED_NODES and settings.dimensions is None:
+        return WeightedCounts(Vocabulary.of(space, settings, segments=2))
+    vocabulary = Vocabulary.of(space, settings, segments=4)
+    return MetricModel(
+        vocabulary, settings.dimensions or min(256, 64 * math.ceil(vocabulary.feature_count / 64))
+    )
+
+
+def _groups(
+    space: Space, size: float, wanted: Callable[[Pipeline], bool], seed: int, most_nodes: float
+) -> list[list[Pipeline]]:
+    """Groups of relatives, as random pairs alone would teach nothing about short distances."""
+    count, rng = math.ceil(size / GROUP), Random(seed)
+
+    def suits(pipeline: Pipeline) -> bool:
+        # One giant from a recursive grammar would pad its whole batch.
+        return wanted(pipeline) and len(pipeline.tokens()) <= most_nodes
+
+    def group(founder: Pipeline) -> list[Pipeline]:
+        members = [founder]
+        while len(members) < GROUP:
+            vary = space.resample if len(members) % 2 == 0 else space.mutate
+            parent = founder if len(members) % 2 == 0 else members[-1]
+            members.append(next(filter(suits, (vary(parent, rng) for _ in range(_TRIES))), founder))
+        return members
+
+    founders = space.sample(count - count // 3, seed, stratified=True, where=suits)
+    founders += space.sample(count // 3, seed + 1, where=suits)
+    return [group(founder) for founder in islice(cycle(founders), count)]
+
+
+class _Pool:
+    """Groups of pipelines, prepared once and drawn from for every batch."""
+
+    def __init__(self, groups: list[list[Pipeline]], vocabulary: Vocabulary, settings: Settings) -> None:
+        pipelines = [pipeline for group in groups for pipeline in group]
+        self.count = len(groups)
+        self.tokens = vocabulary.tokenise(pipelines)
+        self.forest = Forest(pipelines, settings.tags, settings.cost or "unit")
+        self.pair_seconds = pair_seconds(self.forest, GROUP * GROUPS_PER_BATCH)
+        affordable = int(math.sqrt(2 * _MOST_DISTANCE_SECONDS / self.pair_seconds) / GROUP)
+        self.per_batch = min(self.count, GROUPS_PER_BATCH, max(2, affordable))
+
+    def batch(self, groups: np.ndarray) -> Batch:
+        rows = (groups[:, None] * GROUP + np.arange(GROUP)).ravel()
+        return self.tokens.take(rows), distance_matrix(self.forest, rows, threads=1)
+
+    def batches(self, steps: int, seed: int) -> Iterator[Batch]:
+        """A second thread works out the distances a few batches ahead."""
+        rng = np.random.default_rng(seed)
+        ahead: deque[Future[Batch]] = deque()
+        with ThreadPoolExecutor(1) as helper:
+            for step in range(steps):
+                while len(ahead) < min(4, steps - step):
+                    ahead.append(helper.submit(self.batch, rng.choice(self.count, self.per_batch, False)))
+                yield ahead.popleft().result()
+
+
+def _default_steps(model: Model, pool: _Pool) -> int:
+    size = pool.per_batch * GROUP
+    network = _STEP_SECONDS + _WEIGHT_SECONDS * sum(weight.numel() for weight in model.parameters())
+    padded = size * np.quantile(pool.tokens.lengths, 0.95)
+    network += padded * _TOKEN_SECONDS * (1 + padded / size / 60 if isinstance(model, MetricModel) else 0.05)
+    affordable = _DEFAULT_SECONDS / max(network, size**2 / 2 * pool.pair_seconds)
+    return int(np.clip(min(affordable, 100 + 5 * pool.count), 10, _DEFAULT_STEPS))
+
+
+def _loss(model: Model, batch: Batch) -> torch.Tensor:
+    vectors = model(batch[0])
+    distances = torch.as_tensor(batch[1], dtype=vectors.dtype, device=vectors.device)
+    vectors = vectors - vectors.mean(dim=0)  # keeps the subtraction below precise
+    products = vectors @ vectors.T
+    squared = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    return ((squared - distances).square() / (distances + 1)).mean()
+
+
+def _descend(
+    model: Model, batches: Iterator[Batch], test: Batch | None, steps: int, settings: Settings
+) -> list[dict[str, float | None]]:
+    optimiser = torch.optim.Adam(
+        model.parameters(), settings.learning_rate or 0, betas=(0.9, 0.99), fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / (0.1 * steps), 1, (steps - step) / (0.7 * steps))
+    )
+    history: list[dict[str, float | None]] = []
+    losses = []
+    with progress("Training the encoder", steps) as report:
+        for step, batch in enumerate(batches, start=1):
+            optimiser.zero_grad()
+            loss = _loss(model, batch)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+            optimiser.step()
+            schedule.step()
+            losses.append(loss.item())
+            if step % math.ceil(steps / _CURVE_POINTS) == 0 or step == steps:
+                with torch.no_grad():
+                    test_loss = _loss(model, test).item() if test else None
+                history.append({"step": step, "train_loss": float(np.mean(losses)), "test_loss": test_loss})
+                losses.clear()
+            report(step)
+    return history
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The network is too small to gain from threads, and on one the weights do not depend on the core count."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

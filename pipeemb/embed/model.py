@@ -1,0 +1,132 @@
+"""The networks, in torch. `inference.py` runs the same weights without it."""
+
+import math
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipeemb.embed.inference import HEADS, sinusoids
+from pipeemb.embed.vocabulary import PAD, START, Tokens, Vocabulary, per_pipeline
+
+LAYERS = 2
+CONTEXT_WIDTH = 32
+_TOKEN_LENGTH = 0.8  # between a rename, which two tokens share, and an insertion, which one bears alone
+_DROPOUT = 0.1
+_LABEL_SMOOTHING = 0.1
+
+
+def _sum_rows(features: csr_array, table: Tensor) -> Tensor:
+    """`features @ table`."""
+    parts = features.indices.astype(np.int64), features.indptr[:-1].astype(np.int64), features.data
+    rows, starts, weights = (torch.as_tensor(part, device=table.device) for part in parts)
+    return functional.embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weights)
+
+
+def _is_token(tokens: Tokens, device: torch.device) -> Tensor:
+    """(batch, longest), False on padding."""
+    return torch.as_tensor(np.arange(tokens.lengths.max()) < tokens.lengths[:, None], device=device)
+
+
+def _with_order(vectors: Tensor) -> Tensor:
+    return vectors + torch.tensor(sinusoids(*vectors.shape[1:]), device=vectors.device)
+
+
+def _feature_lengths(vocabulary: Vocabulary, token_length: float) -> Tensor:
+    lengths = torch.full((vocabulary.feature_count,), math.sqrt(1 / vocabulary.segments))
+    lengths[: len(vocabulary.kinds)] = token_length
+    return lengths
+
+
+class Transformer(nn.Module):
+    """A pre-norm encoder, which gives each token a normalised vector."""
+
+    def __init__(self, vocabulary: Vocabulary, width: int, dropout: float) -> None:
+        super().__init__()
+        self.inputs = nn.Parameter(torch.randn(vocabulary.feature_count, width))
+        self.inputs.data *= _feature_lengths(vocabulary, 1.0)[:, None]
+        self.layers = nn.ModuleList(
+            nn.TransformerEncoderLayer(width, HEADS, 2 * width, dropout, batch_first=True, norm_first=True)
+            for _ in range(LAYERS)
+        )
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, features: csr_array, is_token: Tensor) -> Tensor:
+        vectors = self.inputs.new_zeros(*is_token.shape, self.inputs.shape[1])  # (batch, longest, width)
+        vectors[is_token] = _sum_rows(features, self.inputs)
+        vectors = _with_order(vectors)
+        for layer in self.layers:
+            vectors = layer(vectors, src_key_padding_mask=~is_token)
+        return self.norm(vectors)
+
+
+class MetricModel(nn.Module):
+    """Starts as token counts in near-orthogonal directions, and learns a correction from each token's context."""
+
+    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        directions = functional.normalize(nn.init.orthogonal_(torch.empty(vocabulary.feature_count, width)))
+        self.table = nn.Parameter(directions * _feature_lengths(vocabulary, _TOKEN_LENGTH)[:, None])
+        self.transformer = Transformer(vocabulary, CONTEXT_WIDTH, dropout=0.0)
+        self.projection = nn.Parameter(torch.zeros(CONTEXT_WIDTH, width))
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        """(batch, width): the sum of the tokens' vectors."""
+        features, is_token = self.vocabulary.features(tokens), _is_token(tokens, self.table.device)
+        context = (self.transformer(features, is_token) * is_token[..., None]).sum(dim=1)
+        return _sum_rows(per_pipeline(features, tokens), self.table) + context @ self.projection
+
+
+class WeightedCounts(nn.Module):
+    """For very long pipelines: a dimension per feature, where a narrow table would blur them together."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.scales = nn.Parameter(_feature_lengths(vocabulary, math.sqrt(0.5)))
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        counts = per_pipeline(self.vocabulary.features(tokens), tokens).toarray()
+        return torch.as_tensor(counts, device=self.scales.device) * self.scales
+
+
+class Autoencoder(nn.Module):
+    """The paper's network: a decoder writes the tokens out again from the encoder's vectors."""
+
+    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.transformer = Transformer(vocabulary, width, _DROPOUT)
+        # A number is written out as the segment of its scale that it lies in.
+        self.written = nn.Embedding(vocabulary.feature_count, width)
+        self.decoder = nn.ModuleList(
+            nn.TransformerDecoderLayer(width, HEADS, 2 * width, _DROPOUT, batch_first=True, norm_first=True)
+            for _ in range(LAYERS)
+        )
+        self.predict = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, vocabulary.feature_count))
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        """The label-smoothed cross-entropy per token that is not padding."""
+        device = self.written.weight.device
+        features, is_token = self.vocabulary.features(tokens), _is_token(tokens, device)
+        memory = self.transformer(features, is_token)
+        targets = torch.full(is_token.shape, PAD, device=device)
+        targets[is_token] = torch.as_tensor(features.indices[features.indptr[1:] - 1], device=device).long()
+        vectors = _with_order(self.written(functional.pad(targets[:, :-1], (1, 0), value=START)))
+        future = nn.Transformer.generate_square_subsequent_mask(targets.shape[1], device)
+        for layer in self.decoder:
+            vectors = layer(vectors, memory, future, memory_key_padding_mask=~is_token, tgt_is_causal=True)
+        scores = self.predict(vectors[is_token])
+        return functional.cross_entropy(scores, targets[is_token], label_smoothing=_LABEL_SMOOTHING)
+
+
+def encoder_weights(model: nn.Module) -> dict[str, np.ndarray]:
+    """What embedding needs: all but the decoder."""
+    return {
+        name.removeprefix("transformer."): weight.cpu().numpy().copy()
+        for name, weight in model.state_dict().items()
+        if not name.startswith(("written", "decoder", "predict"))
+    }
