@@ -1,0 +1,107 @@
+"""Where searches went on a map, and how their best loss fell."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.atlas import Atlas
+from pipeemb.trials import Run, Trials
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What a run's losses are, for showing them as the optimiser did."""
+
+    metric: str
+    maximised: bool
+
+    @classmethod
+    def of(cls, run: Run) -> "Measure":
+        return cls(run.metric, run.maximised)
+
+    @property
+    def sign(self) -> int:
+        """A loss times this is the score as people know it."""
+        return -1 if self.maximised else 1
+
+    def __str__(self) -> str:
+        return f"{self.metric} ({'higher' if self.maximised else 'lower'} is better)"
+
+
+@dataclass(frozen=True)
+class Traces:
+    """Searches placed on a map. Both tables have run, step, pipeline_id, loss, x, y and island."""
+
+    visits: pd.DataFrame  # a row per run and pipeline, with its status and its rank in the run from 0 to 1
+    incumbents: pd.DataFrame  # as logged; `on_path` marks one of each step's set, the best on the objective
+
+    def select(self, runs: Iterable[Run], until: float = np.inf) -> "Traces":
+        names = [run.name for run in runs]
+        tables = self.visits, self.incumbents
+        return Traces(*(table[table["run"].isin(names) & (table["step"] <= until)] for table in tables))
+
+    def visit_shares(self) -> pd.Series:
+        """By island, the share of a run's pipelines that lay there, averaged over the runs."""
+        tried = self.visits[self.visits["status"] != "invalid"]
+        return pd.crosstab(tried["run"], tried["island"], normalize="index").mean()
+
+
+def place_trials(atlas: Atlas, trials: Trials) -> Traces:
+    visits, incumbents = trials.by_pipeline(), _marked(trials.incumbents)
+    ids = pd.concat([visits["pipeline_id"], incumbents["pipeline_id"]]).unique()
+    pipelines = [trials.pipeline(pipeline_id) for pipeline_id in ids]
+    positions, island = atlas.locate(pipelines)
+    places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
+    visits["rank"] = visits.groupby("run")["loss"].rank(pct=True)
+    return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
+
+
+def _marked(incumbents: pd.DataFrame) -> pd.DataFrame:
+    return incumbents.assign(on_path=~incumbents.duplicated(["run", "step"], keep="last"))
+
+
+def by_strategy(trials: Trials) -> dict[str, list[Run]]:
+    """The runs that share a panel, under its title: a strategy's seeds on one dataset, or a run alone."""
+    several_datasets = len({run.info.get("dataset") for run in trials.runs.values()}) > 1
+    groups: dict[str, list[Run]] = {}
+    for run in trials.runs.values():
+        title = str(run.info.get("strategy") or run.name)
+        if several_datasets and run.info.get("strategy") and run.info.get("dataset"):
+            title += f" on {run.info['dataset']}"
+        groups.setdefault(title, []).append(run)
+    return groups
+
+
+def best_so_far(trials: Trials) -> pd.DataFrame:
+    """The logged incumbent's score against evaluations: strategy, step, score, low, high.
+
+    Over several seeds `score` is the median, and `low` and `high` the extremes. A curve starts when every
+    seed has a score and lasts to the longest seed's last evaluation. It rises where the optimiser's log does.
+    """
+    incumbents = _marked(trials.incumbents)
+    path = incumbents[incumbents["on_path"] & np.isfinite(incumbents["loss"])]
+    last_step = trials.frame.groupby("run")["step"].max()
+    curves = []
+    for strategy, runs in by_strategy(trials).items():
+        names = [run.name for run in runs]
+        losses = path[path["run"].isin(names)].pivot(index="step", columns="run", values="loss")
+        if losses.empty:
+            continue
+        steps = losses.index.union([int(last_step.reindex(names).fillna(0).max())])
+        scores = losses.reindex(steps).ffill().dropna() * Measure.of(runs[0]).sign
+        spread = {"score": scores.median(axis=1), "low": scores.min(axis=1), "high": scores.max(axis=1)}
+        curves.append(pd.DataFrame({"strategy": strategy, "step": scores.index, **spread}))
+    columns = ["strategy", "step", "score", "low", "high"]
+    return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=columns)
+
+
+def usual_range(losses: pd.Series) -> tuple[float, float]:
+    """From the best loss to the worst that is not an outlier, so that a few disasters flatten no scale."""
+    distinct = np.unique(losses[np.isfinite(losses)])
+    if not len(distinct):
+        return 0.0, 1.0
+    best, middle = distinct[0], distinct[len(distinct) // 2]
+    worst = distinct[distinct <= best + 3 * (middle - best)][-1]
+    return float(best), float(worst if worst > best else best + (abs(best) or 1) / 100)

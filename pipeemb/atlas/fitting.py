@@ -1,0 +1,153 @@
+"""Fitting an atlas: sample references, lay them out, learn the projection, and measure the result."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.atlas.arrangement import arrange
+from pipeemb.atlas.atlas import Atlas, References
+from pipeemb.atlas.islands import divide, numbers_of
+from pipeemb.atlas.layout import METRICS, UmapSettings, lay_out
+from pipeemb.atlas.learning import learn_network
+from pipeemb.atlas.projection import Projection
+from pipeemb.atlas.quality import measure
+from pipeemb.distance import affordable, tree_distances
+from pipeemb.embed import Encoder
+from pipeemb.errors import PipeembError
+from pipeemb.pipeline import Pipeline
+from pipeemb.progress import note
+from pipeemb.space import Space
+
+_FEWEST_REFERENCES, _MOST_REFERENCES = 100, 50_000
+_NODES_PER_REFERENCE = 50  # larger trees get fewer references, which keeps the time level
+_WIDEST = 256
+_SMALLEST_RADIUS = 0.45
+_CHECKED, _BALANCED_CHECKED, _FEWEST_CHECKED = 1500, 1000, 200
+_CHECK_SECONDS = 1.0
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "neighbours": (5, 15, 30, 50),
+    "min_distance": (0.0, 0.1, 0.5, 0.9),
+    "metric": METRICS,
+}
+
+
+class Fitter:
+    """Holds what does not depend on UMAP's settings, so that tuning repeats only the rest."""
+
+    def __init__(self, space: Space, encoder: Encoder, seed: int, references: int) -> None:
+        if not _FEWEST_REFERENCES <= references <= _MOST_REFERENCES:
+            raise PipeembError(
+                f"Ask for {_FEWEST_REFERENCES} to {_MOST_REFERENCES:,} references, not {references}."
+            )
+        self._space, self._encoder, self._seed = space, encoder, seed
+        self._references = _choose_references(space, references, seed)
+        vectors = encoder.embed(self._references).astype(float)
+        self._islands = divide(self._references)
+        self._island = np.array(numbers_of(self._islands, self._references))
+        parts = [vectors[self._island == number] for number in range(len(self._islands))]
+        self._means = np.array([part.mean(0) for part in parts], dtype=np.float32)
+        self._spreads = np.array([np.sqrt(part.var(0).sum()) or 1e-3 for part in parts], dtype=np.float32)
+        self._vectors = vectors
+        self._checks = [self._check(_CHECKED, seed + 2)]
+        if len(space.predictors) > 1:
+            self._checks.append(self._check(_BALANCED_CHECKED, seed + 2, stratified=True))
+
+    def _check(
+        self, count: int, seed: int, stratified: bool = False
+    ) -> tuple[list[Pipeline], np.ndarray, bool]:
+        """Pipelines to measure the map on, their true distances, and whether they are new to it."""
+        seen, how = set(self._references), {"tags": self._encoder.tags, "cost": self._encoder.cost}
+        sample = self._space.sample(count, seed, stratified, where=lambda p: p not in seen)
+        if not (unseen := len(sample) >= _FEWEST_CHECKED):
+            sample = self._space.sample(count, seed, stratified)
+        sample = affordable(sample, _CHECK_SECONDS, **how)  # type: ignore[arg-type]
+        return sample, tree_distances(sample, **how), unseen  # type: ignore[arg-type]
+
+    def fit(self, settings: UmapSettings) -> Atlas:
+        projection = self._projection(settings)
+
+        def place(pipelines: list[Pipeline]) -> np.ndarray:
+            return projection(self._encoder.embed(pipelines), np.array(numbers_of(self._islands, pipelines)))
+
+        uniform, *balanced = (measure(place(sample), true, unseen=new) for sample, true, new in self._checks)
+        return Atlas(
+            space=self._space,
+            encoder=self._encoder,
+            islands=self._islands,
+            projection=projection,
+            references=References(self._space, [pipeline.text for pipeline in self._references]),
+            positions=projection(self._vectors, self._island),
+            island=self._island,
+            quality=uniform,
+            balanced_quality=balanced[0] if balanced else None,
+            settings=settings,
+            seed=self._seed,
+        )
+
+    def _projection(self, settings: UmapSettings) -> Projection:
+        island, count = self._island, len(self._islands)
+        inputs = (self._vectors - self._means[island]) / self._spreads[island, None]
+        basis = _basis(inputs)
+        layout = lay_out(self._vectors @ basis, island, settings, self._seed)
+        weights = learn_network(inputs @ basis, island, layout, self._seed)
+        weights |= {name: (basis @ weights[name]).astype(np.float32) for name in ("linear", "weights1")}
+        unit = Projection(
+            self._means, self._spreads, **weights, centres=np.zeros((count, 2)), radii=np.ones(count)
+        )
+        # A squared spread is half the mean tree distance within the island.
+        radii = np.maximum((self._spreads / self._spreads.max()).astype(float) ** 2, _SMALLEST_RADIUS)
+        region = np.unique([each.region for each in self._islands], return_inverse=True)[1]
+        centres = arrange(self._vectors, unit(self._vectors, island), island, radii, region, self._seed)
+        return replace(unit, centres=centres.astype(float), radii=radii)
+
+    def tune(self, start: UmapSettings) -> tuple[Atlas, pd.DataFrame]:
+        """Try each setting's values in turn and keep the best, by trustworthiness plus Spearman.
+
+        The choice is made on one sample and the returned atlas is measured on another.
+        """
+        reported, self._checks = self._checks, [self._check(_CHECKED, self._seed + 3)]
+        tried = {start: self.fit(start).quality}
+        best = start
+        for name, values in _CHOICES.items():
+            for settings in (replace(best, **{name: value}) for value in values):
+                if settings not in tried:
+                    tried[settings] = self.fit(settings).quality
+                    note(f"{settings}: {tried[settings]}")
+            best = max(
+                tried, key=lambda each: (tried[each].trustworthiness or 0) + (tried[each].spearman or 0)
+            )
+        self._checks = reported
+        rows = [
+            {
+                **vars(each),
+                "trustworthiness": found.trustworthiness,
+                "spearman": found.spearman,
+                "chosen": each == best,
+            }
+            for each, found in tried.items()
+        ]
+        return self.fit(best), pd.DataFrame(rows)
+
+
+def _choose_references(space: Space, count: int, seed: int) -> list[Pipeline]:
+    """Three fifths take the predictors in turn, so that the rare ones are mapped too. The rest are uniform."""
+    nodes = np.mean([len(pipeline.tokens()) for pipeline in space.sample(30, seed)])
+    count = max(
+        int(count * min(1, _NODES_PER_REFERENCE / nodes)), _FEWEST_REFERENCES, 2 * len(space.predictors)
+    )
+    stratified = space.sample(count * 3 // 5, seed, stratified=True)
+    taken = set(stratified)
+    return stratified + space.sample(
+        count - len(taken), seed + 1, where=lambda pipeline: pipeline not in taken
+    )
+
+
+def _basis(inputs: np.ndarray) -> np.ndarray:
+    """The directions (width, at most _WIDEST) in which the fit works."""
+    if inputs.shape[1] <= _WIDEST:
+        return np.eye(inputs.shape[1])
+    from sklearn.utils.extmath import randomized_svd
+
+    return randomized_svd(inputs, _WIDEST, n_iter=2, random_state=0)[2].T

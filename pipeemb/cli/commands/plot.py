@@ -1,0 +1,237 @@
+"""`pipeemb plot`: draw a figure from saved results or from an atlas alone."""
+
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipeemb.cli.common import (
+    json_option,
+    out_option,
+    predictor_option,
+    print_table,
+    seed_option,
+    space_option,
+)
+from pipeemb.errors import PipeembError
+
+if TYPE_CHECKING:
+    from pipeemb.atlas import Atlas
+    from pipeemb.trials import Trials
+
+_out = out_option(None, "A .png, .svg or .pdf file, or a folder. [default: a new file in pipeemb-out/]")
+_title = click.option("--title", help="The figure's title.")
+_atlas = click.option("--atlas", help="A shipped atlas or a file. [default: found or made for the space]")
+_by = click.option("--by", metavar="SETTING", help="Colour by `predictor`, a step's role or a parameter.")
+_width = click.option("--width", type=float, help="The width in inches: 3.4 suits one column of a paper.")
+
+
+def _of_space(function: Any) -> Any:
+    return space_option(None)(predictor_option(_atlas(_title(_out(function)))))
+
+
+def _of_runs(function: Any) -> Any:
+    results = click.argument("results", nargs=-1, required=True)
+    only = click.option("--run", "only", multiple=True, help="Draw only this run or strategy. Repeatable.")
+    objective = click.option("--objective", help="Which objective to show. [default: the first]")
+    return results(only(objective(predictor_option(_out(function)))))
+
+
+class _Figures(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        is_result = args[0] not in self.commands and Path(args[0]).exists()
+        if not is_result and args[0] not in self.commands:
+            raise PipeembError(
+                f"{args[0]}: no such file, folder or figure. The figures are {', '.join(self.commands)}."
+            )
+        return super().resolve_command(ctx, ["comparison"] * is_result + args)
+
+
+@click.group(cls=_Figures)
+def command() -> None:
+    """Draw a figure from saved results, or of a space.
+
+    `pipeemb plot RESULTS` is short for `pipeemb plot comparison RESULTS`.
+    """
+
+
+@command.command()
+@_of_runs
+@_atlas
+@_title
+@_width
+def comparison(
+    out: Path | None, atlas: str | None, title: str | None, width: float | None, **runs: Any
+) -> None:
+    """A map per strategy or run, with best-so-far curves. An --out that ends in .gif replays it."""
+    from pipeemb import plot
+
+    trials = _read(**runs)
+    found = _atlas_of_runs(atlas, trials)
+    if out and out.suffix.lower() == ".gif":
+        plot.animate(found, trials, out, title, width=width)
+        _wrote(out)
+    else:
+        _save(plot.comparison(found, trials, title, width=width), out, "map")
+
+
+@command.command()
+@_of_runs
+@_atlas
+@_title
+def trace(out: Path | None, atlas: str | None, title: str | None, **runs: Any) -> None:
+    """The runs together on one map."""
+    from pipeemb import plot
+
+    trials = _read(**runs)
+    _save(plot.trace(_atlas_of_runs(atlas, trials), trials, title=title), out, "trace")
+
+
+@command.command()
+@_of_runs
+def curves(out: Path | None, **runs: Any) -> None:
+    """The best-so-far curves alone."""
+    from pipeemb import plot
+
+    _save(plot.best_so_far(_read(**runs)), out, "curves")
+
+
+@command.command("space")
+@_by
+@_of_space
+def whole_space(by: str | None, title: str | None, out: Path | None, **where: Any) -> None:
+    """A space, coloured by predictor, preprocessor or any parameter."""
+    from pipeemb import plot
+
+    _save(plot.space(_atlas_of_space(**where), by, title=title), out, "space")
+
+
+@command.command()
+@click.argument("kept", nargs=-1, required=True)
+@_of_space
+def culled(kept: tuple[str, ...], title: str | None, out: Path | None, **where: Any) -> None:
+    """A culled space, without a search. KEPT is predictors' names, or the smaller space's file."""
+    import pipeemb as pe
+
+    atlas = _atlas_of_space(**where)
+    if Path(kept[0]).is_file() and len(kept) == 1:
+        smaller = pe.load_space(kept[0], predictor=where["predictor"] or atlas.space.predictor_parameter)
+    else:
+        smaller = atlas.space.restrict([name.strip() for names in kept for name in names.split(",")])
+    _save(pe.plot.culled(atlas, smaller, title=title), out, "culled")
+
+
+@command.command()
+@click.argument("region", required=False)
+@click.option(
+    "--box", type=(float, float, float, float), metavar="LEFT RIGHT BOTTOM TOP", help="Instead of REGION."
+)
+@_by
+@json_option
+@_of_space
+def zoom(
+    region: str | None,
+    box: Any,
+    by: str | None,
+    as_json: bool,
+    title: str | None,
+    out: Path | None,
+    **where: Any,
+) -> None:
+    """A region such as KNN, or an island such as "PCA -> KNN", and what its pipelines share."""
+    from pipeemb import plot
+    from pipeemb.analysis.regions import describe, references_in
+
+    if bool(region) == bool(box):
+        raise PipeembError("Say where to zoom: give either a region's name or --box.")
+    atlas = _atlas_of_space(**where)
+    _save(plot.zoom(atlas, region or box, by, title=title), out, "zoom")
+    inside = [atlas.references[row] for row in references_in(atlas, region or box)]
+    print_table(describe(inside, atlas.references), as_json)
+
+
+@command.command()
+@click.option("--count", "each", type=click.IntRange(1, 10), default=2, help="Pairs of each kind.")
+@seed_option
+@json_option
+@_of_space
+def pairs(each: int, seed: int, as_json: bool, title: str | None, out: Path | None, **where: Any) -> None:
+    """Similar and different pairs of pipelines, as a table and on the map."""
+    from pipeemb import plot
+    from pipeemb.analysis.pairs import example_pairs
+
+    atlas = _atlas_of_space(**where)
+    table = example_pairs(atlas, each, seed)
+    _save(plot.pairs(atlas, table, title=title), out, "pairs")
+    _print(table, as_json, ["kind", "tree_distance", "embedding_distance", "map_distance", "first", "second"])
+
+
+@command.command()
+@click.argument("pipeline")
+@click.option("--count", "most", type=click.IntRange(1, 40), default=10, help="How many neighbours.")
+@json_option
+@_of_space
+def neighbours(
+    pipeline: str, most: int, as_json: bool, title: str | None, out: Path | None, **where: Any
+) -> None:
+    """The nearest neighbours of PIPELINE, which is written as pipeemb prints it."""
+    from pipeemb import plot
+    from pipeemb.analysis.pairs import nearest_neighbours
+
+    atlas = _atlas_of_space(**where)
+    centre = atlas.space.parse(pipeline)
+    table = nearest_neighbours(atlas, centre, most)
+    _save(plot.neighbours(atlas, centre, table, title=title), out, "neighbours")
+    _print(table, as_json, ["tree_distance", "embedding_distance", "map_distance", "difference"])
+
+
+def _read(
+    results: tuple[str, ...], only: tuple[str, ...], objective: str | None, predictor: str | None
+) -> "Trials":
+    import pipeemb as pe
+    from pipeemb.analysis.traces import by_strategy
+
+    trials = pe.read_trials(list(results), objective=objective, predictor=predictor)
+    strategies = {name: [run.name for run in runs] for name, runs in by_strategy(trials).items()}
+    names = [run for name in only for run in strategies.get(name, [name])]
+    return trials.select(*dict.fromkeys(names)) if names else trials
+
+
+def _atlas_of_runs(atlas: str | None, trials: "Trials") -> "Atlas":
+    from pipeemb.atlas import atlas_for, load_atlas
+
+    return load_atlas(atlas) if atlas else atlas_for(trials.space, trials.pipelines.values())
+
+
+def _atlas_of_space(space: str | None, predictor: str | None, atlas: str | None) -> "Atlas":
+    from pipeemb.atlas import atlas_for, load_atlas
+    from pipeemb.space import load_space
+
+    if not atlas:
+        return atlas_for(load_space(space or "classic", predictor=predictor))
+    found = load_atlas(atlas)
+    if space:
+        found.place(
+            load_space(space, predictor=predictor).sample(20, stratified=True)
+        )  # refuses another space
+    return found
+
+
+def _save(drawing: Any, out: Path | None, name: str) -> None:
+    from pipeemb import plot
+
+    if out is None or out.is_dir() or not out.suffix:
+        names = (f"{name}.png" if number == 1 else f"{name}-{number}.png" for number in count(1))
+        folder = out or Path("pipeemb-out")
+        out = next(folder / name for name in names if not (folder / name).exists())
+    plot.save(drawing, out)
+    _wrote(out)
+
+
+def _wrote(path: Path) -> None:
+    click.echo(f"Wrote {path}", err=True)
+
+
+def _print(table: Any, as_json: bool, for_people: list[str]) -> None:
+    print_table(table if as_json else table[for_people], as_json)

@@ -1,0 +1,73 @@
+"""Best-so-far curves."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from pipeemb.analysis import traces
+from pipeemb.errors import PipeembError
+from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, colours, literal, tidy
+from pipeemb.trials import Trials
+
+_MOST_NAMED = 8
+_DASHES = ("-", (0, (4, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)))  # curves often lie on one another
+
+
+def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
+    """A curve per strategy: the median over its seeds, in a band from the best seed to the worst."""
+    measure, *others = dict.fromkeys(traces.Measure.of(run) for run in trials.runs.values())
+    if others:
+        raise PipeembError(
+            f"The runs measure {measure} and {others[0]}, which share no axis. Draw them apart."
+        )
+    ax = axes_or_new(ax, (5.0, 3.6))
+    table = traces.best_so_far(trials)
+    curves = {str(name): curve for name, curve in table.groupby("strategy", sort=False)}
+    named = list(curves)
+    if len(curves) > _MOST_NAMED:
+        named = sorted(curves, key=lambda name: curves[name]["score"].iloc[-1] * measure.sign)[
+            : _MOST_NAMED - 1
+        ]
+    lines, names = [], [literal(name, 36) for name in named]
+    for place, (name, colour) in enumerate(zip(named, colours(len(named)), strict=True)):
+        curve, dashes = curves[name], _DASHES[place % len(_DASHES)]
+        lines += ax.step(
+            curve["step"], curve["score"], where="post", color=colour, ls=dashes, lw=1.6, label=name
+        )
+        ax.plot(curve["step"].iloc[-1], curve["score"].iloc[-1], "o", color=colour, ms=3.5)
+        ax.fill_between(
+            curve["step"], curve["low"], curve["high"], step="post", color=colour, alpha=0.12, lw=0
+        )
+    if rest := [curve for name, curve in curves.items() if name not in named]:
+        grey = [
+            ax.step(c["step"], c["score"], where="post", color="#c3c8cd", lw=0.7, zorder=1)[0] for c in rest
+        ]
+        lines, names = [*lines, grey[0]], [*names, f"{len(rest)} others"]
+    if curves:
+        _focus(ax, table, measure.sign)
+        spread = "median and range of runs" if (table["low"] < table["high"]).any() else None
+        corner = "lower right" if measure.maximised else "upper right"
+        style = {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "none"}
+        ax.legend(lines, names, loc=corner, title=spread, handlelength=2.6, **style)
+    else:
+        ax.text(0.5, 0.5, "no best pipeline yet", transform=ax.transAxes, ha="center", color=FAINT_INK)
+    tidy(ax, 7.5)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    ax.set_xlabel("evaluations" + " (one fold each)" * bool(trials.frame["fold"].notna().any()), fontsize=8.5)
+    ax.set_ylabel(literal(measure, 50), fontsize=8.5)
+    ax.set_title("Best so far", loc="left", fontsize=10.5, fontweight="bold", color=INK)
+    return ax
+
+
+def _focus(ax: Axes, table: pd.DataFrame, sign: int) -> None:
+    """Let a terrible start run off the axes, so that the differences that matter can be seen."""
+    losses = table[["low", "high"]] * sign
+    ends = table.groupby("strategy")["step"].transform("max")
+    in_force_until = table.groupby("strategy")["step"].shift(-1).fillna(ends)
+    best, worst = losses.min(axis=None), losses.max(axis=None)
+    settled = (table["score"] * sign)[in_force_until >= 0.15 * ends].max()
+    if settled > best:
+        worst = min(worst, best + 3 * (settled - best))
+    span = worst - best or abs(best) / 10 or 1
+    ax.set_ylim(sorted([(best - 0.06 * span) * sign, (worst + 0.12 * span) * sign]))
+    ax.set_xlim(left=0)

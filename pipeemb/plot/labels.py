@@ -1,0 +1,135 @@
+"""Names on the map. They take their places when it is drawn, as only then is its size on the page known."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.path import Path
+from matplotlib.text import Text
+
+from pipeemb.plot.canvas import literal
+
+_FULL_SIZE_INCHES = 4.2  # on a narrower map the names shrink, and on a wider one they grow a little
+_SHRINKS = (1.0, 0.85, 0.7)
+_GRID = np.stack(np.meshgrid(np.linspace(-1, 1, 15), np.linspace(-1, 1, 15)), -1).reshape(-1, 2)
+_OVER_BOX = np.stack(np.meshgrid(np.linspace(-1, 1, 5), [-0.8, 0, 0.8]), -1).reshape(-1, 2)
+_MOST_OBSTACLES = 600
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])|(?<=[_ .=-])")
+
+
+def wrapped(name: str, width: int = 10) -> str:
+    """Break a name into short lines between its words, also in CamelCase and snake_case."""
+    lines = [""]
+    for word in _WORD_START.split(name):
+        if len(lines[-1]) > 2 and len(lines[-1] + word) > width:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(line.strip() for line in lines)
+
+
+@dataclass
+class _Label:
+    text: Text
+    size: float
+    outline: np.ndarray  # of what it names, in data units
+    land: int | None  # the shore within which it belongs
+    inside: bool
+    optional: bool
+
+
+class Labels(Artist):
+    """Moves each name to where it covers no other name, no other region, and as few marks as it can."""
+
+    def __init__(self, ax: Axes, shores: list[np.ndarray]) -> None:
+        super().__init__()
+        self._ax, self._shores = ax, shores
+        self._labels: list[_Label] = []
+        self._marks = np.empty((0, 3))  # x, y, and the cost of covering it
+        self._placed_for: tuple[float, ...] = ()
+        self.set(zorder=-1, in_layout=False)
+        ax.add_artist(self)
+
+    def add(
+        self,
+        name: str,
+        outline: np.ndarray,
+        size: float,
+        *,
+        land: int | None = None,
+        inside: bool = True,
+        optional: bool = False,
+        **style: Any,
+    ) -> Text:
+        """Name a shape, from within or beside it. An optional name is left out where there is no room."""
+        x, y = outline.mean(axis=0)
+        style = {"ha": "center", "va": "center", "linespacing": 0.95, "zorder": 8, **style}
+        text = self._ax.text(x, y, literal(name), fontsize=size, in_layout=False, **style)
+        self._labels.append(_Label(text, size, outline, land, inside, optional))
+        return text
+
+    def avoid(self, points: np.ndarray, cost: float) -> None:
+        some = points[:: len(points) // _MOST_OBSTACLES + 1]
+        self._marks = np.vstack([self._marks, np.column_stack([some, np.full(len(some), cost)])])
+
+    def draw(self, renderer: RendererBase) -> None:
+        ax = self._ax
+        view = (*ax.bbox.size / ax.figure.dpi, *ax.viewLim.extents, len(self._labels))
+        if view == self._placed_for:
+            return
+        self._placed_for = view
+        scale = np.clip(np.sqrt(view[0] * view[1] * 1.2) / _FULL_SIZE_INCHES, 0.6, 1.35)
+        taken = np.empty((0, 4))  # centre and half size
+        for label in sorted(self._labels, key=lambda label: label.optional):
+            box = self._place(label, scale, taken, renderer)
+            label.text.set_visible(box is not None)
+            if box is not None:
+                label.text.set_position(tuple(box[:2]))
+                taken = np.vstack([taken, box])
+
+    def _place(
+        self, label: _Label, scale: float, taken: np.ndarray, renderer: RendererBase
+    ) -> np.ndarray | None:
+        view = self._ax.viewLim
+        low, high = np.maximum(label.outline.min(0), view.min), np.minimum(label.outline.max(0), view.max)
+        if (low > high).any():
+            return None
+        label.text.set_visible(True)
+        for shrink in _SHRINKS:
+            label.text.set_fontsize(label.size * scale * shrink)
+            pixels = label.text.get_window_extent(renderer).size + renderer.points_to_pixels(2.0)
+            half = pixels / 2 * view.size / self._ax.bbox.size
+            reach = (high - low) / 2 * 0.8 if label.inside else (high - low) / 2 + half
+            spots = np.clip((low + high) / 2 + _GRID * reach, view.min + half, view.max - half)
+            clashes = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(-1).sum(-1)
+            if not clashes.all():
+                break
+        if label.optional and clashes.all():
+            return None
+        costs = 1000 * clashes + self._costs(label, spots, half)
+        return np.concatenate([spots[costs.argmin()], half])
+
+    def _costs(self, label: _Label, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
+        low, high = spots.min(0) - half, spots.max(0) + half
+        marks = self._marks[((self._marks[:, :2] > low) & (self._marks[:, :2] < high)).all(-1)]
+        covered = (np.abs(spots[:, None] - marks[:, :2]) < 1.1 * half).all(-1) @ marks[:, 2]
+        samples = (spots[:, None] + _OVER_BOX * half).reshape(-1, 2)
+
+        def share_on(outline: np.ndarray) -> np.ndarray:
+            return Path(outline).contains_points(samples).reshape(len(spots), -1).mean(-1)
+
+        near = [
+            shore
+            for number, shore in enumerate(self._shores)
+            if label.land not in (None, number) and (shore.max(0) > low).all() and (shore.min(0) < high).all()
+        ]
+        trespass = sum(map(share_on, near))
+        from_middle = np.linalg.norm((spots - label.outline.mean(0)) / (high - low), axis=1)
+        if label.inside:
+            return covered + 12 * trespass + 3 * (1 - share_on(label.outline)) + from_middle
+        beyond = np.maximum(np.abs(spots[:, None] - label.outline) - half, 0)
+        adrift = np.linalg.norm(beyond, axis=-1).min(-1) / half[1]
+        return covered + 30 * trespass + 6 * share_on(label.outline) + 3 * adrift + from_middle

@@ -1,0 +1,180 @@
+"""The base map that every figure draws on: regions, islands, their names, and the small print."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch, Polygon
+
+from pipeemb.analysis.regions import Box, Survey
+from pipeemb.atlas import Atlas
+from pipeemb.plot.canvas import FAINT_INK, INK, literal
+from pipeemb.plot.labels import Labels, wrapped
+
+KEPT = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
+CULLED = {"facecolor": "#e4e4e4", "edgecolor": "#c4c4c4", "linewidth": 0.5, "hatch": "////"}
+_CULLED_HATCH = {"hatchcolor": "#d4d4d4", "hatch_linewidth": 0.4}
+_KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#c6c6c6", "#707070"
+_MANY_REGIONS = 9  # from here on there is no water to spare, so names go inside their regions
+_ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+
+
+def view_of(land: Survey) -> Box:
+    """The land, with room round it for names."""
+    left, right, bottom, top = land.box
+    names_outside = len(land.regions) < _MANY_REGIONS and land.regions["name"].any()
+    margin = (0.075 if names_outside else 0.015) * max(right - left, top - bottom)
+    return left - margin, right + margin, bottom - margin, top + margin
+
+
+def draw_land(
+    ax: Axes,
+    land: Survey,
+    *,
+    dots: bool = True,
+    fills: Mapping[str, Any] | None = None,
+    notes: Mapping[str, str] | None = None,
+    name_culled: bool = True,
+) -> Labels:
+    """Draw the regions, grey where culled. `fills` and `notes` give some of them a colour and a second line."""
+    fills, notes = fills or {}, notes or {}
+    left, right, bottom, top = view_of(land)
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
+    ax.spines[:].set_visible(False)
+    labels = Labels(ax, list(land.regions["outline"]))
+    inside = len(land.regions) >= _MANY_REGIONS
+    for number, region in enumerate(land.regions.itertuples()):
+        style = KEPT if region.kept else CULLED | _CULLED_HATCH
+        if region.name in fills:
+            style = style | {"facecolor": fills[region.name], "edgecolor": FAINT_INK}
+        ax.add_artist(Polygon(region.outline, zorder=0, label=f"_{region.name}", **style))
+        if region.name and (region.kept or name_culled):
+            name = wrapped(_shortened(region.name), 9 if inside else 13)
+            labels.add(
+                f"{name}\n{notes[region.name]}" if region.name in notes else name,
+                region.outline,
+                5.8 if inside else 8.5,
+                land=number,
+                inside=inside,
+                color=_ink(region.kept, fills.get(region.name) if inside else None),
+                fontweight="bold" if region.kept and not inside else "normal",
+                gid=f"region-{number}",
+                **({"bbox": BACKING} if inside and region.kept and not fills else {}),
+            )
+    _draw_islands(ax, land, labels, fills)
+    if dots:
+        references = land.references
+        colours = np.where(references["kept"], _KEPT_DOTS, _CULLED_DOTS)
+        scatter(
+            ax, references, np.clip(3000 / len(references), 0.9, 14), c=colours, zorder=2, gid="references"
+        )
+    return labels
+
+
+BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= 40 else f"…{name[-39:]}"
+
+
+def _ink(kept: bool, fill: Any) -> str:
+    if fill is not None and np.dot(to_rgb(fill), (0.3, 0.59, 0.11)) < 0.5:
+        return "white"
+    return INK if kept else _CULLED_INK
+
+
+def discs(land: Survey) -> np.ndarray:
+    """Each island's outline, (islands, corners, 2)."""
+    islands = land.islands
+    return islands[["x", "y"]].to_numpy()[:, None] + islands["radius"].to_numpy()[:, None, None] * CIRCLE
+
+
+def _draw_islands(ax: Axes, land: Survey, labels: Labels, fills: Mapping[str, Any]) -> None:
+    if len(land.islands) == len(land.regions):
+        return
+    outlines, kept = discs(land), land.islands["kept"]
+    faces = np.where(kept, "none" if fills else "#f8fbfe", CULLED["facecolor"])
+    edges = np.where(kept, _KEPT_DOTS, _CULLED_DOTS)
+    ax.add_collection(PolyCollection(list(outlines), fc=faces, ec=edges, lw=0.4, zorder=1), autolim=False)
+    for island, outline in zip(land.islands.itertuples(), outlines, strict=True):
+        colour = _ink(island.kept, fills.get(island.region))
+        name = wrapped(_shortened(island.name), 9)
+        backing = {"bbox": BACKING} if island.kept and not fills else {}
+        labels.add(name, outline, 5.4, optional=True, color=colour, style="italic", zorder=3.5, **backing)
+
+
+def scatter(ax: Axes, table: Any, size: Any, **style: Any) -> Any:
+    """Draw a table's x and y. Dense points become an image in vector files, which stay small."""
+    style = {"linewidths": 0, **style}
+    return ax.scatter(table["x"], table["y"], s=size, rasterized=len(table) > 500, **style)
+
+
+def land_key(any_culled: bool) -> list[Artist]:
+    key: list[Artist] = [Patch(label="kept: open to the search" if any_culled else "search space", **KEPT)]
+    return key + [Patch(label="culled", **CULLED, **_CULLED_HATCH)] * any_culled
+
+
+def small_print(atlas: Atlas) -> str:
+    kinds = {
+        (True, True): "A region holds one predictor's pipelines, and a circle those with one preprocessing. ",
+        (True, False): "A circle holds one predictor's pipelines. ",
+    }
+    parts = kinds.get((any(i.region for i in atlas.islands), any(i.name for i in atlas.islands)), "")
+    quality, balanced = str(atlas.quality), atlas.balanced_quality
+    if balanced and balanced.unseen and None not in (balanced.trustworthiness, balanced.spearman):
+        quality += (
+            f" ({balanced.trustworthiness:.2f} and {balanced.spearman:.2f} with equal numbers per predictor)"
+        )
+    return f"{parts}Similar pipelines lie close together; the axes have no unit. Map quality: {quality}."
+
+
+def finish(
+    ax: Axes, atlas: Atlas, title: str, key: Sequence[Artist] = (), *, key_title: str = "", subtitle: str = ""
+) -> Axes:
+    """Give a one-panel map its title, its key and its small print."""
+    inches = ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
+    lines = fitted(subtitle, inches, 8)
+    place = {"xy": (0, 1), "xycoords": "axes fraction", "xytext": (0, 3), "textcoords": "offset points"}
+    ax.annotate(lines, fontsize=8, color=INK, va="bottom", **place)  # type: ignore[arg-type]
+    pad = 8 + 10 * len(lines.splitlines())
+    ax.set_title(fitted(title, inches, 11), loc="left", fontsize=11, fontweight="bold", color=INK, pad=pad)
+    rows = 0
+    if key:
+        columns = key_columns(key, inches)
+        rows = -(-len(key) // columns) + bool(key_title)
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": columns}
+        ax.legend(handles=key, title=literal(key_title), title_fontsize=7.5, **below, **KEY_STYLE)
+    ax.set_xlabel(
+        fitted(small_print(atlas), inches, 6), fontsize=6, color=FAINT_INK, labelpad=8 + 11.5 * rows
+    )
+    return ax
+
+
+def key_columns(key: Sequence[Artist], inches: float) -> int:
+    """The most columns in which a key fits that width."""
+    widths = np.array([0.36 + 0.057 * len(str(handle.get_label())) for handle in key])
+    fitting = (n for n in range(len(key), 1, -1) if sum(map(max, np.array_split(widths, n))) <= inches)
+    return next(fitting, 1)
+
+
+KEY_STYLE: dict[str, Any] = {
+    "frameon": False,
+    "fontsize": 7.5,
+    "handlelength": 1.6,
+    "handletextpad": 0.5,
+    "columnspacing": 1.3,
+    "borderaxespad": 0.0,
+}
+
+
+def fitted(text: str, inches: float, font_size: float) -> str:
+    """Text wrapped to about that width, for drawing as it is."""
+    width = max(12, int(inches * 72 / (font_size * (0.62 if font_size > 9 else 0.54))))
+    return literal("\n".join(textwrap.fill(line, width) for line in text.splitlines()))

@@ -1,0 +1,122 @@
+"""The map of a space with no search on it: coloured by a choice, culled, or by a value per predictor."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from pipeemb.analysis.regions import Survey, as_numbers, survey, values_of
+from pipeemb.atlas import Atlas
+from pipeemb.errors import PipeembError
+from pipeemb.plot.canvas import axes_or_new, colours, literal
+from pipeemb.plot.land import KEPT, draw_land, finish, land_key, scatter
+from pipeemb.plot.scale import beside, colour_bar, number
+from pipeemb.space import Space
+
+_SIZE = (7.0, 6.4)
+_MOST_CATEGORIES = 18
+_ABSENT = "#c9ced3"
+
+
+def space(atlas: Atlas, by: str | None = None, ax: Axes | None = None, *, title: str | None = None) -> Axes:
+    """The space, coloured by `predictor`, by a step's role such as `preprocessor`, or by any parameter."""
+    by = by or ("predictor" if atlas.space.predictors else atlas.references[0].steps[0].name)
+    values, land, ax = values_of(atlas.references, by), survey(atlas), axes_or_new(ax, _SIZE)
+    draw_land(ax, land, dots=False)
+    named_on_map = by == "predictor" and len(land.regions) > 1
+    key = colour_by(ax, land.references, values, by, keyed=not named_on_map)
+    return finish(ax, atlas, title or f"The space {atlas.space.name}, by {by}", key)
+
+
+def colour_by(
+    ax: Axes, points: pd.DataFrame, values: Sequence[str | None], setting: str, *, keyed: bool = True
+) -> list[Artist]:
+    """Draw points in the colours of their values, and return the key. Numbers may get a colour bar instead."""
+    size = float(np.clip(12000 / len(points), 3, 30))
+    counts = Counter(value for value in values if value is not None)
+    numbers = as_numbers(list(counts))
+    present = np.array([value is not None for value in values])
+    groups = {f"no {setting}": (~present, _ABSENT)}
+    if numbers and len(numbers) > 10:
+        low, high = min(numbers.values()), max(numbers.values())
+        norm = LogNorm() if low > 0 and high / low > 100 else Normalize()
+        shades = [numbers[value] for value in values if value is not None]
+        drawn = scatter(ax, points[present], size, c=shades, cmap="viridis", norm=norm, zorder=3)
+        colour_bar(beside(ax), drawn, setting, ticks=None)
+    else:
+        shown = [value for value, _ in counts.most_common(_MOST_CATEGORIES if keyed else None)]
+        column = pd.Series(values, dtype=object)
+        rest = {f"{len(counts) - len(shown)} other values": (present & ~column.isin(shown), "#555555")}
+        groups = {name: (column.eq(name), colour) for name, colour in _palette(shown).items()} | rest | groups
+    key: list[Artist] = []
+    for name, (rows, colour) in groups.items():
+        if rows.any():
+            scatter(ax, points[np.asarray(rows)], size, c=[colour], zorder=2 if colour == _ABSENT else 3)
+            key.append(Line2D([], [], ls="none", marker="o", ms=5, color=colour, label=literal(name, 40)))
+    return key if keyed else []
+
+
+def _palette(values: list[str]) -> dict[str, str]:
+    """Words get distinct colours, and numbers an ordered ramp."""
+    numbers = {value: found[value] for value in values if (found := as_numbers([value]))}
+    if len(numbers) < 3:
+        return dict(zip(sorted(values), colours(len(values)), strict=True))
+    ramp = map(mpl.colors.to_hex, mpl.colormaps["viridis"](np.linspace(0, 0.95, len(numbers))))
+    words = sorted(set(values) - set(numbers))
+    warm = [colour for colour in colours(len(words) + 3) if colour not in colours(3)]
+    return dict(zip([*sorted(numbers, key=numbers.__getitem__), *words], [*ramp, *warm], strict=False))
+
+
+def culled(atlas: Atlas, smaller: Space, ax: Axes | None = None, *, title: str | None = None) -> Axes:
+    """What a culling kept of the atlas's space. The rest is grey."""
+    atlas.place(smaller.sample(20, stratified=True))  # refuses a space that is no part of this one
+    land, ax = survey(atlas, smaller), axes_or_new(ax, _SIZE)
+    draw_land(ax, land)
+    title = title or f"What the culling kept of the space {atlas.space.name}"
+    return finish(ax, atlas, title, land_key(True), subtitle=_kept_in_words(atlas.space, smaller, land))
+
+
+def _kept_in_words(full: Space, smaller: Space, land: Survey) -> str:
+    parts = []
+    if len(land.regions) > 1:
+        parts.append(f"{land.regions['kept'].sum()} of {len(land.regions)} predictors")
+    if isinstance(full.size, int) and isinstance(smaller.size, int):
+        parts.append(f"{100 * smaller.size / full.size:.3g}% of the pipelines")
+    return ", ".join(parts)
+
+
+def regions(
+    atlas: Atlas,
+    values: Mapping[str, float] | pd.Series,
+    *,
+    label: str = "",
+    title: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour each predictor's region by a value such as its rank or loss. Low is good, and dark."""
+    land = survey(atlas)
+    known = pd.Series(dict(values), dtype=float).reindex(land.regions["name"])
+    known = known[np.isfinite(known)]
+    if known.empty:
+        names = ", ".join(atlas.space.predictors) or "it has none"
+        raise PipeembError(
+            f"None of the values is for a predictor of the space {atlas.space.name} ({names})."
+        )
+    ax = axes_or_new(ax, _SIZE)
+    shades = ScalarMappable(Normalize(known.min(), known.max()), "viridis")
+    colour_bar(beside(ax), shades, label)
+    fills = dict.fromkeys(land.regions["name"], "white") | {
+        name: shades.to_rgba(value) for name, value in known.items()
+    }
+    notes = {str(name): number(float(f"{value:.3g}")) for name, value in known.items()}
+    draw_land(ax, land, dots=False, fills=fills, notes=notes)
+    key = [Patch(label="no value", **(KEPT | {"facecolor": "white"}))] * (len(known) < len(land.regions))
+    return finish(ax, atlas, title or f"The predictors of {atlas.space.name}, by {label or 'value'}", key)

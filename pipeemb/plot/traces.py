@@ -1,0 +1,216 @@
+"""A search on the map: what it tried, and the path of its best pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.path import Path
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Affine2D
+
+from pipeemb.analysis.regions import Survey, survey
+from pipeemb.analysis.traces import Measure, Traces, place_trials
+from pipeemb.atlas import Atlas
+from pipeemb.errors import PipeembError
+from pipeemb.plot.canvas import INK, axes_or_new
+from pipeemb.plot.labels import Labels
+from pipeemb.plot.land import BACKING, CIRCLE, KEPT, discs, draw_land, finish, land_key, scatter
+from pipeemb.plot.scale import LossScale, beside, number
+from pipeemb.trials import Run, Trials
+
+PATH = "#d1410c"
+START = {"marker": "s", "mfc": "none", "mec": PATH, "mew": 1.4, "ms": 8, "ls": "none"}
+BEST = {"marker": "*", "mfc": PATH, "mec": "white", "mew": 0.7, "ms": 15, "ls": "none"}
+_FRONT = {"marker": "D", "mfc": "none", "mec": PATH, "mew": 1.1, "ms": 7, "ls": "none"}
+_NO_RESULT = {
+    "failed (crash, time or memory limit)": (("crashed", "timeout", "memout"), "x", INK),
+    "skipped as invalid": (("invalid",), "+", "#8a8a8a"),
+    "pruned or unfinished": (("pruned", "running"), "1", "#8a8a8a"),
+}
+_ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0)], closed=True)
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#e9f2fb", "#79aee0"])
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The runs that one map shows."""
+
+    title: str
+    runs: list[Run]
+    land: Survey
+    traces: Traces
+
+    @classmethod
+    def of(cls, title: str, runs: list[Run], atlas: Atlas, traces: Traces) -> "Panel":
+        return cls(title, runs, survey(atlas, *(run.space for run in runs)), traces.select(runs))
+
+    @property
+    def summary(self) -> str:
+        """What was kept and tried, and below it the best score as the optimiser logged it."""
+        regions, tried = self.land.regions, (self.traces.visits["status"] != "invalid").sum()
+        parts = [f"{tried:,} pipeline{'s' * int(tried != 1)} tried"]
+        if len(self.runs) > 1:
+            parts[0] += f" in {len(self.runs)} runs"
+        if len(regions) > 1:
+            kept = regions["kept"].sum()
+            parts.insert(0, f"{'all' if kept == len(regions) else f'{kept} of'} {len(regions)} predictors")
+        return f"{', '.join(parts)}\n{self._result()}"
+
+    def _result(self) -> str:
+        finals = _finals(self.traces.incumbents)["loss"].dropna()
+        measure, *others = {Measure.of(run) for run in self.runs}
+        if others:
+            return "the runs measure different things"
+        if finals.empty:
+            return (
+                "no best pipeline was logged"
+                if self.traces.visits["loss"].notna().any()
+                else "none succeeded"
+            )
+        text = f"best {measure.metric} {number(finals.median() * measure.sign)}"
+        tests = [run.info.get("test_loss") for run in self.runs]
+        if all(isinstance(loss, int | float) for loss in tests):
+            text += f", on test data {number(float(np.median(tests)) * measure.sign)}"  # type: ignore[arg-type]
+        return text + " (medians)" * (len(finals) > 1)
+
+
+def _finals(incumbents: pd.DataFrame) -> pd.DataFrame:
+    return incumbents[incumbents["on_path"]].drop_duplicates("run", keep="last")
+
+
+def require_runs(trials: Trials) -> None:
+    if trials.frame.empty:
+        raise PipeembError("There is no trial to draw. Wait until the search has finished one.")
+
+
+def trace(atlas: Atlas, trials: Trials, ax: Axes | None = None, *, title: str | None = None) -> Axes:
+    """All runs in `trials` on one map. For a panel per strategy use `comparison`."""
+    require_runs(trials)
+    traces = place_trials(atlas, trials)
+    runs = list(trials.runs.values())
+    subject = runs[0].name if len(runs) == 1 else "the searches"
+    panel = Panel.of(title or f"Where {subject} went in {atlas.space.name}", runs, atlas, traces)
+    ax, scale = axes_or_new(ax, (7.0, 6.4)), LossScale(trials, traces)
+    draw_panel(ax, panel, scale)
+    scale.draw(beside(ax), "vertical")
+    return finish(ax, atlas, panel.title, trace_key([panel]), subtitle=panel.summary.replace("\n", "; "))
+
+
+def draw_panel(ax: Axes, panel: Panel, scale: LossScale, *, name_culled: bool = True) -> list[Artist]:
+    """Draw the map with its searches, and return the marks that the searches made."""
+    notes = _draw_density(ax, panel) if len(panel.runs) > 1 else {}
+    labels = draw_land(ax, panel.land, notes=notes, name_culled=name_culled)
+    labels.avoid(panel.traces.visits[["x", "y"]].to_numpy(), min(1.0, 100 / max(1, len(panel.traces.visits))))
+    return draw_marks(ax, panel.traces, scale, point_size(panel)) + _name_ends(ax, labels, panel.traces)
+
+
+def point_size(panel: Panel) -> float:
+    largest = 24 if len(panel.land.regions) < 12 else 16
+    return float(np.clip(260 / np.sqrt(len(panel.traces.visits) + 1), 2.5, largest))
+
+
+def _draw_density(ax: Axes, panel: Panel) -> dict[str, str]:
+    """Shade each island by its share of the visits, and return the busier regions' shares in words."""
+    shares = panel.traces.visit_shares()
+    if len(panel.land.islands) == 1 or shares.empty:
+        return {}
+    faces = _DENSITY(np.sqrt(shares.to_numpy()))
+    shading = PolyCollection(list(discs(panel.land)[shares.index]), fc=faces, lw=0, zorder=1.5, gid="density")
+    ax.add_collection(shading, autolim=False)
+    by_region = shares.groupby(panel.land.islands["region"]).sum()
+    return {str(name): f"{share:.0%}" for name, share in by_region.items() if share >= 0.005}
+
+
+def draw_marks(ax: Axes, traces: Traces, scale: LossScale, size: float) -> list[Artist]:
+    visits = traces.visits
+    scored = visits[visits["loss"].notna()].sort_values("loss", ascending=False)  # the best lie on top
+    edge = {"edgecolors": "white" if size > 8 else "none", "linewidths": 0.35}
+    marks = [scatter(ax, scored, size, c=scale.values(scored), zorder=5, gid="trials", **edge, **scale.style)]
+    for statuses, marker, colour in _NO_RESULT.values():
+        if len(rows := visits[visits["status"].isin(statuses)]):
+            style = {"marker": marker, "c": colour, "linewidths": 0.7 if size > 8 else 0.35}
+            marks.append(scatter(ax, rows, 0.7 * size, zorder=4, gid=statuses[0], **style))
+    finals = _finals(traces.incumbents).sort_values("loss")
+    for place, run in enumerate(finals["run"]):
+        marks += _draw_path(
+            ax, traces.incumbents[traces.incumbents["run"] == run], 1.0 if place == 0 else 0.55
+        )
+    return marks
+
+
+def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float) -> list[Artist]:
+    """One run's path. The best of several seeds has full weight."""
+    points = incumbents.loc[incumbents["on_path"], ["x", "y"]].to_numpy()
+    shared: dict[str, Any] = {"zorder": 6 + weight, "alpha": 1.0 if weight == 1 else 0.6}
+    casing = [withStroke(linewidth=2.2, foreground="white", alpha=0.7)] if weight == 1 else []
+    marks: list[Artist] = [
+        *ax.plot(*points.T, color=PATH, lw=1.1 * weight, path_effects=casing, gid="path", **shared)
+    ]
+    moves = np.diff(points, axis=0)
+    long = np.linalg.norm(moves, axis=1) > 0.03 * ax.viewLim.width
+    if long.any():
+        middles = (points[:-1] + 0.55 * moves)[long]
+        heads = ax.scatter(*middles.T, s=(7.5 * weight**0.5) ** 2, c=PATH, lw=0, gid="arrows", **shared)
+        turns = np.arctan2(moves[long, 1], moves[long, 0])
+        heads.set_paths([_ARROWHEAD.transformed(Affine2D().rotate(turn)) for turn in turns])
+        marks.append(heads)
+    front = incumbents.loc[incumbents["step"] == incumbents["step"].iloc[-1], ["x", "y"]].to_numpy()
+    ends = [("front", front, _FRONT)] * (len(front) > 1) + [("start", points[:1], START)]
+    if pd.notna(incumbents["loss"].iloc[-1]):
+        ends.append(("best", points[-1:], BEST))
+    for name, where, style in ends:
+        sized: dict[str, Any] = style | {"ms": style["ms"] * weight**0.5}  # type: ignore[operator]
+        marks += ax.plot(*where.T, gid=name, clip_on=False, **sized, **shared)
+    return marks
+
+
+def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
+    finals = _finals(traces.incumbents).dropna(subset="loss")
+    if finals.empty:
+        return []
+    path = traces.incumbents[traces.incumbents["on_path"]]
+    points = path.loc[path["run"] == finals.sort_values("loss")["run"].iloc[0], ["x", "y"]].to_numpy()
+    labels.avoid(np.linspace(points[:-1], points[1:], 12).reshape(-1, 2), 0.3)
+    radius, names = 0.022 * ax.viewLim.width, []
+    for name, point in (("best", points[-1]), ("start", points[0])):
+        labels.avoid(np.vstack([point, point + 0.7 * radius * CIRCLE[::6]]), 5)
+        style: dict[str, Any] = {"color": PATH, "fontweight": "bold", "bbox": BACKING}
+        names.append(labels.add(name, point + radius * CIRCLE, 7, inside=False, optional=True, **style))
+    return list(names)
+
+
+def trace_key(panels: Sequence[Panel]) -> list[Artist]:
+    """The key to whatever these panels show, and to nothing else."""
+
+    def mark(label: str, **style: Any) -> Line2D:
+        return Line2D([], [], label=label, **({"ls": "none"} | style))
+
+    runs = [run for panel in panels for run in panel.runs]
+    statuses = {status for panel in panels for status in panel.traces.visits["status"].unique()}
+    key = land_key(any(not panel.land.references["kept"].all() for panel in panels))
+    if any(len(panel.runs) > 1 and len(panel.land.islands) > 1 for panel in panels):
+        key.append(Patch(label="share of visits (darker is more)", **(KEPT | {"facecolor": _DENSITY(0.7)})))
+    key.append(mark("pipeline tried, coloured by result", marker="o", mfc="#3b528b", mec="white", ms=6))
+    for label, (kinds, marker, colour) in _NO_RESULT.items():
+        if statuses.intersection(kinds):
+            key.append(mark(label, marker=marker, color=colour, ms=5))
+    rule = {
+        (True,): "as the optimiser logged it",
+        (False,): "running best; the tool logs none",
+        (False, True): "as logged, else the running best",
+    }[tuple(sorted({run.logged_path for run in runs}))]
+    key.append(
+        mark(f"path of the best so far ({rule})", color=PATH, ls="-", lw=1.1, marker=_ARROWHEAD, mew=0, ms=7)
+    )
+    key += [mark("start", **(START | {"ms": 6})), mark("best", **(BEST | {"ms": 12}))]
+    if any(not panel.traces.incumbents["on_path"].all() for panel in panels):
+        key.append(mark("final Pareto set", **(_FRONT | {"ms": 5})))
+    return key

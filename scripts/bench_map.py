@@ -1,0 +1,71 @@
+"""How well an atlas keeps tree-edit distance, beside untrained controls, and how fast it places pipelines.
+
+python scripts/bench_map.py [ATLAS] [--stock-umap] [--place N]
+"""
+
+import argparse
+import itertools
+import resource
+import time
+
+import pandas as pd
+
+import pipeemb as pe
+from pipeemb.atlas.layout import principal_plane
+from pipeemb.atlas.quality import measure
+
+CHECKED = 1500
+
+
+def quality(atlas, samples, stock_umap):
+    """Pipelines that are no reference of the map, and that the encoder never trained on."""
+    references, encoder, rows = set(atlas.references), atlas.encoder, []
+    for stratified, seed in itertools.product((False, True), range(100, 100 + samples)):
+        pipelines = atlas.space.sample(
+            CHECKED, seed, stratified, where=lambda p: p not in references and encoder.held_out(p)
+        )
+        true = pe.tree_distances(pipelines, tags=encoder.tags, cost=encoder.cost)
+        vectors = encoder.embed(pipelines)
+        maps = {"atlas": atlas.place(pipelines), "PCA": principal_plane(vectors.astype(float))}
+        if stock_umap:
+            from umap import UMAP
+
+            maps["stock UMAP"] = UMAP(random_state=0, n_jobs=1, compatibility_layout=True).fit_transform(
+                vectors
+            )
+        for name, points in maps.items():
+            found = measure(points, true)
+            rows.append(
+                ("stratified" if stratified else "uniform", name, found.trustworthiness, found.spearman)
+            )
+    table = pd.DataFrame(rows, columns=["sample", "map", "trustworthiness", "spearman"])
+    print(table.groupby(["sample", "map"], sort=False).agg(["mean", "min"]).round(3))
+    print("The controls are fitted on the very pipelines that they are measured on; the atlas is not.")
+
+
+def placing(atlas, count):
+    pipelines = atlas.space.sample(5000)
+    for total in (count // 10, count, 3 * count):
+        wall, cpu = time.perf_counter(), time.process_time()
+        atlas.place(itertools.islice(itertools.cycle(pipelines), total))
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"{total:>9,} pipelines: {wall:5.1f} s wall, {cpu:5.1f} s CPU, peak memory {peak:.0f} MB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("atlas", nargs="?", default="classic")
+    parser.add_argument("--samples", type=int, default=3)
+    parser.add_argument("--stock-umap", action="store_true", help="add UMAP at its defaults as a control")
+    parser.add_argument("--place", type=int, metavar="N", help="time placing N pipelines instead")
+    arguments = parser.parse_args()
+    atlas = pe.load_atlas(arguments.atlas)
+    if arguments.place:
+        placing(atlas, arguments.place)
+    else:
+        quality(atlas, arguments.samples, arguments.stock_umap)
+
+
+if __name__ == "__main__":
+    main()
