@@ -19,7 +19,7 @@ _COLUMN_ERRORS = 3.5  # standard errors within which a column agrees
 _TYPICAL_ERRORS = 2.0
 _AGREEING_COLUMNS = 0.75
 _FEWEST_KINDS, _MOST_KINDS = 3, 40
-_ROUNDING = 1 / 255  # of the stored shares
+_SHARE_STEP = 1 / 255  # as shares are stored
 
 
 class Recogniser:
@@ -70,14 +70,15 @@ class Recogniser:
         """Differences between shares, in standard errors."""
         sampling = 1 / self._rows + 1 / known.rows
         middle = np.clip((ours + theirs) / 2, 0.02, 0.98)
-        return np.maximum(abs(ours - theirs) - _ROUNDING, 0) / np.sqrt(middle * (1 - middle) * sampling)
+        return np.maximum(abs(ours - theirs) - _SHARE_STEP, 0) / np.sqrt(middle * (1 - middle) * sampling)
 
     def _distances(self, known: Signature) -> np.ndarray:
         """Shape (columns, known columns): how far each column is from having each known distribution."""
-        # A probe is a value that the known column holds, so the share strictly below it is bounded too.
         rows = []
         for column in self._columns:
-            at_most, below = shares_below(column, known.probes), shares_below(column, known.probes, "left")
+            probes = known.probes
+            # A probe is a quantile of the known column, which bounds the share strictly below it too.
+            at_most, below = shares_below(column, probes), shares_below(column, probes, "left")
             excess = self._errors(np.maximum(below, QUANTILES), QUANTILES, known)
             rows.append(np.maximum(self._errors(at_most, known.shares, known), excess).max(axis=1))
         return np.array(rows)

@@ -155,6 +155,11 @@ class Knowledge:
         kept = self.rows["predictor"].isin(list(predictors)) | (self.rows["role"] == "landmarker")
         return replace(self, rows=self.rows[kept])
 
+    def without(self, datasets: Iterable[str]) -> "Knowledge":
+        gone = set(datasets)
+        signatures = {name: text for name, text in self.signatures.items() if name not in gone}
+        return replace(self, rows=self.rows[~self.rows["dataset"].isin(gone)], signatures=signatures)
+
     def save(self, path: PathLike) -> None:
         """Write the long CSV form. What holds for a whole file or dataset stands in its first row only."""
         table = self.rows.reset_index(drop=True)

@@ -9,6 +9,7 @@ _HOMES = {
     "space": "spaces",
     "culled": "spaces",
     "regions": "spaces",
+    "knowledge_map": "knowledge",
     "zoom": "details",
     "pairs": "details",
     "neighbours": "details",
@@ -16,6 +17,9 @@ _HOMES = {
     "best_so_far": "curves",
     "comparison": "panels",
     "animate": "animation",
+    "learning_curves": "embedding",
+    "correlations": "embedding",
+    "fidelity": "embedding",
 }
 
 __all__ = list(_HOMES)

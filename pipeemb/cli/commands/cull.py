@@ -1,0 +1,206 @@
+"""`pipeemb cull`: what a strategy keeps and why, drawn and exported."""
+
+import json
+import re
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipeemb.cli.common import (
+    json_option,
+    out_option,
+    predictor_option,
+    print_table,
+    seed_option,
+    space_option,
+)
+from pipeemb.cli.data_options import DataSource, data_options
+from pipeemb.errors import PipeembError
+from pipeemb.files import read_json, write_text
+
+if TYPE_CHECKING:
+    from pipeemb.data import Dataset
+    from pipeemb.meta import Culling, Knowledge
+    from pipeemb.space import Space
+
+_RECORD, _RECORD_VERSION = "culling.json", 1
+_RESULTS = (_RECORD, "space.json", "space.bnf", "culled.png", "knowledge.png", "knowledge.csv")
+
+
+@click.command()
+@data_options(required=False)
+@click.option("--dataset", metavar="NAME", help="The target's name in the knowledge, in place of DATA.")
+@click.option(
+    "--strategy",
+    default="portfolio",
+    help="portfolio, tailored, leaderboard, landmarked, oracle, random, or a name such as M1-k4.",
+)
+@click.option("-k", type=int, help="How many predictors to keep. [default: 4, or 2 of fewer than 8]")
+@click.option(
+    "--knowledge",
+    "tables",
+    metavar="FILE",
+    multiple=True,
+    help="A shipped name or a CSV table; repeat to merge. [default: the space's]",
+)
+@click.option(
+    "--metric", help="What a table or run that does not say holds, such as accuracy. [default: error]"
+)
+@click.option("--order", metavar="FILE", help="Ranks that separate the rounded losses of one table.")
+@click.option(
+    "--runs", metavar="[DATASET=]RUN", multiple=True, help="Learn from a past search, ours or imported."
+)
+@click.option("--single-component", is_flag=True, help="Ignore pipelines of more than one component.")
+@click.option(
+    "--landmarker", "landmarkers", metavar="NAME", multiple=True, help="A column to compare datasets by."
+)
+@click.option("--include-target", is_flag=True, help="Let the leaderboard see the target, as the paper does.")
+@click.option("--downweight-easy", is_flag=True, help="Weight each dataset by its challenge.")
+@space_option(None)
+@predictor_option
+@seed_option
+@click.option("--draw/--no-draw", default=True, help="Draw the culled space and the knowledge on the map.")
+@click.option("--by", type=click.Choice(["rank", "loss"]), default="rank", help="What colours the knowledge.")
+@click.option("--show", metavar="DATASET", multiple=True, help="Also draw the knowledge of this dataset.")
+@json_option
+@out_option(None, "The folder for the smaller space and its figures. [default: pipeemb-out/cull-STRATEGY]")
+def command(
+    data: DataSource,
+    dataset: str | None,
+    strategy: str,
+    k: int | None,
+    space: str | None,
+    predictor: str | None,
+    out: Path | None,
+    **options: Any,
+) -> None:
+    """Choose the predictors worth searching, and export the smaller space as ConfigSpace JSON and BNF.
+
+    DATA is the dataset that you will search. Only the oracle uses what the knowledge holds about it,
+    whatever the file is called. Without --space, the shipped space of the knowledge's predictors is culled.
+    """
+    from pipeemb.meta import cull, parse_strategy
+    from pipeemb.space import load_space
+
+    plan = parse_strategy(strategy, k)
+    full = load_space(space, predictor) if space else None
+    knowledge = _knowledge(full, plan.base, predictor, options)
+    full = full or _shipped_space(knowledge)
+    choices = {name: options[name] for name in ("include_target", "downweight_easy", "seed")}
+    target = _target(data, dataset, knowledge)
+    kept = cull(
+        knowledge, plan, dataset=target, space=full, landmarkers=options["landmarkers"] or None, **choices
+    )
+    smaller = full and full.restrict(kept)
+    table = kept.table()
+    if smaller:
+        table["kept"] = table["predictor"].isin(smaller.predictors)
+    if smaller or out or options["runs"]:
+        folder = _write(out, kept, smaller)
+        if options["runs"]:
+            knowledge.save(folder / "knowledge.csv")
+        if full and smaller and options["draw"]:
+            _draw(folder, full, smaller, knowledge, kept, options["by"], options["show"])
+        click.echo(f"Wrote {folder}", err=True)
+    if not smaller:
+        click.echo("No shipped space has these predictors. Give --space to export and draw one.", err=True)
+    summary = f"{kept.strategy} keeps {', '.join(kept.predictors)}: {kept.reason}."
+    click.echo(summary, err=options["as_json"])
+    if not options["as_json"]:
+        table = table.assign(kept=table["kept"].map({True: "yes", False: ""})).dropna(axis=1, how="all")
+        table = table.rename(columns={"score": kept.measure})
+    print_table(table, options["as_json"])
+
+
+def _knowledge(
+    space: "Space | None", base: int | None, predictor: str | None, options: dict[str, Any]
+) -> "Knowledge":
+    from pipeemb.meta import knowledge_for, knowledge_from_trials, read_knowledge
+
+    if options["order"] and len(options["tables"]) != 1:
+        raise PipeembError("--order belongs to one table. Give exactly one --knowledge.")
+    given = [
+        read_knowledge(table, metric=options["metric"], order=options["order"]) for table in options["tables"]
+    ]
+    for source in options["runs"]:
+        from pipeemb.importers import read_trials
+
+        name, _, path = (
+            ("", "", source) if Path(source).exists() or "=" not in source else source.partition("=")
+        )
+        trials = read_trials(path, predictor=predictor)
+        given.append(knowledge_from_trials(trials, name or None, metric=options["metric"]))
+    knowledge = knowledge_for(space, base, given)
+    return knowledge.single_component() if options["single_component"] else knowledge
+
+
+def _shipped_space(knowledge: "Knowledge") -> "Space | None":
+    from pipeemb.space import load_space, shipped_spaces
+
+    spaces = (load_space(name) for name in shipped_spaces())
+    covering = [space for space in spaces if set(knowledge.predictors) <= set(space.predictors)]
+    return min(covering, key=lambda space: len(space.predictors), default=None)
+
+
+def _target(data: DataSource, name: str | None, knowledge: "Knowledge") -> "Dataset | str | None":
+    from pipeemb.data import BUNDLED
+
+    if data.source is None:
+        return name
+    if name is not None:
+        raise PipeembError("Give DATA or --dataset, not both.")
+    if data.source in knowledge.datasets and data.source not in BUNDLED and not Path(data.source).is_file():
+        return data.source
+    return data.read()
+
+
+def _write(out: Path | None, kept: "Culling", smaller: "Space | None") -> Path:
+    record = {
+        "version": _RECORD_VERSION,
+        "space": smaller and smaller.key,
+        **{name: getattr(kept, name) for name in ("strategy", "predictors", "reason", "measure", "scores")},
+    }
+
+    def is_free(folder: Path) -> bool:
+        if (folder / _RECORD).is_file():
+            return read_json(folder / _RECORD) == record
+        return not folder.is_file() and not any((folder / name).exists() for name in _RESULTS)
+
+    if out is not None and not is_free(out):
+        raise PipeembError(f"{out} holds other results. Choose another --out.")
+    defaults = (Path("pipeemb-out", f"cull-{kept.strategy}" + f"-{n}" * (n > 1)) for n in count(1))
+    folder = out or next(filter(is_free, defaults))
+    write_text(folder / _RECORD, json.dumps(record, indent=1) + "\n")
+    if smaller:
+        write_text(folder / "space.json", json.dumps(smaller.configspace_dict(), indent=1) + "\n")
+        try:
+            grammar = smaller.to_bnf()
+        except PipeembError as error:
+            click.echo(f"No BNF is written. {error}", err=True)
+        else:
+            write_text(folder / "space.bnf", grammar)
+    return folder
+
+
+def _draw(
+    folder: Path,
+    full: "Space",
+    smaller: "Space",
+    knowledge: "Knowledge",
+    kept: "Culling",
+    by: str,
+    shown: tuple[str, ...],
+) -> None:
+    from pipeemb import plot
+    from pipeemb.atlas import atlas_for
+
+    atlas = atlas_for(full)
+    plot.save(
+        plot.culled(atlas, smaller, title=f"What {kept.strategy} kept of {full.name}"), folder / "culled.png"
+    )
+    plot.save(plot.knowledge_map(atlas, knowledge.without(kept.left_out), by=by), folder / "knowledge.png")
+    for name in dict.fromkeys(filter(None, (kept.nearest, *shown))):
+        stem = re.sub(r"[^\w-]+", "-", name)[:80]
+        plot.save(plot.knowledge_map(atlas, knowledge, name, by), folder / f"knowledge-{stem}.png")
