@@ -153,7 +153,9 @@ _BASE_PREDICTORS = (
 )
 
 _META_PREDICTORS = (
-    _meta("AdaBoost", "sklearn.ensemble:AdaBoostClassifier", accepts_missing=False, default_base="DecisionStump"),
+    _meta(
+        "AdaBoost", "sklearn.ensemble:AdaBoostClassifier", accepts_missing=False, default_base="DecisionStump"
+    ),
     _meta("Bagging", "sklearn.ensemble:BaggingClassifier"),
     _meta("BalancedBagging", "imblearn.ensemble:BalancedBaggingClassifier"),
     _meta(

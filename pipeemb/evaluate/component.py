@@ -67,4 +67,6 @@ def _parameters(factory: Target) -> Mapping[str, inspect.Parameter]:
 def _as_sampler(detector: Call) -> Call:
     # A sampler runs during `fit` alone, so no row that is to be predicted is ever dropped.
     drop = Function("pipeemb.evaluate.outliers:drop_outliers")
-    return Call("imblearn:FunctionSampler", {"func": drop, "kw_args": {"detector": detector}, "validate": False})
+    return Call(
+        "imblearn:FunctionSampler", {"func": drop, "kw_args": {"detector": detector}, "validate": False}
+    )

@@ -1,11 +1,19 @@
 """Cross-validation of several pipelines in worker processes."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
-from pipeemb.evaluate.folds import Fold
+import numpy as np
+import pandas as pd
+
+from pipeemb.data import Dataset
+from pipeemb.evaluate.folds import Fold, make_folds
+from pipeemb.evaluate.metrics import metric_named
+from pipeemb.evaluate.plan import plan
+from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.workers import Job, Outcome, Workers
 from pipeemb.pipeline import Pipeline
+from pipeemb.progress import progress
 
 
 class FoldResult(NamedTuple):
@@ -16,13 +24,43 @@ class FoldResult(NamedTuple):
     error: str | None = None
 
 
+def compare_pipelines(
+    pipelines: Iterable[Pipeline],
+    data: Dataset,
+    *,
+    folds: int = 10,
+    metric: str = "error",
+    seed: int = 0,
+    **pool_options: Any,
+) -> pd.DataFrame:
+    """A row for each pipeline, all cross-validated on the same folds. `pool_options` go to `Workers`."""
+    metric_named(metric)
+    named, splits = {str(pipeline): pipeline for pipeline in pipelines}, make_folds(data.y, folds, seed)
+    for pipeline in named.values():
+        plan(pipeline, prepare(data).shape, impute=True, seed=seed)  # a misspelt name stops everything now
+    rows = {}
+    with Workers(data, **pool_options) as pool, progress("Cross-validating", len(named)) as report:
+        for name, results in cross_validate(pool, named, splits, metric=metric, seed=seed):
+            losses = np.array([result.loss for result in results], dtype=float)
+            rows[name] = {
+                "pipeline": name,
+                "status": results[-1].status,
+                "loss": losses.mean(),
+                "std": losses.std(),
+                "seconds": sum(result.seconds for result in results),
+                "losses": losses.tolist(),
+                "error": results[-1].error,
+            }
+            report(len(rows))
+    return pd.DataFrame([rows[name] for name in named])
+
+
 def cross_validate(
     pool: Workers,
     pipelines: Mapping[str, Pipeline],
     folds: list[Fold],
     *,
     metric: str = "error",
-    impute: bool = True,
     seed: int = 0,
 ) -> Iterator[tuple[str, list[FoldResult]]]:
     """Each pipeline's name and results as soon as it is done. A pipeline stops at its first failed fold."""
@@ -32,7 +70,7 @@ def cross_validate(
         for name, pipeline in pipelines.items():
             for number, (train, test) in enumerate(folds):
                 if name in outcomes and all(done.status == "ok" for done in outcomes[name].values()):
-                    yield Job(pipeline, train, test, metric, impute, seed, tag=(name, number))
+                    yield Job(pipeline, train, test, metric, seed=seed, tag=(name, number))
 
     for job, outcome in pool.run(jobs()):
         name, number = job.tag

@@ -16,7 +16,9 @@ Effect = Callable[[Step, Traits], Traits | None]
 def passed_on(step: Step, traits: Traits) -> Traits | None:
     """None where nothing is sure any more, as after a component that a user registered."""
     effect = _EFFECTS.get(step.component.name)
-    return effect(step, traits) if effect else None
+    after = effect(step, traits) if effect else None
+    keeps_values = step.component.kind in ("imputer", "outliers")
+    return after if after is None or keeps_values else replace(after, ties=None)
 
 
 def targets(step: Step, traits: Traits, spared: Callable[..., Any]) -> np.ndarray | None:
@@ -48,7 +50,7 @@ def _without_outliers(step: Step, traits: Traits) -> Traits | None:
 
 
 def _signs(traits: Traits, *, centred: bool) -> Traits:
-    return replace(traits, negatives=replace(traits.negatives.none(), everywhere=centred))
+    return replace(traits, negatives=replace(traits.negatives.none(), centred=centred * traits.columns))
 
 
 def _standardised(step: Step, traits: Traits) -> Traits:
@@ -56,8 +58,11 @@ def _standardised(step: Step, traits: Traits) -> Traits:
 
 
 def _robustly_scaled(step: Step, traits: Traits) -> Traits:
-    # Where most of a column is its minimum, taking away the median leaves nothing negative.
-    return _signs(traits, centred=False) if step.setting("with_centering") else traits
+    if not step.setting("with_centering"):
+        return traits
+    # Taking away the median leaves nothing negative in a column that is mostly its own minimum.
+    spread = 0 if traits.ties is None else int(np.count_nonzero(traits.ties < traits.fewest.sum() / 4))
+    return replace(traits, negatives=replace(traits.negatives.none(), centred=spread))
 
 
 def _ranked(step: Step, traits: Traits) -> Traits:
@@ -72,7 +77,9 @@ def _made_positive(step: Step, traits: Traits) -> Traits | None:
 def _selected(step: Step, traits: Traits) -> Traits:
     count = step.setting("k")
     kept = min(count, traits.columns) if isinstance(count, int) else traits.columns
-    return replace(traits, columns=kept, negatives=traits.negatives.after_dropping_columns(traits.columns - kept))
+    return replace(
+        traits, columns=kept, negatives=traits.negatives.after_dropping_columns(traits.columns - kept)
+    )
 
 
 def _projected(centred_from: float) -> Effect:
@@ -82,13 +89,13 @@ def _projected(centred_from: float) -> Effect:
         count = step.setting(step.component.features or "")
         if not isinstance(count, int):
             return None
-        return replace(_signs(traits, centred=count >= centred_from), columns=count)
+        return _signs(replace(traits, columns=count), centred=count >= centred_from)
 
     return effect
 
 
 def _agglomerated(step: Step, traits: Traits) -> Traits | None:
-    return _projected(1 if traits.negatives.everywhere else math.inf)(step, traits)
+    return _projected(1 if traits.negatives.centred == traits.columns else math.inf)(step, traits)
 
 
 def _oversampled(step: Step, traits: Traits) -> Traits | None:
@@ -107,7 +114,7 @@ def _undersampled(step: Step, traits: Traits) -> Traits | None:
     # Drawn with replacement, the rows of a class may all be copies of one.
     distinct = np.where(changed, 1, sizes) if step.setting("replacement") else sizes
     left = traits.with_classes(distinct, sizes)
-    negatives = replace(left.negatives, everywhere=traits.with_classes(sizes, sizes).negatives.everywhere)
+    negatives = replace(left.negatives, centred=traits.with_classes(sizes, sizes).negatives.centred)
     return replace(left, fewest=sizes, negatives=negatives)
 
 
@@ -127,8 +134,10 @@ def _bagged(step: Step, traits: Traits) -> Traits | None:
         return None
     learners, columns = step.setting("n_estimators"), max(1, int(column_share * traits.columns))
     if columns < traits.columns:
-        draws = learners * columns / traits.columns
-        gaps, negatives = traits.gaps.in_random_columns(draws), traits.negatives.in_random_columns(draws)
+        gaps, negatives = (
+            marks.in_random_columns(columns, traits.columns, learners)
+            for marks in (traits.gaps, traits.negatives)
+        )
         traits = replace(traits, columns=columns, gaps=gaps, negatives=negatives)
     if row_share == 1 and not step.setting("bootstrap"):
         return traits
@@ -160,7 +169,9 @@ def _in_pairs(step: Step, traits: Traits) -> Traits:
     """The two smallest classes, with the marks of all: each row is in some pair."""
     pair = np.argsort(np.where(traits.fewest > 0, traits.most, np.iinfo(int).max), kind="stable")[:2]
     if (traits.fewest[pair] == 0).any():
-        return replace(traits, fewest=np.zeros(2, dtype=int), most=np.full(2, traits.rows), row_limit=traits.rows)
+        return replace(
+            traits, fewest=np.zeros(2, dtype=int), most=np.full(2, traits.rows), row_limit=traits.rows
+        )
     return replace(traits, fewest=traits.fewest[pair], most=traits.most[pair])
 
 

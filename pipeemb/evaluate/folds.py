@@ -17,7 +17,7 @@ def make_folds(y: np.ndarray, n_folds: int = 10, seed: int = 0) -> list[Fold]:
         raise PipeembError(f"Cross-validation needs at least 2 folds, not {n_folds}.")
     if largest < n_folds:
         raise PipeembError(
-            f"The largest class has {largest} rows, too few for {n_folds} folds. Use fewer folds or more rows."
+            f"The largest class has {largest} rows, too few for {n_folds} folds. Use fewer folds."
         )
     with warnings.catch_warnings():
         # A class with fewer rows than folds is absent from some test folds, which the metrics allow for.

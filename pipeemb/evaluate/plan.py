@@ -154,7 +154,9 @@ def _count(features: Any, columns: int) -> int:
         return max(1, math.floor(features * columns + 0.5))
     if type(features) is int and features > 0:
         return features
-    raise PipeembError(f"features={features} is neither a share from 0.0 to 1.0 nor a whole number of columns.")
+    raise PipeembError(
+        f"features={features} is neither a share from 0.0 to 1.0 nor a whole number of columns."
+    )
 
 
 def _accepts_sparse(step: Step, shape: Shape) -> bool:

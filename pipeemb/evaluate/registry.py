@@ -31,16 +31,20 @@ def register(
     non_negative: bool = False,
     binary_only: bool = False,
 ) -> None:
-    """Let the terminal `name` stand for `factory(**values)`: an estimator's class, or a function that makes one.
+    """Let the terminal `name` stand for `factory(**values)`: an estimator's class, or a function.
 
     `features` names the parameter that sets how many columns come out. `kind` is needed for an imputer,
     for an outlier detector, and for a function that makes anything but a predictor.
     The last four options say what the estimator accepts; see docs/evaluation.md.
     """
     if name in BUILT_IN:
-        raise PipeembError(f"{name!r} is built in, and stored results depend on its meaning. Use another name.")
+        raise PipeembError(
+            f"{name!r} is built in, and stored results depend on its meaning. Use another name."
+        )
     if not callable(factory):
-        raise PipeembError(f"Register {name!r} with a class or a function, not with {type(factory).__name__}.")
+        raise PipeembError(
+            f"Register {name!r} with a class or a function, not with {type(factory).__name__}."
+        )
     if kind is not None and kind not in get_args(Kind):
         raise unknown("kind of component", kind, get_args(Kind))
     _added[name] = Component(
@@ -88,9 +92,13 @@ def load_plugins(plugins: Iterable[PathLike]) -> None:
         try:
             _run_file(Path(key)) if is_file else importlib.import_module(key)
         except Exception as error:
-            lines = [f":{at.lineno}" for at in traceback.extract_tb(error.__traceback__) if at.filename == key]
+            lines = [
+                f":{at.lineno}" for at in traceback.extract_tb(error.__traceback__) if at.filename == key
+            ]
             cause = error if isinstance(error, PipeembError) else f"{type(error).__name__}: {error}"
-            raise PipeembError(f"{plugin}{lines[-1] if lines else ''}: cannot load the plugin. {cause}") from error
+            raise PipeembError(
+                f"{plugin}{lines[-1] if lines else ''}: cannot load the plugin. {cause}"
+            ) from error
         _plugins.append(key)
         _from_plugins.update(name for name, added in _added.items() if added is not before.get(name))
 

@@ -77,12 +77,14 @@ def _address(target: Any) -> str:
         if parts[length - 1].isidentifier() and getattr(sys.modules.get(module), name, None) is target:
             return f"{module}:{name}"
     raise PipeembError(
-        f"Cannot write an import for {name or target!r}. Define it at the top of a file with an importable name."
+        f"Cannot write an import for {name or target!r}. Define it at the top level of a module."
     )
 
 
 def _keyword(name: str, text: str) -> str:
-    return f"{name}={text}" if name.isidentifier() and not keyword.iskeyword(name) else f"**{{{name!r}: {text}}}"
+    return (
+        f"{name}={text}" if name.isidentifier() and not keyword.iskeyword(name) else f"**{{{name!r}: {text}}}"
+    )
 
 
 def _bracket(opening: str, items: list[str], closing: str, depth: int) -> str:

@@ -21,24 +21,29 @@ class Marks:
     rows: np.ndarray  # marked training rows in each class
     per_row: int = 0  # marked cells in each of those rows
     test_columns: int = 0  # marked columns among the rows to be predicted
-    everywhere: bool = False  # in about half of every column, as after centring
+    centred: int = 0  # columns that are marked in a good part of any sample of rows, as after centring
 
     def __bool__(self) -> bool:
-        return self.everywhere or self.test_columns > 0 or (self.per_row > 0 and bool(self.rows.any()))
+        return self.columns > 0
+
+    @property
+    def columns(self) -> int:
+        return max(self.centred, self.test_columns, self.per_row if self.rows.any() else 0)
 
     def none(self) -> "Marks":
         return Marks(np.zeros_like(self.rows))
 
     def after_dropping_columns(self, count: int) -> "Marks":
-        return replace(self, per_row=max(0, self.per_row - count), test_columns=max(0, self.test_columns - count))
+        return Marks(self.rows, *(max(0, n - count) for n in (self.per_row, self.test_columns, self.centred)))
 
     def in_random_rows(self, draws: float | np.ndarray) -> "Marks":
         """As seen by learners that together draw each row `draws` times on average."""
         return self if np.sum(self.rows * draws) >= SURE else replace(self, rows=np.zeros_like(self.rows))
 
-    def in_random_columns(self, draws: float) -> "Marks":
-        columns = max(self.test_columns, self.per_row if self.rows.any() else 0)
-        return self if self.everywhere or columns * draws >= SURE else self.none()
+    def in_random_columns(self, kept: int, columns: int, learners: int) -> "Marks":
+        """As seen by learners that each draw `kept` of the `columns`."""
+        is_seen = self.columns + kept > columns or self.columns * learners * kept / columns >= SURE
+        return self if is_seen else self.none()
 
 
 @dataclass(frozen=True)
@@ -48,19 +53,21 @@ class Traits:
     columns: int  # at most
     gaps: Marks
     negatives: Marks
+    ties: np.ndarray | None  # the most rows that share a value in each column, while those are the data's own
     row_limit: float = math.inf
 
     @classmethod
     def of_folds(cls, table: Table, folds: list[Fold]) -> list["Traits"]:
         gap_cells, negative_cells = table.X != table.X, table.X < 0
         gaps, negatives = _row_sums(gap_cells), _row_sums(negative_cells)
+        ties = None if table.shape.sparse else np.array([_most_ties(column) for column in table.X.T])
         found = []
         for train, test in folds:
             _, y, counts = np.unique(table.y[train], return_inverse=True, return_counts=True)
             # Estimators refuse gaps when they predict as well, but negative values only when they fit.
             test_columns = int(np.count_nonzero(_row_sums(gap_cells[test].T)))
             marks = replace(_marks(gaps[train], y), test_columns=test_columns), _marks(negatives[train], y)
-            found.append(cls(counts, counts, table.shape.columns, *marks))
+            found.append(cls(counts, counts, table.shape.columns, *marks, ties))
         return found
 
     @property
@@ -83,14 +90,20 @@ class Traits:
         dropped = np.maximum(self.most - fewest, 0)
 
         def left(marks: Marks) -> Marks:
-            everywhere = marks.everywhere and fewest.sum() * self.columns / 2 >= SURE
-            return replace(marks, rows=np.maximum(marks.rows - dropped, 0), everywhere=bool(everywhere))
+            centred = marks.centred if fewest.sum() * marks.centred / 2 >= SURE or not dropped.any() else 0
+            return replace(marks, rows=np.maximum(marks.rows - dropped, 0), centred=centred)
 
         return replace(self, fewest=fewest, most=most, gaps=left(self.gaps), negatives=left(self.negatives))
 
 
 def _row_sums(cells: Any) -> np.ndarray:
     return np.asarray(cells.sum(axis=1)).ravel()
+
+
+def _most_ties(column: np.ndarray) -> int:
+    """Gaps count too, since an imputer may fill them with the commonest value."""
+    gaps = np.isnan(column)
+    return int(np.unique(column[~gaps], return_counts=True)[1].max(initial=0) + gaps.sum())
 
 
 def _marks(cells_in_row: np.ndarray, y: np.ndarray) -> Marks:

@@ -118,10 +118,16 @@ def _neighbours_within_class(step: Step, traits: Traits) -> str | None:
     return _short_of("rows of each class", neighbours + 1, grown.min()) if len(grown) else None
 
 
+def _a_pair_in_some_class(step: Step, traits: Traits) -> str | None:
+    uses_neighbours = step.values.get("score_func") == "mutual_info_classif" and not step.shape.sparse
+    return _short_of("rows of one class", 2, traits.most.max()) if uses_neighbours else None
+
+
 _SIZE_RULES: dict[str, tuple[Callable[[Step, Traits], str | None], ...]] = {
     "PCA": (_enough_columns, _a_row_per_component),
     "TruncatedSVD": (_two_columns, _enough_columns),
     "FeatureAgglomeration": (_two_columns, _enough_columns),
+    "SelectKBest": (_a_pair_in_some_class,),
     "SMOTE": (_neighbours_within_class,),
     "KNN": (_enough_neighbours,),
     "LDA": (_more_rows_than_classes,),
