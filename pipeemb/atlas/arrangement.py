@@ -7,11 +7,13 @@ from pipeemb.atlas.islands import SHORE
 from pipeemb.atlas.layout import principal_plane
 
 _STRAIT = 0.16  # the least water between two regions
-_STARTS = 6
+_STARTS = 8
 _STEPS = 300
 _PAIRS = 6000
-_COMPACTNESS = 0.1
-_ASPECT = 1.2
+_UNIFORM_SHARE = 0.9
+# Empty water keeps distances better, but leaves the islands too small to read.
+_PULL_ON_DIVIDED_REGIONS, _PULL_ON_DISCS = 0.02, 0.5
+_ASPECT = 1.3
 _ANGLES = torch.arange(48) * (2 * torch.pi / 48)
 _DIRECTIONS = torch.stack([_ANGLES.cos(), _ANGLES.sin()])
 
@@ -20,22 +22,30 @@ def arrange(
     vectors: np.ndarray,
     local: np.ndarray,
     island: np.ndarray,
+    uniform: np.ndarray,
     radii: np.ndarray,
     region: np.ndarray,
     seed: int,
 ) -> np.ndarray:
-    """Centres (islands, 2), given each reference's place in its unit disc and each island's region."""
+    """Centres (islands, 2), given each reference's place in its unit disc and each island's region.
+
+    Most of the pairs that set the distances are of the `uniform` rows, as most of the space is like them.
+    """
     if len(radii) == 1:
         return np.zeros((1, 2))
     rng = np.random.default_rng(seed)
-    first, second = rng.integers(len(vectors), size=(2, _PAIRS))
-    true = _tensor(((vectors[first] - vectors[second]) ** 2).sum(1))
+    of_uniform = int(_PAIRS * _UNIFORM_SHARE) * bool(len(uniform))
+    first, second = np.hstack(
+        [rng.choice(uniform, (2, of_uniform)), rng.integers(len(vectors), size=(2, _PAIRS - of_uniform))]
+    )
+    true = _tensor(((vectors[first] - vectors[second]) ** 2).sum(1).argsort().argsort())
     offsets = local * radii[island, None]
     within = _tensor(offsets[first] - offsets[second])
     # Multiplying centres by this gives the vector between each pair's islands.
     between = _tensor(np.eye(len(radii))[island[first]] - np.eye(len(radii))[island[second]])
     sizes, regions = _tensor(radii), torch.tensor(region)
     centres = _tensor(_starts(vectors, island, radii, region, rng)).requires_grad_()  # (starts, islands, 2)
+    pull = _PULL_ON_DIVIDED_REGIONS if region.max() + 1 < len(region) else _PULL_ON_DISCS
     optimiser = torch.optim.Adam([centres], fused=True)
     for step in range(_STEPS):
         done = step / _STEPS
@@ -45,8 +55,8 @@ def arrange(
         crowding = (_overlaps(centres, sizes, regions) ** 2).sum(-1) / len(radii)
         losses = (
             -_correlation(mapped, true)
-            + _COMPACTNESS * (extent + 1e-6).sqrt() / (sizes**2).sum()
-            + 0.02 * 1000**done * crowding
+            + pull * (extent + 1e-6).sqrt() / (sizes**2).sum()
+            + 0.005 * 4000**done * crowding
         )
         optimiser.zero_grad()
         losses.sum().backward()
@@ -71,8 +81,10 @@ def _starts(
     return (plane + shake + rng.normal(0, 0.1, shake.shape)) * np.sqrt((radii**2).sum()) * 0.6
 
 
-def _correlation(mapped: torch.Tensor, true: torch.Tensor) -> torch.Tensor:
-    return torch.cosine_similarity(mapped - mapped.mean(-1, keepdim=True), true - true.mean(), dim=-1)
+def _correlation(mapped: torch.Tensor, true_ranks: torch.Tensor) -> torch.Tensor:
+    """A smooth stand-in for Spearman's: tanh of a standard score is close to its centred rank."""
+    scores = (mapped - mapped.mean(-1, keepdim=True)) / (mapped.std(-1, keepdim=True) + 1e-9)
+    return torch.cosine_similarity(torch.tanh(0.75 * scores), true_ranks - true_ranks.mean(), dim=-1)
 
 
 def _overlaps(centres: torch.Tensor, radii: torch.Tensor, region: torch.Tensor) -> torch.Tensor:

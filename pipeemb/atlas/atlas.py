@@ -86,8 +86,8 @@ class Atlas:
     def locate(self, pipelines: Iterable[Pipeline]) -> tuple[np.ndarray, np.ndarray]:
         """Positions (n, 2) and islands (n,). The pipelines are read in batches, so they may be a stream."""
         stream, positions, islands = iter(pipelines), [np.empty((0, 2))], [np.empty(0, dtype=int)]
-        while batch := [self.space.adopt(pipeline) for pipeline in islice(stream, _BATCH)]:
-            islands.append(np.array(numbers_of(self.islands, batch)))
+        while batch := list(islice(stream, _BATCH)):
+            islands.append(np.array(self.island_of(batch)))
             positions.append(self.projection(self.encoder.embed(batch), islands[-1]))
         return np.concatenate(positions), np.concatenate(islands)
 

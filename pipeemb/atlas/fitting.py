@@ -42,7 +42,9 @@ class Fitter:
                 f"Ask for {_FEWEST_REFERENCES} to {_MOST_REFERENCES:,} references, not {references}."
             )
         self._space, self._encoder, self._seed = space, encoder, seed
-        self._references = _choose_references(space, references, seed)
+        stratified, uniform = _choose_references(space, references, seed)
+        self._references = stratified + uniform
+        self._uniform = np.arange(len(stratified), len(self._references))
         vectors = encoder.embed(self._references).astype(float)
         self._islands = divide(self._references)
         self._island = np.array(numbers_of(self._islands, self._references))
@@ -99,7 +101,8 @@ class Fitter:
         # A squared spread is half the mean tree distance within the island.
         radii = np.maximum((self._spreads / self._spreads.max()).astype(float) ** 2, _SMALLEST_RADIUS)
         region = np.unique([each.region for each in self._islands], return_inverse=True)[1]
-        centres = arrange(self._vectors, unit(self._vectors, island), island, radii, region, self._seed)
+        local = unit(self._vectors, island)
+        centres = arrange(self._vectors, local, island, self._uniform, radii, region, self._seed)
         return replace(unit, centres=centres.astype(float), radii=radii)
 
     def tune(self, start: UmapSettings) -> tuple[Atlas, pd.DataFrame]:
@@ -131,7 +134,7 @@ class Fitter:
         return self.fit(best), pd.DataFrame(rows)
 
 
-def _choose_references(space: Space, count: int, seed: int) -> list[Pipeline]:
+def _choose_references(space: Space, count: int, seed: int) -> tuple[list[Pipeline], list[Pipeline]]:
     """Three fifths take the predictors in turn, so that the rare ones are mapped too. The rest are uniform."""
     nodes = np.mean([len(pipeline.tokens()) for pipeline in space.sample(30, seed)])
     count = max(
@@ -139,7 +142,7 @@ def _choose_references(space: Space, count: int, seed: int) -> list[Pipeline]:
     )
     stratified = space.sample(count * 3 // 5, seed, stratified=True)
     taken = set(stratified)
-    return stratified + space.sample(
+    return stratified, space.sample(
         count - len(taken), seed + 1, where=lambda pipeline: pipeline not in taken
     )
 

@@ -13,12 +13,9 @@ _STEPS = 900
 _ISLANDS_PER_STEP = 3
 _BATCH = 128
 _NEAREST = 4
-_KERNEL_WIDTH = 1.0
-_LAYOUT_WEIGHT = 1.0
-_DISTANCE_WEIGHT = 1.0
 _RATE = 0.01
 _DECAY = 0.05
-_NOISE = 0.0
+_FILL = 0.7  # scales true squared distances, whose mean is 2, so that the points fill the unit disc
 
 
 def learn_network(
@@ -45,7 +42,7 @@ def learn_network(
             batch = all_inputs[rows]
             points = in_disc(network, batch, torch.tensor(chosen), torch.tanh)
             off_layout = ((points - all_targets[rows]) ** 2).sum(-1)[real].mean()
-            loss = _LAYOUT_WEIGHT * off_layout + _pair_loss(points, batch, real)
+            loss = off_layout + _pair_loss(points, batch, real)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -87,13 +84,12 @@ def _pair_loss(points: torch.Tensor, inputs: torch.Tensor, real: torch.Tensor) -
     true = _squared_distances(inputs)
     gaps, nearest = true.masked_fill(~pairs, torch.inf).topk(_NEAREST, largest=False)
     mapped = _squared_distances(points)
-    closeness = pairs / (1 + mapped * counts / _KERNEL_WIDTH)
+    closeness = pairs / (1 + mapped * counts)
     share = (closeness.gather(2, nearest) + 1e-9) / (closeness.sum(2, keepdim=True) + 1e-9)
     found = gaps.isfinite()
     surprise = -(share.log() * found).sum() / found.sum().clamp(min=1)
-    # Standardised vectors lie a mean squared distance of 2 apart, and points that fill a unit disc, of 1.
-    stress = ((mapped - true / 2) ** 2 * pairs).sum() / pairs.sum().clamp(min=1)
-    return surprise + _DISTANCE_WEIGHT * stress
+    stress = ((mapped - true * _FILL) ** 2 * pairs).sum() / pairs.sum().clamp(min=1)
+    return surprise + stress
 
 
 def _squared_distances(points: torch.Tensor) -> torch.Tensor:

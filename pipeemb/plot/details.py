@@ -75,7 +75,7 @@ def pairs(atlas: Atlas, table: pd.DataFrame, ax: Axes | None = None, *, title: s
         key += ax.plot(*ends.T, color=colour, mec="white", mew=0.6, lw=1.3, zorder=6, label=label, **marker)
         labels.avoid(ends, 10)
         ring = ends[0] + 0.015 * ax.viewLim.width * CIRCLE
-        labels.add(str(place), ring, 7.5, inside=False, color=colour, fontweight="bold", bbox=BACKING)
+        labels.add(str(place), ring, 7.5, where="beside", color=colour, fontweight="bold", bbox=BACKING)
     return finish(ax, atlas, title or f"Pairs of pipelines in the space {atlas.space.name}", key)
 
 
@@ -91,7 +91,7 @@ def neighbours(
         ax.plot([centre[0], row.x], [centre[1], row.y], color=colour, lw=0.6, zorder=5)
         ax.plot(row.x, row.y, "o", color=colour, mec="white", mew=0.5, ms=5, zorder=6)
         ring = np.array([row.x, row.y]) + 0.008 * ax.viewLim.width * CIRCLE
-        labels.add(str(place), ring, 6, inside=False, color=INK)
+        labels.add(str(place), ring, 6, where="beside", color=INK)
         key.append(Line2D([], [], ls="none", label=literal(f"{place}. {row.difference}", 48)))
     title = title or f"The {len(table)} nearest neighbours of a pipeline, and how they differ"
     return finish(ax, atlas, title, key, subtitle=str(pipeline))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,9 +13,11 @@ from matplotlib.text import Text
 
 from pipeemb.plot.canvas import literal
 
+Where = Literal["inside", "shore", "beside"]  # a name on the shore overlaps it, as a tab does
+
 _FULL_SIZE_INCHES = 4.2  # on a narrower map the names shrink, and on a wider one they grow a little
 _SHRINKS = (1.0, 0.85, 0.7)
-_GRID = np.stack(np.meshgrid(np.linspace(-1, 1, 15), np.linspace(-1, 1, 15)), -1).reshape(-1, 2)
+_GRID = np.stack(np.meshgrid(np.linspace(-1, 1, 7), np.linspace(-1, 1, 13)), -1).reshape(-1, 2)
 _OVER_BOX = np.stack(np.meshgrid(np.linspace(-1, 1, 5), [-0.8, 0, 0.8]), -1).reshape(-1, 2)
 _MOST_OBSTACLES = 600
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])|(?<=[_ .=-])")
@@ -35,9 +37,9 @@ def wrapped(name: str, width: int = 10) -> str:
 class _Label:
     text: Text
     size: float
-    outline: np.ndarray  # of what it names, in data units
+    outline: np.ndarray  # of what it names: anticlockwise, in data units
     land: int | None  # the shore within which it belongs
-    inside: bool
+    where: Where
     optional: bool
 
 
@@ -60,7 +62,7 @@ class Labels(Artist):
         size: float,
         *,
         land: int | None = None,
-        inside: bool = True,
+        where: Where = "inside",
         optional: bool = False,
         **style: Any,
     ) -> Text:
@@ -68,7 +70,7 @@ class Labels(Artist):
         x, y = outline.mean(axis=0)
         style = {"ha": "center", "va": "center", "linespacing": 0.95, "zorder": 8, **style}
         text = self._ax.text(x, y, literal(name), fontsize=size, in_layout=False, **style)
-        self._labels.append(_Label(text, size, outline, land, inside, optional))
+        self._labels.append(_Label(text, size, outline, land, where, optional))
         return text
 
     def avoid(self, points: np.ndarray, cost: float) -> None:
@@ -100,12 +102,12 @@ class Labels(Artist):
         label.text.set_visible(True)
         for shrink in _SHRINKS:
             label.text.set_fontsize(label.size * scale * shrink)
-            pixels = label.text.get_window_extent(renderer).size + renderer.points_to_pixels(2.0)
+            pixels = label.text.get_window_extent(renderer).size + renderer.points_to_pixels(label.size * 0.4)
             half = pixels / 2 * view.size / self._ax.bbox.size
-            reach = (high - low) / 2 * 0.8 if label.inside else (high - low) / 2 + half
-            spots = np.clip((low + high) / 2 + _GRID * reach, view.min + half, view.max - half)
+            spots = np.clip(_spots(label, low, high, half), view.min + half, view.max - half)
             clashes = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(-1).sum(-1)
-            if not clashes.all():
+            too_wide = label.where == "inside" and half[0] > 0.58 * (high - low)[0]
+            if not clashes.all() and not too_wide:
                 break
         if label.optional and clashes.all():
             return None
@@ -113,23 +115,37 @@ class Labels(Artist):
         return np.concatenate([spots[costs.argmin()], half])
 
     def _costs(self, label: _Label, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
-        low, high = spots.min(0) - half, spots.max(0) + half
+        low, high = spots.min(0) - 2 * half, spots.max(0) + 2 * half
         marks = self._marks[((self._marks[:, :2] > low) & (self._marks[:, :2] < high)).all(-1)]
-        covered = (np.abs(spots[:, None] - marks[:, :2]) < 1.1 * half).all(-1) @ marks[:, 2]
-        samples = (spots[:, None] + _OVER_BOX * half).reshape(-1, 2)
-
-        def share_on(outline: np.ndarray) -> np.ndarray:
-            return Path(outline).contains_points(samples).reshape(len(spots), -1).mean(-1)
-
-        near = [
+        covered = (np.abs(spots[:, None] - marks[:, :2]) < half + 0.25 * half[1]).all(-1) @ marks[:, 2]
+        others = [
             shore
             for number, shore in enumerate(self._shores)
             if label.land not in (None, number) and (shore.max(0) > low).all() and (shore.min(0) < high).all()
         ]
-        trespass = sum(map(share_on, near))
-        from_middle = np.linalg.norm((spots - label.outline.mean(0)) / (high - low), axis=1)
-        if label.inside:
-            return covered + 12 * trespass + 3 * (1 - share_on(label.outline)) + from_middle
-        beyond = np.maximum(np.abs(spots[:, None] - label.outline) - half, 0)
-        adrift = np.linalg.norm(beyond, axis=-1).min(-1) / half[1]
-        return covered + 30 * trespass + 6 * share_on(label.outline) + 3 * adrift + from_middle
+
+        def share_on(outlines: list[np.ndarray], reach: np.ndarray) -> np.ndarray:
+            samples = (spots[:, None] + _OVER_BOX * reach).reshape(-1, 2)
+            on = np.zeros(len(samples))
+            for outline in outlines:
+                on += Path(outline).contains_points(samples)
+            return on.reshape(len(spots), -1).mean(-1)
+
+        from_middle = (spots - label.outline.mean(0)) / (high - low)
+        if label.where == "inside":
+            astray = 12 * share_on(others, half) + 3 * (1 - share_on([label.outline], half))
+            return covered + astray + np.linalg.norm(from_middle * (3, 1), axis=1)
+        crowding = 30 * share_on(others, half) + 8 * share_on(others, half + 1.5 * half[1])
+        return covered + crowding + 3 * share_on([label.outline], half) + abs(from_middle[:, 0]) - from_middle[:, 1]
+
+
+def _spots(label: _Label, low: np.ndarray, high: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """Where the centre of a name may go: over its shape, or round it with their edges touching."""
+    if label.where == "inside":
+        return (low + high) / 2 + _GRID * (high - low) * 0.42
+    corners = label.outline
+    shore = np.linspace(corners, np.roll(corners, -1, axis=0), 3, endpoint=False).reshape(-1, 2)
+    along = np.tile(np.roll(corners, -1, axis=0) - corners, (3, 1))
+    outwards = along[:, ::-1] * (1, -1) / np.linalg.norm(along, axis=1, keepdims=True)
+    overlap = 0.45 * half[1] * (label.where == "shore")
+    return shore + np.clip(3 * outwards, -1, 1) * half - overlap * outwards

@@ -20,6 +20,7 @@ KEPT = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
 CULLED = {"facecolor": "#e4e4e4", "edgecolor": "#c4c4c4", "linewidth": 0.5, "hatch": "////"}
 _CULLED_HATCH = {"hatchcolor": "#d4d4d4", "hatch_linewidth": 0.4}
 _KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#c6c6c6", "#707070"
+BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
 _MANY_REGIONS = 9  # from here on there is no water to spare, so names go inside their regions
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -29,7 +30,7 @@ def view_of(land: Survey) -> Box:
     """The land, with room round it for names."""
     left, right, bottom, top = land.box
     names_outside = len(land.regions) < _MANY_REGIONS and land.regions["name"].any()
-    margin = (0.075 if names_outside else 0.015) * max(right - left, top - bottom)
+    margin = (0.055 if names_outside else 0.015) * max(right - left, top - bottom)
     return left - margin, right + margin, bottom - margin, top + margin
 
 
@@ -55,18 +56,7 @@ def draw_land(
             style = style | {"facecolor": fills[region.name], "edgecolor": FAINT_INK}
         ax.add_artist(Polygon(region.outline, zorder=0, label=f"_{region.name}", **style))
         if region.name and (region.kept or name_culled):
-            name = wrapped(_shortened(region.name), 9 if inside else 13)
-            labels.add(
-                f"{name}\n{notes[region.name]}" if region.name in notes else name,
-                region.outline,
-                5.8 if inside else 8.5,
-                land=number,
-                inside=inside,
-                color=_ink(region.kept, fills.get(region.name) if inside else None),
-                fontweight="bold" if region.kept and not inside else "normal",
-                gid=f"region-{number}",
-                **({"bbox": BACKING} if inside and region.kept and not fills else {}),
-            )
+            _name_region(labels, number, region, style, notes.get(region.name), inside)
     _draw_islands(ax, land, labels, fills)
     if dots:
         references = land.references
@@ -77,7 +67,20 @@ def draw_land(
     return labels
 
 
-BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
+def _name_region(
+    labels: Labels, number: int, region: Any, style: Mapping[str, Any], note: str | None, inside: bool
+) -> None:
+    name, fill = wrapped(_shortened(region.name), 9 if inside else 13), style["facecolor"]
+    look: dict[str, Any] = {"land": number, "gid": f"region-{number}", "color": _ink(region.kept, fill)}
+    if note:
+        name += f"\n{note}" if inside or "\n" in name else f"  {note}"
+    if inside:
+        backing = BACKING if fill == KEPT["facecolor"] else None
+        labels.add(name, region.outline, 6.2, bbox=backing, **look)
+    else:
+        tab = {"boxstyle": "round,pad=0.22", "fc": fill, "ec": style["edgecolor"], "lw": style["linewidth"]}
+        weight = "bold" if region.kept else "normal"
+        labels.add(name, region.outline, 8, where="shore", bbox=tab, fontweight=weight, **look)
 
 
 def _shortened(name: str) -> str:

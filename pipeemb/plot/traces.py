@@ -183,7 +183,7 @@ def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
     for name, point in (("best", points[-1]), ("start", points[0])):
         labels.avoid(np.vstack([point, point + 0.7 * radius * CIRCLE[::6]]), 5)
         style: dict[str, Any] = {"color": PATH, "fontweight": "bold", "bbox": BACKING}
-        names.append(labels.add(name, point + radius * CIRCLE, 7, inside=False, optional=True, **style))
+        names.append(labels.add(name, point + radius * CIRCLE, 7, where="beside", optional=True, **style))
     return list(names)
 
 
