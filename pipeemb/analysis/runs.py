@@ -9,7 +9,7 @@ FAILED = ("crashed", "timeout", "memout")
 
 
 def summarise_runs(trials: Trials) -> pd.DataFrame:
-    """A row per run. `best` is its last incumbent's score, in the tool's own sign, found by the rule `path`."""
+    """A row per run. `best` is its last incumbent's score, in the tool's sign, by the rule in `path`."""
     finals = trials.incumbents.drop_duplicates("run", keep="last").set_index("run")
     rows = []
     for name, run in trials.runs.items():

@@ -63,9 +63,12 @@ def infer(configs: Sequence[Config], finished: Sequence[bool], declared: Mapping
         if column.present == everyone:
             continue
         condition = _condition(column, columns[:index], everyone)
-        if condition is None and not whole & ~column.present:
-            continue
-        condition = condition or _condition(column, columns[:index], whole | column.present)
+        if not whole & ~column.present:
+            if condition is None:
+                continue
+        elif condition is None or condition["type"] not in ("EQ", "IN"):
+            # Anything more intricate may only describe which trials were stopped early.
+            condition = _condition(column, columns[:index], whole | column.present) or condition
         if condition is None:
             parameters.append({"name": column.name + USED, "type": "categorical", "choices": [False, True]})
             condition = _among(column.name, column.name + USED, [True])
@@ -119,7 +122,8 @@ def _values_by_name(configs: Iterable[Config]) -> dict[str, list[Any]]:
 
 
 def _parameter(name: str, seen: list[Any]) -> Json:
-    if not all(map(is_number, seen)):
+    # To scikit-learn, 1 is a count and 1.0 a share.
+    if not all(map(is_number, seen)) or len(set(seen)) < len(distinct(seen)) <= _MOST_NUMBERS_LISTED:
         choices = sorted(
             distinct(seen), key=lambda value: (0, value) if is_number(value) else (1, str(value))
         )

@@ -28,7 +28,7 @@ _BOOKKEEPING = {
     "seed": r"seed",
     "budget": r"budget|fidelity",
     "message": r"(error )?message|exception|traceback",
-    "ignored": r"date ?time.*|date|timestamp|(start|end)( ?time)?|rank|notes?|comments?|(user|system) attrs .*",
+    "ignored": r"date( ?time.*)?|timestamp|(start|end)( ?time)?|rank|(note|comment|remark)s?|\w+ attrs .*",
 }
 _PREFIX = re.compile(r"params?[_.]|config[/.]", re.IGNORECASE)
 _STATUSES = {
@@ -51,7 +51,8 @@ def read_table(table: Table, objective: Objective, maximise: bool | None) -> lis
     free = [name for name, role in roles.items() if role is None]
     parameters = {_PREFIX.sub("", name, count=1): name for name in free if _PREFIX.match(name)}
     parameters = parameters or {name: name for name in free}
-    if not parameters:
+    table.drop_rows_without(parameters.values())
+    if table.cells.empty:
         raise PipeembError(f"{table.where}: no column holds a parameter. Add one for each that was searched.")
     others = [name for name in table.cells if name not in (score, *parameters.values())]
     note(

@@ -80,8 +80,8 @@ class Reader:
         start = _start(check_size(path))
         if start.startswith(_PICKLE_STARTS) or path.suffix.lower() in _PICKLE_SUFFIXES:
             raise PipeembError(
-                f"{path}: a pickle can run any code, so it is not opened. If you trust it, load it in Python and "
-                "give the object to pipeemb.read_trials, or save its trials as CSV."
+                f"{path}: a pickle can run any code, so it is not opened. If you trust it, load it in "
+                "Python and give the object to pipeemb.read_trials, or save its trials as CSV."
             )
         if start.startswith(_SQLITE):
             return self._database(path, start)
@@ -168,7 +168,7 @@ def _own(trials: Trials, place: tuple[str, ...]) -> list[Log | Own]:
 
 @contextmanager
 def _untouched(path: Path, header: bytes) -> Iterator[sqlite3.Connection]:
-    """One snapshot of a database. Even a reader writes beside one that has a log, so that is read from a copy."""
+    """One snapshot of a database. Even a reader writes beside one with a log, so then a copy is read."""
     logs = [log for suffix in ("-wal", "-journal") if (log := path.with_name(path.name + suffix)).exists()]
     with tempfile.TemporaryDirectory() as scratch:
         address = f"{path.resolve().as_uri()}?mode=ro"

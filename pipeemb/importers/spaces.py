@@ -81,13 +81,13 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
     what = "conditions" if all(log.domains for log in logs.values()) else "a space"
     note(
         f"{', '.join(names)} did not declare {what}, so the space is inferred from the trials: "
-        f"{len(definition['hyperparameters'])} parameters, {len(definition['conditions'])} of them conditional."
+        f"{len(definition['hyperparameters'])} parameters, {len(definition['conditions'])} conditional."
     )
     return load_configspace_dict(definition, f"{names[0]} (inferred)")
 
 
 def _require_related(logs: Mapping[str, Log], definition: Json) -> None:
-    """Runs are unrelated if one always sets a parameter that another never does, and no choice explains it."""
+    """Runs are unrelated if one always sets a parameter that another never does, for no visible reason."""
     unexplained = [
         item["child"] for item in definition["conditions"] if item.get("parent", "").endswith(USED)
     ]

@@ -1,5 +1,6 @@
 """A table of trials as text cells, with its numbers and parameters' values read out of them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import pandas as pd
 
 from pipeemb.data import read_table
-from pipeemb.data.cells import Numbers, is_number
+from pipeemb.data.cells import Numbers, cell_error, is_number
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import Config, check_count, plain
+from pipeemb.progress import note
 
 # `none` is a choice in many spaces, so fewer spellings mean "unused" here than in a dataset.
 _UNUSED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "?", "–", "—"})
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -52,6 +55,13 @@ class Table:
                 self.cells = self.cells.loc[numbers.sort_values(kind="stable").index]
                 return
 
+    def drop_rows_without(self, names: Iterable[str]) -> None:
+        """A row of units or of totals sets no parameter, and is no trial."""
+        blank = self.cells[list(names)].map(lambda cell: cell.casefold() in _UNUSED).all(axis=1)
+        if blank.any():
+            note(f"{self.where}:{blank.idxmax()}: rows that set no parameter are left out ({blank.sum()}).")
+            self.cells = self.cells[~blank]
+
     def configs(self, columns: Mapping[str, str]) -> list[Config]:
         """Each row's parameters, given the column of each. An empty cell is a parameter not in use."""
         configs: list[Config] = [{} for _ in range(len(self.cells))]
@@ -65,6 +75,8 @@ class Table:
     def _values(self, column: pd.Series) -> dict[str, Any]:
         cells = column.drop_duplicates()
         cells = cells[[cell.casefold() not in _UNUSED for cell in cells]]
+        for cell in filter(_SPREADSHEET_ERROR.fullmatch, cells):
+            raise cell_error(self.where, column, cell, "is a spreadsheet's error. Correct the cell.")
         values = {
             cell: None if cell == "None" else _BOOLEANS.get(cell.casefold(), plain(cell)) for cell in cells
         }

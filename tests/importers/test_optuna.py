@@ -1,0 +1,136 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+import pipeemb as pe
+
+optuna = pytest.importorskip("optuna")
+pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+
+
+def objective(trial):
+    if trial.suggest_categorical("model", ["net", "tree"]) == "tree":
+        return (trial.suggest_categorical("depth", [None, 2, 4]) or 1) / 10
+    layers = trial.suggest_int("layers", 1, 3)
+    units = [trial.suggest_int(f"units{layer}", 4, 64, log=True) for layer in range(layers)]
+    if units[0] > 45:
+        raise optuna.TrialPruned
+    return sum(units) / 200 + trial.suggest_float("dropout", 0, 0.5, step=0.1)
+
+
+def study_in(storage, trials=30, name="study", **options):
+    sampler = optuna.samplers.RandomSampler(seed=0)
+    study = optuna.create_study(storage=storage, study_name=name, sampler=sampler, **options)
+    study.optimize(objective, n_trials=trials)
+    return study
+
+
+def journal(path):
+    return optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(path)))
+
+
+def test_a_maximised_study_with_pruned_and_failed_trials(runs, expected):
+    trials, answer = pe.read_trials(runs / "optuna-cash.db"), expected["optuna-cash.db"]
+    assert trials.frame["status"].value_counts().to_dict() == {"ok": 23, "crashed": 19, "pruned": 58}
+    assert trials.frame["loss"].count() == 23
+    assert len(trials.pipelines) == answer["distinct_configs"]
+    path = [[item["number"] + 1, -item["value"]] for item in answer["trajectory"]]
+    assert trials.incumbents[["step", "loss"]].to_numpy().tolist() == path
+    best = trials.pipeline(trials.incumbents["pipeline_id"].iloc[-1])
+    assert trials.space.to_config(best) == answer["best_config"]
+    (run,) = trials.runs.values()
+    assert run.maximised and not run.logged_path
+
+
+def test_inferred_conditions_are_those_of_the_same_space_as_smac_declares_it(runs):
+    inferred, declared = (pe.read_trials(runs / name).space for name in ("optuna-cash.db", "smac-cash"))
+    conditions = [
+        c for c in declared.configspace_dict()["conditions"] if c["child"] != "random_forest:criterion"
+    ]
+    assert inferred.configspace_dict()["conditions"] == conditions
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "journal"])
+def test_a_storage_reads_like_the_live_study_and_is_left_alone(tmp_path, snapshot, kind):
+    path = tmp_path / "study.store"
+    study = study_in(f"sqlite:///{path}" if kind == "sqlite" else journal(path), direction="maximize")
+    study.add_trial(study.best_trial)
+    study.set_metric_names(["accuracy"])
+    before = snapshot(tmp_path)
+    saved, live = pe.read_trials(path), pe.read_trials(study)
+    assert snapshot(tmp_path) == before
+    assert_frame_equal(saved.frame, live.frame)
+    assert saved.runs["study"].metric == "accuracy"
+    assert saved.incumbents["loss"].iloc[-1] == -study.best_value
+    for trial, key in zip(study.trials, saved.frame["pipeline_id"], strict=True):
+        assert trial.params.items() <= saved.space.to_config(saved.pipeline(key)).items()
+
+
+def test_a_number_of_layers_opens_each_layer():
+    conditions = {
+        c["child"]: c for c in pe.read_trials(study_in(None, 60)).space.configspace_dict()["conditions"]
+    }
+    assert conditions["units2"] == {"type": "GT", "child": "units2", "parent": "layers", "value": 2}
+    assert conditions["dropout"] == {"type": "EQ", "child": "dropout", "parent": "model", "value": "net"}
+
+
+def test_trials_that_stopped_early_are_kept_and_change_no_space():
+    study = study_in(None)
+    before = pe.read_trials(study)
+    study.ask()
+    study.ask().suggest_categorical("model", ["net", "tree"])
+    after = pe.read_trials(study)
+    assert after.space.key == before.space.key
+    assert list(after.frame["status"][-2:]) == ["running", "running"]
+    assert "stopped before it drew model" in after.frame["error"].iloc[-2]
+
+
+def test_each_objective_has_its_own_direction():
+    study = optuna.create_study(directions=["minimize", "maximize"], sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(lambda trial: [trial.suggest_float("x", 0, 1)] * 2, n_trials=8)
+    values = [trial.values[0] for trial in study.trials]
+    assert pe.read_trials(study).incumbents["loss"].iloc[-1] == min(values)
+    assert pe.read_trials(study, objective="values_1").incumbents["loss"].iloc[-1] == -max(values)
+
+
+def test_a_journal_with_several_studies_a_deleted_one_and_a_torn_line(tmp_path):
+    storage = journal(tmp_path / "all.log")
+    for count, name in enumerate("abc", 5):
+        study_in(storage, count, name)
+    optuna.delete_study(study_name="b", storage=storage)
+    with (tmp_path / "all.log").open("a") as file:
+        file.write('{"op_code":4,"worker_id":"x')
+    assert pe.read_trials(tmp_path / "all.log").frame["run"].value_counts().to_dict() == {"a": 5, "c": 7}
+
+
+def test_a_write_ahead_log_is_read_and_left_alone(tmp_path, runs, snapshot):
+    path = shutil.copyfile(runs / "optuna-cash.db", tmp_path / "cash.db")
+    with closing(sqlite3.connect(path, isolation_level=None)) as writer:
+        writer.execute("PRAGMA journal_mode = WAL")
+        writer.execute("UPDATE trials SET state = 'FAIL' WHERE number = 0")
+        before = snapshot(tmp_path)
+        assert pe.read_trials(f"sqlite:///{path}").frame["status"][0] == "crashed"
+        assert snapshot(tmp_path) == before
+    before = snapshot(tmp_path)
+    assert len(pe.read_trials(path).frame) == 100
+    assert snapshot(tmp_path) == before
+
+
+def test_the_table_of_a_study_reads_like_the_study(tmp_path):
+    study = study_in(None)
+    study.trials_dataframe().to_csv(tmp_path / "study.csv")
+    table, live = pe.read_trials(tmp_path / "study.csv", maximise=False), pe.read_trials(study)
+    assert_frame_equal(table.frame[["status", "loss"]], live.frame[["status", "loss"]])
+
+
+def test_reading_a_storage_needs_no_optuna(runs):
+    code = "import sys, pipeemb as pe; sys.modules['optuna'] = 0; print(len(pe.read_trials(sys.argv[1]).frame))"
+    done = subprocess.run(
+        [sys.executable, "-c", code, runs / "optuna-cash.db"], capture_output=True, text=True
+    )
+    assert done.stdout == "100\n"
