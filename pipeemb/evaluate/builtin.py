@@ -54,7 +54,7 @@ _PREPROCESSORS = (
     _imputer("KNNImputer", "sklearn.impute:KNNImputer", accepts_sparse=False),
     _outliers(
         "InterquartileRange",
-        "pipeemb.evaluate.outliers:InterquartileRange",
+        "pipeemb.evaluate.helpers:InterquartileRange",
         accepts_missing=True,
         accepts_sparse=False,
     ),
@@ -114,7 +114,11 @@ _PREPROCESSORS = (
     _sampler("RandomUnderSampler", "imblearn.under_sampling:RandomUnderSampler", accepts_missing=True),
     _sampler("SMOTE", "imblearn.over_sampling:SMOTE"),
     _sampler("TomekLinks", "imblearn.under_sampling:TomekLinks"),
-    _sampler("EditedNearestNeighbours", "imblearn.under_sampling:EditedNearestNeighbours"),
+    _sampler(
+        "EditedNearestNeighbours",
+        "imblearn.under_sampling:EditedNearestNeighbours",
+        needs_numeric_labels=True,
+    ),
 )
 
 _BASE_PREDICTORS = (

@@ -35,6 +35,7 @@ class Component:
     gives_dense: bool = False
     non_negative: bool = False
     binary_only: bool = False
+    needs_numeric_labels: bool = False
     default_base: str | None = None  # the learner that a meta-predictor holds unless it is given one
     adapt: Callable[[dict[str, Any], int], Values] | None = None  # (values, seed) -> the factory's keywords
 
@@ -56,7 +57,9 @@ class Component:
         if "random_state" in self.parameters:
             keywords.setdefault("random_state", seed)
         call = Call(self.factory, keywords)
-        return _as_sampler(call) if self.kind == "outliers" else call
+        if self.kind == "outliers":
+            return _as_sampler("drop_outliers", detector=call)
+        return _as_sampler("resample_with_any_labels", sampler=call) if self.needs_numeric_labels else call
 
 
 @cache
@@ -64,9 +67,7 @@ def _parameters(factory: Target) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(resolve(factory)).parameters
 
 
-def _as_sampler(detector: Call) -> Call:
+def _as_sampler(helper: str, **inner: Call) -> Call:
     # A sampler runs during `fit` alone, so no row that is to be predicted is ever dropped.
-    drop = Function("pipeemb.evaluate.outliers:drop_outliers")
-    return Call(
-        "imblearn:FunctionSampler", {"func": drop, "kw_args": {"detector": detector}, "validate": False}
-    )
+    function = Function(f"pipeemb.evaluate.helpers:{helper}")
+    return Call("imblearn:FunctionSampler", {"func": function, "kw_args": inner, "validate": False})

@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.calls import Call, build
-from pipeemb.evaluate.component import Component, Shape, Values
+from pipeemb.evaluate.component import Component, Kind, Shape, Values
 from pipeemb.evaluate.registry import component, find
 from pipeemb.pipeline import Node, Pipeline
 
@@ -53,7 +53,11 @@ class Step:
 def plan(pipeline: Pipeline, shape: Shape, *, impute: bool, seed: int) -> list[Step]:
     """With `impute`, a pipeline that would stop at a gap gets an imputer in front."""
     nodes = [part for node in pipeline.steps for part in _expand(node)]
-    _check_order(nodes)
+    if all(
+        step.qualified for step in pipeline.steps
+    ):  # a ConfigSpace's parameters have no order of their own
+        nodes.sort(key=lambda node: get_args(Kind).index(component(node.value).kind))
+    _check_ending(nodes)
     if impute and shape.gaps and _stops_at_gaps(nodes):
         nodes.insert(0, _MEDIAN_IMPUTER)
     steps = []
@@ -71,6 +75,11 @@ def chain(calls: list[Call], steps: list[Step]) -> Call:
     """The pipeline object for `calls`; imbalanced-learn's where one of `steps` adds or drops rows."""
     changes_rows = any(step.component.kind in ("sampler", "outliers") for step in steps)
     return Call(f"{'imblearn' if changes_rows else 'sklearn'}.pipeline:make_pipeline", arguments=tuple(calls))
+
+
+def is_skipped(step: Node) -> bool:
+    """A ConfigSpace has no empty alternative, so a word stands for no step."""
+    return step.value in ("None", "none", "passthrough")
 
 
 def parameter_name(node: Node) -> str:
@@ -109,6 +118,8 @@ def _split(node: Node) -> tuple[list[Node], Node | None]:
 
 
 def _expand(node: Node) -> list[Node]:
+    if is_skipped(node):
+        return []
     if node.value != "AttributeSelected":
         return [node]
     values, base = _split(node)
@@ -117,9 +128,10 @@ def _expand(node: Node) -> list[Node]:
     return [Node(node.name, "SelectKBest", (*defaults, *values)), *_expand(base)]
 
 
-def _check_order(nodes: list[Node]) -> None:
-    if component(nodes[-1].value).kind != "predictor":
-        raise PipeembError(f"{nodes[-1].value} is not a predictor, so a pipeline cannot end with it.")
+def _check_ending(nodes: list[Node]) -> None:
+    if not nodes or component(nodes[-1].value).kind != "predictor":
+        last = nodes[-1].value if nodes else "nothing"
+        raise PipeembError(f"A pipeline must end with a predictor, not with {last}.")
 
 
 def _stops_at_gaps(nodes: list[Node]) -> bool:

@@ -9,13 +9,18 @@ from typing import Any
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
-from pipeemb.evaluate import outliers
+from pipeemb.evaluate import helpers
 from pipeemb.evaluate.build import describe
 from pipeemb.evaluate.calls import Call, Function, Target
 from pipeemb.pipeline import Pipeline
 
 _WIDTH = 100
 _INDENT = "    "
+_HELPERS_IMPORTS = {
+    "import numpy as np",
+    "from typing import Any",
+    "from sklearn.base import BaseEstimator, clone",
+}
 
 
 def to_source(pipeline: Pipeline, data: Dataset, seed: int = 0) -> str:
@@ -23,16 +28,15 @@ def to_source(pipeline: Pipeline, data: Dataset, seed: int = 0) -> str:
     writer = _Writer()
     body = f"pipeline = {writer.write(describe(pipeline, data, seed))}"
     title = textwrap.fill(str(pipeline), _WIDTH, initial_indent="# ", subsequent_indent="# ")
-    imports = "\n".join(sorted(writer.imports))
-    helpers = [inspect.getsource(outliers).split('"""', 2)[2].strip() + "\n"] if writer.needs_helpers else []
     header = f"# Made by pipeemb. Call pipeline.fit(X, y), with the columns that were searched on.\n{title}"
-    return "\n\n".join([header, imports, *helpers, body]) + "\n"
+    imports = "\n".join(sorted(writer.imports))
+    return f"{header}\n\n{imports}\n\n\n" + "\n\n".join([*writer.helpers.values(), body]) + "\n"
 
 
 class _Writer:
     def __init__(self) -> None:
         self.imports: set[str] = set()
-        self.needs_helpers = False
+        self.helpers: dict[str, str] = {}
 
     def write(self, value: Any, depth: int = 0) -> str:
         if isinstance(value, Function):
@@ -61,8 +65,9 @@ class _Writer:
 
     def name(self, target: Target) -> str:
         module, name = (target if isinstance(target, str) else _address(target)).split(":")
-        if module == outliers.__name__:
-            self.needs_helpers = True
+        if module == helpers.__name__:
+            self.helpers[name] = inspect.getsource(getattr(helpers, name))
+            self.imports |= _HELPERS_IMPORTS
         elif module != "builtins":
             self.imports.add(f"from {module} import {name}")
         return name

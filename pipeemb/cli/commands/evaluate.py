@@ -15,6 +15,7 @@ from pipeemb.cli.common import (
     space_option,
 )
 from pipeemb.cli.data_options import DataSource, data_options
+from pipeemb.cli.search_options import fit_options
 
 _DEFAULT_OUT = "pipeemb-out/knowledge.csv"
 
@@ -25,15 +26,7 @@ _DEFAULT_OUT = "pipeemb-out/knowledge.csv"
 @space_option()
 @predictor_option
 @seed_option
-@click.option("--folds", type=click.IntRange(2), default=10, metavar="N", help="Cross-validation folds.")
-@click.option("--metric", default="error", help="The loss: error, balanced_error, f1 or log_loss.")
-@click.option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Fits to run at once.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster instead.")
-@click.option("--time-limit", type=float, default=60.0, metavar="T", help="Seconds for one fit.")
-@click.option("--memory-limit", type=int, default=4096, metavar="MB", help="Memory for one fit.")
-@click.option(
-    "--plugin", "plugins", multiple=True, metavar="FILE", help="A Python file that registers estimators."
-)
+@fit_options
 @click.option("--name", help="The dataset's name in the knowledge file. [default: the file's name]")
 @click.option("--retry", is_flag=True, help="Measure again the predictors that met a time or memory limit.")
 @click.option("--source", "as_source", is_flag=True, help="Print the pipeline as Python, and run nothing.")

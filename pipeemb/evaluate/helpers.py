@@ -1,9 +1,16 @@
-"""Outlier removal. Exported source holds a copy of this module, so it must not import pipeemb."""
+"""Steps that the libraries lack. Exported source holds copies of them, so they must not use pipeemb."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+
+
+def resample_with_any_labels(X: Any, y: Any, sampler: Any) -> tuple[Any, Any]:
+    """Run a sampler that fails on labels which are text."""
+    labels, numbers = np.unique(y, return_inverse=True)
+    X, numbers = clone(sampler).fit_resample(X, numbers)
+    return X, labels[numbers]
 
 
 def drop_outliers(X: Any, y: Any, detector: Any) -> tuple[Any, Any]:
