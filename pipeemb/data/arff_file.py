@@ -27,7 +27,7 @@ class SparseTable:
         cells = self.values[:, self.names.index(name)].toarray().ravel()
         if name not in self.levels:
             return pd.Series(cells, name=name)
-        return pd.Series(cells, name=name).map(dict(enumerate(self.levels[name])))
+        return pd.Series(cells, name=name).map(dict(enumerate(self.levels[name]))).astype("category")
 
 
 def read_arff(path: PathLike) -> pd.DataFrame | SparseTable:

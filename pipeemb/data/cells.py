@@ -1,12 +1,15 @@
 """Numbers and dates in text cells, however they are spelled."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from pipeemb.errors import PipeembError
+from pipeemb.progress import note
 
 EMPTY = ("", "?")
 # These are gaps among numbers and dates only. Among labels they are labels.
@@ -15,6 +18,8 @@ GAPS = frozenset(
 )
 
 _DECORATION = re.compile(r"^[$€£¥]\s*|(?<=^[-+(])[$€£¥]|\s*[$€£¥%]$|(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
+_ACCOUNTS_NEGATIVE = re.compile(r"\((.+)\)|([\d.,]+)-")
+_UNIT = re.compile(r"(?<=\d)\s*[^\d\s.,+-][^\d.,]{0,9}$")
 _SPELLINGS = {
     mark: re.compile(
         rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:{group}\d\d)*(?:{group}\d{{3}})+|\d+)(?:{point}\d*)?|{point}\d+)"
@@ -36,7 +41,8 @@ def is_gap(cell: str) -> bool:
 
 def _bare(cell: str) -> str:
     bare = _DECORATION.sub("", cell.replace("−", "-"))
-    return f"-{bare[1:-1]}" if bare.startswith("(") and bare.endswith(")") else bare
+    negative = _ACCOUNTS_NEGATIVE.fullmatch(bare)
+    return f"-{negative[1] or negative[2]}" if negative else bare
 
 
 def _marks(cell: str) -> list[str]:
@@ -47,6 +53,38 @@ def _marks(cell: str) -> list[str]:
 
 def is_number(cell: str) -> bool:
     return bool(_marks(cell))
+
+
+def without_unit(column: pd.Series) -> pd.Series:
+    """The column without the one unit that follows its numbers, as in "12 kg". Any other is left as it is."""
+    cells = [cell for cell in column.unique() if not is_gap(cell)]
+    units = {unit[0].strip() for cell in cells if (unit := _UNIT.search(cell))}
+    if len(units) != 1 or len(cells) < 3:
+        return column
+    bare = {cell: _UNIT.sub("", cell) for cell in cells}
+    numeric = all(map(is_number, bare.values())) and len(set(bare.values())) == len(bare)
+    typed = sum(cell != number for cell, number in bare.items())
+    return column.map(lambda cell: bare.get(cell, cell)) if numeric and typed > len(cells) / 2 else column
+
+
+def spelling_key(word: str) -> str:
+    """What spellings of one word share. Short codes, such as the genotypes AA and Aa, stay apart."""
+    key = unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
+    return key if len(key) > 2 or key == "no" else word
+
+
+def one_spelling(column: pd.Series, known: Iterable[str] = ()) -> pd.Series:
+    """Spell alike the words that differ in case or a full stop: as `known`, or else as most often."""
+    words, usual = list(column.value_counts().index), dict[str, str]()
+    for word in (*known, *words):
+        usual.setdefault(spelling_key(word), word)
+    exact = set(known)
+    changed = {w: usual[key] for w in words if usual[key := spelling_key(w)] != w and w not in exact}
+    if not changed:
+        return column
+    word, spelling = next(iter(changed.items()))
+    note(f"In column {column.name!r}, spellings such as {word[:60]!r} are read as {spelling[:60]!r}.")
+    return column.map(lambda cell: changed.get(cell, cell))
 
 
 class Numbers:

@@ -56,6 +56,8 @@ def require_classes(y: np.ndarray, target: str, where: str, declared: bool) -> N
     """Refuse a target that is not a set of classes. A `declared` one is categorical by its file's word."""
     classes = [str(label) for label in np.unique(y)]
     subject, remedy = f"{where}: the target {target!r}", "Name the class column with --target."
+    if not classes:
+        raise PipeembError(f"{subject} is empty in every row. {remedy}")
     if len(classes) < 2:
         raise PipeembError(f"{subject} has a single class, {classes[0]!r}; two or more are needed. {remedy}")
     if declared:
@@ -68,7 +70,7 @@ def require_classes(y: np.ndarray, target: str, where: str, declared: bool) -> N
         scattered or many or (fractional and len(classes) > min(10, len(y) / 2))
     ):
         raise PipeembError(
-            f"{subject} is continuous ({len(classes)} different numbers), and pipeemb only classifies. {remedy}"
+            f"{subject} is continuous, with {len(classes)} different numbers and no classes. {remedy}"
         )
     if scattered:
         raise PipeembError(f"{subject} has {len(classes)} different values in {len(y)} rows. {remedy}")
@@ -96,7 +98,7 @@ def combine_indicators(columns: list[pd.Series], where: str) -> pd.Series:
 
 
 def refuse_spread_target(table: pd.DataFrame, target: str, features: list[str], where: str) -> None:
-    """Refuse features that, with the target, are one class in indicator columns: they give the answer away."""
+    """Refuse features that spread one class over indicators with the target, as they give it away."""
     on = _flags(table[target])
     if on is None or len(table) < _FEWEST_ROWS_TO_JUDGE:
         return
@@ -110,7 +112,7 @@ def refuse_spread_target(table: pd.DataFrame, target: str, features: list[str], 
     leaking = [name for name in table.columns[first : last + 1] if name in features]
     if on.all() and leaking:
         raise PipeembError(
-            f"{where}: columns {first + 1} to {last + 1} spread one class over indicator columns, so the others "
-            f"would give away the target {target!r}. Give --target {first + 1}-{last + 1} to predict that class, "
-            f"or --drop {','.join(leaking)}."
+            f"{where}: columns {first + 1} to {last + 1} spread one class over indicator columns, "
+            f"so the others would give away the target {target!r}. "
+            f"Give --target {first + 1}-{last + 1} to predict that class, or --drop {','.join(leaking)}."
         )

@@ -8,7 +8,7 @@ from pandas.api import types
 from scipy import sparse
 
 from pipeemb.data.arff_file import SparseTable
-from pipeemb.data.cells import Numbers, as_days, is_gap, is_number, read_dates
+from pipeemb.data.cells import Numbers, as_days, is_gap, is_number, one_spelling, read_dates, without_unit
 from pipeemb.data.columns import as_labels
 from pipeemb.errors import PipeembError
 
@@ -65,6 +65,8 @@ def _as_text(column: pd.Series) -> pd.Series:
 def _from_text(column: pd.Series, numbers: Numbers, must_be_numeric: bool) -> pd.Series:
     values = numbers.read(column)
     if values is None:
+        values = numbers.read(without_unit(column))
+    if values is None:
         values = read_dates(column, numbers.where)
     if values is not None:
         return values
@@ -80,6 +82,8 @@ def _from_text(column: pd.Series, numbers: Numbers, must_be_numeric: bool) -> pd
 def _categories(column: pd.Series, known: "pd.Index | tuple[()]" = ()) -> pd.Series:
     """Levels are sorted, whatever the file declared. The `known` ones keep their codes."""
     labels = as_labels(column)
+    if _is_text(column):
+        labels = one_spelling(labels, known)
     levels = [*known, *sorted(set(labels.dropna()) - set(known))]
     return labels.astype(pd.CategoricalDtype(pd.Index(levels, dtype="str")))
 

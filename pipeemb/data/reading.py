@@ -11,6 +11,7 @@ from scipy import sparse
 
 from pipeemb.data import columns
 from pipeemb.data.arff_file import SparseTable, read_arff
+from pipeemb.data.cells import one_spelling
 from pipeemb.data.columns import Columns
 from pipeemb.data.dataset import Dataset
 from pipeemb.data.features import dense_features, row_identifiers, sparse_features
@@ -49,7 +50,7 @@ def read_dataset(
         other = _Source.load(test, train.header)
         _require_same_columns(other, train, [*targets, *features])
         data = _with_test(data, other.dataset(targets, features, decimal, like=data))
-    declared = len(targets) > 1 or isinstance(train.column(targets[0]).dtype, pd.CategoricalDtype)
+    declared = len(targets) > 1 or train.declares(targets[0])
     columns.require_classes(data.y, targets[0], train.where, declared)
     return replace(data, name=name or data.name)
 
@@ -89,6 +90,10 @@ class _Source:
     def column(self, name: str) -> pd.Series:
         return self.table.column(name) if isinstance(self.table, SparseTable) else self.table[name]
 
+    def declares(self, name: str) -> bool:
+        """Whether the source itself says that the column is categorical."""
+        return isinstance(self.column(name).dtype, pd.CategoricalDtype)
+
     def dataset(
         self, targets: list[str], features: list[str], decimal: str | None, like: Dataset | None = None
     ) -> Dataset:
@@ -96,6 +101,8 @@ class _Source:
             labels = columns.combine_indicators([self.column(name) for name in targets], self.where)
         else:
             labels = columns.as_labels(self.column(targets[0]))
+            if like or not self.declares(targets[0]):
+                labels = one_spelling(labels, np.unique(like.y).astype(str).tolist() if like else ())
         labelled = labels.notna().to_numpy()
         if not labelled.any():
             raise PipeembError(f"{self.where}: there are no rows with a value in the target {targets[0]!r}.")
@@ -193,6 +200,7 @@ def _from_memory(source: Any) -> pd.DataFrame | SparseTable:
     if sparse.issparse(features):
         if labels is None:
             return SparseTable(numbers, sparse.csc_matrix(features, dtype=float), {})
+        columns.require_classes(columns.label_array(columns.as_labels(labels).dropna()), "y", "data", False)
         codes, levels = pd.factorize(columns.as_labels(labels), sort=True)
         values = sparse.hstack(
             [features, np.where(codes < 0, np.nan, codes)[:, None]], format="csc", dtype=float

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -25,9 +26,9 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
     With `header=None` the content decides whether the first row holds names. A column that has no name
     is named by its number, from 1; `attrs["unnamed"]` lists those, and `attrs["header"]` is the decision.
     """
-    text = read_text(path)
+    text = unicodedata.normalize("NFC", read_text(path))
     if "\0" in text:
-        raise PipeembError(f"{path}: this is not UTF-8 text. Save the table as CSV in UTF-8.")
+        raise PipeembError(f"{path}: this holds NUL bytes, so it is not plain text. Save it as CSV in UTF-8.")
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
     rows = _without_title(list(_rows(text, separator, path)))
     if not rows:
@@ -114,27 +115,30 @@ def _rectangle(rows: list[Row], path: PathLike) -> pd.DataFrame:
 def _has_header(table: pd.DataFrame, path: PathLike) -> bool:
     """Whether the first row is unlike the others: text above numbers, or a value that never recurs."""
     first, body = table.iloc[0].tolist(), table.iloc[1:]
-    counted = [cell for cell in first if is_number(cell)]
-    if len(counted) > 2 and counted in ([str(n + start) for n in range(len(counted))] for start in (0, 1)):
-        return True
-    text_above_numbers = numbers_above_numbers = recurring = unique = 0
+    if not any(map(is_number, first)):
+        others = body[(body.to_numpy() != np.array(first, object)).any(axis=1)]
+        body = others if len(others) else body  # a header may be repeated further down
+    text_above_numbers = numbers_above_numbers = recurring = unique = unseen = 0
     for cell, (_, column) in zip(first, body.items(), strict=True):
         if is_gap(cell):
             continue
-        sample = [value for value in column.head(50) if not is_gap(value)]
-        if sample and all(map(is_number, sample)):
-            numbers_above_numbers += is_number(cell)
-            text_above_numbers += not is_number(cell) and not (column == cell).any()
-        elif (column == cell).any():
-            recurring += 1
-        elif column.nunique() <= len(column) / 2:
-            unique += 1
-    if body.empty or (text_above_numbers and text_above_numbers + unique > recurring):
+        recurs, sample = (column == cell).any(), [value for value in column.head(50) if not is_gap(value)]
+        numeric = bool(sample) and all(map(is_number, sample))
+        unseen += not recurs
+        text_above_numbers += numeric and not is_number(cell) and not recurs
+        numbers_above_numbers += numeric and is_number(cell)
+        if column.nunique() <= len(column) / (10 if numeric else 2):
+            recurring, unique = recurring + recurs, unique + (not recurs)
+    counted = [cell for cell in first if is_number(cell)]
+    numbered = counted in ([str(n + start) for n in range(len(counted))] for start in (0, 1))
+    if body.empty or (numbered and len(counted) > 2 and unseen > len(first) / 2):
         return True
-    if unique > 3 * (recurring + numbers_above_numbers):
+    if text_above_numbers + unique > recurring and (
+        text_above_numbers or (not numbers_above_numbers and unique > 3 * recurring)
+    ):
         return True
-    if recurring > 3 * unique or (numbers_above_numbers and not unique):
+    if recurring > 3 * unique or (numbers_above_numbers and recurring >= unique):
         return False
     raise PipeembError(
-        f"{path}:{table.index[0]}: cannot tell whether this row is a header or data. Give --header or --no-header."
+        f"{path}:{table.index[0]}: this row may be a header or data. Give --header or --no-header."
     )

@@ -3,20 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
-from pipeemb.meta.identity import about_target, oracle_row, recognise
+from pipeemb.files import PathLike
+from pipeemb.meta.identity import about_target, oracle_row
 from pipeemb.meta.knowledge import Knowledge, listing
 from pipeemb.meta.reading import read_knowledge
 from pipeemb.meta.regret import challenge, require_k
-from pipeemb.meta.similarity import closeness, correlations, landmarks_of
+from pipeemb.meta.similarity import Landmarks, closeness, correlations, landmarks_of
 from pipeemb.meta.strategies import CULLING_KINDS, Strategy, default_k, parse_strategy
 from pipeemb.progress import note
 from pipeemb.space import Space
+
+_AVERAGING = ("leaderboard", "portfolio", "tailored")
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Culling:
 
 
 def cull(
-    knowledge: Knowledge | str,
+    knowledge: Knowledge | PathLike,
     strategy: str | Strategy = "portfolio",
     k: int | None = None,
     dataset: Dataset | str | None = None,
@@ -65,59 +69,53 @@ def cull(
     usable = whole if space is None else _within(whole, space)
     k = default_k(len(usable.predictors)) if plan.k is None else plan.k
     require_k(k, len(usable.predictors))
-    left_out: list[str] = []
-    nearest, seconds = None, 0.0
-
+    left_out, marks = [], None
     if plan.kind == "random":
-        order = Random(seed).sample(sorted(usable.predictors), len(usable.predictors))
-        scores, measure, reason = pd.Series(np.nan, order), "none", f"drawn at random with seed {seed}"
+        order = Random(int(seed)).sample(sorted(usable.predictors), len(usable.predictors))
+        choice = _Choice(pd.Series(np.nan, order), "none", f"drawn at random with seed {seed}")
     elif plan.kind == "oracle":
-        nearest = oracle_row(whole, dataset)
-        scores, measure = _follow(usable, nearest)
-        reason = f"the best on {nearest} itself"
+        choice = _follow(usable, oracle_row(whole, dataset), "which is the target itself")
     else:
         if dataset is not None and not (include_target and plan.kind == "leaderboard"):
             left_out = about_target(whole, dataset)
         weights = _weights(usable, left_out, downweight_easy)
         if plan.kind in ("landmarked", "tailored"):
-            if dataset is None:
-                raise PipeembError(
-                    f"{plan.name} needs a dataset. Give a data file, or a name in the knowledge."
-                )
-            target = dataset if isinstance(dataset, Dataset) else recognise(whole, dataset)[0]
-            marks = landmarks_of(whole, target, landmarkers)
-            known, seconds = marks.known.loc[weights.index], marks.seconds
-        pool = f"{len(weights)} datasets" + (", easy ones down-weighted" if downweight_easy else "")
-        if plan.kind == "landmarked":
-            similar = correlations(marks.target, known)
-            nearest = similar.index[0]
-            scores, measure = _follow(usable, nearest)
-            reason = f"the best on {nearest}, the most similar of {len(similar)} datasets (r = {similar.iloc[0]:.3f})"
-        elif plan.kind == "leaderboard":
-            scores, measure = _leaderboard(usable, weights), "mean rank"
-            reason = f"the best mean ranks over {pool}"
-        else:
-            reason = f"each adds most to those before it, over {pool}"
-            if plan.kind == "tailored":
-                close = closeness(marks.target, known)
-                weights, nearest = weights * close, close.idxmax()
-                reason += f" weighted by similarity ({nearest} is nearest)"
-            scores, measure = _portfolio(usable, weights), f"mean regret with those above ({usable.unit})"
-        if left_out:
-            reason += f"; left out as the target: {listing(left_out)}"
-
-    ranking = list(scores.index)
+            marks = landmarks_of(whole, dataset, landmarkers)
+        choice = _from_others(usable, plan.kind, weights, marks)
+    reason = choice.reason + "; easy datasets weigh less" * (downweight_easy and plan.kind in _AVERAGING)
+    reason += f"; left out as the target: {listing(left_out)}" if left_out else ""
+    ranking, scores = list(choice.scores.index), choice.scores.dropna().to_dict()
+    seconds = marks.seconds if marks else 0.0
     return Culling(
-        plan.name,
-        ranking[:k],
-        ranking,
-        reason,
-        measure,
-        scores.dropna().to_dict(),
-        left_out,
-        nearest,
-        seconds,
+        plan.name, ranking[:k], ranking, reason, choice.measure, scores, left_out, choice.nearest, seconds
     )
+
+
+class _Choice(NamedTuple):
+    scores: pd.Series  # by predictor, best first
+    measure: str
+    reason: str
+    nearest: str | None = None
+
+
+def _from_others(knowledge: Knowledge, kind: str, weights: pd.Series, marks: Landmarks | None) -> _Choice:
+    """Rank by the datasets in `weights`, and by no others."""
+    pool = f"{len(weights)} dataset{'s' * (len(weights) > 1)}"
+    if kind == "leaderboard":
+        return _Choice(_leaderboard(knowledge, weights), "mean rank", f"the best mean ranks over {pool}")
+    measure, reason = (
+        f"mean regret so far ({knowledge.unit})",
+        f"each adds most to those before it, over {pool}",
+    )
+    if marks is None:
+        return _Choice(_portfolio(knowledge, weights), measure, reason)
+    known = marks.known.loc[weights.index]
+    if kind == "landmarked":
+        r = correlations(marks.target, known)
+        return _follow(knowledge, r.index[0], f"the most similar of {pool} (r = {r.iloc[0]:.3f})")
+    close = closeness(marks.target, known)
+    reason += f" weighted by similarity ({close.idxmax()} is nearest)"
+    return _Choice(_portfolio(knowledge, weights * close), measure, reason, close.idxmax())
 
 
 def _within(knowledge: Knowledge, space: Space) -> Knowledge:
@@ -143,7 +141,7 @@ def _weights(knowledge: Knowledge, left_out: list[str], downweight_easy: bool) -
     informative = ~knowledge.failed.all(axis=1) & ~knowledge.failed.index.isin(left_out)
     if not informative.any():
         raise PipeembError(
-            f"{knowledge.name} has results on no dataset but the target. Add other datasets, or use the oracle."
+            f"{knowledge.name} has results on no dataset but the target. Add others, or use the oracle."
         )
     weights = (
         challenge(knowledge)[informative]
@@ -153,11 +151,12 @@ def _weights(knowledge: Knowledge, left_out: list[str], downweight_easy: bool) -
     return weights if weights.any() else weights + 1
 
 
-def _follow(knowledge: Knowledge, dataset: str) -> tuple[pd.Series, str]:
+def _follow(knowledge: Knowledge, dataset: str, why: str) -> _Choice:
     if dataset not in knowledge.datasets or knowledge.failed.loc[dataset].all():
         raise PipeembError(f"{knowledge.name} has no result on {dataset}. Choose another strategy.")
     order = knowledge.ranks.loc[dataset].sort_values(kind="stable").index
-    return knowledge.filled.loc[dataset, order], f"{knowledge.metric} on {dataset} ({knowledge.unit})"
+    measure = f"{knowledge.metric} on {dataset} ({knowledge.unit})"
+    return _Choice(knowledge.filled.loc[dataset, order], measure, f"the best on {dataset}, {why}", dataset)
 
 
 def _leaderboard(knowledge: Knowledge, weights: pd.Series) -> pd.Series:

@@ -35,7 +35,7 @@ _CELL = ["dataset", "predictor"]
 @dataclass(frozen=True, eq=False, repr=False)
 class Knowledge:
     """`rows` holds the evaluations. The other tables derive from it, with a row a dataset and a column a
-    predictor, in the table's own unit. Make one with `read_knowledge`, `from_rows` or `knowledge_from_trials`.
+    predictor, in the table's own unit.
     """
 
     rows: pd.DataFrame
@@ -94,7 +94,9 @@ class Knowledge:
     @cached_property
     def losses(self) -> pd.DataFrame:
         """Mean losses, missing where there is no result. A cross-validation with a failed fold has none."""
-        return self._wide(self.evaluations, "loss", "mean", skipna=self.base != "systematic")
+        means = self._wide(self.evaluations, "loss", "mean", skipna=self.base != "systematic")
+        # Equal means must tie, in whatever order their folds were added up.
+        return means.round(12) if self.counts.max(axis=None) > 1 else means
 
     @cached_property
     def total_loss(self) -> float:
@@ -114,7 +116,7 @@ class Knowledge:
     @cached_property
     def ranks(self) -> pd.DataFrame:
         """Ranks from 1, ties averaged. A published order decides instead, and its failures share a place."""
-        by_loss = self.filled.round(12).rank(axis=1)
+        by_loss = self.filled.rank(axis=1)
         order = self._wide(self.evaluations, "order", "first")
         by_order = order.mask(self.failed, np.inf).rank(axis=1, method="min")
         return by_order.where(order.notna().all(axis=1), by_loss, axis=0)

@@ -3,15 +3,16 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from pipeemb.data.cells import Numbers, cell_error
+from pipeemb.data.cells import Numbers, cell_error, is_gap, is_number, one_spelling
 from pipeemb.data.signature import Signature
 from pipeemb.data.table import read_table
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
-from pipeemb.meta.knowledge import BASES, FORMAT_VERSION, TOTAL_LOSS, UNITS, Knowledge
+from pipeemb.meta.knowledge import BASES, FORMAT_VERSION, UNITS, Knowledge, listing
 from pipeemb.progress import note
 from pipeemb.shipped import MODELS
 
@@ -71,7 +72,7 @@ def read_knowledge(
         knowledge = _from_long(long, numbers, metric, name)
     else:
         rows = _from_wide(table, numbers)
-        knowledge = _knowledge(rows, table, metric or "error", base=None, name=name)
+        knowledge = _knowledge(rows, table, metric, base=None, name=name)
     return _with_order(knowledge, order) if order else knowledge
 
 
@@ -84,21 +85,34 @@ def _standard_names(names: pd.Index) -> dict[str, str]:
     return plain
 
 
-def _knowledge(rows: pd.DataFrame, table: pd.DataFrame, metric: str, **facts: object) -> Knowledge:
-    if metric in _SCORES:
-        note(f"{facts['name']} holds {metric}, which is read as {_SCORES[metric]}.")
-        unit = "percent" if rows["loss"].max() > 1 else "fraction"
-        rows, metric = rows.assign(loss=TOTAL_LOSS[unit] - rows["loss"]), _SCORES[metric]
-        facts["unit"] = unit
-    elif not facts.get("unit") and any(cell.endswith("%") for cell in table.to_numpy().ravel()[:1000]):
+def _knowledge(rows: pd.DataFrame, table: pd.DataFrame, metric: str | None, **facts: Any) -> Knowledge:
+    """Settle what the values are. Ranking accuracies as errors would keep the worst predictors."""
+    if not facts.get("unit") and any(cell.endswith("%") for cell in table.to_numpy().ravel()[:1000]):
         facts["unit"] = "percent"
-    return Knowledge.from_rows(rows, metric, **facts)  # type: ignore[arg-type]
+    knowledge = Knowledge.from_rows(rows, "error" if metric in (None, *_SCORES) else str(metric), **facts)
+    total = knowledge.total_loss
+    if metric is None and knowledge.unit != "raw" and knowledge.losses.min(axis=1).median() > 0.6 * total:
+        raise PipeembError(
+            f"{knowledge.name}: the values look like accuracies, and lower is taken as better. "
+            "Say which they are with --metric accuracy or --metric error."
+        )
+    if metric not in _SCORES:
+        if metric and re.search(r"auc|score|precision|recall|acc", metric) and not facts.get("base"):
+            raise PipeembError(
+                f"{knowledge.name}: {metric} is higher when better. Give losses, such as 1 - {metric}."
+            )
+        return knowledge
+    note(f"{knowledge.name} holds {metric}, which is read as {_SCORES[metric]}.")
+    errors = knowledge.rows.assign(loss=total - knowledge.rows["loss"])
+    return replace(knowledge, rows=errors, metric=_SCORES[metric])
 
 
 def _from_wide(table: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
     where = numbers.where
-    if "1" in table.attrs["unnamed"] and table.shape[1] > 1 and table.columns[1].casefold() == "dataset":
-        table = table.iloc[:, 1:]  # row numbers
+    named = [name for name, meaning in _standard_names(table.columns).items() if meaning == "dataset"]
+    if named:
+        passed = (named[0], *table.attrs["unnamed"])  # a column without a name holds row numbers
+        table = table[[named[0], *(name for name in table.columns if name not in passed)]]
     labels = table.iloc[:, 0]
     if labels.str.fullmatch(r"-?\d*[.,]\d+").all() or table.shape[1] < 2:
         raise PipeembError(
@@ -111,6 +125,15 @@ def _from_wide(table: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
     measured = [name for name in table.columns[1:] if not _SUMMARY.fullmatch(name)]
     table = table[~labels.str.fullmatch(_SUMMARY)]
     table.attrs = {}
+    remarks = [name for name in measured if _holds_words(table[name])]
+    if len(remarks) > len(measured) / 2:
+        raise PipeembError(
+            f"{where}: column {remarks[0]!r} holds no losses. A table needs a row a dataset and a column a "
+            "predictor, or the columns dataset, predictor and loss."
+        )
+    if remarks:
+        note(f"{where}: left out {listing(remarks)}, which hold words and no losses.")
+    measured = [name for name in measured if name not in remarks]
     wide = pd.DataFrame({name: numbers.require(table[name]) for name in measured})
     names = labels[wide.index]
     repeats = wide.assign(**{"\0": names}).duplicated()
@@ -126,6 +149,10 @@ def _from_wide(table: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
         else ["dataset", "predictor"]
     )
     return wide.set_axis(names).stack().rename_axis(axes).rename("loss").reset_index()
+
+
+def _holds_words(column: pd.Series) -> bool:
+    return not any(map(is_number, column)) and not all(map(is_gap, column))
 
 
 def _from_long(table: pd.DataFrame, numbers: Numbers, metric: str | None, name: str) -> Knowledge:
@@ -144,12 +171,14 @@ def _from_long(table: pd.DataFrame, numbers: Numbers, metric: str | None, name: 
         raise PipeembError(
             f"{where}: a long table needs the columns dataset, predictor, and one of {', '.join(_LOSSES)}."
         )
-    table = table.copy()
     for column in table.columns.intersection(["dataset", "predictor", "fold", "metric", "protocol"]):
         table[column] = table[column].str.replace(r"^'(?=[=+\-@'])", "", regex=True)
     for column in table.columns.intersection(["status", *_CHOICES]):
         table[column] = table[column].str.casefold()
+    table = table[~(table["dataset"].str.fullmatch(_SUMMARY) & (table["predictor"] == ""))]
     _check_cells(table, where)
+    if not version:
+        table = table.assign(**{column: one_spelling(table[column]) for column in ("dataset", "predictor")})
     rows = table.assign(loss=numbers.require(table[results]))
     for column in table.columns.intersection(["seconds", "order"]):
         rows[column] = numbers.require(table[column])
@@ -162,9 +191,7 @@ def _from_long(table: pd.DataFrame, numbers: Numbers, metric: str | None, name: 
     if metric and stated and metric != stated:
         raise PipeembError(f"{where} says that it holds {stated}, not {metric}.")
     facts = {column: _fact(table, column, where) for column in ("unit", "base")}
-    return _knowledge(
-        rows, table, stated or metric or "error", signatures=_signatures(table, where), name=name, **facts
-    )
+    return _knowledge(rows, table, stated or metric, signatures=_signatures(table, where), name=name, **facts)
 
 
 def _check_cells(table: pd.DataFrame, where: str) -> None:

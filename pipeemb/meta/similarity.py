@@ -9,6 +9,7 @@ import pandas as pd
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError, unknown
+from pipeemb.meta.identity import recognise
 from pipeemb.meta.knowledge import TOTAL_LOSS, Knowledge, listing
 
 # Each of the paper's Weka landmarkers, with the learner of ours that stands for it.
@@ -31,14 +32,18 @@ class Landmarks:
 
 
 def landmarks_of(
-    knowledge: Knowledge, dataset: Dataset | str, landmarkers: Sequence[str] | Mapping[str, float] | None
+    knowledge: Knowledge,
+    dataset: Dataset | str | None,
+    landmarkers: Sequence[str] | Mapping[str, float] | None,
 ) -> Landmarks:
     """Run the landmarkers on a Dataset, or look them up for a name. A mapping gives their losses instead."""
     known = _known_losses(knowledge, landmarkers)
     if isinstance(landmarkers, Mapping):
         return Landmarks(pd.Series(landmarkers, dtype=float).fillna(knowledge.total_loss), known, 0.0)
-    if isinstance(dataset, str):
-        return Landmarks(known.loc[dataset], known, 0.0)
+    if dataset is None:
+        raise PipeembError("Landmarking needs a dataset. Give a data file, or a name in the knowledge.")
+    if not isinstance(dataset, Dataset):
+        return Landmarks(known.loc[recognise(knowledge, dataset)[0]], known, 0.0)
     from pipeemb.evaluate import LANDMARKERS, landmark
 
     ours = [_COUNTERPARTS.get(name, name) for name in known]
@@ -65,7 +70,7 @@ def _known_losses(knowledge: Knowledge, names: Sequence[str] | Mapping[str, floa
         names = next((each for each in sets if each and set(each) <= set(available)), None)
     if names is None:
         raise PipeembError(
-            f"{knowledge.name} stores no landmarkers. Name {_FEWEST} or more of its predictors with --landmarker."
+            f"{knowledge.name} stores no landmarkers. Name {_FEWEST} or more columns with --landmarker."
         )
     names = list(dict.fromkeys(names))
     for name in names:

@@ -51,7 +51,7 @@ class Strategy:
 def parse_strategy(name: str | Strategy, k: int | None = None) -> Strategy:
     """Read `leaderboard`, `portfolio-k8` or `M1-k4`, in any letter case. `k` serves a name that has none."""
     if isinstance(name, Strategy):
-        name, k = name.name, k if name.k is None else name.k
+        return parse_strategy(name.name, k if name.k is None else name.k)
     match = re.fullmatch(r"(?:([a-z])([12])|([a-z]+|r30))(?:[-_]k(\d{1,9}))?", str(name).strip().lower())
     letter, base, word, own_k = match.groups() if match else (None,) * 4
     kind = _LETTERS.get(letter or "", word)
@@ -76,7 +76,7 @@ def default_k(predictors: int) -> int:
 def knowledge_for(
     space: Space | None, base: int | None = None, given: Sequence[PathLike | Knowledge] = ()
 ) -> Knowledge:
-    """The knowledge that a strategy of this base uses: the given tables merged, or else the space's shipped one.
+    """The knowledge for a strategy of this base: the given tables merged, or else the space's shipped one.
 
     A given table that does not state its base serves either.
     """
@@ -95,6 +95,6 @@ def knowledge_for(
             if space is None or set(space.predictors) <= set(knowledge.predictors):
                 return knowledge
     raise PipeembError(
-        f"No shipped {_BASES[base or 2]} knowledge covers the predictors of {space.name if space else 'broad'}. "
+        f"No shipped {_BASES[base or 2]} knowledge covers {space.name if space else 'broad'}. "
         "Give a table with --knowledge; `pipeemb evaluate` measures one."
     )
