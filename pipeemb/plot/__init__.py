@@ -17,6 +17,7 @@ _HOMES = {
     "best_so_far": "curves",
     "comparison": "panels",
     "animate": "animation",
+    "journeys": "travel",
     "learning_curves": "embedding",
     "correlations": "embedding",
     "fidelity": "embedding",

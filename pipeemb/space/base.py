@@ -89,7 +89,7 @@ class Space(ABC):
     def _definition(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def _keep(self, predictors: set[str]) -> "Space | None":
+    def _keep(self, predictors: set[str], any_base_learner: bool = False) -> "Space | None":
         """The space of these predictors, or None if that is empty."""
 
     @abstractmethod
@@ -125,6 +125,11 @@ class Space(ABC):
     def default(self) -> Pipeline:
         """The pipeline of default choices: in a grammar, each rule's first alternative."""
         return self._assemble(lambda decision: decision.domain.default) or self._draw(Random(0))
+
+    def predictor_sizes(self) -> dict[str, int | float]:
+        """How many pipelines have each predictor."""
+        parts = {name: self._keep({name}, any_base_learner=True) for name in self.predictors}
+        return {name: 0 if part is None else part.size for name, part in parts.items()}
 
     def to_dict(self) -> dict[str, Any]:
         return {"version": FORMAT_VERSION, "name": self.name, **self._definition()}

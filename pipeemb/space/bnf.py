@@ -69,7 +69,9 @@ def _new_rule(head: re.Match[str], defined: dict[str, int], where: str) -> str:
 
 def _symbols(line: str, where: str) -> Iterator[Symbol]:
     tokens = list(_TOKEN.finditer(line))
-    if any(token["stray"] not in (None, "<", ">") for token in tokens):
+    # After a symbol, #' is a quoted '#' that lost its first quote; as a comment it would hide the rest.
+    half_quoted = any(re.match("#['\"]", token["comment"] or "") for token in tokens[1:])
+    if half_quoted or any(token["stray"] not in (None, "<", ">") for token in tokens):
         raise PipeembError(f"{where}: a quote is not balanced. Add the missing one.")
     for token in tokens:
         if token["stray"]:

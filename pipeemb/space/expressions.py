@@ -16,6 +16,7 @@ from pipeemb.space.domains import Options, Range
 from pipeemb.space.grammar import Alternative
 
 MAX_NODES = 10_000
+_MOST_REMEMBERED = 10_000
 
 Decide: TypeAlias = Callable[[Any], Any]  # from a domain to a value in it
 Matches: TypeAlias = dict[int, tuple[Any, ...]]  # a derivation for each index at which a match can end
@@ -98,6 +99,7 @@ class Make(Expression):
         self.most_nodes = 1 + body.most_nodes
         self.nested = body is not NOTHING
         self.parts = ()
+        self._unranked: dict[int, Node] = {}
 
     def _number(self, scale: Range, number: float) -> Node:
         return Node(self.name, scale.text(number), (), scale.position(number), ranged=True)
@@ -111,6 +113,12 @@ class Make(Expression):
         out.append(node)
 
     def unrank(self, index: int, out: list[Node]) -> None:
+        node = self._unranked.get(index) or self._node_at(index)
+        if self.count <= _MOST_REMEMBERED:
+            self._unranked[index] = node
+        out.append(node)
+
+    def _node_at(self, index: int) -> Node:
         node = self.node
         if self.range:
             offset, index = divmod(index, self.body.count)
@@ -119,7 +127,7 @@ class Make(Expression):
             children: list[Node] = []
             self.body.unrank(index, children)
             node = Node(node.name, node.value, tuple(children), node.position, node.ranged)
-        out.append(node)
+        return node
 
     def match(self, nodes: Sequence[Node], start: int, memo: Memo) -> Matches:
         # A node without a name matches any, so that people can leave out a step's role.

@@ -190,8 +190,14 @@ class GrammarSpace(Space):
             predictor = next((rule for rule in rules if f".{rule}".endswith(f".{predictor}")), None)
         return GrammarSpace(rules, name, predictor, self._recursion if grammar.recursive(rules) else None)
 
-    def _keep(self, predictors: set[str]) -> Space | None:
-        rules = rewriting.without(self._rules, self._learners - predictors, bool(self._predictor_rule))
+    def _without(self, rules: grammar.Rules, predictors: set[str], base_learners: set[str]) -> grammar.Rules:
+        if self._predictor_rule:  # it can stand at any depth
+            return rewriting.without(rules, None, predictors)
+        return rewriting.without(rules, predictors, base_learners)
+
+    def _keep(self, predictors: set[str], any_base_learner: bool = False) -> Space | None:
+        culled = self._learners - predictors
+        rules = self._without(self._rules, culled, set() if any_base_learner else culled)
         return self._derive(rules, self._culled_name()) if rules else None
 
     def with_structure(self, pipeline: Pipeline) -> Space:
@@ -201,7 +207,7 @@ class GrammarSpace(Space):
         rules = rewriting.with_steps(self._rules, [(step.name, step.written) for step in steps])
         holders = pipeline.steps if self._predictor_rule else pipeline.steps[-1:]
         unused = self._learners - {node.value for step in holders for node in step.walk()}
-        return self._derive(rewriting.without(rules, unused, bool(self._predictor_rule)), self._culled_name())
+        return self._derive(self._without(rules, unused, unused), self._culled_name())
 
     def with_columns(self, columns: int) -> Space:
         if columns < 1:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeemb.errors import PipeembError
-from pipeemb.files import read_json, read_text
+from pipeemb.files import PathLike, read_json, read_text, write_text
 from pipeemb.shipped import GRAMMARS
 from pipeemb.space.base import FORMAT_VERSION, Space
 from pipeemb.space.bnf import read_bnf
@@ -64,6 +64,18 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
     if isinstance(space, ParameterSpace):
         space.name = path.stem
     return space
+
+
+def export_space(space: Space, path: PathLike) -> None:
+    """Save as ConfigSpace JSON or as BNF, by the file's ending. A different file is not overwritten."""
+    target = Path(path)
+    if target.suffix.lower() not in (".bnf", ".json"):
+        raise PipeembError(f"{target}: a space is exported as .json or .bnf. Change the ending.")
+    is_bnf = target.suffix.lower() == ".bnf"
+    text = space.to_bnf() if is_bnf else json.dumps(space.configspace_dict(), indent=1) + "\n"
+    if target.exists() and read_text(target) != text:
+        raise PipeembError(f"{target} holds something else. Remove it, or choose another name.")
+    write_text(target, text)
 
 
 def load_configspace_dict(document: Any, name: str = "ConfigSpace", predictor: str | None = None) -> Space:

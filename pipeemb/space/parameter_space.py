@@ -249,7 +249,7 @@ class ParameterSpace(Space):
         document = narrowed(self.configspace_dict(), self._parameters, kept)
         return ParameterSpace(document, self._culled_name(), self.predictor_parameter)
 
-    def _keep(self, predictors: set[str]) -> Space | None:
+    def _keep(self, predictors: set[str], any_base_learner: bool = False) -> Space | None:
         assert self._predictor
         return self._narrow(
             {self._predictor: [i for i, name in enumerate(self.predictors) if name in predictors]}

@@ -146,6 +146,8 @@ def read_clause(item: Mapping[str, Any], parameters: Mapping[str, Parameter]) ->
     kind = item["type"].removeprefix("CLAUSE_")
     if kind in ("AND", "OR"):
         parts = [read_clause(part, parameters) for part in item.get("conditions") or item["clauses"]]
+        if not parts:
+            raise ValueError("it joins nothing")
         join = all if kind == "AND" else any
         return Clause(
             tuple(dict.fromkeys(parameter for part in parts for parameter in part.parameters)),

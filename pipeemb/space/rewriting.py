@@ -38,8 +38,8 @@ def _endings(alternative: Alternative, optional: set[str]) -> Iterator[Alternati
         alternative = alternative[:-1]
 
 
-def without(rules: Rules, culled: set[str], anywhere: bool) -> Rules:
-    """Drop the `culled` terminals from the last step and all inside it, or from `anywhere`."""
+def without(rules: Rules, as_last: set[str] | None, culled: set[str]) -> Rules:
+    """Drop the terminals `as_last` as the last step, and `culled` inside it. With None, `culled` everywhere."""
     optional = grammar.nullable(rules)
     touched = grammar.rules_where(
         rules, lambda symbols, found: any(s.text in (found if s.is_rule else culled) for s in symbols)
@@ -54,10 +54,10 @@ def without(rules: Rules, culled: set[str], anywhere: bool) -> Rules:
 
     def at_the_end(alternative: Alternative) -> Iterator[Alternative]:
         if grammar.makes_node(alternative):
-            yield from within(alternative)
+            yield from () if alternative[0].text in (as_last or ()) else within(alternative)
             return
         for *before, end in _endings(alternative, optional):
-            if end.is_rule or end.text not in culled:
+            if end.is_rule or end.text not in (as_last or ()):
                 yield *before, Symbol(last + end.text, True) if end.is_rule else end
 
     copies = dict(rules)
@@ -65,9 +65,7 @@ def without(rules: Rules, culled: set[str], anywhere: bool) -> Rules:
         copies[inside + name] = tuple(new for old in alternatives for new in within(old))
         copies[last + name] = tuple(new for old in alternatives for new in at_the_end(old))
     start = next(iter(rules))
-    kept = grammar.pruned(
-        copies, (inside if anywhere and start in touched else "" if anywhere else last) + start
-    )
+    kept = grammar.pruned(copies, (inside if as_last is None else last) + start)
     return _with_first_names(_with_first_names(kept, last), inside)
 
 
@@ -84,7 +82,7 @@ def with_counts(rules: Rules, columns: int) -> Rules:
 
     def count(symbol: Symbol) -> Symbol:
         is_share = not symbol.is_rule and "." in symbol.text and symbol.text.replace(".", "", 1).isdecimal()
-        return Symbol(str(max(1, round(float(symbol.text) * columns)))) if is_share else symbol
+        return Symbol(str(max(1, int(float(symbol.text) * columns + 0.5)))) if is_share else symbol
 
     return {
         name: tuple(dict.fromkeys(tuple(map(count, alternative)) for alternative in alternatives))

@@ -8,7 +8,8 @@ from typing import Any
 from pipeemb.errors import PipeembError
 from pipeemb.space.domains import Options, Range, ranks
 from pipeemb.space.expressions import NOTHING, Choice, Expression, Make, outermost
-from pipeemb.space.parameters import MAX_PARAMETERS
+
+MAX_PARAMETERS = 2_500  # ConfigSpace takes minutes to build a larger conditional space
 
 
 class Slot:
