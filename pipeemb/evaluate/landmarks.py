@@ -46,7 +46,7 @@ def landmark_folds(data: Dataset, *, metric: str = "error") -> dict[str, list[Fo
 
 
 def _run(pipeline: Pipeline, data: Dataset, folds: list[Fold], metric: str) -> list[FoldResult]:
-    results = []
+    results: list[FoldResult] = []
     for number, (train, test) in enumerate(folds):
         start = time.process_time()
         try:

@@ -36,7 +36,7 @@ def prepare(data: Dataset) -> Table:
         X = build(encoder).fit_transform(data.X) if encoder else data.X
         is_sparse = sparse.issparse(X)
         X = X.tocsr() if is_sparse else np.ascontiguousarray(X, dtype=float)
-        cells = X.data if is_sparse else X
+        cells = np.asarray(X.data if is_sparse else X)
         labels, y = np.unique(data.y, return_inverse=True)
         shape = Shape(len(y), X.shape[1], is_sparse, bool(np.isnan(cells).any()), bool((cells < 0).any()))
         _tables[data] = Table(X, y, len(labels), shape, encoder)
