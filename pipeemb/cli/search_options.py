@@ -1,7 +1,7 @@
 """The options that `search` and `compare` share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,19 @@ if TYPE_CHECKING:
     from pipeemb.space import Space
 
 _POSITIVE = click.FloatRange(0, min_open=True)
+_FIT_OPTIONS = (
+    click.option("--folds", type=click.IntRange(2), default=10, metavar="N", help="Cross-validation folds."),
+    click.option("--metric", default="error", help="The loss: error, balanced_error, f1 or log_loss."),
+    click.option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Fits to run at once."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster instead."),
+    click.option("--time-limit", type=_POSITIVE, default=60.0, metavar="T", help="Seconds for one fit."),
+    click.option(
+        "--memory-limit", type=click.IntRange(1), default=4096, metavar="MB", help="Memory for one fit."
+    ),
+    click.option(
+        "--plugin", "plugins", multiple=True, metavar="FILE", help="Python that registers estimators."
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,11 @@ class SearchOptions:
         return Searcher(space, data, out, **shared)
 
 
+def fit_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that say how pipelines are fitted. The command receives each under its own name."""
+    return _add(_FIT_OPTIONS, command)
+
+
 def search_options(trials: int = 50) -> Decorator:
     """Add the options to a command, which receives them as one argument, `search: SearchOptions`.
 
@@ -56,31 +74,13 @@ def search_options(trials: int = 50) -> Decorator:
         click.option("--seconds", type=_POSITIVE, metavar="T", help="Stop after T seconds of searching."),
         seed_option,
         click.option(
-            "--folds", type=click.IntRange(2), default=10, metavar="N", help="Cross-validation folds."
-        ),
-        click.option("--metric", default="error", help="The loss: error, balanced_error, f1 or log_loss."),
-        click.option(
             "--test-share",
             type=click.FloatRange(0, 1, min_open=True, max_open=True),
             default=0.25,
             metavar="SHARE",
             help="The rows set aside for the final test, unless --test gives them.",
         ),
-        click.option(
-            "--workers", type=click.IntRange(1), default=1, metavar="N", help="Fits to run at once."
-        ),
-        click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster instead."),
-        click.option("--time-limit", type=_POSITIVE, default=60.0, metavar="T", help="Seconds for one fit."),
-        click.option(
-            "--memory-limit", type=click.IntRange(1), default=4096, metavar="MB", help="Memory for one fit."
-        ),
-        click.option(
-            "--plugin",
-            "plugins",
-            multiple=True,
-            metavar="FILE",
-            help="A Python file that registers estimators.",
-        ),
+        *_FIT_OPTIONS,
     )
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -91,6 +91,10 @@ def search_options(trials: int = 50) -> Decorator:
                 given["trials"] = trials
             return command(search=SearchOptions(**given), **values)
 
-        return functools.reduce(lambda inner, add: add(inner), reversed(options), gathered)
+        return _add(options, gathered)
 
     return decorate
+
+
+def _add(options: Sequence[Decorator], command: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.reduce(lambda inner, add: add(inner), reversed(options), command)

@@ -1,19 +1,20 @@
 """Which pipeline to try next. Each choice depends only on the seed and the history."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from random import Random
 
 from pipeemb.optimise.encoding import Encoding
 from pipeemb.optimise.history import History
+from pipeemb.optimise.openings import openings
 from pipeemb.optimise.surrogate import Surrogate
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
-_FEWEST_OPENINGS, _MOST_OPENINGS = 5, 8
-_OPENINGS_PER_PREDICTOR = 8
-_SHARE_UNGUIDED = 0.2
-_PARENTS = 4
+_FEWEST_OPENINGS, _MOST_OPENINGS = 4, 10
+_SHARE_UNGUIDED = 0.25
+_SHARE_ANYWHERE = 0.25  # of the guided trials; the others stay with one predictor
+_PARENTS = 3
 _MUTANTS = 20
 _SAMPLED, _SAMPLE_LIFE = 150, 20  # random candidates, and the number of trials that they serve
 
@@ -32,9 +33,7 @@ class Proposer:
     def at_random(self) -> Pipeline | None:
         """A new pipeline, with each predictor as likely as another. None if there is none left."""
         seed = self._rng("random", len(self._history)).getrandbits(32)
-        drawn = self.space.sample(
-            1, seed, stratified=True, where=lambda pipeline: pipeline not in self._history
-        )
+        drawn = self.space.sample(1, seed, stratified=True, where=lambda other: other not in self._history)
         return drawn[0] if drawn else None
 
     def guided(self, surveying: bool = False) -> Pipeline | None:
@@ -48,23 +47,11 @@ class Proposer:
 
     def _enter(self, space: Space) -> None:
         self.space = space
-        self._openings = self._draw_openings()
+        self._openings = openings(space, self._ranking, self._rng("openings"))
+        self._holds = lru_cache(maxsize=None)(space.__contains__)
         self._neighbours = lru_cache(maxsize=32)(space.neighbours)
         self._sampled = lru_cache(maxsize=1)(lambda seed: space.sample(_SAMPLED, seed, stratified=True))
         self._ranked = lru_cache(maxsize=1)(self._rank_candidates)
-
-    def _draw_openings(self) -> dict[str | None, list[Pipeline]]:
-        """A few pipelines for each predictor, short ones first, as extra steps mostly hide its merit."""
-        rng, default = self._rng("openings"), self.space.default
-        places = {name: place for place, name in enumerate(self._ranking)}
-        names = rng.sample(self.space.predictors, len(self.space.predictors))
-        names.sort(key=lambda name: (places.get(name, len(places)), name in self.space.meta_predictors))
-        openings: dict[str | None, list[Pipeline]] = {default.predictor: [default]}
-        openings |= {name: [] for name in names if name not in openings}
-        drawn = self.space.sample(_OPENINGS_PER_PREDICTOR * len(names), rng.getrandbits(32), stratified=True)
-        for pipeline in sorted(drawn, key=lambda pipeline: len(pipeline.steps)):
-            openings.setdefault(pipeline.predictor, []).append(pipeline)
-        return openings
 
     def _opening(self) -> Pipeline | None:
         tried = {pipeline.predictor for pipeline in self._history.losses}
@@ -72,25 +59,53 @@ class Proposer:
 
     def _rank_candidates(self, trials: int) -> list[Pipeline]:
         estimates = self._history.estimates()
-        if len(estimates) < 2:
+        usable = {pipeline: loss for pipeline, loss in estimates.items() if self._holds(pipeline)}
+        if len(usable) < 2:
             return []
-        self._surrogate.train(estimates)
         rng = self._rng("candidates", trials)
-        best = sorted(estimates, key=estimates.__getitem__)[: 4 * _PARENTS]
-        parents = [pipeline for pipeline in best if pipeline in self.space] or [self.space.default]
-        candidates = [neighbour for parent in parents[:_PARENTS] for neighbour in self._neighbours(parent)]
-        candidates += [
-            self.space.mutate(self.space.mutate(rng.choice(parents), rng), rng) for _ in range(_MUTANTS)
-        ]
-        candidates += self._sampled(self._rng("sample", trials // _SAMPLE_LIFE).getrandbits(32))
+        if rng.random() < _SHARE_ANYWHERE:
+            candidates = self._around(usable, trials, rng)
+        else:
+            candidates = self._for_one_predictor(_next_to_tune(usable), trials, rng)
         rng.shuffle(candidates)  # the forest gives many the same value
-        promise = self._surrogate.promise(
-            [p for p in dict.fromkeys(candidates) if p not in self._history.losses]
-        )
+        self._surrogate.train(estimates)
+        promise = self._surrogate.promise(candidates)
         return sorted(promise, key=promise.__getitem__, reverse=True)
+
+    def _for_one_predictor(self, own: Mapping[Pipeline, float], trials: int, rng: Random) -> list[Pipeline]:
+        """Half the time only its own values, which the many possible steps before it would crowd out."""
+        best = min(own, key=own.__getitem__)
+        candidates = [other for other in self._around(own, trials, rng) if other.predictor == best.predictor]
+        retuned = [other for other in candidates if other.steps[:-1] == best.steps[:-1]]
+        return retuned if retuned and rng.random() < 0.5 else candidates
+
+    def _around(self, estimates: Mapping[Pipeline, float], trials: int, rng: Random) -> list[Pipeline]:
+        """Pipelines not yet fitted: one or two choices away from the best ones, and some from anywhere."""
+        parents, mutate = sorted(estimates, key=estimates.__getitem__)[:_PARENTS], self.space.mutate
+        candidates = [neighbour for parent in parents for neighbour in self._neighbours(parent)]
+        candidates += [mutate(mutate(rng.choice(parents), rng), rng) for _ in range(_MUTANTS)]
+        candidates += self._sampled(self._rng("sample", trials // _SAMPLE_LIFE).getrandbits(32))
+        return [other for other in dict.fromkeys(candidates) if other not in self._history.losses]
 
     def _first_new(self, pipelines: list[Pipeline]) -> Pipeline | None:
         return next((pipeline for pipeline in pipelines if pipeline not in self._history), None)
 
     def _rng(self, purpose: str, number: int = 0) -> Random:
         return Random(f"{self._seed} {purpose} {number}")
+
+
+def _next_to_tune(estimates: Mapping[Pipeline, float]) -> dict[Pipeline, float]:
+    """The estimates of the predictor whose turn it is: one that ranks high, and has improved lately.
+
+    Left to itself, the forest spends every trial on harmless variants of the first good pipeline.
+    """
+    groups: dict[str | None, dict[Pipeline, float]] = {}
+    for pipeline, loss in estimates.items():
+        groups.setdefault(pipeline.predictor, {})[pipeline] = loss
+
+    def trials_since_best(own: dict[Pipeline, float]) -> int:
+        losses = list(own.values())
+        return len(losses) - 1 - losses.index(min(losses))
+
+    ranked = enumerate(sorted(groups.values(), key=lambda own: min(own.values())), 1)
+    return min(ranked, key=lambda entry: entry[0] * (trials_since_best(entry[1]) + 2))[1]

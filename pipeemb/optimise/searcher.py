@@ -17,6 +17,7 @@ from pipeemb.evaluate.metrics import metric_named
 from pipeemb.evaluate.registry import load_plugins
 from pipeemb.evaluate.source import to_source
 from pipeemb.evaluate.spaces import imputes_itself, require_registered
+from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.validity import Validity
 from pipeemb.evaluate.workers import MEMORY_LIMIT, TIME_LIMIT, Workers
 from pipeemb.files import PathLike, write_text
@@ -77,6 +78,7 @@ class Searcher:
         self.out = None if out is None else Path(out)
         self.train, test = data.split(test_share, self.seed)
         self.metric_label = metric_named(metric).label
+        self._signature = data.signature
         self._impute = not imputes_itself(space)
         fold_rows = make_folds(self.train.y, folds, self.seed)
         settings = {
@@ -144,8 +146,10 @@ class Searcher:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.close()
+        if kind is KeyboardInterrupt and self.out:
+            note(f"What had finished is saved in {self.out}. Run the same again to resume.")
 
     @cached_property
     def _validity(self) -> Validity:
@@ -165,6 +169,9 @@ class Searcher:
             "optimiser": plan.optimiser,
             "seed": plan.seed,
             "dataset": self.train.name,
+            "signature": self._signature,
+            "columns": prepare(self.train).shape.columns,
+            "metric": self.metric,
             "folds": len(self._fits.folds),
             "versions": {package: version(package) for package in ("pipeemb", "scikit-learn", "smac")},
             "spent_seconds": spent_seconds,

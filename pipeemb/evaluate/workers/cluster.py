@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client, Future, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
+from distributed import Client, Future, KilledWorker, Reschedule, SchedulerPlugin, WorkerPlugin, get_worker
 
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.workers.jobs import Job, Outcome, Setup
-from pipeemb.evaluate.workers.local import LocalProcesses
+from pipeemb.evaluate.workers.local import Closed, LocalProcesses
 from pipeemb.progress import note
 
 _CONNECT_SECONDS = 10
@@ -32,9 +32,7 @@ class Cluster:
             self._client.register_plugin(_Processes(setup), name=self._name)
         except Exception as error:
             self._client.close()
-            raise PipeembError(
-                f"The cluster at {address} cannot run pipeemb ({error}). Install it on every machine."
-            ) from error
+            raise self._unfit(error) from error
         self._threads, self._counted = self._count_threads(), time.monotonic()
         if not self._threads:
             note(f"Waiting for a Dask worker to join {address}.")
@@ -56,6 +54,8 @@ class Cluster:
             return Outcome("crashed", None, 0.0, "Every Dask worker that took this fit died")
         except (CancelledError, OSError) as error:
             raise self._lost() from error
+        except (ImportError, KeyError) as error:  # from a worker that joined later
+            raise self._unfit(error) from error
         return outcome
 
     def close(self) -> None:
@@ -69,6 +69,11 @@ class Cluster:
         except OSError as error:
             raise self._lost() from error
 
+    def _unfit(self, error: Exception) -> PipeembError:
+        return PipeembError(
+            f"The cluster at {self._address} cannot run pipeemb ({error}). Install it on every machine."
+        )
+
     def _lost(self) -> PipeembError:
         return PipeembError(f"Lost the Dask scheduler at {self._address}. Run the command again to resume.")
 
@@ -81,7 +86,10 @@ class _Fit:
 
     def __call__(self) -> Outcome:
         plugin: Any = get_worker().plugins[self.plugin]
-        outcome: Outcome = plugin.processes.run(self.job)
+        try:
+            outcome: Outcome = plugin.processes.run(self.job)
+        except Closed:
+            raise Reschedule from None  # this Dask worker is shutting down
         return outcome
 
 

@@ -20,6 +20,10 @@ _ONE_THREAD = dict.fromkeys(
 )
 
 
+class Closed(Exception):
+    """The processes were closed while a job was on its way."""
+
+
 class _Process:
     """A new interpreter rather than `multiprocessing`, which would run the user's script again."""
 
@@ -104,7 +108,7 @@ class LocalProcesses:
     def _borrow(self) -> _Process:
         with self._lock:
             if self._closed:
-                raise PipeembError("The workers have been closed.")
+                raise Closed
             process = self._idle.pop() if self._idle else _Process()
             self._all.add(process)
             return process

@@ -1,0 +1,184 @@
+"""The loop, SMAC and the store together, on losses that are known without fitting."""
+
+import logging
+import math
+from collections import Counter
+from statistics import fmean
+
+import pytest
+
+import pipeemb as pe
+from pipeemb.optimise import dropping, loop
+from pipeemb.trials.store import Store
+
+COURSE = ["step", "pipeline_id", "fold", "status", "loss"]
+
+
+def same_course(a, b):
+    return a.trials.frame[COURSE].equals(b.trials.frame[COURSE]) and a.trials.incumbents.equals(
+        b.trials.incumbents
+    )
+
+
+def dislikes_a_third(pipeline):
+    return "not this one" if int(pipeline.id, 16) % 3 == 0 else None
+
+
+@pytest.fixture
+def small(tmp_path):
+    path = tmp_path / "small.bnf"
+    path.write_text("<p> ::= A <x> <y> | B <x> | C\n<x> ::= 1 | 2 | 3 | 4 | 5\n<y> ::= a | b | c | d | e\n")
+    return pe.load_space(path)
+
+
+@pytest.mark.parametrize("workers", [1, 7])
+def test_the_best_has_every_fold_and_beats_every_rival_that_has(classic, simulate, planted, workers):
+    run = simulate(classic, 30, workers=workers)
+    table = run.trials.by_pipeline().set_index("pipeline_id")
+    assert len(table) == run.info["trials"] == 30
+    assert len(set(run.made)) == len(run.made) < 30 * 5 * 0.7
+    for row in run.trials.incumbents.itertuples():
+        assert row.loss == pytest.approx(
+            fmean(planted(run.trials.pipeline(row.pipeline_id), f) for f in range(5))
+        )
+        assert (run.trials.frame["pipeline_id"][: row.step] == row.pipeline_id).sum() == 5
+    assert run.trials.incumbents["loss"].is_monotonic_decreasing
+    assert classic.parse(run.info["best"]).id == table[table["evaluations"] == 5]["loss"].idxmin()
+
+
+def test_every_guided_run_beats_every_random_one_where_only_the_surrogate_can_help(classic, simulate):
+    forests = classic.restrict(["RandomForest"])
+
+    def losses(optimiser):
+        return [simulate(forests, 40, optimiser=optimiser, seed=seed).info["loss"] for seed in range(3)]
+
+    assert max(losses("smac")) < min(losses("random"))
+
+
+def test_a_good_start_does_not_take_every_trial(classic, simulate):
+    def loss(pipeline, fold):
+        return 0.1 if pipeline.predictor == "RandomForest" else 0.2 if pipeline.predictor == "KNN" else 0.5
+
+    counts = Counter(p.predictor for p in simulate(classic, 40, loss=loss).trials.pipelines.values())
+    assert [name for name, _ in counts.most_common(2)] == ["RandomForest", "KNN"]
+    assert counts["RandomForest"] <= 20
+
+
+def test_the_first_pipelines_spread_over_predictors(broad, simulate):
+    pipelines = set(simulate(broad, 10).trials.pipelines.values())
+    assert len({pipeline.predictor for pipeline in pipelines}) == 10
+    assert {pipeline.structure[:-1] for pipeline in pipelines - {broad.default}} == {("StandardScaler",)}
+
+
+def test_a_pipeline_that_fails_on_one_fold_is_never_best_nor_fitted_again(classic, simulate, planted):
+    def loss(pipeline, fold):
+        if pipeline.predictor == "RandomForest":
+            return None if fold == 2 else 0.0
+        return planted(pipeline, fold)
+
+    trials = simulate(classic, 20, loss=loss).trials
+    assert "RandomForest" not in {trials.pipeline(id).predictor for id in trials.incumbents["pipeline_id"]}
+    crashes = trials.frame[trials.frame["status"] == "crashed"]
+    assert len(crashes) > 0 and crashes["loss"].isna().all()
+    assert set(crashes.index) <= set(trials.frame.drop_duplicates("pipeline_id", keep="last").index)
+
+
+def test_a_tie_on_the_first_fold_does_not_lose_a_better_pipeline(small, simulate):
+    def loss(pipeline, fold):
+        return 0.0 if pipeline.predictor == "C" and fold < 2 else 0.5
+
+    for seed in range(4):
+        assert simulate(small, 4, loss=loss, seed=seed).info["best"].endswith("C")
+
+
+@pytest.mark.parametrize(("optimiser", "workers"), [("smac", 1), ("smac", 4), ("random", 1)])
+def test_a_space_smaller_than_the_budget_is_searched_completely(small, simulate, optimiser, workers):
+    run = simulate(small, 100, optimiser=optimiser, workers=workers, why_invalid=dislikes_a_third)
+    assert set(run.trials.pipelines.values()) == set(small)
+    assert run.info["ended"] == "exhausted"
+    assert run.info["trials"] + run.info["invalid"] == small.size == 31
+
+
+def test_invalid_pipelines_are_recorded_and_free(classic, simulate):
+    run = simulate(classic, 15, why_invalid=dislikes_a_third)
+    invalid = run.trials.frame[run.trials.frame["status"] == "invalid"]
+    assert len({id for id, _ in run.made}) == 15
+    assert len(invalid) == run.info["invalid"] > 0
+    assert set(invalid["error"]) == {"not this one"}
+    assert not any(dislikes_a_third(run.trials.pipeline(id)) for id, _ in run.made)
+
+
+def test_a_search_ends_when_everything_is_invalid_or_crashes(classic, simulate, monkeypatch):
+    monkeypatch.setattr(loop, "MAX_INVALID_IN_A_ROW", 60)
+    info = simulate(classic, 5, why_invalid=lambda _: "no").info
+    assert (info["ended"], info["invalid"], info["trials"], "best" in info) == ("invalid", 60, 0, False)
+    run = simulate(classic, 12, loss=lambda *_: None)
+    assert (run.info["failed"], len(run.made), "best" in run.info) == (12, 12, False)
+
+
+@pytest.mark.parametrize("options", [{}, {"drop_to": 2}, {"optimiser": "random"}])
+def test_a_run_interrupted_again_and_again_ends_the_same_and_repeats_nothing(classic, simulate, options):
+    options = options | {"why_invalid": dislikes_a_third}
+    whole = simulate(classic, 18, **options)
+    store, made = Store(None, classic, {}), []
+    while (part := simulate(classic, 18, store=store, stop_after=3, **options)).info[
+        "ended"
+    ] == "interrupted":
+        made += part.made
+    assert made + part.made == whole.made
+    assert same_course(part, whole)
+
+
+def test_a_larger_budget_continues_as_if_it_had_been_given_at_first(classic, simulate):
+    store = Store(None, classic, {})
+    simulate(classic, 11, store=store)
+    assert same_course(simulate(classic, 20, store=store), simulate(classic, 20))
+
+
+def test_seeds_differ(classic, simulate):
+    assert simulate(classic, 4, seed=1).made != simulate(classic, 4, seed=2).made
+
+
+def test_a_reused_fit_is_not_repeated_but_is_charged_like_landmarking(classic, simulate):
+    store = Store(None, classic, {})
+    first = simulate(classic, 15, store=store, name="first")
+    second = simulate(classic, seconds=1155, spent=1000, store=store, name="second")
+    frame = second.trials.frame
+    # Each fit is on record at 10 s. Searching takes some of the 5 s to spare, or on a slow day more.
+    assert 10 <= len(frame) <= 15 < len(first.made)
+    assert (second.made, second.info["ended"]) == ([], "seconds")
+    assert frame["reused"].all() and (frame["seconds"] == 10).all()
+    assert (frame["elapsed"] >= 1000 + 10 * frame["step"]).all()
+
+
+def test_a_budget_that_landmarking_used_up_still_gives_one_whole_pipeline(classic, simulate):
+    run = simulate(classic, seconds=1, spent=2)
+    assert (run.info["trials"], len(run.made), "best" in run.info) == (1, 5, True)
+
+
+def test_dynamic_drops_the_worst_predictors_and_never_returns_to_them(broad, simulate):
+    run = simulate(broad, 40, drop_to=4)
+    kept, dropped = run.info["kept"], run.info["dropped"]
+    assert len(kept) == 4
+    assert sorted(kept + [entry["predictor"] for entry in dropped]) == sorted(broad.predictors)
+    assert sorted({entry["trials"] for entry in dropped}) == [16, 22, 28]
+    table = run.trials.by_pipeline()
+    for entry in dropped:
+        for id in table[table["step"] > entry["step"]]["pipeline_id"]:
+            assert entry["predictor"] not in {node.value for node in run.trials.pipeline(id).walk()}
+    assert broad.parse(run.info["best"]).predictor in kept
+
+
+def test_dynamic_keeps_a_base_learner_and_prefers_the_untried_to_the_bad(broad):
+    losses = {"Bagging": 0.1, "AdaBoost": 0.2, "KNN": 0.3, "SVC": 0.5, "LDA": 0.6, "QDA": math.inf}
+    assert dropping.survivors(broad, losses, 2, []) == ["Bagging", "KNN"]
+    assert dropping.survivors(broad, losses, 4, ["MLP"]) == ["Bagging", "AdaBoost", "KNN", "MLP"]
+
+
+def test_smac_leaves_no_files_and_logs_nothing(classic, simulate, tmp_path, monkeypatch, caplog, capfd):
+    monkeypatch.chdir(tmp_path)
+    with caplog.at_level(logging.DEBUG):
+        handlers = list(logging.getLogger().handlers)
+        simulate(classic, 10)
+        assert logging.getLogger().handlers == handlers
+    assert (list(tmp_path.iterdir()), caplog.records, tuple(capfd.readouterr())) == ([], [], ("", ""))
