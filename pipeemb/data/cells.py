@@ -103,7 +103,8 @@ class Numbers:
             with suppress(ValueError):
                 # Python would read the label 1_2 as twelve.
                 if "_" not in "".join(cells):
-                    return pd.Series(cells.astype(float), column.index)
+                    filled = np.where(column.isin(("", "?", "NA")), "nan", cells)
+                    return pd.Series(filled.astype(float), column.index)
         distinct = [cell for cell in pd.unique(cells) if not is_gap(cell)]
         if not all(map(is_number, distinct)):
             return None
@@ -150,24 +151,25 @@ def cell_error(where: str, column: pd.Series, cell: str, cause: str) -> PipeembE
 def read_dates(column: pd.Series, where: str) -> pd.Series | None:
     """The column as days since 1970, or None if it does not hold dates."""
     cells = [cell for cell in column.unique() if not is_gap(cell)]
-    if not all(_DATE.fullmatch(cell) for cell in cells):
+    if not cells or not all(_DATE.fullmatch(cell) for cell in cells):
         return None
     leading = {cell: match for cell in cells if (match := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", cell))}
     day_first = any(int(match[1]) > 12 for match in leading.values())
     month_first = any(int(match[2]) > 12 for match in leading.values())
-    dates = {
-        cell: pd.to_datetime(
-            cell, dayfirst=day_first and cell in leading, utc=True, errors="coerce", format="mixed"
-        )
-        for cell in cells
-    }
-    if pd.isna(list(dates.values())).any():
+    # A date that starts with its year is never day first.
+    groups = ((list(leading), day_first), ([cell for cell in cells if cell not in leading], False))
+    dates = pd.concat(
+        pd.Series(pd.to_datetime(group, dayfirst=first, utc=True, errors="coerce", format="mixed"), group)
+        for group, first in groups
+        if group
+    )
+    if dates.isna().any():
         return None
     unclear = [cell for cell, match in leading.items() if int(match[1]) != int(match[2])]
     if unclear and day_first == month_first:
         cause = "may have the day or the month first. Write dates as 2024-12-31, or --drop the column."
         raise cell_error(where, column, unclear[0], cause)
-    return as_days(column.map(dates))
+    return column.map(as_days(dates))
 
 
 def as_days(dates: pd.Series) -> pd.Series:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from pipeemb.files import PathLike, read_text
 
 _SEPARATORS = "\t;|, "  # on a tie the earlier wins, as a comma may also be a decimal mark
 _SAMPLE_ROWS = 200
+_MOST_MEGABYTES = 500  # cells held as text take over ten times the size of their file
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
@@ -26,7 +28,7 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
     With `header=None` the content decides whether the first row holds names. A column that has no name
     is named by its number, from 1; `attrs["unnamed"]` lists those, and `attrs["header"]` is the decision.
     """
-    text = unicodedata.normalize("NFC", read_text(path))
+    text = read_data_text(path)
     if "\0" in text:
         raise PipeembError(f"{path}: this holds NUL bytes, so it is not plain text. Save it as CSV in UTF-8.")
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
@@ -48,6 +50,12 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
     unnamed = [number for name, number in zip(names, numbers, strict=True) if not name]
     table.attrs.update(header=header, unnamed=unnamed)
     return table
+
+
+def read_data_text(path: PathLike) -> str:
+    if Path(path).is_file() and Path(path).stat().st_size > _MOST_MEGABYTES * 2**20:
+        raise PipeembError(f"{path}: a text file may be {_MOST_MEGABYTES} MB at most. Save it as Parquet.")
+    return unicodedata.normalize("NFC", read_text(path))
 
 
 def _rows(text: str, separator: str, path: PathLike | None = None) -> Iterator[Row]:

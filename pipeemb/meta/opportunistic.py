@@ -6,7 +6,7 @@ import pandas as pd
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
-from pipeemb.meta.knowledge import Knowledge, listing
+from pipeemb.meta.knowledge import RATES, Knowledge, listing
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
@@ -24,8 +24,8 @@ def knowledge_from_trials(
     """Opportunistic knowledge: a predictor's loss is the mean of every single evaluation that ended in it.
 
     Our own runs know their dataset. For other tools' runs give `dataset`, best as a Dataset so that it is
-    recognised later, and `metric` if their losses are, say, "error" under another name. A failed evaluation
-    is kept as a status without a loss, and a predictor that never succeeded counts as total loss.
+    recognised later, and `metric="error"` if they logged error or accuracy under another name. A failed
+    evaluation is a status without a loss, and a predictor that never succeeded counts as total loss.
     """
     searches = [trials] if isinstance(trials, Trials) else list(trials)
     runs = [(search, run) for search in searches for run in search.runs.values()]
@@ -39,14 +39,21 @@ def knowledge_from_trials(
             raise PipeembError(
                 f"The runs are on two different datasets named {name!r}. Read each with a name."
             )
-        tables.append(_evaluations(search, run).assign(dataset=name))
+        table = _evaluations(search, run).assign(dataset=name)
+        if run.maximised and metric in RATES:
+            table["loss"] += 100 if table["loss"].min() < -1 else 1  # from a negated score
+        tables.append(table)
         untried |= dict.fromkeys((name, predictor) for predictor in search.space.predictors)
     rows = pd.concat(tables)
     for cell in zip(rows["dataset"], rows["predictor"], strict=True):
         untried.pop(cell, None)
     gaps = pd.DataFrame(list(untried), columns=["dataset", "predictor"]).assign(status="untried", fold="-")
     knowledge = Knowledge.from_rows(
-        pd.concat([rows, gaps]), metrics.pop(), signatures, "opportunistic", name="the runs"
+        pd.concat([rows, gaps]),
+        metrics.pop(),
+        signatures,
+        "opportunistic",
+        name=f"the runs on {listing(rows['dataset'].unique(), 3)}",
     )
     return knowledge if multi_component else knowledge.single_component()
 

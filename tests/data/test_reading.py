@@ -92,6 +92,13 @@ def test_a_bad_file_gets_its_cause(read, content, options, message):
         read(content, **options)
 
 
+def test_a_huge_text_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(501 * 2**20)
+    with pytest.raises(pe.PipeembError, match="500 MB"):
+        pe.read_dataset(tmp_path / "huge.csv")
+
+
 def test_options_settle_what_is_ambiguous(read):
     content = "a;y\n" + "1,234;p\n5,678;q\n" * 3
     assert read(content, decimal=",").X["a"][0] == 1.234
@@ -126,7 +133,7 @@ def test_a_test_file_is_typed_and_spelt_as_the_training_file(read, tmp_path):
     assert data.test.y.tolist() == [">50K", "<=50K"]
     assert data.test.X["doors"].cat.codes.tolist() == [1, 3]
     assert data.split(0.5)[1] is data.test
-    with pytest.raises(pe.PipeembError, match="no column 'area'"):
+    with pytest.raises(pe.PipeembError, match="no column 'class'"):
         read(text(), test=other)
 
 

@@ -138,6 +138,16 @@ def test_an_imported_run_becomes_knowledge(shared):
         knowledge_from_trials(trials)
 
 
+def test_a_maximised_accuracy_becomes_an_error_rate(classic):
+    pipeline = classic.default
+    frame = pd.DataFrame({"run": "r", "step": [1], "pipeline_id": pipeline.id, "status": "ok", "loss": -0.75})
+    trials = Trials(
+        classic, [Run("r", classic, "accuracy", maximised=True)], [pipeline], frame, pd.DataFrame()
+    )
+    assert knowledge_from_trials(trials, "x", metric="error").losses.loc["x", pipeline.predictor] == 0.25
+    assert knowledge_from_trials(trials, "x").ranks.loc["x", pipeline.predictor] == 1
+
+
 def test_the_violin_table_gives_its_means_with_and_without_multi_component_pipelines(shared):
     knowledge = pe.read_knowledge(shared / "paper-meta/automl_meta_violin_stats.csv")
     assert knowledge.losses.loc["abalone", "NaiveBayes"] == pytest.approx(75.7, abs=0.06)

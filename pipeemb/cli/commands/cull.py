@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pipeemb.data import Dataset
     from pipeemb.meta import Culling, Knowledge
     from pipeemb.space import Space
+    from pipeemb.trials import Trials
 
 _RECORD, _RECORD_VERSION = "culling.json", 1
 _RESULTS = (_RECORD, "space.json", "space.bnf", "culled.png", "knowledge.png", "knowledge.csv")
@@ -79,15 +80,16 @@ def command(
     """Choose the predictors worth searching, and export the smaller space as ConfigSpace JSON and BNF.
 
     DATA is the dataset that you will search. Only the oracle uses what the knowledge holds about it,
-    whatever the file is called. Without --space, the shipped space of the knowledge's predictors is culled.
+    whatever the file is called. Without --space, the space is found by the knowledge's predictors.
     """
     from pipeemb.meta import cull, parse_strategy
     from pipeemb.space import load_space
 
     plan = parse_strategy(strategy, k)
     full = load_space(space, predictor) if space else None
-    knowledge = _knowledge(full, plan.base, predictor, options)
-    full = full or _shipped_space(knowledge)
+    searches = _searches(options["runs"], predictor)
+    knowledge = _knowledge(full, plan.base, searches, options)
+    full = full or _space_for(knowledge, [trials.space for trials, _ in searches])
     choices = {name: options[name] for name in ("include_target", "downweight_easy", "seed")}
     target = _target(data, dataset, knowledge)
     kept = cull(
@@ -114,32 +116,38 @@ def command(
     print_table(table, options["as_json"])
 
 
+def _searches(sources: tuple[str, ...], predictor: str | None) -> list[tuple["Trials", str | None]]:
+    """Each past search, with the name given to its dataset."""
+    from pipeemb.importers import read_trials
+
+    parts = (
+        ("", "", text) if Path(text).exists() or "=" not in text else text.partition("=") for text in sources
+    )
+    return [(read_trials(path, predictor=predictor), name or None) for name, _, path in parts]
+
+
 def _knowledge(
-    space: "Space | None", base: int | None, predictor: str | None, options: dict[str, Any]
+    space: "Space | None",
+    base: int | None,
+    searches: list[tuple["Trials", str | None]],
+    options: dict[str, Any],
 ) -> "Knowledge":
     from pipeemb.meta import knowledge_for, knowledge_from_trials, read_knowledge
 
-    if options["order"] and len(options["tables"]) != 1:
+    tables, metric, order = options["tables"], options["metric"], options["order"]
+    if order and len(tables) != 1:
         raise PipeembError("--order belongs to one table. Give exactly one --knowledge.")
-    given = [
-        read_knowledge(table, metric=options["metric"], order=options["order"]) for table in options["tables"]
-    ]
-    for source in options["runs"]:
-        from pipeemb.importers import read_trials
-
-        name, _, path = (
-            ("", "", source) if Path(source).exists() or "=" not in source else source.partition("=")
-        )
-        trials = read_trials(path, predictor=predictor)
-        given.append(knowledge_from_trials(trials, name or None, metric=options["metric"]))
+    given = [read_knowledge(table, metric=metric, order=order) for table in tables]
+    given += [knowledge_from_trials(trials, name, metric=metric) for trials, name in searches]
     knowledge = knowledge_for(space, base, given)
     return knowledge.single_component() if options["single_component"] else knowledge
 
 
-def _shipped_space(knowledge: "Knowledge") -> "Space | None":
+def _space_for(knowledge: "Knowledge", searched: list["Space"]) -> "Space | None":
+    """The searched or shipped space with the fewest predictors that has all those of the knowledge."""
     from pipeemb.space import load_space, shipped_spaces
 
-    spaces = (load_space(name) for name in shipped_spaces())
+    spaces = [*searched, *map(load_space, shipped_spaces())]
     covering = [space for space in spaces if set(knowledge.predictors) <= set(space.predictors)]
     return min(covering, key=lambda space: len(space.predictors), default=None)
 
