@@ -75,8 +75,8 @@ def affordable(
     """As many of the first pipelines as a typical core compares, each with each, in about `seconds`."""
     if len(pipelines) <= 20:
         return pipelines
-    forest, count = Forest(pipelines[:500], tags, cost), len(pipelines)
-    while count > 20 and count**2 / 2 * pair_seconds(forest, min(count, 2 * len(forest))) > seconds:
+    forest, count = Forest(pipelines, tags, cost), len(pipelines)
+    while count > 20 and count**2 / 2 * pair_seconds(forest, count) > seconds:
         count = max(20, math.floor(count * 0.9))
     return pipelines[:count]
 

@@ -23,6 +23,7 @@ METRICS = ("euclidean", "cosine")
 MEASURES = ("spearman", "pearson", "recall")
 PAPER_SIZE, MAX_SIZE = 5_000, 10_000
 _SECONDS_PER_SAMPLE = 10.0
+_NODES_PER_SAMPLE = 300_000
 _MOST_CONCAT_NUMBERS = 10**8
 
 
@@ -77,6 +78,19 @@ def correlate(
     return pd.DataFrame(rows)
 
 
+def distance_pairs(encoder: Encoder, *, size: int = 400, cost: str | None = None) -> "pd.DataFrame":
+    """The `tree` and the Euclidean `embedding` distance for each pair in a sample of reserved pipelines."""
+    import pandas as pd
+
+    cost = cost or encoder.cost
+    sample = encoder.space.sample(size, stratified=True, where=encoder.reserve.holds)
+    pipelines = affordable(sample, _SECONDS_PER_SAMPLE / 5, encoder.tags, cost)
+    upper = np.triu_indices(len(pipelines), 1)
+    embedded = vector_distances(inner_products(encoder.embed(pipelines)), "euclidean")
+    edits = tree_distances(pipelines, tags=encoder.tags, cost=cost)
+    return pd.DataFrame({"tree": edits[upper], "embedding": embedded[upper]})
+
+
 def mean_and_interval(values: np.ndarray) -> tuple[float, float]:
     """The mean and half its 95% Student interval, which is missing for a single value."""
     from scipy.special import stdtrit
@@ -117,19 +131,17 @@ def _draw(
         found = space.sample(count, seed * samples + index, stratified=True, where=is_reserved)
         return found if space.key == first.space.key else [first.space.adopt(pipeline) for pipeline in found]
 
-    if size is None:
-        probe = sample(200, 0)
-        tokens = sum(len(pipeline.tokens()) for pipeline in probe) / max(len(probe), 1)
-        most = min(PAPER_SIZE, int(2e5 / max(tokens, 1)))
-        size = len(affordable((probe * PAPER_SIZE)[:most], _SECONDS_PER_SAMPLE, first.tags, cost))
-    drawn = [sample(size, 0)]
+    wanted = size or min(PAPER_SIZE, _NODES_PER_SAMPLE // len(first.space.default.tokens()))
+    drawn = [sample(wanted, 0)]
     if len(drawn[0]) < 3:
         raise PipeembError(
             f"Only {len(drawn[0])} pipelines of {space.name} were kept from training, and a correlation needs 3."
         )
-    if len(drawn[0]) < size:  # that is all of them, so every sample would be the same
-        return drawn
-    return drawn + [sample(size, index) for index in range(1, samples)]
+    if len(drawn[0]) < wanted:  # that is all of them, so every sample would be the same
+        samples = 1
+    if size is None:
+        drawn[0] = list(affordable(drawn[0], _SECONDS_PER_SAMPLE, first.tags, cost))
+    return drawn + [sample(len(drawn[0]), index) for index in range(1, samples)]
 
 
 def _candidates(

@@ -103,6 +103,7 @@ class Encoder:
             "kinds": [list(kind) for kind in self.vocabulary.kinds],
             "graded": self.vocabulary.graded,
             "segments": self.vocabulary.segments,
+            "shaped": self.vocabulary.shaped,
             "length": self.length,
             "history": self.history,
         }
@@ -115,7 +116,9 @@ class Encoder:
                 raise PipeembError("A newer pipeemb wrote this encoder. Upgrade pipeemb to open it.")
             space, settings = Space.from_dict(meta["space"]), Settings(**meta["settings"])
             kinds = [Kind(*kind) for kind in meta["kinds"]]
-            vocabulary = Vocabulary(kinds, settings.tags, meta["graded"], meta["segments"])
+            vocabulary = Vocabulary(
+                kinds, settings.tags, meta["graded"], meta["segments"], meta.get("shaped", False)
+            )
             network = Network({name: array for name, array in arrays.items() if name != "excluded"})
             reserve = Reserve(arrays["excluded"].tolist())
             encoder = cls(space, settings, vocabulary, network, reserve, meta["length"], meta["history"])

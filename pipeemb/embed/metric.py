@@ -23,6 +23,8 @@ GROUP = 8
 GROUPS_PER_BATCH = 12
 MAX_ATTENDED_NODES = 80  # in a typical pipeline; past this, attention costs too much and adds little
 _CURVE_POINTS = 25
+_HEAD_START_RATE = 0.06  # of the learning rate: weights outside the Transformer start close to the answer
+_PROBE = 100
 _TRIES = 20
 
 # The default plan is sized from these costs on a typical core, never from the clock, so that it repeats.
@@ -39,34 +41,34 @@ def fit(
     space: Space, settings: Settings, reserve: Reserve, device: torch.device
 ) -> tuple[Model, int, list[dict[str, float | None]]]:
     """The model, the most tokens in a pipeline that was drawn, and the learning curve."""
-    probe = space.sample(100, settings.seed, stratified=True)
+    probe = space.sample(_PROBE, settings.seed, stratified=True)
     nodes = float(np.mean([len(pipeline.tokens()) for pipeline in probe]))
+    size = settings.size or round(_POOL_NODES_PER_STEP * (settings.steps or _DEFAULT_STEPS) / nodes)
+    is_long = nodes > MAX_ATTENDED_NODES and settings.dimensions is None
+    vocabulary = Vocabulary.of(space, settings, segments=2 if is_long else 4)
+
+    def pool_of(count: int, wanted: Callable[[Pipeline], bool]) -> _Pool:
+        return _Pool(_groups(space, count, wanted, settings.seed, 4 * nodes + 20), vocabulary, settings)
+
+    pool = pool_of(min(size, GROUP * len(probe)) if len(probe) < _PROBE else size, reserve.allows)
+    length = int(pool.tokens.lengths.max(initial=vocabulary.tokenise(probe).lengths.max()))
     with _one_thread():
-        model = _new_model(space, settings, nodes).to(device)
-        size = settings.size or round(_POOL_NODES_PER_STEP * (settings.steps or _DEFAULT_STEPS) / nodes)
-        groups = _groups(space, min(size, 8 * space.size), reserve.allows, settings.seed, 4 * nodes + 20)
-        drawn = [*probe, *(pipeline for group in groups for pipeline in group)]
-        length = int(model.vocabulary.tokenise(drawn).lengths.max())
-        if settings.steps == 0 or len(set(drawn[len(probe) :])) < 2:
+        model: Model = WeightedCounts(vocabulary)
+        if not is_long:
+            width = settings.dimensions or min(256, 64 * math.ceil(vocabulary.token_features / 64))
+            examples = pool.tokens.take(np.arange(0, pool.count * GROUP, 1 + pool.count // 500))
+            model = MetricModel(vocabulary, examples, width)
+        model.to(device)
+        if settings.steps == 0 or not pool.count:
             return model, length, []
-        pool = _Pool(groups, model.vocabulary, settings)
-        tests = _groups(space, pool.per_batch * GROUP, reserve.holds, settings.seed, 4 * nodes + 20)
-        test = _Pool(tests, model.vocabulary, settings).batch(np.arange(len(tests))) if tests else None
+        reserved = pool_of(pool.per_batch * GROUP, reserve.holds)
+        test = reserved.batch(np.arange(reserved.count)) if reserved.count else None
         steps = settings.steps or _default_steps(model, pool)
         return model, length, _descend(model, pool.batches(steps, settings.seed), test, steps, settings)
 
 
-def _new_model(space: Space, settings: Settings, nodes: float) -> Model:
-    if nodes > MAX_ATTENDED_NODES and settings.dimensions is None:
-        return WeightedCounts(Vocabulary.of(space, settings, segments=2))
-    vocabulary = Vocabulary.of(space, settings, segments=4)
-    return MetricModel(
-        vocabulary, settings.dimensions or min(256, 64 * math.ceil(vocabulary.feature_count / 64))
-    )
-
-
 def _groups(
-    space: Space, size: float, wanted: Callable[[Pipeline], bool], seed: int, most_nodes: float
+    space: Space, size: int, wanted: Callable[[Pipeline], bool], seed: int, most_nodes: float
 ) -> list[list[Pipeline]]:
     """Groups of relatives, as random pairs alone would teach nothing about short distances."""
     count, rng = math.ceil(size / GROUP), Random(seed)
@@ -96,7 +98,7 @@ class _Pool:
         self.count = len(groups)
         self.tokens = vocabulary.tokenise(pipelines)
         self.forest = Forest(pipelines, settings.tags, settings.cost or "unit")
-        self.pair_seconds = pair_seconds(self.forest, GROUP * GROUPS_PER_BATCH)
+        self.pair_seconds = pair_seconds(self.forest, GROUP * GROUPS_PER_BATCH) if groups else math.inf
         affordable = int(math.sqrt(2 * _MOST_DISTANCE_SECONDS / self.pair_seconds) / GROUP)
         self.per_batch = min(self.count, GROUPS_PER_BATCH, max(2, affordable))
 
@@ -136,9 +138,11 @@ def _loss(model: Model, batch: Batch) -> torch.Tensor:
 def _descend(
     model: Model, batches: Iterator[Batch], test: Batch | None, steps: int, settings: Settings
 ) -> list[dict[str, float | None]]:
-    optimiser = torch.optim.Adam(
-        model.parameters(), settings.learning_rate or 0, betas=(0.9, 0.99), fused=True
-    )
+    rate, named = settings.learning_rate or 0, list(model.named_parameters())
+    fresh = [weight for name, weight in named if name.startswith("transformer.")]
+    started = [weight for name, weight in named if not name.startswith("transformer.")]
+    rates = [{"params": started, "lr": rate * _HEAD_START_RATE}, {"params": fresh, "lr": rate}]
+    optimiser = torch.optim.Adam(rates, betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (0.1 * steps), 1, (steps - step) / (0.7 * steps))
     )

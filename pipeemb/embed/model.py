@@ -1,7 +1,5 @@
 """The networks, in torch. `inference.py` runs the same weights without it."""
 
-import math
-
 import numpy as np
 import torch
 from scipy.sparse import csr_array
@@ -13,7 +11,6 @@ from pipeemb.embed.vocabulary import PAD, START, Tokens, Vocabulary, per_pipelin
 
 LAYERS = 2
 CONTEXT_WIDTH = 32
-_TOKEN_LENGTH = 0.8  # between a rename, which two tokens share, and an insertion, which one bears alone
 _DROPOUT = 0.1
 _LABEL_SMOOTHING = 0.1
 
@@ -34,10 +31,19 @@ def _with_order(vectors: Tensor) -> Tensor:
     return vectors + torch.tensor(sinusoids(*vectors.shape[1:]), device=vectors.device)
 
 
-def _feature_lengths(vocabulary: Vocabulary, token_length: float) -> Tensor:
-    lengths = torch.full((vocabulary.feature_count,), math.sqrt(1 / vocabulary.segments))
-    lengths[: len(vocabulary.kinds)] = token_length
-    return lengths
+def _head_start(vocabulary: Vocabulary, examples: Tokens, width: int) -> Tensor:
+    """A (features, width) table that keeps the distances between weighted feature counts.
+
+    Most columns are the counts' principal axes, as a random projection would blur them by a tenth.
+    What those leave out is projected at random into the others, so that no rare token is lost.
+    """
+    lengths = torch.tensor(vocabulary.feature_lengths)
+    axes = torch.zeros(len(lengths), 0)
+    if len(examples.lengths):
+        counts = torch.tensor(per_pipeline(vocabulary.features(examples), examples).toarray()) * lengths
+        axes = torch.pca_lowrank(counts, min(3 * width // 4, *counts.shape))[2]
+    scattered = functional.normalize(torch.randn(len(lengths), width - axes.shape[1]))
+    return torch.cat([axes, scattered - axes @ (axes.T @ scattered)], dim=1) * lengths[:, None]
 
 
 class Transformer(nn.Module):
@@ -46,7 +52,7 @@ class Transformer(nn.Module):
     def __init__(self, vocabulary: Vocabulary, width: int, dropout: float) -> None:
         super().__init__()
         self.inputs = nn.Parameter(torch.randn(vocabulary.feature_count, width))
-        self.inputs.data *= _feature_lengths(vocabulary, 1.0)[:, None]
+        self.inputs.data *= torch.tensor(vocabulary.feature_lengths * 2**0.5)[:, None]
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(width, HEADS, 2 * width, dropout, batch_first=True, norm_first=True)
             for _ in range(LAYERS)
@@ -63,13 +69,12 @@ class Transformer(nn.Module):
 
 
 class MetricModel(nn.Module):
-    """Starts as token counts in near-orthogonal directions, and learns a correction from each token's context."""
+    """Starts as weighted counts of features, and learns a correction from each token's context."""
 
-    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, examples: Tokens, width: int) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        directions = functional.normalize(nn.init.orthogonal_(torch.empty(vocabulary.feature_count, width)))
-        self.table = nn.Parameter(directions * _feature_lengths(vocabulary, _TOKEN_LENGTH)[:, None])
+        self.table = nn.Parameter(_head_start(vocabulary, examples, width))
         self.transformer = Transformer(vocabulary, CONTEXT_WIDTH, dropout=0.0)
         self.projection = nn.Parameter(torch.zeros(CONTEXT_WIDTH, width))
 
@@ -86,7 +91,7 @@ class WeightedCounts(nn.Module):
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        self.scales = nn.Parameter(_feature_lengths(vocabulary, math.sqrt(0.5)))
+        self.scales = nn.Parameter(torch.tensor(vocabulary.feature_lengths))
 
     def forward(self, tokens: Tokens) -> Tensor:
         counts = per_pipeline(self.vocabulary.features(tokens), tokens).toarray()

@@ -30,8 +30,14 @@ def train(
     `options` are the fields of `Settings`. With objective="metric", the default, squared Euclidean
     distance is fitted to tree-edit distance. objective="reconstruct" is the paper's autoencoder.
     """
-    settings = Settings(seed=seed, **options).for_space(space)
-    reserve = Reserve(int(space.adopt(pipeline).id, 16) for pipeline in exclude or () if pipeline in space)
+    return train_with(space, Settings(seed=seed, **options), exclude, device)
+
+
+def train_with(
+    space: Space, settings: Settings, exclude: Iterable[Pipeline] = (), device: str | None = None
+) -> Encoder:
+    settings = settings.for_space(space)
+    reserve = Reserve(int(space.adopt(pipeline).id, 16) for pipeline in exclude if pipeline in space)
 
     from pipeemb.embed import metric, reconstruction
     from pipeemb.embed.model import encoder_weights

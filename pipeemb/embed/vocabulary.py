@@ -1,5 +1,6 @@
 """From pipelines to the numbers that the network reads."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,14 @@ from pipeemb.pipeline import ROOT, Node, Pipeline
 from pipeemb.space import Space
 
 PAD, UNKNOWN, START = range(3)
+
+# A tally has a feature for its first token, one for its second, and so on, so that the squared distance
+# between two tallies is their difference. Most of an edit distance is such differences in size.
+_TALLY = 24
+_TALLIED_STEPS = 8
+_PART_TALLIES = 4  # leaves and inner nodes, within the last step and before it
+# Each feature's share of the squared distance at the start of training. A rename changes two tokens.
+_TOKEN_SHARE, _PART_SHARE, _STEP_SHARE = 0.5, 0.3, 0.1
 
 
 class Kind(NamedTuple):
@@ -29,6 +38,8 @@ class Tokens:
 
     kinds: np.ndarray
     positions: np.ndarray  # from 0 to 1 for a number, else 0
+    steps: np.ndarray  # the token's step, counted back from the last, which is 0
+    is_leaf: np.ndarray
     lengths: np.ndarray
 
     @cached_property
@@ -39,20 +50,41 @@ class Tokens:
         lengths = self.lengths[pipelines]
         shifts = self.starts[pipelines] - (np.cumsum(lengths) - lengths)
         tokens = np.repeat(shifts, lengths) + np.arange(lengths.sum())
-        return Tokens(self.kinds[tokens], self.positions[tokens], lengths)
+        return Tokens(
+            self.kinds[tokens], self.positions[tokens], self.steps[tokens], self.is_leaf[tokens], lengths
+        )
 
 
 class Vocabulary:
     """Each kind of token has a feature. A number also has `segments` ramps that rise one after another.
 
     With orthogonal ramps, the squared distance between two numbers is close to their graded cost.
+    With `shaped`, a token also has features for its bare label and for its place in the tree.
     """
 
-    def __init__(self, kinds: Iterable[Kind], tags: bool, graded: bool, segments: int) -> None:
-        self.kinds, self.tags, self.graded, self.segments = list(kinds), tags, graded, segments
-        self.is_number = np.array([kind.label is None for kind in self.kinds])
-        self.feature_count = len(self.kinds) + segments * int(self.is_number.sum())
-        self._first_ramp = len(self.kinds) + segments * (np.cumsum(self.is_number) - 1)
+    def __init__(self, kinds: Iterable[Kind], tags: bool, graded: bool, segments: int, shaped: bool) -> None:
+        self.kinds, self.tags, self.graded = list(kinds), tags, graded
+        self.segments, self.shaped = segments, shaped
+        is_number = np.array([kind.label is None for kind in self.kinds])
+        self._first_ramp = len(self.kinds) + segments * (np.cumsum(is_number) - 1)
+        shares = [_TOKEN_SHARE] * len(self.kinds) + [1 / segments] * (segments * is_number.sum())
+        self.token_features = len(shares)
+
+        # Tree-edit distance sees labels alone, so `True` under one parameter is partly `True` under another.
+        self._first_label = np.zeros(len(self.kinds), np.intp)
+        if shaped:
+            uses = Counter(kind.label for kind in self.kinds if kind.label is not None)
+            shared = [label for label, count in uses.items() if count > 1]
+            first = {label: len(shares) + 2 * number for number, label in enumerate(shared)}
+            for index, kind in enumerate(self.kinds):
+                if kind.label in first:
+                    self._first_label[index], shares[index] = first[kind.label], _TOKEN_SHARE / 2
+            shares += [_TOKEN_SHARE / 2] * (2 * len(shared))
+            self._first_tally = len(shares)
+            shares += [_PART_SHARE] * (_PART_TALLIES * _TALLY) + [_STEP_SHARE] * (_TALLIED_STEPS * _TALLY)
+        self.feature_lengths = np.sqrt(shares, dtype=np.float32)
+        self.feature_count = len(shares)
+
         self._index: dict[tuple[str | None, ...], int] = {}
         for index, kind in enumerate(self.kinds):
             for key in (kind, kind[1:], kind[2:]):
@@ -74,42 +106,65 @@ class Vocabulary:
                 kinds.append(Kind("", "", node.label))
             else:
                 kinds.append(Kind(parent, node.name, node.label))
-        return cls(dict.fromkeys(kinds), settings.tags, graded, segments)
+        return cls(dict.fromkeys(kinds), settings.tags, graded, segments, shaped=not by_label)
 
     def tokenise(self, pipelines: Sequence[Pipeline]) -> Tokens:
-        kinds: list[int] = []
-        positions: list[float] = []
+        rows: list[float] = []  # the first four fields of Tokens, token after token
         index, tags, graded = self._index, self.tags, self.graded
 
-        def add(nodes: tuple[Node, ...], parent: str) -> None:
+        def add(nodes: tuple[Node, ...], parent: str, step: int) -> None:
             for node in nodes:
                 if tags and node.name:
-                    kinds.append(index.get((f"<{node.name}>",), UNKNOWN))
-                    positions.append(0.0)
+                    rows.extend((index.get((f"<{node.name}>",), UNKNOWN), 0, step, False))
                 is_number = node.ranged or (graded and node.position is not None)
                 key = parent, node.name, None if is_number else node.label
-                kinds.append(index.get(key) or index.get(key[1:]) or index.get(key[2:], UNKNOWN))
-                positions.append(is_number and node.position or 0.0)
+                kind = index.get(key) or index.get(key[1:]) or index.get(key[2:], UNKNOWN)
+                rows.extend((kind, (node.position or 0) if is_number else 0, step, not node.children))
                 if node.children:
-                    add(node.children, node.value)
+                    add(node.children, node.value, step)
 
-        starts = [0]
+        ends = [0]
         for pipeline in pipelines:
-            kinds.append(index[ROOT,])
-            positions.append(0.0)
-            add(pipeline.steps, "")
-            starts.append(len(kinds))
-        return Tokens(np.array(kinds, np.intp), np.array(positions, np.float32), np.diff(starts))
+            rows.extend((index[ROOT,], 0, len(pipeline.steps), False))
+            for number, node in enumerate(pipeline.steps, start=1):
+                add((node,), "", len(pipeline.steps) - number)
+            ends.append(len(rows) // 4)
+        kinds, positions, steps, is_leaf = np.array(rows, np.float32).reshape(-1, 4).T
+        return Tokens(kinds.astype(np.intp), positions, steps.astype(np.intp), is_leaf > 0, np.diff(ends))
 
     def features(self, tokens: Tokens) -> csr_array:
         """A sparse (tokens, features) matrix."""
-        steps = np.arange(self.segments)
-        columns = np.column_stack([tokens.kinds, self._first_ramp[tokens.kinds, None] + steps])
-        weights = np.ones(columns.shape, np.float32)
-        weights[:, 1:] = np.clip(tokens.positions[:, None] * self.segments - steps, 0, 1)
+        found = [(tokens.kinds, np.ones(len(tokens.kinds), np.float32))]
+        for ramp in range(self.segments):
+            risen = np.clip(tokens.positions * self.segments - ramp, 0, 1)
+            found.append((self._first_ramp[tokens.kinds] + ramp, risen))
+        if self.shaped:
+            found += self._shape_features(tokens)
+        columns, weights = (np.column_stack(part) for part in zip(*found, strict=True))
         used = weights > 0
         starts = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
         return csr_array((weights[used], columns[used], starts), shape=(len(columns), self.feature_count))
+
+    def _shape_features(self, tokens: Tokens) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Columns, and whether each token has them."""
+        is_last, labels = tokens.steps == 0, self._first_label[tokens.kinds]
+        found = [(labels + is_last, labels > 0)]
+        owners = np.repeat(np.arange(len(tokens.lengths)), tokens.lengths)
+        for tally, is_counted in (
+            (2 * is_last + tokens.is_leaf, True),
+            (_PART_TALLIES + tokens.steps, tokens.steps < _TALLIED_STEPS),
+        ):
+            count = _count_before(owners * (tally.max() + 1) + tally)
+            found.append((self._first_tally + tally * _TALLY + count, is_counted & (count < _TALLY)))
+        return found
+
+
+def _count_before(values: np.ndarray) -> np.ndarray:
+    """For each value, how many earlier ones equal it."""
+    order = np.argsort(values, kind="stable")
+    counts = np.empty_like(order)
+    counts[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return counts
 
 
 def per_pipeline(features: csr_array, tokens: Tokens) -> csr_array:
