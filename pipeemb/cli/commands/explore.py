@@ -24,12 +24,20 @@ _RESULTS = ("map.png", "explorer.html")
 @click.option("--maximise/--minimise", default=None, help="The direction of a plain table's score.")
 @click.option("--run", "runs", multiple=True, metavar="NAME", help="Only these runs; * matches anything.")
 @click.option("--atlas", help="Draw on this shipped atlas or file. [default: found or made for the space]")
+@click.option(
+    "--knowledge", help="Meta-knowledge, shipped or a file, by whose ranks the explorer can colour."
+)
 @space_option(None)
 @predictor_option
 @json_option
 @out_option(None, "The folder for map.png and explorer.html. [default: pipeemb-out/explore-RUN]")
 def command(
-    sources: tuple[str, ...], atlas: str | None, out: Path | None, as_json: bool, **reading: Any
+    sources: tuple[str, ...],
+    atlas: str | None,
+    knowledge: str | None,
+    out: Path | None,
+    as_json: bool,
+    **reading: Any,
 ) -> None:
     """Draw SMAC, Optuna, scikit-learn or pipeemb runs on the map of their space.
 
@@ -38,21 +46,22 @@ def command(
     """
     from pipeemb import plot
     from pipeemb.analysis.runs import summarise_runs
-    from pipeemb.atlas import atlas_for, load_atlas
-    from pipeemb.importers import read_trials
+    from pipeemb.explorer import explore
 
     if atlas and (reading["space"] or reading["predictor"]):
         raise PipeembError(
             "An atlas has its own space and predictor. Give --atlas, or --space and --predictor."
         )
-    record = _record(sources, {**reading, "atlas": atlas})
-    pinned = load_atlas(atlas) if atlas else None
-    trials = read_trials(sources, **reading | ({"space": pinned.space} if pinned else {}))
-    folder = _folder(out, next(iter(trials.runs)), record)
-    found = pinned or atlas_for(trials.space, trials.pipelines.values())
-    figure = plot.comparison(found, trials)
+    record = _record(sources, {**reading, "atlas": atlas, "knowledge": knowledge})
+    if out and (conflict := _conflict(out, record)):
+        raise PipeembError(f"{out} {conflict}. Choose another --out.")
+    explorer = explore(sources, atlas=atlas, knowledge=knowledge, **reading)
+    trials = explorer.trials
+    folder = out or _free_folder(next(iter(trials.runs)), record)
+    figure = plot.comparison(explorer.atlas, trials)
     write_text(folder / _RECORD, json.dumps(record, indent=1) + "\n")
     plot.save(figure, folder / "map.png")
+    explorer.save(folder / "explorer.html")
     table = summarise_runs(trials)
     print_table(table if as_json else table.drop(columns="pipeline"), as_json)
     click.echo(f"Wrote {' and '.join(str(folder / name) for name in _RESULTS)}", err=True)
@@ -73,14 +82,10 @@ def _record(sources: tuple[str, ...], settings: dict[str, Any]) -> dict[str, Any
     }
 
 
-def _folder(out: Path | None, run: str, record: dict[str, Any]) -> Path:
-    if out is None:
-        stem = "explore-" + re.sub(r"[^\w.-]+", "-", run)[:60]
-        folders = (Path("pipeemb-out", stem if number == 1 else f"{stem}-{number}") for number in count(1))
-        return next(folder for folder in folders if not _conflict(folder, record))
-    if conflict := _conflict(out, record):
-        raise PipeembError(f"{out} {conflict}. Choose another --out.")
-    return out
+def _free_folder(run: str, record: dict[str, Any]) -> Path:
+    stem = "explore-" + re.sub(r"[^\w.-]+", "-", run)[:60]
+    folders = (Path("pipeemb-out", stem if number == 1 else f"{stem}-{number}") for number in count(1))
+    return next(folder for folder in folders if not _conflict(folder, record))
 
 
 def _conflict(folder: Path, record: dict[str, Any]) -> str | None:

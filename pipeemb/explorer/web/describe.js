@@ -1,0 +1,58 @@
+// What a set of pipelines shares, beside how common that is on the whole map.
+
+import { rounded } from "./dom.js";
+import { asNumber, pieceSettings, points } from "./pipelines.js";
+
+const MOST_TRAITS = 8;
+
+function tally(members) {
+  const uses = new Map();
+  for (const point of members)
+    for (const piece of points.parts[point]) uses.set(piece, (uses.get(piece) ?? 0) + 1);
+  const counts = new Map();
+  for (const [piece, times] of uses) {
+    for (const [name, value] of pieceSettings(piece)) {
+      if (!counts.has(name)) counts.set(name, new Map());
+      counts.get(name).set(value, (counts.get(name).get(value) ?? 0) + times);
+    }
+  }
+  return counts;
+}
+
+const total = (counts, covers = () => true) =>
+  [...(counts ?? [])].reduce((sum, [value, times]) => sum + covers(value) * times, 0);
+
+// The commonest value, or the range of a setting whose values are numbers.
+function trait(counts) {
+  const [commonest, times] = [...counts].reduce((a, b) => (b[1] > a[1] ? b : a));
+  const numbers = [...counts.keys()].map(asNumber).sort((a, b) => a - b);
+  if (numbers.includes(null) || times >= 0.8 * total(counts))
+    return { text: commonest, covers: (value) => value === commonest };
+  const [low, high] = [numbers[0], numbers.at(-1)];
+  return {
+    text: `${rounded(low)} to ${rounded(high)}`,
+    covers: (value) => Number(value) >= low && Number(value) <= high,
+  };
+}
+
+let landTally;
+
+export function sharedBy(members) {
+  landTally ??= tally(Array.from({ length: points.land }, (_, point) => point));
+  const traits = [...tally(members)].map(([name, counts]) => {
+    const { text, covers } = trait(counts);
+    const [share, usual] = [
+      total(counts, covers) / members.length,
+      total(landTally.get(name), covers) / points.land,
+    ];
+    // A parameter that fills its whole range says nothing that its component has not.
+    const narrowed =
+      total(counts, covers) / total(counts) >
+      (1.15 * total(landTally.get(name), covers)) / (total(landTally.get(name)) || 1);
+    return { name, text, share, usual, narrowed, surprise: share * Math.log(share / Math.max(usual, 1e-3)) };
+  });
+  return traits
+    .filter(({ share, narrowed }) => share >= 0.5 && narrowed)
+    .sort((a, b) => b.share - a.share || b.surprise - a.surprise)
+    .slice(0, MOST_TRAITS);
+}
