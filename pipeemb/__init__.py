@@ -30,6 +30,8 @@ _HOMES = {
     "Trials": "trials",
     "read_trials": "importers",
     "search": "optimise",
+    "landscape": "analysis.landscape",
+    "evaluate_all": "analysis.landscape.census",
 }
 
 __all__ = ["PipeembError", "plot", *_HOMES]

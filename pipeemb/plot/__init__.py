@@ -18,9 +18,20 @@ _HOMES = {
     "comparison": "panels",
     "animate": "animation",
     "journeys": "travel",
+    "landscape": "relief",
+    "importance": "relief",
+    "agreement": "relief",
+    "prediction": "relief",
+    "surface": "terrain",
+    "optima": "terrain",
     "learning_curves": "embedding",
     "correlations": "embedding",
     "fidelity": "embedding",
+    "heat_map": "tables.marks",
+    "analysis_figures": "tables.analyses",
+    "rank_violins": "tables.studies",
+    "critical_difference": "tables.studies",
+    "study_ranks": "tables.studies",
 }
 
 __all__ = list(_HOMES)

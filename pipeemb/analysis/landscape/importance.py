@@ -1,0 +1,108 @@
+"""Which choices matter: an analysis of variance that respects conditions and discounts chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from pipeemb.analysis.landscape.choices import Choice, span
+
+FALSE_ALARMS = 0.05  # the chance that a landscape of noise gets a row for one choice; the same for pairs
+MOST_PAIRED = 40
+_MOST_LEVELS = 12
+_PIPELINES_PER_LEVEL = 8
+_MARGIN_PASSES = 5
+_NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True)
+class _Term:
+    """One choice or a pair, on the rows where all of it applies."""
+
+    choices: tuple[Choice, ...]
+    rows: np.ndarray
+    cells: np.ndarray
+    margins: tuple[np.ndarray, ...]  # groupings whose effects are not this term's
+
+    @classmethod
+    def of(cls, *choices: Choice) -> "_Term":
+        rows = np.flatnonzero(np.all([choice.applies for choice in choices], axis=0))
+        levels = [_numbered(_levels(choice, rows, len(choices))) for choice in choices]
+        if len(choices) == 1:
+            return cls(choices, rows, levels[0], (np.zeros(len(rows), int),))
+        return cls(choices, rows, _numbered(levels[0] * len(rows) + levels[1]), tuple(levels))
+
+    def test(self, residual: np.ndarray) -> tuple[float, float, np.ndarray]:
+        """The p-value, the sum of squares beyond chance, and the effect on each of the rows."""
+        left = residual[self.rows]
+        cells = self.cells.max(initial=-1) + 1
+        own = cells - sum(margin.max(initial=0) for margin in self.margins) - 1
+        if own < 1 or cells >= len(left):
+            return 1.0, 0.0, left
+        for margin in self.margins * _MARGIN_PASSES:
+            left = left - _means(left, margin)
+        effect = _means(left, self.cells)
+        explained, noise = effect @ effect, np.sum((left - effect) ** 2) / (len(left) - cells)
+        ratio = explained / own / max(noise, _NEGLIGIBLE)
+        return float(fdtrc(own, len(left) - cells, ratio)), explained - own * noise, effect
+
+
+def importance(choices: Sequence[Choice], rank: np.ndarray) -> pd.DataFrame:
+    """A row for each choice, or pair of them, whose effect on the rank of the loss stands out from chance.
+
+    `share` is the part of all variance that it explains and that stronger ones have not, so a choice that
+    an optimiser merely made together with a good one gets none. `best` is its best value on average.
+    """
+    residual = rank - rank.mean()
+    total = residual @ residual
+    found = _explain([_Term.of(choice) for choice in choices], residual)
+    first = [term.choices[0].name for term, _ in found]
+    paired = sorted(choices, key=lambda choice: (choice.name not in first, -choice.applies.sum()))
+    found += _explain([_Term.of(*pair) for pair in combinations(paired[:MOST_PAIRED], 2)], residual)
+    rows = [
+        (
+            " × ".join(choice.name for choice in term.choices),
+            squares / total,
+            len(term.rows) / len(rank),
+            _best_cell(term, rank),
+        )
+        for term, squares in found
+    ]
+    table = pd.DataFrame(rows, columns=["choice", "share", "applies_to", "best"])
+    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+
+def _explain(terms: list[_Term], residual: np.ndarray) -> list[tuple[_Term, float]]:
+    """Take the terms' effects out of `residual`, strongest first."""
+    found = []
+    for term in sorted(terms, key=lambda term: -term.test(residual)[1]):
+        chance, squares, effect = term.test(residual)
+        if chance < FALSE_ALARMS / len(terms):
+            residual[term.rows] -= effect
+            found.append((term, squares))
+    return found
+
+
+def _levels(choice: Choice, rows: np.ndarray, factors: int) -> np.ndarray:
+    groups = int(np.clip((len(rows) / _PIPELINES_PER_LEVEL) ** (1 / factors), 2, _MOST_LEVELS))
+    of_number = len(choice.vocabulary) + np.searchsorted(choice.cuts(groups), choice.numbers[rows], "right")
+    return np.where(choice.words[rows] >= 0, choice.words[rows], of_number)
+
+
+def _numbered(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return (np.bincount(groups, values) / np.bincount(groups))[groups]
+
+
+def _best_cell(term: _Term, rank: np.ndarray) -> str:
+    rows = term.rows[term.cells == term.cells[_means(rank[term.rows], term.cells).argmin()]]
+    return " × ".join(
+        choice.vocabulary[choice.words[rows[0]]] if choice.words[rows[0]] >= 0 else span(choice.numbers[rows])
+        for choice in term.choices
+    )

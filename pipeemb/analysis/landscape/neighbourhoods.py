@@ -1,0 +1,92 @@
+"""Who is near whom, by tree-edit distance or in any vectors. No full matrix of distances is kept."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from pipeemb.errors import PipeembError
+from pipeemb.pipeline import Pipeline
+from pipeemb.progress import progress
+
+Distances = Callable[[np.ndarray], np.ndarray]  # from some rows to all
+
+MAX_TREE_SECONDS = 7200
+VOTERS = (1, 5, 20)
+_CELLS_AT_ONCE = 2**21
+_TIE = 1e-9
+
+
+def by_tree(pipelines: Sequence[Pipeline], tags: bool, cost: str) -> Distances:
+    from pipeemb.distance.forest import Forest
+    from pipeemb.distance.matrix import distance_matrix, pair_seconds
+
+    forest, everyone = Forest(pipelines, tags, cost), np.arange(len(pipelines))
+    seconds = len(forest) ** 2 * pair_seconds(forest, len(forest))
+    if seconds > MAX_TREE_SECONDS:
+        raise PipeembError(
+            f"Comparing these {len(forest):,} trees would take about {seconds / 3600:.0f} core-hours, and "
+            f"the limit is {MAX_TREE_SECONDS // 3600}. Choose fewer runs with --run."
+        )
+    return lambda rows: distance_matrix(forest, rows, everyone)
+
+
+def by_vectors(vectors: Any) -> Distances:
+    """Squared Euclidean distance between the rows of a dense or sparse array."""
+    from sklearn.metrics.pairwise import euclidean_distances
+
+    exact = vectors.astype(float)
+    return lambda rows: euclidean_distances(exact[rows], exact, squared=True)
+
+
+def blocks(distances: Distances, rows: np.ndarray, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some of the rows at a time with their distances, in which a pipeline is endlessly far from itself."""
+    step = max(1, _CELLS_AT_ONCE // count)
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        block = distances(part)
+        block[np.arange(len(part)), part] = np.inf
+        yield part, block
+
+
+def nearest(block: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A mask of each row's nearest `counts`, and of all that tie with the last of them."""
+    ordered = np.sort(np.partition(block, counts.max() - 1, axis=1)[:, : counts.max()], axis=1)
+    return block <= ordered[np.arange(len(block)), counts - 1, None] + _TIE
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    graph: csr_array  # symmetric: a neighbour's neighbour is the pipeline itself
+    counts: np.ndarray  # how many each pipeline chose, before that
+    to_best: np.ndarray  # the distance to the nearest of the best pipelines
+    predicted: dict[int, np.ndarray]  # the mean loss of that many nearest other pipelines
+
+
+def find_neighbours(
+    name: str, distances: Distances, counts: np.ndarray, losses: np.ndarray, best: np.ndarray
+) -> Neighbourhoods:
+    """One pass over all pairs. `losses` is NaN for a failed pipeline, which is a neighbour but no voter."""
+    known = np.isfinite(losses)
+    chosen, to_best = [], np.empty(len(losses))
+    predicted = {voters: np.empty(len(losses)) for voters in VOTERS if voters < known.sum()}
+    with progress(f"Neighbours ({name})", len(losses)) as report:
+        for rows, block in blocks(distances, np.arange(len(losses)), len(losses)):
+            chosen.append(csr_array(nearest(block, counts[rows])))
+            to_best[rows] = np.where(best[rows], 0, block[:, best].min(axis=1))
+            to_voters = block[:, known]
+            for voters, values in predicted.items():
+                values[rows] = _mean_of_nearest(to_voters, losses[known], voters)
+            report(rows[-1] + 1)
+    graph = csr_array(vstack(chosen))
+    return Neighbourhoods(graph + graph.T, np.diff(graph.indptr), to_best, predicted)
+
+
+def _mean_of_nearest(block: np.ndarray, losses: np.ndarray, count: int) -> np.ndarray:
+    """Pipelines that tie for the last places share them, so that no order of the rows matters."""
+    last = np.partition(block, count - 1, axis=1)[:, count - 1, None]
+    inside = block < last - _TIE
+    tied = (block <= last + _TIE) & ~inside
+    return (inside @ losses + (count - inside.sum(axis=1)) * (tied @ losses) / tied.sum(axis=1)) / count

@@ -1,0 +1,128 @@
+"""A landscape's numbers as charts, and the sheet that shows them with its maps."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from pipeemb.analysis.landscape import Landscape
+from pipeemb.analysis.landscape.views import COMPONENT_CONTROL, MEAN_CONTROL
+from pipeemb.analysis.regions import survey
+from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, colours, literal, new_figure, tidy
+from pipeemb.plot.land import KEY_STYLE, fitted, key_columns, small_print, view_of
+from pipeemb.plot.terrain import count_optima, draw_optima, draw_scale, draw_surface, headline
+
+MOST_BARS = 10
+_AGREEMENTS = {
+    "neighbours": "neighbours",
+    "optima_found": "tree's optima found",
+    "basins": "basins",
+    "network": "network",
+}
+_MARKERS = "osD^"
+_CHART = (5.2, 3.4)
+# The sheet, in inches.
+_WIDTH, _MARGIN, _CHART_HEIGHT = 13.2, 0.14, 2.1
+_CELL = (_WIDTH - 2 * _MARGIN) / 3
+
+
+def importance(landscape: Landscape, ax: Axes | None = None) -> Axes:
+    """The choices, and pairs of choices, that explain most of the loss."""
+    ax, table = axes_or_new(ax, _CHART), landscape.importance.head(MOST_BARS)
+    names = [" ×\n".join(literal(part, 30) for part in name.split(" × ")) for name in table["choice"]]
+    bars = ax.barh(range(len(table)), table["share"], color=colours(1)[0], height=0.7)
+    ax.bar_label(bars, fmt="{:.1%}", fontsize=7, padding=2, color=INK)
+    if table.empty:
+        ax.text(0.5, 0.5, "No choice stands out from chance", ha="center", fontsize=9, transform=ax.transAxes)
+    ax.set_xlim(0, 1.18 * table["share"].max() if len(table) else 1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _chart(ax, names, "What matters", "Share of the variance in the rank of the loss")
+    ax.tick_params(axis="y", labelsize=6.5)
+    ax.set_ylim(max(len(table), 4) - 0.5, -0.5)
+    return ax
+
+
+def agreement(landscape: Landscape, ax: Axes | None = None) -> Axes:
+    """How much of the tree's landscape each other neighbourhood keeps."""
+    ax, table = axes_or_new(ax, _CHART), landscape.agreement.set_index("neighbourhood")
+    _dots(ax, {label: table[column].to_numpy() for column, label in _AGREEMENTS.items()})
+    ax.set_xlim(min(0, table[list(_AGREEMENTS)].min().min()) - 0.04, 1.04)
+    _chart(ax, list(table.index), "Agreement with tree neighbourhoods", "1 is the same landscape")
+    _key(ax)
+    return ax
+
+
+def prediction(landscape: Landscape, ax: Axes | None = None) -> Axes:
+    """How well a pipeline's k nearest predict its loss, left out, beside the two controls."""
+    ax, table = axes_or_new(ax, _CHART), landscape.prediction
+    voted = table.dropna(subset="k")
+    _dots(ax, {f"k = {k}": rows["rmse"].to_numpy() for k, rows in voted.groupby("k")})
+    errors = table.set_index("neighbourhood")["rmse"]
+    for control, dashes in ((COMPONENT_CONTROL, "--"), (MEAN_CONTROL, ":")):
+        ax.axvline(errors[control], color=INK, ls=dashes, lw=0.9, label=control)
+    ax.set_xlim(0, 1.08 * errors.max() or 1)
+    names = list(voted["neighbourhood"].unique())
+    _chart(ax, names, "Do neighbours predict the loss?", "Leave-one-out RMSE (lower is better)")
+    _key(ax)
+    return ax
+
+
+def _dots(ax: Axes, series: dict[str, np.ndarray]) -> None:
+    shifts = 0.17 * (np.arange(len(series)) - (len(series) - 1) / 2)
+    for place, ((label, values), colour) in enumerate(zip(series.items(), colours(len(series)), strict=True)):
+        rows = np.arange(len(values)) + shifts[place]
+        ax.plot(values, rows, _MARKERS[place], ms=4.5, color=colour, label=label)
+
+
+def _chart(ax: Axes, names: list[str], title: str, unit: str) -> None:
+    tidy(ax, 7.5)
+    ax.set_yticks(
+        range(len(names)), [name.replace(" encoder", "\nencoder") for name in names], linespacing=0.9
+    )
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
+    ax.set_xlabel(unit, fontsize=8, color=INK)
+    ax.set_title(title, loc="left", fontsize=10, fontweight="bold", color=INK)
+
+
+def _key(ax: Axes) -> None:
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.21), ncols=2, **KEY_STYLE)
+
+
+def landscape(landscape: Landscape, title: str | None = None) -> Figure:
+    """The surface, the optima under the tree and under the last encoder, and the three charts."""
+    land = survey(landscape.atlas)
+    left, right, bottom, top = view_of(land)
+    tall = (_CELL - 0.1) * float(np.clip((top - bottom) / (right - left), 0.55, 1.05))
+    scope = fitted(landscape.scope, _WIDTH, 8.5)
+    maps_at = 1.1 + 0.15 * scope.count("\n")
+    charts_at = maps_at + tall + 1.05
+    height = charts_at + _CHART_HEIGHT + 1.3
+    figure = new_figure((_WIDTH, height), layout="none")
+
+    def write(x: float, y: float, text: str, size: float, colour: str = INK, weight: str = "normal") -> None:
+        figure.text(x / _WIDTH, 1 - y / height, text, fontsize=size, va="top", color=colour, weight=weight)
+
+    def panel(x: float, y: float, width: float, depth: float) -> Axes:
+        return figure.add_axes((x / _WIDTH, 1 - (y + depth) / height, width / _WIDTH, depth / height))
+
+    write(_MARGIN, _MARGIN, literal(title or headline("The landscape", landscape), 120), 13, weight="bold")
+    write(_MARGIN, 0.4, scope, 8.5)
+    encoder = [name for name in landscape.agreement["neighbourhood"] if "encoder" in name][-1]
+    key = {}
+    for column, view in enumerate([None, "tree", encoder]):
+        x = _MARGIN + column * _CELL
+        ax = panel(x, maps_at, _CELL - 0.1, tall)
+        marks = draw_optima(ax, landscape, land, view) if view else draw_surface(ax, landscape, land)
+        key |= {mark.get_label(): mark for mark in marks}
+        write(x, maps_at - 0.38, f"Local optima: {view}" if view else "Loss surface", 10.5, weight="bold")
+        write(x, maps_at - 0.18, count_optima(landscape, view) if view else "", 7.5)
+    draw_scale(panel(_MARGIN + 0.3, maps_at + tall + 0.06, _CELL - 0.9, 0.11), landscape, "horizontal")
+    holder, handles = panel(_MARGIN + _CELL, maps_at + tall + 0.04, 2 * _CELL, 0.5), list(key.values())
+    holder.set_axis_off()
+    holder.legend(handles=handles, loc="upper left", ncols=key_columns(handles, 2 * _CELL), **KEY_STYLE)
+    for column, (chart, names) in enumerate([(importance, 1.6), (agreement, 1.15), (prediction, 1.15)]):
+        chart(
+            landscape, panel(_MARGIN + column * _CELL + names, charts_at, _CELL - names - 0.15, _CHART_HEIGHT)
+        )
+    write(_MARGIN, height - 0.3, fitted(small_print(landscape.atlas), _WIDTH - 0.3, 6.5), 6.5, FAINT_INK)
+    return figure

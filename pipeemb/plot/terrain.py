@@ -1,0 +1,162 @@
+"""A landscape on the map: the loss surface, and the local optima with their basins and network."""
+
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from pipeemb.analysis.landscape import Landscape
+from pipeemb.analysis.landscape.surface import loss_surface
+from pipeemb.analysis.regions import Survey, survey
+from pipeemb.analysis.traces import usual_range
+from pipeemb.errors import unknown
+from pipeemb.plot.canvas import INK
+from pipeemb.plot.labels import Labels
+from pipeemb.plot.land import KEPT, draw_land, finish, map_axes, scatter
+from pipeemb.plot.scale import beside, colour_bar, number
+from pipeemb.plot.traces import BEST, PATH
+
+MOST_OPTIMA = 400
+_BASIN = "#9aa7b3"
+
+
+def surface(landscape: Landscape, ax: Axes | None = None, *, title: str | None = None) -> Axes:
+    """The loss over the map, blank where nothing was measured nearby."""
+    land = survey(landscape.atlas)
+    ax = map_axes(ax, land)
+    key = draw_surface(ax, landscape, land)
+    draw_scale(beside(ax), landscape, "vertical")
+    return finish(
+        ax, landscape.atlas, title or headline("The loss", landscape), key, subtitle=landscape.scope
+    )
+
+
+def optima(
+    landscape: Landscape, neighbourhood: str = "tree", ax: Axes | None = None, *, title: str | None = None
+) -> Axes:
+    """The local optima under one of the landscape's neighbourhoods, their basins, and their network."""
+    land = survey(landscape.atlas)
+    ax = map_axes(ax, land)
+    key = draw_optima(ax, landscape, land, neighbourhood)
+    draw_scale(beside(ax), landscape, "vertical")
+    subtitle = f"Neighbours: {neighbourhood}; {count_optima(landscape, neighbourhood)}. {landscape.scope}"
+    return finish(ax, landscape.atlas, title or headline("Local optima", landscape), key, subtitle=subtitle)
+
+
+def headline(subject: str, landscape: Landscape) -> str:
+    on = f" on {landscape.dataset}" if landscape.dataset else ""
+    return f"{subject}{on}, on the map of {landscape.atlas.space.name}"
+
+
+def count_optima(landscape: Landscape, neighbourhood: str) -> str:
+    found = _of(landscape.optima, neighbourhood)
+    count, funnels = len(found), int(found["funnel"].sum())
+    whose = "" if landscape.complete else " of the sample"
+    drawn = f" (the best {MOST_OPTIMA} are drawn)" * (count > MOST_OPTIMA)
+    return f"{count:,} optim{'um' if count == 1 else 'a'}{whose}{drawn} in {funnels:,} funnel{'s' * (funnels > 1)}"
+
+
+def _of(table: pd.DataFrame, neighbourhood: str) -> pd.DataFrame:
+    rows = table[table["neighbourhood"] == neighbourhood]
+    if rows.empty:
+        raise unknown("neighbourhood", neighbourhood, table["neighbourhood"].unique())
+    return rows
+
+
+def _shades(landscape: Landscape) -> dict[str, Any]:
+    """Dark is good, as on the maps of searches. Values are scores: losses times the measure's sign."""
+    sign = landscape.measure.sign
+    ends = sorted(sign * end for end in usual_range(landscape.pipelines["loss"]))
+    return {"norm": Normalize(*ends), "cmap": mpl.colormaps["viridis" if sign > 0 else "viridis_r"]}
+
+
+def draw_scale(cax: Axes, landscape: Landscape, orientation: str) -> None:
+    losses, measure = landscape.pipelines["loss"], landscape.measure
+    extend = "neither" if losses.max() <= usual_range(losses)[1] else "max" if measure.sign > 0 else "min"
+    colour_bar(
+        cax, ScalarMappable(**_shades(landscape)), str(measure), orientation=orientation, extend=extend
+    )
+
+
+def draw_surface(ax: Axes, landscape: Landscape, land: Survey) -> list[Artist]:
+    """Draw the map with the surface on it, and return the key."""
+    heights, table = loss_surface(landscape.pipelines, land), landscape.pipelines
+    scores = heights.losses * landscape.measure.sign
+    style: dict[str, Any] = {"origin": "lower", "interpolation": "nearest", "zorder": 2, "gid": "surface"}
+    ax.imshow(scores, extent=heights.box, **style, **_shades(landscape))
+    labels = draw_land(ax, land, dots=False)
+    labels.avoid(table[["x", "y"]].to_numpy(), 1.0)
+    key: list[Artist] = [Patch(label="nothing measured nearby", **(KEPT | {"facecolor": "#f8fbfe"}))]
+    if len(failed := table[table["state"] == "failed"]):
+        size = np.clip(180 / np.sqrt(len(failed)), 2, 14)
+        scatter(ax, failed, size, marker="x", c=INK, linewidths=0.6, zorder=4, gid="failed")
+        key.append(_mark("failed or invalid", marker="x", color=INK, ms=5))
+    return [*key, _draw_best(ax, landscape, labels)]
+
+
+def draw_optima(ax: Axes, landscape: Landscape, land: Survey, neighbourhood: str) -> list[Artist]:
+    """Draw the map with the optima on it, and return the key."""
+    found = _of(landscape.optima, neighbourhood).set_index("optimum").head(MOST_OPTIMA)
+    labels, places = draw_land(ax, land, dots=False), found[["x", "y"]].to_numpy()
+    basin = landscape.pipelines[f"basin: {neighbourhood}"]
+    members = landscape.pipelines.assign(basin=basin)[basin.between(0, len(found) - 1)]
+    spokes = np.stack([members[["x", "y"]].to_numpy(), places[members["basin"]]], axis=1)
+    faint: dict[str, Any] = {
+        "color": _BASIN,
+        "alpha": np.clip(25 / np.sqrt(len(members)), 0.1, 0.8),
+        "lw": 0.35,
+    }
+    ax.add_collection(
+        LineCollection(list(spokes), zorder=2, rasterized=len(members) > 500, gid="basins", **faint),
+        autolim=False,
+    )
+    _draw_escapes(ax, found, _of(landscape.network, neighbourhood))
+    sizes = 8 + 900 * np.minimum(found["basin"] / len(basin), 0.25)
+    scores = found["loss"] * landscape.measure.sign
+    rims = np.where(found["funnel"], PATH, "white")
+    look = {"linewidths": 0.7, "zorder": 5, "gid": "optima", **_shades(landscape)}
+    scatter(
+        ax, found[::-1], sizes[::-1], c=scores[::-1], edgecolors=rims[::-1], **look
+    )  # the best lie on top
+    labels.avoid(places, 3.0)
+    whose = "local optimum" if landscape.complete else "optimum of the sample"
+    return [
+        _mark(f"{whose}, sized by its basin", marker="o", mfc="#3b528b", mec="white", ms=7),
+        _mark("bottom of a funnel", marker="o", mfc="#3b528b", mec=PATH, ms=7),
+        _mark("pipeline to its optimum", ls="-", color=_BASIN, lw=0.7),
+        _mark("likeliest escape to a better optimum", ls="-", marker=">", ms=3.5, color=INK, lw=0.7),
+        _draw_best(ax, landscape, labels),
+    ]
+
+
+def _draw_escapes(ax: Axes, found: pd.DataFrame, network: pd.DataFrame) -> None:
+    """All edges would be a hairball, so each optimum shows one."""
+    improving = network[network["target"].map(found["loss"]) < network["source"].map(found["loss"])]
+    edges = improving[~improving["source"].map(found["funnel"]).astype(bool)]
+    edges = edges.sort_values("weight", ascending=False, kind="stable").drop_duplicates("source")
+    starts, ends = (found.loc[edges[end], ["x", "y"]].to_numpy() for end in ("source", "target"))
+    arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.006}
+    heads = {"headwidth": 6, "headlength": 11, "headaxislength": 10}
+    moves = 0.94 * (ends - starts)  # short of the optimum, which would hide the head
+    if len(edges):
+        ax.quiver(*starts.T, *moves.T, color=INK, alpha=0.65, zorder=4, gid="escapes", **arrows, **heads)
+
+
+def _draw_best(ax: Axes, landscape: Landscape, labels: Labels) -> Artist:
+    best = _of(landscape.optima, "tree").iloc[0]
+    label = f"best: {number(best['loss'] * landscape.measure.sign)}"
+    labels.avoid(np.array([[best["x"], best["y"]]]), 30)
+    style: dict[str, Any] = BEST | {"ms": 11}
+    return ax.plot(best["x"], best["y"], zorder=7, gid="best", label=label, **style)[0]
+
+
+def _mark(label: str, **style: Any) -> Line2D:
+    return Line2D([], [], label=label, **({"ls": "none"} | style))
