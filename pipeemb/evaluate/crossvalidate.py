@@ -61,6 +61,7 @@ def cross_validate(
     folds: list[Fold],
     *,
     metric: str = "error",
+    impute: bool = True,
     seed: int = 0,
 ) -> Iterator[tuple[str, list[FoldResult]]]:
     """Each pipeline's name and results as soon as it is done. A pipeline stops at its first failed fold."""
@@ -70,7 +71,7 @@ def cross_validate(
         for name, pipeline in pipelines.items():
             for number, (train, test) in enumerate(folds):
                 if name in outcomes and all(done.status == "ok" for done in outcomes[name].values()):
-                    yield Job(pipeline, train, test, metric, seed=seed, tag=(name, number))
+                    yield Job(pipeline, train, test, metric, impute, seed, tag=(name, number))
 
     for job, outcome in pool.run(jobs()):
         name, number = job.tag

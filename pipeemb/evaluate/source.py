@@ -25,7 +25,7 @@ _HELPERS_IMPORTS = {
 
 def to_source(pipeline: Pipeline, data: Dataset, seed: int = 0) -> str:
     """A module that defines `pipeline`, the same unfitted object that `to_sklearn` gives."""
-    writer = _Writer()
+    writer = Writer()
     body = f"pipeline = {writer.write(describe(pipeline, data, seed))}"
     title = textwrap.fill(str(pipeline), _WIDTH, initial_indent="# ", subsequent_indent="# ")
     header = f"# Made by pipeemb. Call pipeline.fit(X, y), with the columns that were searched on.\n{title}"
@@ -33,7 +33,7 @@ def to_source(pipeline: Pipeline, data: Dataset, seed: int = 0) -> str:
     return f"{header}\n\n{imports}\n\n\n" + "\n\n".join([*writer.helpers.values(), body]) + "\n"
 
 
-class _Writer:
+class Writer:
     def __init__(self) -> None:
         self.imports: set[str] = set()
         self.helpers: dict[str, str] = {}
@@ -98,3 +98,6 @@ def _bracket(opening: str, items: list[str], closing: str, depth: int) -> str:
         return line
     rows = "".join(f"{_INDENT * (depth + 1)}{item},\n" for item in items)
     return f"{opening}\n{rows}{_INDENT * depth}{closing}"
+
+
+_Writer = Writer
