@@ -1,5 +1,6 @@
 """The same worker processes, started beside each worker of a Dask cluster."""
 
+import logging
 import time
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -7,6 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, Reschedule, SchedulerPlugin, WorkerPlugin, get_worker
+from distributed.utils import silence_logging_cmgr
 
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.workers.jobs import Job, Outcome, Setup
@@ -59,7 +61,8 @@ class Cluster:
         return outcome
 
     def close(self) -> None:
-        self._client.close()
+        with silence_logging_cmgr(logging.CRITICAL):  # a client that has lost its scheduler logs a traceback
+            self._client.close()
 
     def _count_threads(self) -> int:
         if self._client.status != "running":
