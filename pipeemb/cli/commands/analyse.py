@@ -1,0 +1,177 @@
+"""`pipeemb analyse`: the culling paper's analyses of a knowledge base, as tables and figures."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipeemb.cli.common import json_option, out_option, print_table
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.files import read_json, read_text, write_csv, write_text
+from pipeemb.progress import note, progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pipeemb.analysis.knowledge import Analysis
+
+_RECORD, _RECORD_VERSION = "analysis.json", 1
+_MOST_DRAWN = 30  # datasets that get figures of their own, unless they are named
+
+
+@click.command()
+@click.argument("knowledge", default="broad")
+@click.option("--against", metavar="KNOWLEDGE", help="A second base to compare with.")
+@click.option(
+    "--only",
+    metavar="NAME",
+    multiple=True,
+    help="Run and print this analysis: counts, times, ranks, components, component-ranks, bases, challenge, "
+    "welch, groups, hits, oracle, expected or normalised. Repeatable. [default: all that apply]",
+)
+@click.option("-k", "ks", type=int, multiple=True, help="A size of cull. Repeatable. [default: 1 4 8 10 19]")
+@click.option("--metric", help="What a table that does not say holds, such as accuracy. [default: error]")
+@click.option("--order", metavar="FILE", help="Ranks that separate the rounded losses of KNOWLEDGE.")
+@click.option("--welch", metavar="FILE", help="Published Welch matrices, for a table of means.")
+@click.option(
+    "--landmarker", "landmarkers", metavar="NAME", multiple=True, help="A column to compare datasets by."
+)
+@click.option("--landmarks-from", metavar="KNOWLEDGE", help="Where a target's own landmarker losses are.")
+@click.option(
+    "--meta-predictor",
+    "meta_predictors",
+    metavar="NAME",
+    multiple=True,
+    help="Also compare the bases without these. [default: those of broad, or of the paper]",
+)
+@click.option("--include-target", is_flag=True, help="Let the leaderboard see the target, as the paper does.")
+@click.option(
+    "--dataset",
+    "datasets",
+    metavar="NAME",
+    multiple=True,
+    help=f"Draw the violins and the Welch matrix of this dataset. [default: the first {_MOST_DRAWN}]",
+)
+@click.option("--draw/--no-draw", default=True, help="Draw a figure for each table.")
+@click.option(
+    "--format", "suffix", type=click.Choice(["png", "svg", "pdf"]), default="png", help="Of figures."
+)
+@json_option
+@out_option(None, "The folder for the results. [default: one under pipeemb-out, named after the settings]")
+def command(
+    only: tuple[str, ...],
+    datasets: tuple[str, ...],
+    draw: bool,
+    suffix: str,
+    as_json: bool,
+    out: Path | None,
+    **options: Any,
+) -> None:
+    """Analyse a knowledge base: what it holds, how hard its datasets are, and what culling by it is worth.
+
+    KNOWLEDGE is a shipped name (broad by default) or a CSV table, as for `pipeemb cull`.
+    """
+    analysis = _analysis(**options)
+    knowledge = analysis.knowledge
+    for name in set(datasets) - set(knowledge.datasets):
+        raise unknown(f"dataset of {knowledge.name}", name, knowledge.datasets)
+    digest = _digest(analysis)
+    folder = out or Path("pipeemb-out", f"analyse-{_file_stem(Path(knowledge.name).stem)}-{digest[:6]}")
+    _require_own_folder(folder, digest)
+    tables, skipped = _tables(analysis, only)
+    write_text(folder / _RECORD, json.dumps({"version": _RECORD_VERSION, "settings": digest}))
+    for name, table in tables.items():
+        write_csv(folder / f"{name}.csv", table)
+    if draw:
+        _draw(analysis, tables, datasets, folder, suffix)
+    _print(tables if only or as_json else {"challenge": tables["challenge"]}, skipped, as_json)
+    click.echo(f"Wrote {', '.join(tables)} to {folder}", err=True)
+
+
+def _analysis(
+    knowledge: str,
+    against: str | None,
+    landmarks_from: str | None,
+    metric: str | None,
+    order: str | None,
+    **rest: Any,
+) -> "Analysis":
+    from pipeemb.analysis.knowledge import Analysis
+    from pipeemb.meta import read_knowledge
+
+    other, marks = (
+        read_knowledge(name, metric=metric) if name else None for name in (against, landmarks_from)
+    )
+    return Analysis(
+        read_knowledge(knowledge, metric=metric, order=order), other, landmarks_from=marks, **rest
+    )
+
+
+def _digest(analysis: "Analysis") -> str:
+    """Of all that the tables depend on. Files count by their content."""
+    settings = dict(vars(analysis), welch=analysis.welch and read_text(analysis.welch))
+    for name in ("knowledge", "against", "landmarks_from"):
+        settings[name] = (base := settings[name]) and (base.rows.to_csv(), base.metric, base.base)
+    return hashlib.blake2b(repr(settings).encode(), digest_size=16).hexdigest()
+
+
+def _file_stem(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name)[:60]
+
+
+def _require_own_folder(folder: Path, digest: str) -> None:
+    from pipeemb.analysis.knowledge import ANALYSES
+
+    if (folder / _RECORD).is_file():
+        if read_json(folder / _RECORD) != {"version": _RECORD_VERSION, "settings": digest}:
+            raise PipeembError(f"{folder} holds an analysis of different settings. Choose another --out.")
+    elif found := next((path for name in ANALYSES for path in folder.glob(f"{name}.*")), None):
+        raise PipeembError(f"{folder} already holds a {found.name} of other origin. Choose another --out.")
+
+
+def _tables(analysis: "Analysis", only: tuple[str, ...]) -> "tuple[dict[str, pd.DataFrame], dict[str, str]]":
+    from pipeemb.analysis.knowledge import ANALYSES, NotApplicable
+
+    tables, skipped = {}, {}
+    for name in only or ANALYSES:
+        try:
+            tables[name] = analysis.table(name)
+        except NotApplicable as error:
+            if only:
+                raise PipeembError(f"{name}: {error}") from None
+            skipped[name] = str(error)
+    return tables, skipped
+
+
+def _draw(
+    analysis: "Analysis", tables: "dict[str, pd.DataFrame]", named: tuple[str, ...], folder: Path, suffix: str
+) -> None:
+    from pipeemb import plot
+
+    known = analysis.knowledge.datasets
+    if not named and len(known) > _MOST_DRAWN and tables.keys() & {"components", "welch"}:
+        note(f"Only the first {_MOST_DRAWN} datasets get figures of their own. Name others with --dataset.")
+    with progress("Drawing", len(tables)) as report:
+        for done, (name, table) in enumerate(tables.items()):
+            for dataset, figure in plot.analysis_figures(analysis, name, table, named or known[:_MOST_DRAWN]):
+                # The number keeps apart names that differ only in what a file name cannot hold.
+                stem = f"{name}/{known.index(dataset) + 1}-{_file_stem(dataset)}" if dataset else name
+                plot.save(figure, folder / f"{stem}.{suffix}")
+                report(done, stem)
+
+
+def _print(tables: "dict[str, pd.DataFrame]", skipped: dict[str, str], as_json: bool) -> None:
+    for reason in dict.fromkeys(skipped.values()):
+        note(f"Skipped {', '.join(name for name in skipped if skipped[name] == reason)}. {reason}")
+    if as_json:
+        records = {
+            name: json.loads(t.to_json(orient="records", double_precision=15)) for name, t in tables.items()
+        }
+        click.echo(json.dumps({"tables": records, "skipped": skipped}, indent=1))
+        return
+    for name, table in tables.items():
+        click.echo(f"\n{name}")
+        print_table(table)

@@ -1,0 +1,1 @@
+"""Figures of the tables that `analyse` and `study` compute."""
