@@ -30,6 +30,8 @@ _HOMES = {
     "Trials": "trials",
     "read_trials": "importers",
     "search": "optimise",
+    "explore": "explorer",
+    "Explorer": "explorer",
     "landscape": "analysis.landscape",
     "evaluate_all": "analysis.landscape.census",
 }

@@ -6,6 +6,7 @@ The searches are stored under --runs, so the script resumes.
 import argparse
 from pathlib import Path
 
+import pandas as pd
 import shared_datasets
 
 import pipeemb as pe
@@ -36,7 +37,10 @@ def main():
                 result = searcher.run(f"seed {seed}", trials=options.trials, seed=seed)
                 print(name, result.name, result.loss, flush=True)
             tables.append(knowledge_from_trials(searcher.trials(), whole))
-    merge_knowledge(tables).save(options.out)
+    # Landmarked culling compares datasets by the landmarkers, which no search runs.
+    searched, systematic = merge_knowledge(tables), pe.read_knowledge("classic").rows
+    rows = pd.concat([searched.rows, systematic[systematic["role"] == "landmarker"]])
+    pe.Knowledge.from_rows(rows, signatures=searched.signatures, base="opportunistic").save(options.out)
 
 
 if __name__ == "__main__":
