@@ -31,7 +31,8 @@ CHECKPOINTS = (25, 50, 100, 200)
 
 
 def ours(searcher, optimiser, seed, trials):
-    name, start = f"{optimiser} {seed}", time.process_time()
+    # A new name each time: an interrupted run reuses its fits, but is timed from its first suggestion.
+    name, start = f"{optimiser} {seed} {time.time_ns()}", time.process_time()
     searcher.run(name, trials=trials, seed=seed, optimiser=optimiser)
     seconds = time.process_time() - start
     run = searcher.trials().select(name)

@@ -135,6 +135,14 @@ class Searcher:
         """Every run in the store."""
         return self._store.read()
 
+    def fold_losses(self, pipeline: Pipeline) -> list[float]:
+        """The stored losses of a pipeline that succeeded on every fold, in the folds' order."""
+        observed = [self._store.earlier(pipeline, fold) for fold in range(len(self._fits.folds))]
+        losses = [row[1] for row in observed if row and row[1] is not None]
+        if len(losses) < len(observed):
+            raise PipeembError(f"{pipeline} has not succeeded on every fold. Ask for a run's best pipeline.")
+        return losses
+
     def write_source(self, pipeline: Pipeline, file_name: str = SOURCE_FILE) -> None:
         """Save the pipeline as Python source in the output folder, if there is one."""
         if self.out is not None:

@@ -56,11 +56,12 @@ def test_losses_equal_scikit_learns(tmp_path):
 
 
 def test_runs_share_fits_and_only_their_best_meets_the_test_rows(tmp_path, toy_space, plugin, fit_log):
-    space, data = pe.load_space(toy_space(k="1 | 5 | 15 | 40")), pe.read_dataset("iris")
+    space, data = pe.load_space(toy_space(k="1 | 5 | 15 | 40", pause="0.1")), pe.read_dataset("iris")
     with Searcher(space, data, tmp_path, folds=4, plugins=[plugin], workers=2) as searcher:
         first = searcher.run("first", trials=4)
         second = searcher.run("second", trials=4, seed=1, optimiser="random", info={"strategy": "control"})
         made = fit_log()
+        assert np.mean(searcher.fold_losses(first.best)) == pytest.approx(first.loss)
         assert searcher.run("first", trials=4) == first
         with pytest.raises(pe.PipeembError, match="a budget of 4 trials"):
             searcher.run("first", trials=3)
