@@ -26,6 +26,11 @@ class Survey:
     references: pd.DataFrame  # x, y, island, kept
 
     @property
+    def divided(self) -> bool:
+        """Whether regions hold several islands. Otherwise each is one disc."""
+        return len(self.islands) > len(self.regions)
+
+    @property
     def box(self) -> Box:
         corners = np.concatenate(list(self.regions["outline"]))
         (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)

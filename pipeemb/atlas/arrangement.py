@@ -55,7 +55,7 @@ def arrange(
         crowding = (_overlaps(centres, sizes, regions) ** 2).sum(-1) / len(radii)
         losses = (
             -_correlation(mapped, true)
-            + pull * (extent + 1e-6).sqrt() / (sizes**2).sum()
+            + min(pull, 0.02 + pull * done**3) * (extent + 1e-6).sqrt() / (sizes**2).sum()
             + 0.005 * 4000**done * crowding
         )
         optimiser.zero_grad()

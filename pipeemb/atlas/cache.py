@@ -13,19 +13,21 @@ from pipeemb.progress import note
 from pipeemb.space import Space
 
 _PROBES = 300
+_QUICK_TO_PLACE = 20_000
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("PIPEEMB_CACHE") or user_cache_path("pipeemb")) / f"atlases-{FORMAT_VERSION}"
 
 
-def atlas_for(space: Space, pipelines: Iterable[Pipeline] = ()) -> Atlas:
+def atlas_for(space: Space, pipelines: Iterable[Pipeline] = (), *, inferred: bool = False) -> Atlas:
     """The first shipped, or else the oldest cached, atlas whose space holds `space` and `pipelines`.
 
     Age decides so that later runs never move a map. Where none serves, one is trained, fitted and cached.
+    A space that was `inferred` from the pipelines shifts as they grow, so then only they need to be held.
     """
     pipelines, outgrown = list(pipelines), None
-    probes = [space.default, *space.sample(_PROBES, stratified=True)]
+    probes = [] if inferred and pipelines else [space.default, *space.sample(_PROBES, stratified=True)]
     for path in [*shipped_atlases().values(), *_cached()]:
         try:
             atlas = load_atlas(path)
@@ -73,7 +75,7 @@ def _new_atlas(space: Space) -> Atlas:
     from pipeemb.embed import train
 
     note(f"There is no map of {space.name} yet. Making one takes about a minute, once.")
-    atlas = Atlas.fit(space, train(space))
+    atlas = Atlas.fit(space, train(space)).with_everything(_QUICK_TO_PLACE)
     try:
         atlas.save(cache_folder() / f"{space.key}{SUFFIX}")
     except PipeembError as error:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.atlas.arrangement import arrange
-from pipeemb.atlas.atlas import Atlas, References
+from pipeemb.atlas.atlas import REFERENCES, Atlas, References
 from pipeemb.atlas.islands import divide, numbers_of
 from pipeemb.atlas.layout import METRICS, UmapSettings, lay_out
 from pipeemb.atlas.learning import learn_network
@@ -23,7 +23,9 @@ from pipeemb.space import Space
 _FEWEST_REFERENCES, _MOST_REFERENCES = 100, 50_000
 _NODES_PER_REFERENCE = 50  # larger trees get fewer references, which keeps the time level
 _WIDEST = 256
-_SMALLEST_RADIUS = 0.45
+# Numbers differ by less than choices do, so without a push their pipelines would shrink into dots.
+_SPREADING = 0.5
+_SMALLEST_ISLAND, _SMALLEST_REGION = 0.45, 0.75  # radii; a region needs room for its name
 _CHECKED, _BALANCED_CHECKED, _FEWEST_CHECKED = 1500, 1000, 200
 _CHECK_SECONDS = 1.0
 _CHOICES: dict[str, tuple[Any, ...]] = {
@@ -74,14 +76,16 @@ class Fitter:
             return projection(self._encoder.embed(pipelines), np.array(numbers_of(self._islands, pipelines)))
 
         uniform, *balanced = (measure(place(sample), true, unseen=new) for sample, true, new in self._checks)
+        # More pipelines make a better fit, but only a slower and no clearer picture.
+        shown = np.sort(np.random.default_rng(self._seed).permutation(len(self._island))[:REFERENCES])
         return Atlas(
             space=self._space,
             encoder=self._encoder,
             islands=self._islands,
             projection=projection,
-            references=References(self._space, [pipeline.text for pipeline in self._references]),
-            positions=projection(self._vectors, self._island),
-            island=self._island,
+            references=References(self._space, [self._references[row].text for row in shown]),
+            positions=projection(self._vectors[shown], self._island[shown]),
+            island=self._island[shown],
             quality=uniform,
             balanced_quality=balanced[0] if balanced else None,
             settings=settings,
@@ -93,13 +97,14 @@ class Fitter:
         inputs = (self._vectors - self._means[island]) / self._spreads[island, None]
         basis = _basis(inputs)
         layout = lay_out(self._vectors @ basis, island, settings, self._seed)
-        weights = learn_network(inputs @ basis, island, layout, self._seed)
+        weights = learn_network(inputs @ basis, island, layout, _SPREADING * self._space.has_ranges, self._seed)
         weights |= {name: (basis @ weights[name]).astype(np.float32) for name in ("linear", "weights1")}
         unit = Projection(
             self._means, self._spreads, **weights, centres=np.zeros((count, 2)), radii=np.ones(count)
         )
         # A squared spread is half the mean tree distance within the island.
-        radii = np.maximum((self._spreads / self._spreads.max()).astype(float) ** 2, _SMALLEST_RADIUS)
+        smallest = _SMALLEST_REGION if self._islands[0].others is None else _SMALLEST_ISLAND
+        radii = np.maximum((self._spreads / self._spreads.max()).astype(float) ** 2, smallest)
         region = np.unique([each.region for each in self._islands], return_inverse=True)[1]
         local = unit(self._vectors, island)
         centres = arrange(self._vectors, local, island, self._uniform, radii, region, self._seed)

@@ -19,7 +19,7 @@ _FILL = 0.7  # scales true squared distances, whose mean is 2, so that the point
 
 
 def learn_network(
-    inputs: np.ndarray, island: np.ndarray, layout: np.ndarray, seed: int
+    inputs: np.ndarray, island: np.ndarray, layout: np.ndarray, spreading: float, seed: int
 ) -> dict[str, np.ndarray]:
     """Weights for `in_disc`, from standardised vectors (n, width) and their layout in unit discs (n, 2)."""
     rng = np.random.default_rng(seed)
@@ -31,7 +31,7 @@ def learn_network(
     network = SimpleNamespace(**weights)
     all_inputs, all_targets = (torch.tensor(array, dtype=torch.float32) for array in (inputs, layout))
     chances = np.array([len(rows) for rows in members]) ** 0.75
-    steps = min(_STEPS, 150 + len(inputs))
+    steps = min(max(_STEPS, len(inputs) // 6), 150 + len(inputs))
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=_DECAY, fused=True)
     with progress("Fitting the map", steps) as report:
         for step in range(steps):
@@ -42,7 +42,7 @@ def learn_network(
             batch = all_inputs[rows]
             points = in_disc(network, batch, torch.tensor(chosen), torch.tanh)
             off_layout = ((points - all_targets[rows]) ** 2).sum(-1)[real].mean()
-            loss = off_layout + _pair_loss(points, batch, real)
+            loss = off_layout + _pair_loss(points, batch, real, spreading)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -77,7 +77,7 @@ def _batch(members: list[np.ndarray], rng: np.random.Generator) -> tuple[torch.T
     return torch.tensor(rows), torch.tensor(real)
 
 
-def _pair_loss(points: torch.Tensor, inputs: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+def _pair_loss(points: torch.Tensor, inputs: torch.Tensor, real: torch.Tensor, spreading: float) -> torch.Tensor:
     """Low where each point's nearest in the embedding are near it on the map, and distances keep their order."""
     pairs = real[:, :, None] & real[:, None, :] & ~torch.eye(_BATCH, dtype=torch.bool)
     counts = real.sum(1)[:, None, None]
@@ -89,7 +89,8 @@ def _pair_loss(points: torch.Tensor, inputs: torch.Tensor, real: torch.Tensor) -
     found = gaps.isfinite()
     surprise = -(share.log() * found).sum() / found.sum().clamp(min=1)
     stress = ((mapped - true * _FILL) ** 2 * pairs).sum() / pairs.sum().clamp(min=1)
-    return surprise + stress
+    crowding = (closeness**3).sum() / real.sum()
+    return surprise + stress + spreading * crowding
 
 
 def _squared_distances(points: torch.Tensor) -> torch.Tensor:

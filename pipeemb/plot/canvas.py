@@ -39,6 +39,17 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] = (7.0, 5.6)) -> Axes
     return new_figure(size).add_subplot() if ax is None else ax
 
 
+def fit_figure_to(ax: Axes, margin: float = 0.12) -> None:
+    """Resize the figure to hold the axes with their titles and keys. Layout engines clip these round a map."""
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    to_inches = figure.dpi_scale_trans.inverted()
+    whole = ax.get_tightbbox().transformed(to_inches).padded(margin)  # type: ignore[union-attr]
+    own = ax.bbox.transformed(to_inches).frozen()
+    figure.set_size_inches(*whole.size)
+    ax.set_position((*(own.p0 - whole.p0) / whole.size, *own.size / whole.size))
+
+
 def literal(text: object, limit: int | None = None) -> str:
     """A user's text as matplotlib must be given it to draw it unchanged, cut in the middle past `limit`."""
     plain = str(text)

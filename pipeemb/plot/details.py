@@ -9,12 +9,11 @@ from matplotlib.lines import Line2D
 from pipeemb.analysis.regions import Box, describe, references_in, region_box, survey, values_of
 from pipeemb.atlas import Atlas
 from pipeemb.pipeline import Pipeline
-from pipeemb.plot.canvas import INK, axes_or_new, colours, literal
-from pipeemb.plot.land import BACKING, CIRCLE, draw_land, finish
+from pipeemb.plot.canvas import INK, colours, literal
+from pipeemb.plot.land import BACKING, CIRCLE, draw_land, finish, map_axes
 from pipeemb.plot.spaces import colour_by
 from pipeemb.plot.traces import BEST
 
-_SIZE = (7.0, 6.8)
 _MOST_SHARED = 6
 
 
@@ -30,7 +29,7 @@ def zoom(
     table = describe(pipelines, atlas.references)
     shared = table[(table["share"] >= 0.8) & (table["share"] > table["background_share"] + 0.15)]
     by = by or _most_telling(pipelines, points)
-    values, ax = values_of(pipelines, by), axes_or_new(ax, _SIZE)
+    values, ax = values_of(pipelines, by), map_axes(ax, land)
     draw_land(ax, land)
     key = colour_by(ax, points, values, by)
     left, right, bottom, top = region_box(atlas, where) if isinstance(where, str) else where
@@ -64,8 +63,9 @@ def _most_telling(pipelines: list[Pipeline], points: pd.DataFrame) -> str:
 
 def pairs(atlas: Atlas, table: pd.DataFrame, ax: Axes | None = None, *, title: str | None = None) -> Axes:
     """Draw the table of `analysis.pairs.example_pairs` or `compare_pairs`. Stars mark similar pairs."""
-    ax = axes_or_new(ax, _SIZE)
-    labels = draw_land(ax, survey(atlas))
+    land = survey(atlas)
+    ax = map_axes(ax, land)
+    labels = draw_land(ax, land)
     key: list[Artist] = []
     for place, (row, colour) in enumerate(zip(table.itertuples(), colours(len(table)), strict=True), 1):
         kind = getattr(row, "kind", "pair")
@@ -83,8 +83,9 @@ def neighbours(
     atlas: Atlas, pipeline: Pipeline, table: pd.DataFrame, ax: Axes | None = None, *, title: str | None = None
 ) -> Axes:
     """Draw a pipeline with the table of `analysis.pairs.nearest_neighbours`."""
-    ax, centre = axes_or_new(ax, _SIZE), atlas.place([pipeline])[0]
-    labels, (colour,) = draw_land(ax, survey(atlas)), colours(1)
+    land, centre = survey(atlas), atlas.place([pipeline])[0]
+    ax = map_axes(ax, land)
+    labels, (colour,) = draw_land(ax, land), colours(1)
     labels.avoid(np.vstack([centre, table[["x", "y"]].to_numpy()]), 10)
     key: list[Artist] = [*ax.plot(*centre, zorder=7, label="the pipeline", **BEST)]
     for place, row in enumerate(table.itertuples(), 1):

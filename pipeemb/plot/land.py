@@ -13,7 +13,7 @@ from matplotlib.patches import Patch, Polygon
 
 from pipeemb.analysis.regions import Box, Survey
 from pipeemb.atlas import Atlas
-from pipeemb.plot.canvas import FAINT_INK, INK, literal
+from pipeemb.plot.canvas import FAINT_INK, INK, fit_figure_to, literal, new_figure
 from pipeemb.plot.labels import Labels, wrapped
 
 KEPT = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
@@ -21,16 +21,25 @@ CULLED = {"facecolor": "#e4e4e4", "edgecolor": "#c4c4c4", "linewidth": 0.5, "hat
 _CULLED_HATCH = {"hatchcolor": "#d4d4d4", "hatch_linewidth": 0.4}
 _KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#c6c6c6", "#707070"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
-_MANY_REGIONS = 9  # from here on there is no water to spare, so names go inside their regions
+_INCHES = 6.0
+_OWN_FIGURE = "map"
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+
+
+def map_axes(ax: Axes | None, land: Survey) -> Axes:
+    """The caller's axes, or new ones of the map's shape, round which `finish` fits their figure."""
+    if ax is not None:
+        return ax
+    left, right, bottom, top = view_of(land)
+    figure = new_figure((_INCHES, _INCHES * min(1.0, (top - bottom) / (right - left))), layout="none")
+    return figure.add_axes((0, 0, 1, 1), gid=_OWN_FIGURE)
 
 
 def view_of(land: Survey) -> Box:
     """The land, with room round it for names."""
     left, right, bottom, top = land.box
-    names_outside = len(land.regions) < _MANY_REGIONS and land.regions["name"].any()
-    margin = (0.055 if names_outside else 0.015) * max(right - left, top - bottom)
+    margin = (0.045 if land.divided else 0.015) * max(right - left, top - bottom)
     return left - margin, right + margin, bottom - margin, top + margin
 
 
@@ -49,14 +58,13 @@ def draw_land(
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     labels = Labels(ax, list(land.regions["outline"]))
-    inside = len(land.regions) >= _MANY_REGIONS
     for number, region in enumerate(land.regions.itertuples()):
         style = KEPT if region.kept else CULLED | _CULLED_HATCH
         if region.name in fills:
             style = style | {"facecolor": fills[region.name], "edgecolor": FAINT_INK}
         ax.add_artist(Polygon(region.outline, zorder=0, label=f"_{region.name}", **style))
         if region.name and (region.kept or name_culled):
-            _name_region(labels, number, region, style, notes.get(region.name), inside)
+            _name_region(labels, number, region, style, notes.get(region.name), land)
     _draw_islands(ax, land, labels, fills)
     if dots:
         references = land.references
@@ -68,19 +76,20 @@ def draw_land(
 
 
 def _name_region(
-    labels: Labels, number: int, region: Any, style: Mapping[str, Any], note: str | None, inside: bool
+    labels: Labels, number: int, region: Any, style: Mapping[str, Any], note: str | None, land: Survey
 ) -> None:
-    name, fill = wrapped(_shortened(region.name), 9 if inside else 13), style["facecolor"]
+    inside, many = not land.divided, len(land.regions) > 12
+    name, fill = wrapped(_shortened(region.name), 9 if many else 14), style["facecolor"]
     look: dict[str, Any] = {"land": number, "gid": f"region-{number}", "color": _ink(region.kept, fill)}
+    look["fontweight"] = "bold" if region.kept and not many else "normal"
     if note:
         name += f"\n{note}" if inside or "\n" in name else f"  {note}"
     if inside:
         backing = BACKING if fill == KEPT["facecolor"] else None
-        labels.add(name, region.outline, 6.2, bbox=backing, **look)
+        labels.add(name, region.outline, 6.2 if many else 8, bbox=backing, **look)
     else:
         tab = {"boxstyle": "round,pad=0.22", "fc": fill, "ec": style["edgecolor"], "lw": style["linewidth"]}
-        weight = "bold" if region.kept else "normal"
-        labels.add(name, region.outline, 8, where="shore", bbox=tab, fontweight=weight, **look)
+        labels.add(name, region.outline, 8, where="shore", bbox=tab, **look)
 
 
 def _shortened(name: str) -> str:
@@ -100,7 +109,7 @@ def discs(land: Survey) -> np.ndarray:
 
 
 def _draw_islands(ax: Axes, land: Survey, labels: Labels, fills: Mapping[str, Any]) -> None:
-    if len(land.islands) == len(land.regions):
+    if not land.divided:
         return
     outlines, kept = discs(land), land.islands["kept"]
     faces = np.where(kept, "none" if fills else "#f8fbfe", CULLED["facecolor"])
@@ -157,6 +166,8 @@ def finish(
     ax.set_xlabel(
         fitted(small_print(atlas), inches, 6), fontsize=6, color=FAINT_INK, labelpad=8 + 11.5 * rows
     )
+    if ax.get_gid() == _OWN_FIGURE:
+        fit_figure_to(ax)
     return ax
 
 

@@ -16,12 +16,11 @@ from matplotlib.patches import Patch
 from pipeemb.analysis.regions import Survey, as_numbers, survey, values_of
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
-from pipeemb.plot.canvas import axes_or_new, colours, literal
-from pipeemb.plot.land import KEPT, draw_land, finish, land_key, scatter
+from pipeemb.plot.canvas import colours, literal
+from pipeemb.plot.land import KEPT, draw_land, finish, land_key, map_axes, scatter
 from pipeemb.plot.scale import beside, colour_bar, number
 from pipeemb.space import Space
 
-_SIZE = (7.0, 6.4)
 _MOST_CATEGORIES = 18
 _ABSENT = "#c9ced3"
 
@@ -29,7 +28,8 @@ _ABSENT = "#c9ced3"
 def space(atlas: Atlas, by: str | None = None, ax: Axes | None = None, *, title: str | None = None) -> Axes:
     """The space, coloured by `predictor`, by a step's role such as `preprocessor`, or by any parameter."""
     by = by or ("predictor" if atlas.space.predictors else atlas.references[0].steps[0].name)
-    values, land, ax = values_of(atlas.references, by), survey(atlas), axes_or_new(ax, _SIZE)
+    values, land = values_of(atlas.references, by), survey(atlas)
+    ax = map_axes(ax, land)
     draw_land(ax, land, dots=False)
     named_on_map = by == "predictor" and len(land.regions) > 1
     key = colour_by(ax, land.references, values, by, keyed=not named_on_map)
@@ -78,7 +78,8 @@ def _palette(values: list[str]) -> dict[str, str]:
 def culled(atlas: Atlas, smaller: Space, ax: Axes | None = None, *, title: str | None = None) -> Axes:
     """What a culling kept of the atlas's space. The rest is grey."""
     atlas.place(smaller.sample(20, stratified=True))  # refuses a space that is no part of this one
-    land, ax = survey(atlas, smaller), axes_or_new(ax, _SIZE)
+    land = survey(atlas, smaller)
+    ax = map_axes(ax, land)
     draw_land(ax, land)
     title = title or f"What the culling kept of the space {atlas.space.name}"
     return finish(ax, atlas, title, land_key(True), subtitle=_kept_in_words(atlas.space, smaller, land))
@@ -110,7 +111,7 @@ def regions(
         raise PipeembError(
             f"None of the values is for a predictor of the space {atlas.space.name} ({names})."
         )
-    ax = axes_or_new(ax, _SIZE)
+    ax = map_axes(ax, land)
     shades = ScalarMappable(Normalize(known.min(), known.max()), "viridis")
     colour_bar(beside(ax), shades, label)
     fills = dict.fromkeys(land.regions["name"], "white") | {

@@ -20,9 +20,9 @@ from pipeemb.analysis.regions import Survey, survey
 from pipeemb.analysis.traces import Measure, Traces, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
-from pipeemb.plot.canvas import INK, axes_or_new
+from pipeemb.plot.canvas import INK
 from pipeemb.plot.labels import Labels
-from pipeemb.plot.land import BACKING, CIRCLE, KEPT, discs, draw_land, finish, land_key, scatter
+from pipeemb.plot.land import BACKING, CIRCLE, KEPT, discs, draw_land, finish, land_key, map_axes, scatter
 from pipeemb.plot.scale import LossScale, beside, number
 from pipeemb.trials import Run, Trials
 
@@ -98,7 +98,7 @@ def trace(atlas: Atlas, trials: Trials, ax: Axes | None = None, *, title: str | 
     runs = list(trials.runs.values())
     subject = runs[0].name if len(runs) == 1 else "the searches"
     panel = Panel.of(title or f"Where {subject} went in {atlas.space.name}", runs, atlas, traces)
-    ax, scale = axes_or_new(ax, (7.0, 6.4)), LossScale(trials, traces)
+    ax, scale = map_axes(ax, panel.land), LossScale(trials, traces)
     draw_panel(ax, panel, scale)
     scale.draw(beside(ax), "vertical")
     return finish(ax, atlas, panel.title, trace_key([panel]), subtitle=panel.summary.replace("\n", "; "))

@@ -1,0 +1,100 @@
+import random
+import subprocess
+import sys
+from itertools import combinations, islice
+
+import numpy as np
+import pytest
+from matplotlib.path import Path as Outline
+from scipy.spatial.distance import pdist, squareform
+from scipy.stats import spearmanr
+from sklearn.decomposition import PCA
+from sklearn.manifold import trustworthiness
+
+import pipeemb as pe
+from pipeemb.analysis.regions import survey
+from pipeemb.atlas.atlas import shipped_atlases
+
+
+@pytest.fixture(scope="module", params=["classic", "broad"])
+def atlas(request):
+    return pe.load_atlas(request.param)
+
+
+def test_it_is_small_and_made_from_the_shipped_space_and_encoder(atlas):
+    name, sample = atlas.space.name, atlas.references[:20]
+    assert shipped_atlases()[name].stat().st_size < 3.5e6
+    assert atlas.space.key == pe.load_space(name).key
+    assert np.array_equal(atlas.encoder.embed(sample), pe.load_encoder(name).embed(sample))
+
+
+def test_a_pipeline_has_one_place_alone_in_a_batch_shuffled_and_reloaded(atlas, tmp_path):
+    pipelines = atlas.space.sample(120, seed=4, stratified=True)
+    together = atlas.place(pipelines)
+    order = random.Random(0).sample(range(120), 120)
+    atlas.save(tmp_path / "copy")
+    assert np.array_equal(np.vstack([atlas.place([pipeline]) for pipeline in pipelines]), together)
+    assert np.array_equal(atlas.place(pipelines[row] for row in order), together[order])
+    assert np.array_equal(pe.load_atlas(tmp_path / "copy").place(pipelines), together)
+    assert np.array_equal(atlas.place(pe.Pipeline.parse(pipeline.text) for pipeline in pipelines), together)
+    assert atlas.place([]).shape == (0, 2)
+
+
+def test_stored_positions_are_those_that_place_gives(atlas):
+    assert np.allclose(atlas.place(atlas.references[::25]), atlas.positions[::25], atol=1e-4)
+    if atlas.space.name == "classic":
+        assert len(atlas.everything) == 69_960
+        assert np.allclose(atlas.place(islice(atlas.space, 0, 7000, 100)), atlas.everything[:7000:100], atol=1e-4)
+
+
+def test_every_pipeline_lies_in_the_region_with_its_predictors_name_and_no_other(atlas):
+    pipelines = atlas.space.sample(600, seed=9, stratified=True)
+    points, regions = atlas.place(pipelines), survey(atlas).regions
+    assert sorted(regions["name"]) == sorted(atlas.space.predictors)
+    for region in regions.itertuples():
+        own = [pipeline.predictor == region.name for pipeline in pipelines]
+        assert Outline(region.outline).contains_points(points).tolist() == own
+    for first, second in combinations(regions["outline"], 2):
+        assert not Outline(first).intersects_path(Outline(second))
+
+
+def test_the_classic_map_keeps_distances_and_records_how_well():
+    atlas = pe.load_atlas("classic")
+    references = set(atlas.references)
+    unseen = atlas.space.sample(1500, seed=77, where=lambda p: p not in references and atlas.encoder.held_out(p))
+    true, points = pe.tree_distances(unseen), atlas.place(unseen)
+    trust = trustworthiness(true, points, n_neighbors=10, metric="precomputed")
+    order = spearmanr(squareform(true), pdist(points)).statistic
+    control = PCA(2).fit_transform(atlas.encoder.embed(unseen))
+    assert trust >= 0.96 > trustworthiness(true, control, n_neighbors=10, metric="precomputed")
+    assert order >= 0.8
+    assert atlas.quality.trustworthiness == pytest.approx(trust, abs=0.005)
+    assert atlas.quality.spearman == pytest.approx(order, abs=0.02)
+
+
+def test_a_pipeline_of_another_space_is_refused(atlas):
+    with pytest.raises(pe.PipeembError, match="Perceptron9"):
+        atlas.place([pe.Pipeline.parse("Perceptron9")])
+
+
+def test_a_damaged_missing_or_other_file_is_refused(tmp_path):
+    content = bytearray(shipped_atlases()["classic"].read_bytes())
+    (tmp_path / "short").write_bytes(content[:-100])
+    content[-100] ^= 1
+    (tmp_path / "flipped").write_bytes(content)
+    pe.load_encoder("classic").save(tmp_path / "encoder")
+    causes = {"short": "damaged", "flipped": "damaged", "encoder": "not an atlas", "missing": "no such atlas"}
+    for name, cause in causes.items():
+        with pytest.raises(pe.PipeembError, match=cause):
+            pe.load_atlas(tmp_path / name)
+
+
+def test_placing_and_drawing_load_nothing_that_fitting_needs():
+    script = """
+import sys, pipeemb as pe
+from pipeemb.atlas import atlas_for
+smaller = pe.load_space("classic").restrict(["KNN"])
+pe.plot.culled(atlas_for(smaller), smaller)
+print([name for name in ("umap", "numba", "torch", "sklearn", "matplotlib.pyplot") if name in sys.modules])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
