@@ -55,7 +55,7 @@ def fit(
     with _one_thread():
         model: Model = WeightedCounts(vocabulary)
         if not is_long:
-            width = settings.dimensions or min(256, 64 * math.ceil(vocabulary.token_features / 64))
+            width = settings.dimensions or min(256, 64 * math.ceil(vocabulary.ramps.stop / 64))
             examples = pool.tokens.take(np.arange(0, pool.count * GROUP, 1 + pool.count // 500))
             model = MetricModel(vocabulary, examples, width)
         model.to(device)

@@ -43,7 +43,11 @@ def _head_start(vocabulary: Vocabulary, examples: Tokens, width: int) -> Tensor:
         counts = torch.tensor(per_pipeline(vocabulary.features(examples), examples).toarray()) * lengths
         axes = torch.pca_lowrank(counts, min(3 * width // 4, *counts.shape))[2]
     scattered = functional.normalize(torch.randn(len(lengths), width - axes.shape[1]))
-    return torch.cat([axes, scattered - axes @ (axes.T @ scattered)], dim=1) * lengths[:, None]
+    table = torch.cat([axes, scattered - axes @ (axes.T @ scattered)], dim=1)
+    ramps = table[vocabulary.ramps].view(-1, vocabulary.segments + 1, width)
+    left, _, right = torch.linalg.svd(ramps, full_matrices=False)
+    ramps.copy_(left @ right)  # the nearest directions that are orthonormal within each number
+    return table * lengths[:, None]
 
 
 class Transformer(nn.Module):
@@ -77,6 +81,13 @@ class MetricModel(nn.Module):
         self.table = nn.Parameter(_head_start(vocabulary, examples, width))
         self.transformer = Transformer(vocabulary, CONTEXT_WIDTH, dropout=0.0)
         self.projection = nn.Parameter(torch.zeros(CONTEXT_WIDTH, width))
+        # Left free, a number's ramps learn to zigzag, and a sweep of it no longer moves steadily.
+        self.table.register_hook(self._hold_ramps)
+
+    def _hold_ramps(self, gradient: Tensor) -> Tensor:
+        held = gradient.clone()
+        held[self.vocabulary.ramps] = 0
+        return held
 
     def forward(self, tokens: Tokens) -> Tensor:
         """(batch, width): the sum of the tokens' vectors."""
@@ -105,7 +116,6 @@ class Autoencoder(nn.Module):
         super().__init__()
         self.vocabulary = vocabulary
         self.transformer = Transformer(vocabulary, width, _DROPOUT)
-        # A number is written out as the segment of its scale that it lies in.
         self.written = nn.Embedding(vocabulary.feature_count, width)
         self.decoder = nn.ModuleList(
             nn.TransformerDecoderLayer(width, HEADS, 2 * width, _DROPOUT, batch_first=True, norm_first=True)
@@ -119,7 +129,7 @@ class Autoencoder(nn.Module):
         features, is_token = self.vocabulary.features(tokens), _is_token(tokens, device)
         memory = self.transformer(features, is_token)
         targets = torch.full(is_token.shape, PAD, device=device)
-        targets[is_token] = torch.as_tensor(features.indices[features.indptr[1:] - 1], device=device).long()
+        targets[is_token] = torch.as_tensor(self.vocabulary.spelling(tokens), device=device)
         vectors = _with_order(self.written(functional.pad(targets[:, :-1], (1, 0), value=START)))
         future = nn.Transformer.generate_square_subsequent_mask(targets.shape[1], device)
         for layer in self.decoder:

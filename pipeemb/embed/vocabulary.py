@@ -21,7 +21,8 @@ _TALLY = 24
 _TALLIED_STEPS = 8
 _PART_TALLIES = 4  # leaves and inner nodes, within the last step and before it
 # Each feature's share of the squared distance at the start of training. A rename changes two tokens.
-_TOKEN_SHARE, _PART_SHARE, _STEP_SHARE = 0.5, 0.3, 0.1
+_TOKEN_SHARE, _NUMBER_SHARE, _PART_SHARE, _STEP_SHARE = 0.5, 0.3, 0.3, 0.1
+_RAMP_OVERLAP = 0.75  # the segments' worth of squared distance that smoothing takes away
 
 
 class Kind(NamedTuple):
@@ -56,19 +57,21 @@ class Tokens:
 
 
 class Vocabulary:
-    """Each kind of token has a feature. A number also has `segments` ramps that rise one after another.
+    """Each kind of token has a feature. A number also has ramps, which rise one after another.
 
     With orthogonal ramps, the squared distance between two numbers is close to their graded cost.
+    The ramps overlap, so that a number traces a smooth curve that never turns back.
     With `shaped`, a token also has features for its bare label and for its place in the tree.
     """
 
     def __init__(self, kinds: Iterable[Kind], tags: bool, graded: bool, segments: int, shaped: bool) -> None:
         self.kinds, self.tags, self.graded = list(kinds), tags, graded
         self.segments, self.shaped = segments, shaped
-        is_number = np.array([kind.label is None for kind in self.kinds])
-        self._first_ramp = len(self.kinds) + segments * (np.cumsum(is_number) - 1)
-        shares = [_TOKEN_SHARE] * len(self.kinds) + [1 / segments] * (segments * is_number.sum())
-        self.token_features = len(shares)
+        self._is_number = np.array([kind.label is None for kind in self.kinds])
+        self._first_ramp = len(self.kinds) + (segments + 1) * (np.cumsum(self._is_number) - 1)
+        shares = np.where(self._is_number, _NUMBER_SHARE, _TOKEN_SHARE).tolist()
+        shares += [1 / (segments - _RAMP_OVERLAP)] * ((segments + 1) * self._is_number.sum())
+        self.ramps = slice(len(self.kinds), len(shares))
 
         # Tree-edit distance sees labels alone, so `True` under one parameter is partly `True` under another.
         self._first_label = np.zeros(len(self.kinds), np.intp)
@@ -135,15 +138,22 @@ class Vocabulary:
     def features(self, tokens: Tokens) -> csr_array:
         """A sparse (tokens, features) matrix."""
         found = [(tokens.kinds, np.ones(len(tokens.kinds), np.float32))]
-        for ramp in range(self.segments):
-            risen = np.clip(tokens.positions * self.segments - ramp, 0, 1)
-            found.append((self._first_ramp[tokens.kinds] + ramp, risen))
+        for ramp in range(self.segments + 1 if self._is_number.any() else 0):
+            # Centred, so that all values of a number lie about equally far from other tokens.
+            middle = (_rise(0 - ramp) + _rise(self.segments - ramp)) / 2
+            risen = (_rise(tokens.positions * self.segments - ramp) - middle) * self._is_number[tokens.kinds]
+            found.append((self._first_ramp[tokens.kinds] + ramp, risen.astype(np.float32)))
         if self.shaped:
             found += self._shape_features(tokens)
         columns, weights = (np.column_stack(part) for part in zip(*found, strict=True))
-        used = weights > 0
+        used = weights != 0
         starts = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
         return csr_array((weights[used], columns[used], starts), shape=(len(columns), self.feature_count))
+
+    def spelling(self, tokens: Tokens) -> np.ndarray:
+        """One feature for each token, for a decoder to write. For a number, it is the nearest ramp."""
+        ramps = self._first_ramp[tokens.kinds] + np.rint(tokens.positions * self.segments).astype(np.intp)
+        return np.where(self._is_number[tokens.kinds], ramps, tokens.kinds)
 
     def _shape_features(self, tokens: Tokens) -> list[tuple[np.ndarray, np.ndarray]]:
         """Columns, and whether each token has them."""
@@ -157,6 +167,12 @@ class Vocabulary:
             count = _count_before(owners * (tally.max() + 1) + tally)
             found.append((self._first_tally + tally * _TALLY + count, is_counted & (count < _TALLY)))
         return found
+
+
+def _rise(at: np.ndarray | int) -> np.ndarray:
+    """A smooth step from 0 at -1 to 1 at +1."""
+    clipped = np.clip(at, -1, 1)
+    return 0.5 + clipped * (1 - np.abs(clipped) / 2)
 
 
 def _count_before(values: np.ndarray) -> np.ndarray:
