@@ -1,9 +1,10 @@
 """A landscape's numbers as charts, and the sheet that shows them with its maps."""
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pipeemb.analysis.landscape import Landscape
 from pipeemb.analysis.landscape.views import COMPONENT_CONTROL, MEAN_CONTROL
@@ -22,7 +23,7 @@ _AGREEMENTS = {
 _MARKERS = "osD^"
 _CHART = (5.2, 3.4)
 # The sheet, in inches.
-_WIDTH, _MARGIN, _CHART_HEIGHT = 13.2, 0.14, 2.1
+_WIDTH, _MARGIN, _CHART_HEIGHT = 13.2, 0.14, 2.4
 _CELL = (_WIDTH - 2 * _MARGIN) / 3
 
 
@@ -35,7 +36,7 @@ def importance(landscape: Landscape, ax: Axes | None = None) -> Axes:
     if table.empty:
         ax.text(0.5, 0.5, "No choice stands out from chance", ha="center", fontsize=9, transform=ax.transAxes)
     ax.set_xlim(0, 1.18 * table["share"].max() if len(table) else 1)
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1))
     _chart(ax, names, "What matters", "Share of the variance in the rank of the loss")
     ax.tick_params(axis="y", labelsize=6.5)
     ax.set_ylim(max(len(table), 4) - 0.5, -0.5)
@@ -85,7 +86,7 @@ def _chart(ax: Axes, names: list[str], title: str, unit: str) -> None:
 
 
 def _key(ax: Axes) -> None:
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.21), ncols=2, **KEY_STYLE)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.19), ncols=2, **KEY_STYLE)
 
 
 def landscape(landscape: Landscape, title: str | None = None) -> Figure:
@@ -108,7 +109,7 @@ def landscape(landscape: Landscape, title: str | None = None) -> Figure:
     write(_MARGIN, _MARGIN, literal(title or headline("The landscape", landscape), 120), 13, weight="bold")
     write(_MARGIN, 0.4, scope, 8.5)
     encoder = [name for name in landscape.agreement["neighbourhood"] if "encoder" in name][-1]
-    key = {}
+    key: dict[object, Artist] = {}
     for column, view in enumerate([None, "tree", encoder]):
         x = _MARGIN + column * _CELL
         ax = panel(x, maps_at, _CELL - 0.1, tall)

@@ -20,12 +20,12 @@ from pipeemb.analysis.traces import usual_range
 from pipeemb.errors import unknown
 from pipeemb.plot.canvas import INK
 from pipeemb.plot.labels import Labels
-from pipeemb.plot.land import KEPT, draw_land, finish, map_axes, scatter
+from pipeemb.plot.land import draw_land, finish, map_axes, scatter
 from pipeemb.plot.scale import beside, colour_bar, number
 from pipeemb.plot.traces import BEST, PATH
 
 MOST_OPTIMA = 400
-_BASIN = "#9aa7b3"
+_BASIN = "#56a0d9"
 
 
 def surface(landscape: Landscape, ax: Axes | None = None, *, title: str | None = None) -> Axes:
@@ -61,7 +61,8 @@ def count_optima(landscape: Landscape, neighbourhood: str) -> str:
     count, funnels = len(found), int(found["funnel"].sum())
     whose = "" if landscape.complete else " of the sample"
     drawn = f" (the best {MOST_OPTIMA} are drawn)" * (count > MOST_OPTIMA)
-    return f"{count:,} optim{'um' if count == 1 else 'a'}{whose}{drawn} in {funnels:,} funnel{'s' * (funnels > 1)}"
+    noun = "optimum" if count == 1 else "optima"
+    return f"{count:,} {noun}{whose}{drawn} in {funnels:,} funnel{'s' * (funnels > 1)}"
 
 
 def _of(table: pd.DataFrame, neighbourhood: str) -> pd.DataFrame:
@@ -74,8 +75,8 @@ def _of(table: pd.DataFrame, neighbourhood: str) -> pd.DataFrame:
 def _shades(landscape: Landscape) -> dict[str, Any]:
     """Dark is good, as on the maps of searches. Values are scores: losses times the measure's sign."""
     sign = landscape.measure.sign
-    ends = sorted(sign * end for end in usual_range(landscape.pipelines["loss"]))
-    return {"norm": Normalize(*ends), "cmap": mpl.colormaps["viridis" if sign > 0 else "viridis_r"]}
+    low, high = sorted(sign * end for end in usual_range(landscape.pipelines["loss"]))
+    return {"norm": Normalize(low, high), "cmap": mpl.colormaps["viridis" if sign > 0 else "viridis_r"]}
 
 
 def draw_scale(cax: Axes, landscape: Landscape, orientation: str) -> None:
@@ -94,7 +95,7 @@ def draw_surface(ax: Axes, landscape: Landscape, land: Survey) -> list[Artist]:
     ax.imshow(scores, extent=heights.box, **style, **_shades(landscape))
     labels = draw_land(ax, land, dots=False)
     labels.avoid(table[["x", "y"]].to_numpy(), 1.0)
-    key: list[Artist] = [Patch(label="nothing measured nearby", **(KEPT | {"facecolor": "#f8fbfe"}))]
+    key: list[Artist] = [Patch(label="nothing measured nearby", fc="#f8fbfe", ec=_BASIN, lw=0.5)]
     if len(failed := table[table["state"] == "failed"]):
         size = np.clip(180 / np.sqrt(len(failed)), 2, 14)
         scatter(ax, failed, size, marker="x", c=INK, linewidths=0.6, zorder=4, gid="failed")
@@ -143,11 +144,17 @@ def _draw_escapes(ax: Axes, found: pd.DataFrame, network: pd.DataFrame) -> None:
     edges = improving[~improving["source"].map(found["funnel"]).astype(bool)]
     edges = edges.sort_values("weight", ascending=False, kind="stable").drop_duplicates("source")
     starts, ends = (found.loc[edges[end], ["x", "y"]].to_numpy() for end in ("source", "target"))
-    arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "inches", "width": 0.006}
-    heads = {"headwidth": 6, "headlength": 11, "headaxislength": 10}
+    arrows: dict[str, Any] = {
+        "angles": "xy",
+        "scale_units": "xy",
+        "scale": 1,
+        "units": "inches",
+        "width": 0.006,
+    }
+    arrows |= {"headwidth": 6, "headlength": 11, "headaxislength": 10}
     moves = 0.94 * (ends - starts)  # short of the optimum, which would hide the head
     if len(edges):
-        ax.quiver(*starts.T, *moves.T, color=INK, alpha=0.65, zorder=4, gid="escapes", **arrows, **heads)
+        ax.quiver(*starts.T, *moves.T, color=INK, alpha=0.75, zorder=4, gid="escapes", **arrows)
 
 
 def _draw_best(ax: Axes, landscape: Landscape, labels: Labels) -> Artist:
@@ -158,5 +165,5 @@ def _draw_best(ax: Axes, landscape: Landscape, labels: Labels) -> Artist:
     return ax.plot(best["x"], best["y"], zorder=7, gid="best", label=label, **style)[0]
 
 
-def _mark(label: str, **style: Any) -> Line2D:
-    return Line2D([], [], label=label, **({"ls": "none"} | style))
+def _mark(label: str, ls: Any = "none", **style: Any) -> Line2D:
+    return Line2D([], [], label=label, ls=ls, **style)

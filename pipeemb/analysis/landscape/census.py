@@ -47,11 +47,11 @@ def evaluate_all(
     """
     wanted, label = _pipelines(space, sample, seed), metric_named(metric).label
     require_registered(space)
-    splits = make_folds(data.y, folds, seed)
+    splits, impute = make_folds(data.y, folds, seed), not imputes_itself(space)
     settings = {"dataset": data.fingerprint, "test share": 0, "folds": folds, "metric": metric, "seed": seed}
     settings |= {"time limit": time_limit, "memory limit": memory_limit}
-    info = {"tool": "pipeemb", "strategy": RUN, "dataset": data.name, "signature": data.signature}
-    info |= {"columns": prepare(data).shape.columns, "metric": metric, "folds": folds, "seed": seed}
+    info = {"tool": "pipeemb", "strategy": RUN, "seed": seed, "dataset": data.name, "folds": folds}
+    info |= {"signature": data.signature, "columns": prepare(data).shape.columns, "metric": metric}
     with closing(Store(None if out is None else Path(out) / FILE_NAME, space, settings)) as store:
         store.open_run(RUN, space, label, {}, info)
         ledger = _Ledger(store, folds)
@@ -60,7 +60,7 @@ def evaluate_all(
                 Workers(data, time_limit=time_limit, memory_limit=memory_limit, **pool_options) as pool,
                 progress("Evaluating", len(wanted)) as report,
             ):
-                results = cross_validate(pool, left, splits, metric=metric, seed=seed)
+                results = cross_validate(pool, left, splits, metric=metric, seed=seed, impute=impute)
                 for done, (name, outcomes) in enumerate(results, len(wanted) - len(left) + 1):
                     for fold, *observed in outcomes:
                         ledger.add(left[name], fold, seed, observed)

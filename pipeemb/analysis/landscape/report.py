@@ -102,7 +102,7 @@ def landscape(
     counts = {state: int(everything["state"].eq(state).sum()) for state in STATES}
     if (scored := counts["measured"] + counts["estimated"]) < FEWEST_PIPELINES:
         raise PipeembError(
-            f"A landscape needs {FEWEST_PIPELINES} pipelines with a loss, and there are {scored}. Evaluate more."
+            f"A landscape needs {FEWEST_PIPELINES} pipelines with a loss, not {scored}. Evaluate more."
         )
     table = everything[everything["state"] != "unfinished"]
     pipelines = [trials.pipeline(pipeline_id) for pipeline_id in table.index]

@@ -36,6 +36,8 @@ def find_rules(choices: Sequence[Choice], wanted: np.ndarray, losses: np.ndarray
     left = np.ones(len(wanted), bool)
     while listed and len(rows) < MOST_RULES and (best := _best_rule(conditions, bits, wanted, left)):
         covered = np.unpackbits(np.bitwise_and.reduce(bits[list(best)]), count=len(wanted)).astype(bool)
+        if wanted[covered & left].mean() <= wanted.mean():  # merely the least bad of what is left
+            break
         text = _in_words([conditions[number] for number in best], choices, covered)
         hits, median = (covered & wanted).sum(), pd.Series(losses[covered]).median()
         rows.append((text, covered.sum(), hits / covered.sum(), hits / wanted.sum(), median))

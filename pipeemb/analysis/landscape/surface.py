@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from pipeemb.analysis.regions import Box, Survey
 
-REACH = 0.015  # of the map's longer side
+REACH = 0.012  # of the map's longer side
 CELLS = 500  # along that side
 _MOST_NEAR = 16
 

@@ -1,0 +1,93 @@
+"""The figures and the command."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial import KDTree
+
+import pipeemb as pe
+from pipeemb.analysis.landscape.surface import loss_surface
+from pipeemb.analysis.regions import survey
+
+
+def drawn(ax, gid):
+    return next(artist for artist in ax.get_children() if artist.get_gid() == gid)
+
+
+def test_the_surface_shows_the_losses_nearby_and_is_blank_elsewhere(classic, plant, atlas):
+    losses = {
+        p: 0.1 if p.predictor == "KNN" else 0.4 for p in classic.restrict(["KNN", "MLP"]).sample(100, 0, True)
+    }
+    table = pe.landscape(plant(classic, losses), atlas).pipelines
+    surface = loss_surface(table, survey(atlas))
+    (left, right, bottom, top), (rows, columns) = surface.box, surface.losses.shape
+    xs = left + (np.arange(columns) + 0.5) * (right - left) / columns
+    ys = bottom + (np.arange(rows) + 0.5) * (top - bottom) / rows
+    away, nearest = KDTree(table[["x", "y"]]).query(np.stack(np.meshgrid(xs, ys), axis=-1))
+    assert np.isnan(surface.losses[away > surface.reach]).all()
+    close = away < surface.reach / 8
+    assert close.sum() > 50
+    assert surface.losses[close] == pytest.approx(table["loss"].to_numpy()[nearest[close]])
+
+
+def test_optima_and_basins_are_drawn_where_they_lie(two_wells, wells, atlas):
+    ax = pe.plot.optima(two_wells)
+    assert np.array(drawn(ax, "optima").get_offsets())[::-1] == pytest.approx(atlas.place(wells[:2]))
+    assert len(drawn(ax, "basins").get_segments()) == 480
+    assert drawn(ax, "best").get_xydata() == pytest.approx(atlas.place(wells[:1]))
+    with pytest.raises(pe.PipeembError, match="Did you mean 'one-hot'"):
+        pe.plot.optima(two_wells, "onehot")
+
+
+def test_a_maximised_sample_is_shown_as_scores_with_its_failures(grid, wells, plant, atlas):
+    first, *others = grid.sample(40)
+    results = {p: wells[2][p] - 1 for p in others} | {first: "crashed"}
+    ax = pe.plot.surface(pe.landscape(plant(grid, results, metric="accuracy", maximised=True), atlas))
+    assert drawn(ax, "surface").get_array().min() > 0.6
+    assert np.array(drawn(ax, "failed").get_offsets()) == pytest.approx(atlas.place([first]))
+    assert any("sample" in text.get_text() for text in ax.texts)
+
+
+def test_the_charts_draw_the_tables(two_wells):
+    bars = pe.plot.importance(two_wells).patches
+    assert [bar.get_width() for bar in bars] == list(two_wells.importance["share"].head(10))
+    assert list(pe.plot.agreement(two_wells).lines[0].get_xdata()) == list(two_wells.agreement["neighbours"])
+    lines = {line.get_label(): line.get_xdata()[0] for line in pe.plot.prediction(two_wells).lines}
+    assert lines["mean of all (control)"] == two_wells.prediction["rmse"].iloc[-1]
+
+
+@pytest.fixture
+def table(classic, wells, tmp_path, monkeypatch):
+    """The two wells as another tool's table of accuracies."""
+    monkeypatch.chdir(tmp_path)
+    rows = [classic.to_config(p) | {"accuracy": 1 - loss} for p, loss in wells[2].items()]
+    pd.DataFrame(rows).to_csv("runs.csv", index=False)
+    return "runs.csv", "--space", "classic"
+
+
+def test_the_command_reads_another_tools_table_and_overwrites_nothing(table, wells, run_cli):
+    status, output, _ = run_cli("landscape", "--json", *table)
+    result = json.loads(output)
+    assert status == 0 and result["maximised"] and not result["complete"]
+    assert result["optima"][0]["pipeline_id"] == wells[0].id
+    assert len(pd.read_csv("pipeemb-out/landscape/landscape-pipelines.csv")) == 480
+
+    status, _, errors = run_cli("landscape", *table, "--neighbours", 1, "--out", "pipeemb-out/landscape")
+    assert status == 1 and "other runs or settings" in errors
+    status, output, _ = run_cli("landscape", *table, "--neighbours", 1)
+    assert status == 0 and "The best local optima of the sample" in output and " 0.9 measured" in output
+    assert Path("pipeemb-out/landscape-2/landscape.png").is_file()
+
+
+def test_a_saved_record_is_read_and_a_newer_one_refused(table, run_cli):
+    Path("old").mkdir()
+    record = Path(
+        shutil.copy(Path(__file__).parents[1] / "formats" / "landscape-v1.json", "old/landscape.json")
+    )
+    assert "other runs or settings" in run_cli("landscape", *table, "--out", "old")[2]
+    record.write_text(record.read_text().replace('"version": 1', '"version": 2'))
+    assert "newer pipeemb" in run_cli("landscape", *table, "--out", "old")[2]
