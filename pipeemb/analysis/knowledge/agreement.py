@@ -59,7 +59,7 @@ def oracle_agreement(knowledge: Knowledge, chosen: Mapping[str, Mapping[str, Cul
     for dataset, by_strategy in chosen.items():
         own, row = knowledge.ranks.loc[dataset], dict[str, object](dataset=dataset)
         if leaderboard := by_strategy.get("leaderboard"):
-            row["leaderboard"] = _pearson(own, pd.Series(leaderboard.scores))
+            row["leaderboard"] = _pearson(own, pd.Series(leaderboard.scores).rank())
         if landmarked := by_strategy.get("landmarked"):
             row["landmarked"] = _pearson(own, knowledge.ranks.loc[landmarked.nearest])
             row["most_similar"] = landmarked.nearest

@@ -1,0 +1,139 @@
+"""A study's report: its tables as CSV, its figures, and one page that shows them."""
+
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+import pandas as pd
+
+from pipeemb import plot
+from pipeemb.analysis.study import Findings, findings, summarise
+from pipeemb.analysis.study.tables import ALL
+from pipeemb.errors import PipeembError
+from pipeemb.files import write_csv, write_text
+from pipeemb.progress import note, progress
+from pipeemb.study import Design, read_results
+from pipeemb.study.running import open_ledgers
+from pipeemb.trials import Trials
+from pipeemb.trials.store import read_store
+
+_MOST_RUNS_EXPLORED = 300  # in the one explorer of the whole study
+_HEADINGS = {
+    "strategies": "Strategies: mean rank, share of datasets in the top half, consistency, and runs",
+    "friedman": "Friedman's test",
+    "groups": "Means by type of strategy, knowledge base and k",
+    "datasets": "Consistency, and failed runs of a strategy, by dataset",
+    "failures": "Failures",
+    "best-pipelines": "Best pipelines",
+}
+_STYLE = (
+    "body{font:15px/1.5 system-ui,sans-serif;color:#1f2933;max-width:72rem;margin:2rem auto;padding:0 1rem}"
+    "img{max-width:100%}table{border-collapse:collapse;display:block;overflow-x:auto;font-size:13px}"
+    "td,th{padding:.2rem .7rem;border-bottom:1px solid #d5dbe1;text-align:left}h2{font-size:1.1rem}"
+)
+
+
+def require_own_folder(folder: Path) -> None:
+    names = (
+        "report.html",
+        "explorer.html",
+        "ranks.png",
+        "runs.csv",
+        "ranks.csv",
+        "groups.csv",
+        "datasets.csv",
+    )
+    found = [name for name in names if (folder / name).exists()]
+    if found and not any(folder.glob("datasets/*/results.json")):
+        raise PipeembError(f"{folder} holds a {found[0]} that no study wrote. Choose another --out.")
+
+
+def write_report(design: Design, folder: Path, maps: bool = True) -> tuple[pd.DataFrame, list[str]]:
+    """Returns the table of strategies, and what the study found in a few lines."""
+    runs = read_results(design, folder)
+    if (runs["status"] == "pending").all():
+        raise PipeembError(f"No run has ended in {folder} yet. Start the study, or give its --out.")
+    found = findings(runs)
+    write_csv(folder / "runs.csv", _flat(runs))
+    for name, table in found.tables.items():
+        write_csv(folder / f"{name}.csv", table)
+    figures = _draw_ranks(found, folder)
+    mapped = _draw_maps(design, folder) if maps else []
+    summary = summarise(found)
+    write_text(folder / "report.html", _page(design.name, summary, found, figures, mapped))
+    return found.tables["strategies"], summary
+
+
+def _flat(runs: pd.DataFrame) -> pd.DataFrame:
+    folds = runs["fold_losses"].map(lambda losses: " ".join(f"{loss:.6g}" for loss in losses))
+    return runs.assign(fold_losses=folds, kept=runs["kept"].map(", ".join))
+
+
+def _draw_ranks(found: Findings, folder: Path) -> list[str]:
+    groups = dict.fromkeys([ALL, *(group for group, _ in found.tests)]) if len(found.ranks["cv"]) else {}
+    files = ["ranks.png" if group == ALL else f"ranks-{group}.png" for group in groups]
+    for group, file in zip(groups, files, strict=True):
+        plot.save(plot.study_ranks(found, group), folder / file)
+    return files
+
+
+def _draw_maps(design: Design, folder: Path) -> list[str]:
+    """A map and an explorer for each dataset, whose losses share a scale, and an explorer of them all."""
+    from pipeemb.atlas import atlas_for
+    from pipeemb.explorer import write_explorer
+    from pipeemb.importers import read_trials
+    from pipeemb.plot.panels import MOST_PANELS
+
+    ledgers = [ledger for ledger in open_ledgers(design, folder) if ledger.has_searched]
+    if not ledgers:
+        return []
+    if len(design.strategies) > MOST_PANELS:
+        note(f"No maps are drawn of more than {MOST_PANELS} strategies. Choose runs with `pipeemb plot`.")
+        return []
+    atlas, mapped, whole = atlas_for(design.space), [], []
+    with progress("Drawing the maps", len(ledgers)) as report:
+        for done, ledger in enumerate(ledgers):
+            report(done, ledger.source.name)
+            trials = _in_design(read_store(ledger.folder), design)
+            if not trials.runs:
+                continue
+            mapped.append(ledger.source.name)
+            plot.save(plot.comparison(atlas, trials), ledger.folder / "map.png")
+            write_explorer(atlas, trials, ledger.folder / "explorer.html")
+            if len(design.datasets) * design.runs_per_dataset <= _MOST_RUNS_EXPLORED:
+                whole.append(trials)
+    if whole:
+        write_explorer(atlas, read_trials(whole), folder / "explorer.html")
+    return mapped
+
+
+def _in_design(trials: Trials, design: Design) -> Trials:
+    """The runs that have started, in the order of the design's strategies."""
+    order = [plan.name for plan in design.strategies]
+    started = [trials.runs[name] for name in trials.frame["run"].unique()]
+    runs = [run for run in started if run.info["strategy"] in order and run.info["seed"] in design.seeds]
+    return trials.select(
+        *(run.name for run in sorted(runs, key=lambda run: order.index(run.info["strategy"])))
+    )
+
+
+def _page(name: str, summary: list[str], found: Findings, figures: list[str], mapped: list[str]) -> str:
+    parts = [
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(name)}</title>',
+        f"<style>{_STYLE}</style><h1>{escape(name)}</h1>",
+        *(f"<p>{escape(line)}</p>" for line in summary),
+        *(f'<img src="{quote(file)}" alt="The ranks of the strategies">' for file in figures),
+    ]
+    for key, heading in _HEADINGS.items():
+        if len(table := found.tables.get(key, ())):
+            html = pd.DataFrame(table).to_html(
+                index=False, border=0, na_rep="-", float_format="{:.3g}".format
+            )
+            parts.append(f"<h2>{escape(heading)}</h2>{html}")
+    for dataset in mapped:
+        place = quote(f"datasets/{dataset}")
+        parts.append(
+            f'<h2>{escape(dataset)} (<a href="{place}/explorer.html">explore</a>)</h2>'
+            f'<img loading="lazy" src="{place}/map.png" alt="Where each strategy sent the search">'
+        )
+    return "\n".join(parts)
