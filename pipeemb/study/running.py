@@ -115,13 +115,11 @@ class _Runner:
         }
         if result.best is None:
             return fields
-        frame = self._searcher.trials().frame
-        folds = frame[(frame["run"] == result.name) & (frame["pipeline_id"] == result.best.id)]
         return fields | {
             "status": "ok",
             "cv_loss": result.loss,
             "test_loss": result.test_loss,
-            "fold_losses": folds.sort_values("fold")["loss"].tolist(),
+            "fold_losses": self._searcher.fold_losses(result.best),
             "structure": " -> ".join(result.best.structure),
             "best_pipeline": str(result.best),
         }

@@ -12,7 +12,7 @@ FAILED, PENDING = "failed", "pending"
 
 
 def runs_of(losses):
-    """From {dataset: {strategy: [a loss or a status for each seed]}}. Test losses are in the opposite order."""
+    """From {dataset: {strategy: [a loss or a status for each seed]}}. Test losses run the other way."""
     rows = []
     for dataset, strategies in losses.items():
         for name, seeds in strategies.items():

@@ -112,7 +112,14 @@ def test_an_interrupted_study_reports_and_then_ends_as_if_never_stopped(finished
 
 
 def test_r30_follows_a_search_of_its_own_budget(tmp_path):
-    text = 'space = "classic"\nstrategies = ["r30"]\ntrials = 1\nfolds = 2\n[r30]\ntrials = 3\n[datasets]\niris = "iris"'
+    text = """
+        space = "classic"
+        strategies = ["r30"]
+        trials = 1
+        folds = 2
+        r30.trials = 3
+        datasets.iris = "iris"
+    """
     design = read_design(write_study(tmp_path, text))
     run_study(design, tmp_path)
     trials = pe.read_trials(tmp_path / "datasets/iris")

@@ -112,7 +112,7 @@ def _analysis(
 
 def _digest(analysis: "Analysis") -> str:
     """Of all that the tables depend on. Files count by their content."""
-    settings = dict(vars(analysis), welch=analysis.welch and read_text(analysis.welch))
+    settings: dict[str, Any] = dict(vars(analysis), welch=analysis.welch and read_text(analysis.welch))
     for name in ("knowledge", "against", "landmarks_from"):
         settings[name] = (base := settings[name]) and (base.rows.to_csv(), base.metric, base.base)
     return hashlib.blake2b(repr(settings).encode(), digest_size=16).hexdigest()

@@ -43,19 +43,27 @@ def _wide_axes(columns: int, inches_each: float = 0.42) -> Axes:
     return ax
 
 
-def _log_heat(table: pd.DataFrame, label: str, title: str, number: str) -> Axes:
-    positive = table.where(table > 0)
-    norm = LogNorm() if positive.stack().nunique() > 1 else None
-    return marks.heat_map(positive if norm else table, label, title, norm=norm, number=number)
+def _magnitudes(table: pd.DataFrame, label: str, title: str) -> Axes:
+    """On a log scale if the values span more than a few multiples."""
+
+    def short(value: float) -> str:
+        return f"{value:.0f}" if value >= 10 else f"{value:.2g}" if value >= 0.01 else f"{value:.3f}"
+
+    positive = table.where(table > 0).stack()
+    norm = (
+        LogNorm(positive.min(), positive.max(), clip=True) if positive.max() > 30 * positive.min() else None
+    )
+    return marks.heat_map(table, label, title, norm=norm, number=short)
 
 
 def _counts(_: Analysis, table: pd.DataFrame) -> Axes:
-    return _log_heat(table, "single-fold evaluations (grey: none)", "How often each was evaluated", "{:.0f}")
+    return _magnitudes(
+        table.mask(table == 0), "single-fold evaluations (grey: none)", "How often each was evaluated"
+    )
 
 
 def _times(_: Analysis, table: pd.DataFrame) -> Axes:
-    rounded = table.map(lambda seconds: round(seconds, 0 if seconds >= 10 else 3 if seconds < 0.1 else 2))
-    return _log_heat(rounded, "seconds an evaluation (grey: no result)", "How long each took", "{:g}")
+    return _magnitudes(table, "seconds an evaluation (grey: no result)", "How long each took")
 
 
 def _ranks(analysis: Analysis, table: pd.DataFrame) -> Axes:
@@ -163,7 +171,7 @@ def _groups(analysis: Analysis, table: pd.DataFrame) -> Axes:
 
 def _hits(_: Analysis, table: pd.DataFrame) -> Axes:
     chances, title = 100 * table.drop(columns="best_n"), "Do k random predictors include one of the best?"
-    return marks.heat_map(chances, "chance (%)", title, norm=Normalize(0, 100), number="{:.0f}")
+    return marks.heat_map(chances, "chance (%)", title, norm=Normalize(0, 100), number="{:.0f}".format)
 
 
 def _expected(analysis: Analysis, table: pd.DataFrame) -> Figure:
@@ -196,7 +204,7 @@ def _normalised(_: Analysis, table: pd.DataFrame) -> Figure:
         for strategy, ax in zip(strategies, row, strict=True):
             scores = table[table["strategy"] == strategy].pivot(columns="k", values=measure)
             image = marks.cells(
-                ax, scores.reindex(datasets).add_prefix("k"), "RdBu_r", Normalize(0, 2), "{:.2f}"
+                ax, scores.reindex(datasets).add_prefix("k"), "RdBu_r", Normalize(0, 2), "{:.2f}".format
             )
             if ax is not row[0]:
                 ax.set(yticks=[], ylabel="")

@@ -1,6 +1,6 @@
 """The two kinds of panel that these figures are made of: heat maps and violins."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -30,7 +30,7 @@ def heat_map(
     *,
     colours: str = "viridis",
     norm: Normalize | None = None,
-    number: str = "{:.3g}",
+    number: Callable[[float], str] = "{:.3g}".format,
     ax: Axes | None = None,
 ) -> Axes:
     """A table as coloured cells that hold their numbers. A missing value is grey."""
@@ -40,7 +40,13 @@ def heat_map(
     return ax
 
 
-def cells(ax: Axes, table: pd.DataFrame, colours: Any, norm: Normalize | None, number: str = "") -> AxesImage:
+def cells(
+    ax: Axes,
+    table: pd.DataFrame,
+    colours: Any,
+    norm: Normalize | None,
+    number: Callable[[float], str] | None = None,
+) -> AxesImage:
     values = table.to_numpy(float)
     scale = mpl.colormaps.get_cmap(colours).with_extremes(bad=GAP)
     image = ax.imshow(values, scale, norm, aspect="auto", interpolation="nearest")
@@ -51,13 +57,15 @@ def cells(ax: Axes, table: pd.DataFrame, colours: Any, norm: Normalize | None, n
     if number and max(table.shape) <= MOST_NAMED:
         dark = image.to_rgba(values)[..., :3] @ (0.3, 0.59, 0.11) < 0.5
         for row, column in np.argwhere(np.isfinite(values)):
-            colour, text = "white" if dark[row, column] else INK, number.format(values[row, column])
+            colour, text = "white" if dark[row, column] else INK, number(values[row, column])
             ax.text(column, row, text, ha="center", va="center", fontsize=6, color=colour, in_layout=False)
     return image
 
 
-def colour_bar(image: AxesImage, beside: Axes | list[Axes], label: str, **style: Any) -> None:
-    bar = image.figure.colorbar(image, ax=beside, **({"shrink": 0.8, "aspect": 28, "pad": 0.015} | style))
+def colour_bar(
+    image: AxesImage, beside: Axes | list[Axes], label: str, shrink: float = 0.8, **style: Any
+) -> None:
+    bar = image.figure.colorbar(image, ax=beside, shrink=shrink, aspect=28, pad=0.015, **style)
     bar.set_label(literal(label), fontsize=8, color=INK)
     bar.ax.tick_params(labelsize=7.5)
     bar.ax.spines[:].set_visible(False)
@@ -71,7 +79,7 @@ def name_ticks(ax: Axes, axis: str, names: Iterable[object]) -> None:
         along.set_label_text(f"{len(labels):,}, in the table's order", fontsize=8)
         return
     slanted = axis == "x" and max(map(len, labels)) > 4
-    style = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    style: dict[str, Any] = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     along.set_ticks(range(len(labels)), labels, fontsize=7.5, **style)
 
 
@@ -82,8 +90,16 @@ def heading(ax: Axes, title: str, size: float = 10.5) -> None:
 def key(ax: Axes, colours: dict[str, str], more: Sequence[Any] = ()) -> None:
     """A row above the panel, at its right, where it hides nothing."""
     handles = [*(Patch(color=colour, label=literal(name, 50)) for name, colour in colours.items()), *more]
-    place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1, "columnspacing": 1.2}
-    ax.legend(handles=handles, ncols=len(handles), frameon=False, fontsize=7.5, handlelength=1.1, **place)
+    place: dict[str, Any] = {"bbox_to_anchor": (1, 1), "borderaxespad": 0.1, "columnspacing": 1.2}
+    ax.legend(
+        handles=handles,
+        loc="lower right",
+        ncols=len(handles),
+        frameon=False,
+        fontsize=7.5,
+        handlelength=1.1,
+        **place,
+    )
 
 
 def violins(ax: Axes, samples: Sequence[Any], colour: str, *, offset: float = 0, width: float = 0.8) -> None:
