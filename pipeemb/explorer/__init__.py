@@ -1,6 +1,7 @@
 """`explorer.html`: the map and its searches as one interactive file that opens offline."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pipeemb.atlas import Atlas, atlas_for, load_atlas
@@ -34,4 +35,10 @@ def explore(
         knowledge = read_knowledge(knowledge)
     pinned = atlas if atlas is None or isinstance(atlas, Atlas) else load_atlas(atlas)
     trials = read_trials(*sources, **reading | ({"space": pinned.space} if pinned else {}))
-    return Explorer(pinned or atlas_for(trials.space, trials.pipelines.values()), trials, knowledge)
+    inferred = any(run.info.get("inferred") for run in trials.runs.values())
+    found = pinned or atlas_for(trials.space, trials.pipelines.values(), inferred=inferred)
+    if inferred:  # what these trials happen not to cover was not culled, so it must not turn grey
+        for name, run in trials.runs.items():
+            if run.space.key == trials.space.key:
+                trials.runs[name] = replace(run, space=found.space)
+    return Explorer(found, trials, knowledge)

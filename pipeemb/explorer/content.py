@@ -11,7 +11,6 @@ from pipeemb.analysis.regions import survey
 from pipeemb.analysis.traces import by_strategy, usual_range
 from pipeemb.atlas import Atlas
 from pipeemb.explorer.points import Points
-from pipeemb.explorer.sources import sources
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
 
@@ -28,11 +27,10 @@ def content(atlas: Atlas, trials: Trials, knowledge: "Knowledge | None") -> dict
     point_of = dict(zip(trials.pipelines, points.add(trials.pipelines.values(), trials.space), strict=True))
     runs = list(trials.runs.values())
     visits = trials.by_pipeline().assign(point=lambda table: table["pipeline_id"].map(point_of))
-    widths = {run.info.get("columns") for run in runs}
-    columns = widths.pop() if len(widths) == 1 else None
+    space = _space(atlas)
     predictor_of = {name: number for number, name in enumerate(atlas.space.predictors)}
     return {
-        "space": _space(atlas),
+        "space": space,
         "datasets": sorted({str(run.info["dataset"]) for run in runs if run.info.get("dataset")}),
         "regions": [
             {"name": region.name, "outline": region.outline.round(_DECIMALS).tolist()}
@@ -51,6 +49,16 @@ def content(atlas: Atlas, trials: Trials, knowledge: "Knowledge | None") -> dict
         **_observations(trials, visits, point_of),
         "usualLosses": usual_range(visits["loss"]),
         "ranks": {} if knowledge is None else knowledge.ranks.mean().dropna().to_dict(),
+        **({} if space["qualified"] else _sources(runs, points, visits)),
+    }
+
+
+def _sources(runs: list[Run], points: Points, visits: pd.DataFrame) -> dict[str, Any]:
+    from pipeemb.explorer.sources import sources  # loads scikit-learn, which a ConfigSpace has no use for
+
+    widths = {run.info.get("columns") for run in runs}
+    columns = widths.pop() if len(widths) == 1 else None
+    return {
         "sources": sources(points, visits.sort_values("loss")["point"].unique(), columns or _ASSUMED_COLUMNS),
         "columns": {"count": columns or _ASSUMED_COLUMNS, "known": bool(columns)},
     }

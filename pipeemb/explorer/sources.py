@@ -6,7 +6,7 @@ from typing import Any
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.component import Shape
 from pipeemb.evaluate.plan import chain, plan
-from pipeemb.evaluate.source import _Writer as Writer
+from pipeemb.evaluate.source import Writer
 from pipeemb.explorer.points import Points
 from pipeemb.pipeline import Node, Pipeline
 
@@ -25,8 +25,6 @@ def sources(points: Points, best_first: Iterable[int], columns: int) -> dict[int
 
 
 def _source(nodes: tuple[Node, ...], shape: Shape) -> dict[str, Any] | None:
-    if nodes[0].qualified:
-        return None
     writer = Writer()
     try:
         steps = plan(Pipeline((*nodes, _LAST), None), shape, impute=False, seed=0)[:-1]

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import pipeemb as pe
-from pipeemb.atlas import atlas_for, cache
+from pipeemb.atlas import cache
+from pipeemb.explorer import explore
 
 FORMATS = Path(__file__).parents[1] / "formats"
 
@@ -23,8 +24,8 @@ def knn_run(tmp_path, classic, write_smac):
 def test_a_run_on_a_shipped_grammar_is_drawn_without_training(tmp_path, knn_run, snapshot):
     before = snapshot(knn_run)
     code = (
-        "import sys; sys.modules.update(torch=None, umap=None, numba=None, smac=None, ConfigSpace=None);"
-        "from pipeemb.cli import main; main()"
+        "import sys; from pipeemb.cli import main; main();"
+        "assert not {'torch', 'umap', 'numba', 'smac', 'ConfigSpace'} & sys.modules.keys()"
     )
     done = subprocess.run(
         [sys.executable, "-c", code, "explore", knn_run, "--json"],
@@ -67,20 +68,21 @@ def test_more_trials_move_no_point_until_they_leave_the_inferred_space(tmp_path,
         atlas.save(cache.cache_folder() / f"{space.key}{cache.SUFFIX}")
         return atlas
 
-    def explore(*more):
+    def places(*more):
         rows = [f"svm,{size},,0.5" for size in (0.5, 2.5, 7.5)] + [
             "tree,,gini,0.4",
             "tree,,entropy,0.3",
             *more,
         ]
         (tmp_path / "trials.csv").write_text("\n".join(["model,C,split,loss", *rows]))
-        trials = pe.read_trials(tmp_path / "trials.csv")
-        return atlas_for(trials.space, trials.pipelines.values()).place(list(trials.pipelines.values())[:5])
+        explorer = explore(tmp_path / "trials.csv")
+        assert explorer.trials.runs["trials"].space.key == explorer.atlas.space.key  # so nothing is grey
+        return explorer.atlas.place(list(explorer.trials.pipelines.values())[:5])
 
     monkeypatch.setenv("PIPEEMB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(cache, "_new_atlas", quick_atlas)
-    first = explore()
-    assert np.array_equal(explore("svm,0.25,,0.2", "svm,9.5,,0.1", "svm,8.5,,0.1"), first)
+    first = places()
+    assert np.array_equal(places("svm,0.25,,0.2", "svm,9.5,,0.1", "svm,8.5,,0.1"), first)
     assert "refitted" not in caplog.text
-    explore("svm,5000,,0.1")
+    places("svm,5000,,0.1")
     assert "refitted" in caplog.text

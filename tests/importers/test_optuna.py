@@ -129,7 +129,9 @@ def test_the_table_of_a_study_reads_like_the_study(tmp_path):
 
 
 def test_reading_a_storage_needs_no_optuna(runs):
-    code = "import sys, pipeemb as pe; sys.modules['optuna'] = 0; print(len(pe.read_trials(sys.argv[1]).frame))"
+    code = (
+        "import sys, pipeemb as pe; sys.modules['optuna'] = 0; print(len(pe.read_trials(sys.argv[1]).frame))"
+    )
     done = subprocess.run(
         [sys.executable, "-c", code, runs / "optuna-cash.db"], capture_output=True, text=True
     )

@@ -36,6 +36,8 @@ function resultCard(visit) {
       )
       .map((name) => `${name} ${shortValue(String(evaluations[name][row]))}`)
       .join(", ");
+  const inOrder = (a, b) =>
+    (evaluations.fold[a] ?? "").localeCompare(evaluations.fold[b] ?? "", "en", { numeric: true });
   const outcome = (row) =>
     evaluations.loss[row] === null ? evaluations.status[row] : rounded(scored(run, evaluations.loss[row]));
   const errors = [...new Set(rows.map((row) => evaluations.error[row]))].filter(Boolean);
@@ -54,8 +56,9 @@ function resultCard(visit) {
         "ul",
         { className: "folds" },
         rows
+          .toSorted(inOrder)
           .slice(0, MOST_RESULTS)
-          .map((row) => el("li", {}, el("span", {}, `${where(row)} `), outcome(row))),
+          .map((row) => el("li", {}, el("span", {}, where(row) && `${where(row)}: `), outcome(row))),
       ),
     errors.map((error) => el("p", { className: "error" }, error)),
   );

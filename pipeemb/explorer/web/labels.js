@@ -2,10 +2,11 @@
 
 import { encloses } from "./camera.js";
 import { el } from "./dom.js";
-import { keptIslands } from "./trials.js";
+import { keptIslands, visits } from "./trials.js";
 import { data } from "./unpack.js";
 
 const CROWDED = data.regions.length > 8;
+const MOST_AVOIDED = 600; // with more trials than this, no place for a name is free
 const ruler = document.createElement("canvas").getContext("2d");
 const overlaps = (a, b) => Math.abs(a.x - b.x) < a.half + b.half + 2 && Math.abs(a.y - b.y) < 13;
 
@@ -39,6 +40,8 @@ export function labelsFor(camera, shown) {
     [-1, -0.5, 0, 0.5, 1].every((along) =>
       [-5, 5].every((down) => !outlines.some((outline) => encloses(outline, x + along * half, y + down))),
     );
+  const tried = visits.point.length > MOST_AVOIDED ? [] : visits.point.map((point) => camera.of(point));
+  const hidden = (box) => tried.filter(([x, y]) => overlaps(box, { x, y, half: 4 })).length;
 
   function add(text, font, className, places) {
     const box = places.find(isFree);
@@ -58,8 +61,10 @@ export function labelsFor(camera, shown) {
     const outside = CROWDED ? [] : placesAround(outlines[number], half).filter(isOnWater);
     const within = islands.flatMap((island) => {
       const [x, y] = camera.at(island.x, island.y);
-      return [0, -12, 12].map((down) => ({ x, y: y + down, half }));
+      const step = Math.max(10, 0.25 * island.radius * camera.scale);
+      return [0, -1, 1, -2, 2, -3, 3].map((steps) => ({ x, y: y + steps * step, half }));
     });
+    within.sort((a, b) => hidden(a) - hidden(b));
     const zoomedIn = encloses(outlines[number], camera.width / 2, 22)
       ? [{ x: camera.width / 2, y: 22, half }]
       : [];

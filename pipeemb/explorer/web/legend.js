@@ -64,7 +64,7 @@ function marks() {
     ["●", "tried", statuses.includes("ok")],
     ["×", "failed", FAILURES.some((status) => statuses.includes(status))],
     ["○", unfinished.join(" or "), unfinished.length],
-    ["□", "start of the path of the best", runs.length],
+    ["□", "start of the path", runs.length],
     ["★", "best so far", runs.length],
     ["◇", "rest of the Pareto set", paths.some((path) => path.some(({ front }) => front.length > 1))],
     ["◌", "grey and dashed: culled", data.reaches.some((reach) => reach.islands.includes(false))],
