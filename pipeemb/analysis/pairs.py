@@ -43,13 +43,19 @@ def example_pairs(atlas: Atlas, count: int = 1, seed: int = 0) -> pd.DataFrame:
         )
     rng = random.Random(seed)
     rng.shuffle(sample)
-    similar = [(pipeline, atlas.space.mutate(pipeline, rng)) for pipeline in sample[:count]]
+    similar = [(pipeline, _one_value_apart(atlas, pipeline, rng)) for pipeline in sample[:count]]
     starts = sample[count : 2 * count]
     distances = tree_distances(starts, sample, tags=atlas.encoder.tags, cost=atlas.encoder.cost)
     different = [(start, sample[row.argmax()]) for start, row in zip(starts, distances, strict=True)]
     table = compare_pairs(atlas, [*similar, *different])
     table.insert(0, "kind", ["similar"] * count + ["different"] * count)
     return table
+
+
+def _one_value_apart(atlas: Atlas, pipeline: Pipeline, rng: random.Random) -> Pipeline:
+    """The nearest of some random changes, as a change of component is one choice too, but no small one."""
+    changed = [atlas.space.mutate(pipeline, rng) for _ in range(20)]
+    return changed[tree_distances([pipeline], changed).argmin()]
 
 
 def nearest_neighbours(atlas: Atlas, pipeline: Pipeline, count: int = 10) -> pd.DataFrame:

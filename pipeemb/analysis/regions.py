@@ -126,8 +126,11 @@ def describe(pipelines: Sequence[Pipeline], background: Sequence[Pipeline] = ())
     rows = []
     for setting, counts in chosen.items():
         value, matching = _summary(counts, usual[setting])
+        typical = sum(usual[setting][each] for each in matching)
+        if len(matching) > 1 and typical > 0.95 * usual[setting].total():
+            continue  # a range that takes in the whole parameter says nothing
         share = sum(counts[each] for each in matching) / len(pipelines)
-        expected = sum(usual[setting][each] for each in matching) / len(background) if background else np.nan
+        expected = typical / len(background) if background else np.nan
         rows.append((setting, value, share, expected))
     table = pd.DataFrame(rows, columns=["setting", "value", "share", "background_share"])
     surprise = table["share"] * np.log(table["share"] / table["background_share"].fillna(0).clip(lower=1e-3))

@@ -34,7 +34,9 @@ class Measure:
 class Traces:
     """Searches placed on a map. Both tables have run, step, pipeline_id, loss, x, y and island."""
 
-    visits: pd.DataFrame  # a row per run and pipeline, with its status and its rank in the run from 0 to 1
+    # A row per run and pipeline, with its status, its rank in the run from 0 to 1, and whether its loss is
+    # `partial`: from fewer folds or seeds than another's, as when it lost a race.
+    visits: pd.DataFrame
     incumbents: pd.DataFrame  # as logged; `on_path` marks one of each step's set, the best on the objective
 
     def select(self, runs: Iterable[Run], until: float = np.inf) -> "Traces":
@@ -55,6 +57,9 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     positions, island = atlas.locate(pipelines)
     places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
     visits["rank"] = visits.groupby("run")["loss"].rank(pct=True)
+    visits["partial"] = visits["evaluations"].between(
+        1, visits.groupby("run")["evaluations"].transform("max") - 1
+    )
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
 
 

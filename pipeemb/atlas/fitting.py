@@ -97,7 +97,9 @@ class Fitter:
         inputs = (self._vectors - self._means[island]) / self._spreads[island, None]
         basis = _basis(inputs)
         layout = lay_out(self._vectors @ basis, island, settings, self._seed)
-        weights = learn_network(inputs @ basis, island, layout, _SPREADING * self._space.has_ranges, self._seed)
+        weights = learn_network(
+            inputs @ basis, island, layout, _SPREADING * self._space.has_ranges, self._seed
+        )
         weights |= {name: (basis @ weights[name]).astype(np.float32) for name in ("linear", "weights1")}
         unit = Projection(
             self._means, self._spreads, **weights, centres=np.zeros((count, 2)), radii=np.ones(count)

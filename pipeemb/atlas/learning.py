@@ -77,7 +77,9 @@ def _batch(members: list[np.ndarray], rng: np.random.Generator) -> tuple[torch.T
     return torch.tensor(rows), torch.tensor(real)
 
 
-def _pair_loss(points: torch.Tensor, inputs: torch.Tensor, real: torch.Tensor, spreading: float) -> torch.Tensor:
+def _pair_loss(
+    points: torch.Tensor, inputs: torch.Tensor, real: torch.Tensor, spreading: float
+) -> torch.Tensor:
     """Low where each point's nearest in the embedding are near it on the map, and distances keep their order."""
     pairs = real[:, :, None] & real[:, None, :] & ~torch.eye(_BATCH, dtype=torch.bool)
     counts = real.sum(1)[:, None, None]

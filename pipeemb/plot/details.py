@@ -93,6 +93,6 @@ def neighbours(
         ax.plot(row.x, row.y, "o", color=colour, mec="white", mew=0.5, ms=5, zorder=6)
         ring = np.array([row.x, row.y]) + 0.008 * ax.viewLim.width * CIRCLE
         labels.add(str(place), ring, 6, where="beside", color=INK)
-        key.append(Line2D([], [], ls="none", label=literal(f"{place}. {row.difference}", 48)))
+        key.append(Line2D([], [], ls="none", label=literal(f"{place}. {row.difference}", 95)))
     title = title or f"The {len(table)} nearest neighbours of a pipeline, and how they differ"
     return finish(ax, atlas, title, key, subtitle=str(pipeline))

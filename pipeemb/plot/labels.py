@@ -97,14 +97,15 @@ class Labels(Artist):
     ) -> np.ndarray | None:
         view = self._ax.viewLim
         low, high = np.maximum(label.outline.min(0), view.min), np.minimum(label.outline.max(0), view.max)
-        if (low > high).any():
+        seen = ((label.outline > view.min) & (label.outline < view.max)).all(-1)
+        if not seen.any():
             return None
         label.text.set_visible(True)
         for shrink in _SHRINKS:
             label.text.set_fontsize(label.size * scale * shrink)
             pixels = label.text.get_window_extent(renderer).size + renderer.points_to_pixels(label.size * 0.4)
             half = pixels / 2 * view.size / self._ax.bbox.size
-            spots = np.clip(_spots(label, low, high, half), view.min + half, view.max - half)
+            spots = np.clip(_spots(label, seen, low, high, half), view.min + half, view.max - half)
             clashes = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(-1).sum(-1)
             too_wide = label.where == "inside" and half[0] > 0.58 * (high - low)[0]
             if not clashes.all() and not too_wide:
@@ -133,13 +134,21 @@ class Labels(Artist):
 
         from_middle = (spots - label.outline.mean(0)) / (high - low)
         if label.where == "inside":
-            astray = 12 * share_on(others, half) + 3 * (1 - share_on([label.outline], half))
+            astray = 12 * share_on(others, half) + 8 * (1 - share_on([label.outline], half))
             return covered + astray + np.linalg.norm(from_middle * (3, 1), axis=1)
         crowding = 30 * share_on(others, half) + 8 * share_on(others, half + 1.5 * half[1])
-        return covered + crowding + 3 * share_on([label.outline], half) + abs(from_middle[:, 0]) - from_middle[:, 1]
+        return (
+            covered
+            + crowding
+            + 3 * share_on([label.outline], half)
+            + abs(from_middle[:, 0])
+            - from_middle[:, 1]
+        )
 
 
-def _spots(label: _Label, low: np.ndarray, high: np.ndarray, half: np.ndarray) -> np.ndarray:
+def _spots(
+    label: _Label, seen: np.ndarray, low: np.ndarray, high: np.ndarray, half: np.ndarray
+) -> np.ndarray:
     """Where the centre of a name may go: over its shape, or round it with their edges touching."""
     if label.where == "inside":
         return (low + high) / 2 + _GRID * (high - low) * 0.42
@@ -148,4 +157,4 @@ def _spots(label: _Label, low: np.ndarray, high: np.ndarray, half: np.ndarray) -
     along = np.tile(np.roll(corners, -1, axis=0) - corners, (3, 1))
     outwards = along[:, ::-1] * (1, -1) / np.linalg.norm(along, axis=1, keepdims=True)
     overlap = 0.45 * half[1] * (label.where == "shore")
-    return shore + np.clip(3 * outwards, -1, 1) * half - overlap * outwards
+    return (shore + np.clip(3 * outwards, -1, 1) * half - overlap * outwards)[np.tile(seen, 3)]

@@ -59,7 +59,8 @@ def draw_sheet(atlas: Atlas, trials: Trials, title: str | None, width: float | N
         by_measure.setdefault(Measure.of(run), []).append(run.name)
 
     page = _Page(panels, len(by_measure), width)
-    page.write(title or _title(atlas, trials, len(panels)), 13 if page.width > 5 else 10.5, fontweight="bold")
+    page.write(title or _title(trials, len(panels)), 13 if page.width > 5 else 10.5, fontweight="bold")
+    page.write(_subtitle(atlas, len(panels)), 8.5, color=FAINT_INK)
     page.top += 0.12
     scale, maps, marks = LossScale(trials, traces), [], []
     for panel, ax in zip(panels, page.map_axes(), strict=True):
@@ -73,7 +74,7 @@ def draw_sheet(atlas: Atlas, trials: Trials, title: str | None, width: float | N
     return Sheet(page.finished(), maps, curves, scale, marks)
 
 
-def _title(atlas: Atlas, trials: Trials, panels: int) -> str:
+def _title(trials: Trials, panels: int) -> str:
     runs = trials.runs.values()
     datasets = {run.info.get("dataset") for run in runs}
     strategies = all(run.info.get("strategy") for run in runs)
@@ -85,22 +86,12 @@ def _title(atlas: Atlas, trials: Trials, panels: int) -> str:
         else "each run went"
     )
     on = f" on {datasets.pop()}" if len(datasets) == 1 and None not in datasets else ""
-    size = atlas.space.size
-    count = (
-        ""
-        if size == math.inf
-        else f" of {size:,} pipelines"
-        if size < 1e9
-        else f" of {_rough(size)} pipelines"
-    )
-    return f"Where {subject}{on}, in the space ‘{atlas.space.name}’{count}"  # noqa: RUF001
+    return f"Where {subject}{on}"
 
 
-def _rough(size: float) -> str:
-    exponent = int(math.log10(size))
-    return f"{size / 10**exponent:.1f} × 10" + str(exponent).translate(
-        str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-    )
+def _subtitle(atlas: Atlas, panels: int) -> str:
+    maps = "A map" if panels == 1 else "Each panel is the same map"
+    return f"{maps} of the search space {atlas.space.name}, on which each point is a pipeline."
 
 
 class _Page:

@@ -96,8 +96,10 @@ def trace(atlas: Atlas, trials: Trials, ax: Axes | None = None, *, title: str | 
     require_runs(trials)
     traces = place_trials(atlas, trials)
     runs = list(trials.runs.values())
-    subject = runs[0].name if len(runs) == 1 else "the searches"
-    panel = Panel.of(title or f"Where {subject} went in {atlas.space.name}", runs, atlas, traces)
+    subject = "search" if len(runs) == 1 else "searches"
+    panel = Panel.of(
+        title or f"Where the {subject} went in the space {atlas.space.name}", runs, atlas, traces
+    )
     ax, scale = map_axes(ax, panel.land), LossScale(trials, traces)
     draw_panel(ax, panel, scale)
     scale.draw(beside(ax), "vertical")
@@ -113,8 +115,8 @@ def draw_panel(ax: Axes, panel: Panel, scale: LossScale, *, name_culled: bool = 
 
 
 def point_size(panel: Panel) -> float:
-    largest = 24 if len(panel.land.regions) < 12 else 16
-    return float(np.clip(260 / np.sqrt(len(panel.traces.visits) + 1), 2.5, largest))
+    largest = 34 if len(panel.land.regions) <= 12 else 27
+    return float(np.clip(300 / np.sqrt(len(panel.traces.visits) + 1), 2.5, largest))
 
 
 def _draw_density(ax: Axes, panel: Panel) -> dict[str, str]:
@@ -132,8 +134,11 @@ def _draw_density(ax: Axes, panel: Panel) -> dict[str, str]:
 def draw_marks(ax: Axes, traces: Traces, scale: LossScale, size: float) -> list[Artist]:
     visits = traces.visits
     scored = visits[visits["loss"].notna()].sort_values("loss", ascending=False)  # the best lie on top
+    sizes = np.where(scored["partial"], 0.55 * size, size)
     edge = {"edgecolors": "white" if size > 8 else "none", "linewidths": 0.35}
-    marks = [scatter(ax, scored, size, c=scale.values(scored), zorder=5, gid="trials", **edge, **scale.style)]
+    marks = [
+        scatter(ax, scored, sizes, c=scale.values(scored), zorder=5, gid="trials", **edge, **scale.style)
+    ]
     for statuses, marker, colour in _NO_RESULT.values():
         if len(rows := visits[visits["status"].isin(statuses)]):
             style = {"marker": marker, "c": colour, "linewidths": 0.7 if size > 8 else 0.35}
@@ -150,9 +155,10 @@ def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float) -> list[Artist
     """One run's path. The best of several seeds has full weight."""
     points = incumbents.loc[incumbents["on_path"], ["x", "y"]].to_numpy()
     shared: dict[str, Any] = {"zorder": 6 + weight, "alpha": 1.0 if weight == 1 else 0.6}
+    under_trials = shared | {"zorder": 3.6 + weight}
     casing = [withStroke(linewidth=2.2, foreground="white", alpha=0.7)] if weight == 1 else []
     marks: list[Artist] = [
-        *ax.plot(*points.T, color=PATH, lw=1.1 * weight, path_effects=casing, gid="path", **shared)
+        *ax.plot(*points.T, color=PATH, lw=1.1 * weight, path_effects=casing, gid="path", **under_trials)
     ]
     moves = np.diff(points, axis=0)
     long = np.linalg.norm(moves, axis=1) > 0.03 * ax.viewLim.width
@@ -199,6 +205,8 @@ def trace_key(panels: Sequence[Panel]) -> list[Artist]:
     if any(len(panel.runs) > 1 and len(panel.land.islands) > 1 for panel in panels):
         key.append(Patch(label="share of visits (darker is more)", **(KEPT | {"facecolor": _DENSITY(0.7)})))
     key.append(mark("pipeline tried, coloured by result", marker="o", mfc="#3b528b", mec="white", ms=6))
+    if any(panel.traces.visits["partial"].any() for panel in panels):
+        key.append(mark("the same, on fewer folds or seeds", marker="o", mfc="#3b528b", mec="white", ms=4.3))
     for label, (kinds, marker, colour) in _NO_RESULT.items():
         if statuses.intersection(kinds):
             key.append(mark(label, marker=marker, color=colour, ms=5))

@@ -37,14 +37,18 @@ def flat_space(folder, choices):
         {"type": "categorical", "name": "depth", "choices": choices},
         {"type": "categorical", "name": "bootstrap", "choices": ["yes", "no"]},
     ]
-    (folder / "flat.json").write_text(json.dumps({"hyperparameters": parameters, "conditions": [], "forbiddens": []}))
+    (folder / "flat.json").write_text(
+        json.dumps({"hyperparameters": parameters, "conditions": [], "forbiddens": []})
+    )
     return pe.load_space(folder / "flat.json")
 
 
 def test_a_sweep_of_one_number_moves_across_the_map_in_small_steps(tmp_path):
     space = grammar(tmp_path, NUMERIC)
     atlas = pe.Atlas.fit(space, pe.train(space, steps=0), references=500)
-    sweep = atlas.place(space.parse(f"SVC(C={c:.4g}, gamma=0.01, kernel=rbf)") for c in np.logspace(-3, 3, 40))
+    sweep = atlas.place(
+        space.parse(f"SVC(C={c:.4g}, gamma=0.01, kernel=rbf)") for c in np.logspace(-3, 3, 40)
+    )
     extent = np.linalg.norm(np.ptp(sweep, axis=0))
     assert extent > 0.05 * np.ptp(atlas.positions, axis=0).max()
     assert 0 < np.linalg.norm(np.diff(sweep, axis=0), axis=1).max() < extent / 5

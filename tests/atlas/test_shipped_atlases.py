@@ -44,7 +44,9 @@ def test_stored_positions_are_those_that_place_gives(atlas):
     assert np.allclose(atlas.place(atlas.references[::25]), atlas.positions[::25], atol=1e-4)
     if atlas.space.name == "classic":
         assert len(atlas.everything) == 69_960
-        assert np.allclose(atlas.place(islice(atlas.space, 0, 7000, 100)), atlas.everything[:7000:100], atol=1e-4)
+        assert np.allclose(
+            atlas.place(islice(atlas.space, 0, 7000, 100)), atlas.everything[:7000:100], atol=1e-4
+        )
 
 
 def test_every_pipeline_lies_in_the_region_with_its_predictors_name_and_no_other(atlas):
@@ -61,7 +63,9 @@ def test_every_pipeline_lies_in_the_region_with_its_predictors_name_and_no_other
 def test_the_classic_map_keeps_distances_and_records_how_well():
     atlas = pe.load_atlas("classic")
     references = set(atlas.references)
-    unseen = atlas.space.sample(1500, seed=77, where=lambda p: p not in references and atlas.encoder.held_out(p))
+    unseen = atlas.space.sample(
+        1500, seed=77, where=lambda p: p not in references and atlas.encoder.held_out(p)
+    )
     true, points = pe.tree_distances(unseen), atlas.place(unseen)
     trust = trustworthiness(true, points, n_neighbors=10, metric="precomputed")
     order = spearmanr(squareform(true), pdist(points)).statistic

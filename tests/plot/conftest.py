@@ -29,7 +29,9 @@ def random_searches(space, runs, count=30):
             loss -= run.maximised
             status = "crashed" if step % 11 == 0 else "ok"
             pipelines.append(pipeline)
-            rows.append({"run": run.name, "step": step, "pipeline_id": pipeline.id, "status": status, "loss": loss})
+            rows.append(
+                {"run": run.name, "step": step, "pipeline_id": pipeline.id, "status": status, "loss": loss}
+            )
             if status == "ok" and loss < lowest:
                 best, lowest = pipeline, loss
                 incumbents.append(rows[-1])
@@ -44,5 +46,8 @@ def searches():
 @pytest.fixture(scope="session")
 def two_strategies(classic):
     spaces = {"baseline": classic, "leaderboard": classic.restrict(["KNN", "MLP"])}
-    runs = [Run(name, space, "error", info={"strategy": name, "dataset": "raisin"}) for name, space in spaces.items()]
+    runs = [
+        Run(name, space, "error", info={"strategy": name, "dataset": "raisin"})
+        for name, space in spaces.items()
+    ]
     return random_searches(classic, runs)

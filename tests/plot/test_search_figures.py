@@ -47,7 +47,9 @@ def test_each_strategy_has_a_panel_with_its_culling_and_one_colour_scale(atlas, 
     points = {name: drawn(ax, "trials")[0] for name, ax in panels.items()}
     assert points["baseline"].get_clim() == points["leaderboard"].get_clim()
     tried = two_strategies.select("leaderboard").by_pipeline().dropna(subset="loss").sort_values("loss")[::-1]
-    assert np.allclose(points["leaderboard"].get_offsets(), atlas.place(map(two_strategies.pipeline, tried.pipeline_id)))
+    assert np.allclose(
+        points["leaderboard"].get_offsets(), atlas.place(map(two_strategies.pipeline, tried.pipeline_id))
+    )
     assert np.allclose(points["leaderboard"].get_array(), tried["loss"])
     for expected in ("raisin", "2 of 5 predictors", "error (lower is better)", str(atlas.quality)):
         assert expected in words(figure)
@@ -104,7 +106,9 @@ def test_a_few_terrible_losses_do_not_swamp_the_scale():
 
 
 def test_seeds_share_a_panel_with_their_visits_and_a_median_curve(atlas, classic, searches):
-    runs = [Run(f"seed {seed}", classic.restrict(["KNN", "MLP"]), info={"strategy": "s"}) for seed in range(3)]
+    runs = [
+        Run(f"seed {seed}", classic.restrict(["KNN", "MLP"]), info={"strategy": "s"}) for seed in range(3)
+    ]
     trials = searches(classic, runs)
     (ax,) = maps(pe.plot.comparison(atlas, trials)).values()
     assert len(drawn(ax, "path")) == 3 and drawn(ax, "density")
@@ -118,7 +122,9 @@ def test_seeds_share_a_panel_with_their_visits_and_a_median_curve(atlas, classic
 def test_runs_that_measure_different_things_share_no_axis(atlas, classic, searches):
     trials = searches(classic, [Run("a", classic, "cost"), Run("b", classic, "accuracy", maximised=True)])
     figure = pe.plot.comparison(atlas, trials)
-    assert {"cost (lower is better)", "accuracy (higher is better)"} <= {ax.get_ylabel() for ax in figure.axes}
+    assert {"cost (lower is better)", "accuracy (higher is better)"} <= {
+        ax.get_ylabel() for ax in figure.axes
+    }
     assert "rank within its run" in words(figure)
 
 

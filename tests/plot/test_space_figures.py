@@ -21,7 +21,9 @@ def test_culling_greys_the_base_learners_inside_a_kept_meta_predictor(broad_atla
     ax = pe.plot.culled(broad_atlas, smaller)
     assert {name for name, patch in fills(ax).items() if not patch.get_hatch()} == kept
     rows = references_in(broad_atlas, "Bagging")
-    used = [{node.value for node in broad_atlas.references[row].walk()} & set(broad.predictors) for row in rows]
+    used = [
+        {node.value for node in broad_atlas.references[row].walk()} & set(broad.predictors) for row in rows
+    ]
     expected = [predictors <= kept for predictors in used]
     assert survey(broad_atlas, smaller).references["kept"][rows].tolist() == expected
     assert 0 < sum(expected) < len(expected)
@@ -72,9 +74,13 @@ def test_similar_pairs_lie_nearer_than_different_ones(atlas, classic):
     table = example_pairs(atlas, 3)
     for row in table.itertuples():
         trees = classic.parse(row.first).tree(), classic.parse(row.second).tree()
-        expected = zss.simple_distance(*trees, lambda tree: list(tree[1]), lambda tree: tree[0], lambda a, b: a != b)
+        expected = zss.simple_distance(
+            *trees, lambda tree: list(tree[1]), lambda tree: tree[0], lambda a, b: a != b
+        )
         assert row.tree_distance == expected
-    similar, different = (table.loc[table["kind"] == kind, "embedding_distance"] for kind in ("similar", "different"))
+    similar, different = (
+        table.loc[table["kind"] == kind, "embedding_distance"] for kind in ("similar", "different")
+    )
     assert similar.max() < different.min()
 
 

@@ -28,14 +28,17 @@ _width = click.option("--width", type=float, help="The width in inches: 3.4 suit
 
 
 def _of_space(function: Any) -> Any:
-    return space_option(None)(predictor_option(_atlas(_title(_out(function)))))
+    return space_option(None)(predictor_option(_atlas(_out(function))))
 
 
 def _of_runs(function: Any) -> Any:
     results = click.argument("results", nargs=-1, required=True)
     only = click.option("--run", "only", multiple=True, help="Draw only this run or strategy. Repeatable.")
     objective = click.option("--objective", help="Which objective to show. [default: the first]")
-    return results(only(objective(predictor_option(_out(function)))))
+    sense = click.option(
+        "--maximise/--minimise", default=None, help="The direction of a plain table's score."
+    )
+    return results(only(objective(sense(space_option(None)(predictor_option(_out(function)))))))
 
 
 class _Figures(click.Group):
@@ -61,44 +64,95 @@ def command() -> None:
 @_atlas
 @_title
 @_width
-def comparison(
-    out: Path | None, atlas: str | None, title: str | None, width: float | None, **runs: Any
-) -> None:
+def comparison(out: Path | None, title: str | None, width: float | None, **runs: Any) -> None:
     """A map per strategy or run, with best-so-far curves. An --out that ends in .gif replays it."""
     from pipeemb import plot
 
-    trials = _read(**runs)
-    found = _atlas_of_runs(atlas, trials)
+    atlas, trials = _on_map(**runs)
     if out and out.suffix.lower() == ".gif":
-        plot.animate(found, trials, out, title, width=width)
+        plot.animate(atlas, trials, out, title, width=width)
         _wrote(out)
     else:
-        _save(plot.comparison(found, trials, title, width=width), out, "map")
+        _save(plot.comparison(atlas, trials, title, width=width), out, "map")
 
 
 @command.command()
 @_of_runs
 @_atlas
 @_title
-def trace(out: Path | None, atlas: str | None, title: str | None, **runs: Any) -> None:
+def trace(out: Path | None, title: str | None, **runs: Any) -> None:
     """The runs together on one map."""
     from pipeemb import plot
 
-    trials = _read(**runs)
-    _save(plot.trace(_atlas_of_runs(atlas, trials), trials, title=title), out, "trace")
+    _save(plot.trace(*_on_map(**runs), title=title), out, "trace")
 
 
 @command.command()
 @_of_runs
-def curves(out: Path | None, **runs: Any) -> None:
+def curves(results: tuple[str, ...], only: tuple[str, ...], out: Path | None, **reading: Any) -> None:
     """The best-so-far curves alone."""
+    import pipeemb as pe
+
+    _save(pe.plot.best_so_far(_chosen(pe.read_trials(*results, **reading), only)), out, "curves")
+
+
+@command.command()
+@_of_runs
+@_atlas
+def journeys(out: Path | None, **runs: Any) -> None:
+    """How each strategy moved: shares of the budget, coverage, step length and overlap."""
+    from pipeemb import plot
+    from pipeemb.analysis.journeys import journeys
+
+    _save(plot.journeys(journeys(*_on_map(**runs))), out, "journeys")
+
+
+@command.command()
+@click.argument("tables", nargs=-1)
+@click.option("--dataset", help="One dataset of the table. [default: the mean over all]")
+@click.option("--by", type=click.Choice(["rank", "loss"]), default="rank", help="What the colours show.")
+@_of_space
+def knowledge(tables: tuple[str, ...], dataset: str | None, by: str, out: Path | None, **where: Any) -> None:
+    """Meta-knowledge on the map: TABLES, or the space's shipped knowledge."""
+    from pipeemb import plot
+    from pipeemb.meta import knowledge_for
+
+    atlas = _atlas_of_space(**where)
+    known = knowledge_for(atlas.space, given=tables)
+    _save(plot.knowledge_map(atlas, known, dataset, by), out, "knowledge")
+
+
+@command.command()
+@click.argument("table", type=click.Path(exists=True, dir_okay=False))
+@click.option("--metric", default="euclidean", help="The distance between vectors: euclidean or cosine.")
+@click.option("--measure", default="spearman", help="Which column to draw.")
+@_out
+def correlations(table: str, metric: str, measure: str, out: Path | None) -> None:
+    """The correlations.csv that `pipeemb correlate` wrote."""
+    import pandas as pd
+
     from pipeemb import plot
 
-    _save(plot.best_so_far(_read(**runs)), out, "curves")
+    try:
+        drawing = plot.correlations(pd.read_csv(table), metric=metric, measure=measure)
+    except (KeyError, TypeError, ValueError) as error:
+        raise PipeembError(f"{table}: this is no correlations.csv from `pipeemb correlate`.") from error
+    _save(drawing, out, "correlations")
+
+
+@command.command()
+@click.argument("encoders", nargs=-1, required=True)
+@_out
+def learning(encoders: tuple[str, ...], out: Path | None) -> None:
+    """The learning curves that shipped or saved ENCODERS hold."""
+    import pipeemb as pe
+
+    _save(pe.plot.learning_curves(map(pe.load_encoder, encoders)), out, "learning-curves")
 
 
 @command.command("space")
 @_by
+@_title
 @_of_space
 def whole_space(by: str | None, title: str | None, out: Path | None, **where: Any) -> None:
     """A space, coloured by predictor, preprocessor or any parameter."""
@@ -109,6 +163,7 @@ def whole_space(by: str | None, title: str | None, out: Path | None, **where: An
 
 @command.command()
 @click.argument("kept", nargs=-1, required=True)
+@_title
 @_of_space
 def culled(kept: tuple[str, ...], title: str | None, out: Path | None, **where: Any) -> None:
     """A culled space, without a search. KEPT is predictors' names, or the smaller space's file."""
@@ -129,6 +184,7 @@ def culled(kept: tuple[str, ...], title: str | None, out: Path | None, **where: 
 )
 @_by
 @json_option
+@_title
 @_of_space
 def zoom(
     region: str | None,
@@ -155,6 +211,7 @@ def zoom(
 @click.option("--count", "each", type=click.IntRange(1, 10), default=2, help="Pairs of each kind.")
 @seed_option
 @json_option
+@_title
 @_of_space
 def pairs(each: int, seed: int, as_json: bool, title: str | None, out: Path | None, **where: Any) -> None:
     """Similar and different pairs of pipelines, as a table and on the map."""
@@ -171,6 +228,7 @@ def pairs(each: int, seed: int, as_json: bool, title: str | None, out: Path | No
 @click.argument("pipeline")
 @click.option("--count", "most", type=click.IntRange(1, 40), default=10, help="How many neighbours.")
 @json_option
+@_title
 @_of_space
 def neighbours(
     pipeline: str, most: int, as_json: bool, title: str | None, out: Path | None, **where: Any
@@ -186,22 +244,19 @@ def neighbours(
     _print(table, as_json, ["tree_distance", "embedding_distance", "map_distance", "difference"])
 
 
-def _read(
-    results: tuple[str, ...], only: tuple[str, ...], objective: str | None, predictor: str | None
-) -> "Trials":
-    import pipeemb as pe
+def _chosen(trials: "Trials", only: tuple[str, ...]) -> "Trials":
     from pipeemb.analysis.traces import by_strategy
 
-    trials = pe.read_trials(list(results), objective=objective, predictor=predictor)
     strategies = {name: [run.name for run in runs] for name, runs in by_strategy(trials).items()}
     names = [run for name in only for run in strategies.get(name, [name])]
     return trials.select(*dict.fromkeys(names)) if names else trials
 
 
-def _atlas_of_runs(atlas: str | None, trials: "Trials") -> "Atlas":
-    from pipeemb.atlas import atlas_for, load_atlas
+def _on_map(results: tuple[str, ...], only: tuple[str, ...], **reading: Any) -> tuple["Atlas", "Trials"]:
+    from pipeemb.explorer import explore
 
-    return load_atlas(atlas) if atlas else atlas_for(trials.space, trials.pipelines.values())
+    found = explore(*results, **reading)
+    return found.atlas, _chosen(found.trials, only)
 
 
 def _atlas_of_space(space: str | None, predictor: str | None, atlas: str | None) -> "Atlas":
