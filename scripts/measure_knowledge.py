@@ -21,7 +21,8 @@ def main():
     parser.add_argument("folder", help="the folder of published datasets")
     parser.add_argument("--out", type=Path, default=MODELS)
     parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument("--time-limit", type=float, default=600, help="seconds for one fit")
+    parser.add_argument("--time-limit", type=float, default=30, help="seconds for one fit, on an idle machine")
+    parser.add_argument("--retry", action="store_true", help="measure again what met a limit")
     options = parser.parse_args()
 
     for name in shared_datasets.NAMES:
@@ -30,7 +31,7 @@ def main():
             shared_datasets.read(options.folder, name),
             options.out / "broad.knowledge.csv",
             PROTOCOL,
-            retry=True,
+            retry=options.retry,
             workers=options.workers,
             time_limit=options.time_limit,
         )

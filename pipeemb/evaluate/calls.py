@@ -29,14 +29,15 @@ class Call:
     arguments: tuple[Any, ...] = ()
 
 
-def build(value: Any) -> Any:
-    """Make the object that `value` describes, with every call inside it made."""
+def build(value: Any, stand_ins: Mapping[Target, Target] | None = None) -> Any:
+    """Make the object that `value` describes, calling a target's stand-in where it has one."""
     if isinstance(value, Call):
-        return resolve(value.target)(*build(value.arguments), **build(value.keywords))
+        make = resolve((stand_ins or {}).get(value.target, value.target))
+        return make(*build(value.arguments, stand_ins), **build(value.keywords, stand_ins))
     if isinstance(value, Function):
         return resolve(value.target)
     if type(value) is dict:
-        return {key: build(item) for key, item in value.items()}
+        return {key: build(item, stand_ins) for key, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(build(item) for item in value)
+        return type(value)(build(item, stand_ins) for item in value)
     return value

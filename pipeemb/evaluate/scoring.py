@@ -2,17 +2,32 @@
 
 import math
 import warnings
+from typing import Any
 
 import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
 
 from pipeemb.data import Dataset
-from pipeemb.evaluate.calls import build
+from pipeemb.evaluate.builtin import BUILT_IN
+from pipeemb.evaluate.calls import Target, build
 from pipeemb.evaluate.metrics import metric_named
 from pipeemb.evaluate.plan import chain, plan
 from pipeemb.evaluate.table import prepare
 from pipeemb.pipeline import Pipeline
 
 __all__ = ["prepare", "score"]
+
+
+class _CheckedKNN(KNeighborsClassifier):
+    """With `p=1` and fewer rows than neighbours, scikit-learn's own predicts nonsense and does not fail."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        if self.n_neighbors > len(y):
+            raise ValueError(f"KNN needs {self.n_neighbors} rows, and got {len(y)}.")
+        return super().fit(X, y)
+
+
+_STAND_INS: dict[Target, Target] = {BUILT_IN["KNN"].factory: _CheckedKNN}
 
 
 def score(
@@ -28,7 +43,7 @@ def score(
     """Raises whatever the estimators raise. Without `impute`, gaps are left to the pipeline."""
     measure, table = metric_named(metric), prepare(data)
     steps = plan(pipeline, table.shape, impute=impute, seed=seed)
-    model = build(chain([call for step in steps for call in step.calls], steps))
+    model = build(chain([call for step in steps for call in step.calls], steps), _STAND_INS)
     with warnings.catch_warnings():
         # A search tries many poor settings on purpose, and their loss says all that their warnings would.
         warnings.simplefilter("ignore")

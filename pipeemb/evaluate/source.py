@@ -98,6 +98,3 @@ def _bracket(opening: str, items: list[str], closing: str, depth: int) -> str:
         return line
     rows = "".join(f"{_INDENT * (depth + 1)}{item},\n" for item in items)
     return f"{opening}\n{rows}{_INDENT * depth}{closing}"
-
-
-_Writer = Writer

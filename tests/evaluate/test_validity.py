@@ -53,6 +53,8 @@ def rare(wine):
         ("rare", "SMOTE(k_neighbors=1) -> KNN", None),
         ("rare", "RandomUnderSampler -> KNN(n_neighbors=7)", "KNN needs 7 rows, and would get at most 6"),
         ("rare", "RandomUnderSampler -> KNN(n_neighbors=6)", None),
+        ("rare", "RandomUnderSampler -> KNN(n_neighbors=7, p=1, algorithm=brute)", "KNN needs 7 rows"),
+        ("rare", "RandomUnderSampler -> OneVsOne(base=KNN(p=1))", "at most 4"),
         ("rare", "RandomUnderSampler -> OneVsOne(base=KNN)", "at most 4"),
         ("rare", "RandomUnderSampler -> Bagging(base=KNN, max_samples=0.5)", "at most 3"),
         ("rare", "RandomUnderSampler -> PCA(features=7) -> KNN", "PCA needs 7 rows"),
