@@ -15,7 +15,7 @@ _CANDIDATES = 200
 
 
 def compare_pairs(atlas: Atlas, pairs: Sequence[tuple[Pipeline, Pipeline]]) -> pd.DataFrame:
-    """A row per pair: both pipelines, their distance as trees, as vectors and on the map, and their places."""
+    """A row per pair: both pipelines, their tree, embedding and map distances, and their places."""
     first, second = ([atlas.space.adopt(pair[side]) for pair in pairs] for side in (0, 1))
     encoder = atlas.encoder
     start, end = atlas.place(first), atlas.place(second)
@@ -35,7 +35,7 @@ def compare_pairs(atlas: Atlas, pairs: Sequence[tuple[Pipeline, Pipeline]]) -> p
 
 
 def example_pairs(atlas: Atlas, count: int = 1, seed: int = 0) -> pd.DataFrame:
-    """`count` pairs that differ in one choice and `count` far apart. Trees choose them, never the embedding."""
+    """`count` pairs that differ in one choice and `count` far apart. Trees choose them, not vectors."""
     sample = atlas.space.sample(max(_CANDIDATES, 3 * count), seed=seed, stratified=True)
     if len(sample) < 2 * count:
         raise PipeembError(
@@ -59,7 +59,7 @@ def _one_value_apart(atlas: Atlas, pipeline: Pipeline, rng: random.Random) -> Pi
 
 
 def nearest_neighbours(atlas: Atlas, pipeline: Pipeline, count: int = 10) -> pd.DataFrame:
-    """The nearest in the embedding, among the references and all that differ from `pipeline` in one choice."""
+    """The nearest in the embedding, among the references and all that differ in one choice."""
     own = atlas.space.adopt(pipeline)
     others = [
         other for other in dict.fromkeys([*atlas.space.neighbours(own), *atlas.references]) if other != own

@@ -38,7 +38,7 @@ class Survey:
 
 
 def survey(atlas: Atlas, *smaller: Space) -> Survey:
-    """The map's geography. With spaces, `kept` says what lies in any of them. A flat space's names are empty."""
+    """The map's geography. With spaces, `kept` says what lies in any of them. A flat space has no names."""
     centres = atlas.projection.centres
     islands = pd.DataFrame(
         {

@@ -26,8 +26,12 @@ class Measure:
         """A loss times this is the score as people know it."""
         return -1 if self.maximised else 1
 
+    @property
+    def direction(self) -> str:
+        return f"({'higher' if self.maximised else 'lower'} is better)"
+
     def __str__(self) -> str:
-        return f"{self.metric} ({'higher' if self.maximised else 'lower'} is better)"
+        return f"{self.metric} {self.direction}"
 
 
 @dataclass(frozen=True)
@@ -57,10 +61,15 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     positions, island = atlas.locate(pipelines)
     places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
     visits["rank"] = visits.groupby("run")["loss"].rank(pct=True)
-    visits["partial"] = visits["evaluations"].between(
-        1, visits.groupby("run")["evaluations"].transform("max") - 1
-    )
+    visits["partial"] = _partial(trials.frame, visits)
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
+
+
+def _partial(frame: pd.DataFrame, visits: pd.DataFrame) -> np.ndarray:
+    keys = ["run", "pipeline_id"]
+    scored = frame[frame["loss"].notna()].drop_duplicates([*keys, "fold", "seed"]).groupby(keys).size()
+    fewer = scored < scored.groupby("run").transform("max")
+    return fewer.reindex(pd.MultiIndex.from_frame(visits[keys]), fill_value=False).to_numpy(dtype=bool)
 
 
 def _marked(incumbents: pd.DataFrame) -> pd.DataFrame:

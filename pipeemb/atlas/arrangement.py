@@ -103,7 +103,7 @@ def _overlaps(centres: torch.Tensor, radii: torch.Tensor, region: torch.Tensor) 
 
 
 def _parted(centres: torch.Tensor, radii: torch.Tensor, region: torch.Tensor) -> torch.Tensor:
-    """Training only discourages overlap, so spread the islands, and the regions faster, until none is left."""
+    """Training only discourages overlap, so spread islands, and regions faster, until none is left."""
     while _overlaps(centres, radii, region).max() > SHORE / 2:
         middles = torch.stack([centres[region == number].mean(0) for number in region])
         centres = 1.005 * centres + 0.005 * middles

@@ -141,6 +141,8 @@ def load_atlas(name_or_path: PathLike) -> Atlas:
     arrays, meta = read_state(path, "atlas", FORMAT_VERSION)
     try:
         return _from_state(arrays, meta)
+    except PipeembError as error:
+        raise PipeembError(f"{path}: {error}") from error
     except (KeyError, TypeError, ValueError, zlib.error) as error:
         raise PipeembError(f"{path}: the atlas is damaged. Fit it again with `pipeemb map`.") from error
 

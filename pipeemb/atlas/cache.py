@@ -79,7 +79,5 @@ def _new_atlas(space: Space) -> Atlas:
     try:
         atlas.save(cache_folder() / f"{space.key}{SUFFIX}")
     except PipeembError as error:
-        note(
-            f"The map is not cached, so it will be made again. Set PIPEEMB_CACHE to a writable folder. {error}"
-        )
+        note(f"The map is not cached. Set PIPEEMB_CACHE to a writable folder. {error}")
     return atlas

@@ -66,7 +66,7 @@ class Fitter:
         sample = self._space.sample(count, seed, stratified, where=lambda p: p not in seen)
         if not (unseen := len(sample) >= _FEWEST_CHECKED):
             sample = self._space.sample(count, seed, stratified)
-        sample = affordable(sample, _CHECK_SECONDS, **how)  # type: ignore[arg-type]
+        sample = list(affordable(sample, _CHECK_SECONDS, **how))  # type: ignore[arg-type]
         return sample, tree_distances(sample, **how), unseen  # type: ignore[arg-type]
 
     def fit(self, settings: UmapSettings) -> Atlas:
@@ -142,7 +142,7 @@ class Fitter:
 
 
 def _choose_references(space: Space, count: int, seed: int) -> tuple[list[Pipeline], list[Pipeline]]:
-    """Three fifths take the predictors in turn, so that the rare ones are mapped too. The rest are uniform."""
+    """Three fifths take the predictors in turn, so that rare ones are mapped too. The rest are uniform."""
     nodes = np.mean([len(pipeline.tokens()) for pipeline in space.sample(30, seed)])
     count = max(
         int(count * min(1, _NODES_PER_REFERENCE / nodes)), _FEWEST_REFERENCES, 2 * len(space.predictors)

@@ -110,6 +110,6 @@ def _announce_compilation() -> None:
     assert spec is not None and spec.origin is not None
     from numba import config
 
-    folder = Path(config.CACHE_DIR or Path(spec.origin).parent)
+    folder = Path(config.CACHE_DIR or Path(spec.origin).parent)  # type: ignore[attr-defined]
     if not any(folder.rglob("layouts.*.nbi")):
         note("UMAP compiles itself on first use. That takes a minute or two, once.")

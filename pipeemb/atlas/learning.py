@@ -80,7 +80,7 @@ def _batch(members: list[np.ndarray], rng: np.random.Generator) -> tuple[torch.T
 def _pair_loss(
     points: torch.Tensor, inputs: torch.Tensor, real: torch.Tensor, spreading: float
 ) -> torch.Tensor:
-    """Low where each point's nearest in the embedding are near it on the map, and distances keep their order."""
+    """Low where a point's true neighbours are near it on the map, and distances keep their order."""
     pairs = real[:, :, None] & real[:, None, :] & ~torch.eye(_BATCH, dtype=torch.bool)
     counts = real.sum(1)[:, None, None]
     true = _squared_distances(inputs)

@@ -34,7 +34,7 @@ class Projection:
 
 
 def in_disc(network: Any, inputs: Any, island: Any, tanh: Any) -> Any:
-    """The network itself, for numpy arrays and for torch tensors in training: (..., n, width) to (..., n, 2)."""
+    """The network, on numpy arrays or in training on torch tensors: (..., n, width) to (..., n, 2)."""
     hidden = inputs @ network.weights1 + network.bias1[island][..., None, :]
     hidden = hidden * (1 + tanh(hidden)) / 2
     hidden = hidden @ network.weights2 + network.bias2[island][..., None, :]

@@ -2,8 +2,10 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
@@ -11,6 +13,8 @@ from matplotlib.figure import Figure
 
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic
+
+Style = dict[str, Any]  # keyword arguments for an artist
 
 INK = "#1f2933"
 FAINT_INK = "#66707a"
@@ -40,14 +44,14 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] = (7.0, 5.6)) -> Axes
 
 
 def fit_figure_to(ax: Axes, margin: float = 0.12) -> None:
-    """Resize the figure to hold the axes with their titles and keys. Layout engines clip these round a map."""
+    """Resize the figure to hold the axes with their titles and keys. Layout engines clip these."""
     figure = ax.get_figure(root=True)
     assert figure is not None
     to_inches = figure.dpi_scale_trans.inverted()
     whole = ax.get_tightbbox().transformed(to_inches).padded(margin)  # type: ignore[union-attr]
     own = ax.bbox.transformed(to_inches).frozen()
     figure.set_size_inches(*whole.size)
-    ax.set_position((*(own.p0 - whole.p0) / whole.size, *own.size / whole.size))
+    ax.set_position((*(own.p0 - whole.p0) / whole.size, *np.divide(own.size, whole.size)))
 
 
 def literal(text: object, limit: int | None = None) -> str:

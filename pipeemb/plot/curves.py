@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from pipeemb.analysis import traces
 from pipeemb.errors import PipeembError
-from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, colours, literal, tidy
+from pipeemb.plot.canvas import FAINT_INK, INK, Style, axes_or_new, colours, literal, tidy
 from pipeemb.trials import Trials
 
 _MOST_NAMED = 8
@@ -46,15 +46,16 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
     if curves:
         _focus(ax, table, measure.sign)
         spread = "median and range of runs" if (table["low"] < table["high"]).any() else None
-        corner = "lower right" if measure.maximised else "upper right"
-        style = {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "none"}
-        ax.legend(lines, names, loc=corner, title=spread, handlelength=2.6, **style)
+        style: Style = {"loc": "lower right" if measure.maximised else "upper right"}
+        style |= {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "none"}
+        ax.legend(lines, names, title=spread, handlelength=2.6, **style)
     else:
         ax.text(0.5, 0.5, "no best pipeline yet", transform=ax.transAxes, ha="center", color=FAINT_INK)
     tidy(ax, 7.5)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    ax.set_xlabel("evaluations" + " (one fold each)" * bool(trials.frame["fold"].notna().any()), fontsize=8.5)
-    ax.set_ylabel(literal(measure, 50), fontsize=8.5)
+    ax.set_xlabel("evaluations" + " (one fold each)" * bool(trials.frame["fold"].nunique() > 1), fontsize=8.5)
+    parts = literal(measure.metric, 50), measure.direction
+    ax.set_ylabel((" " if len(measure.metric) < 15 else "\n").join(parts), fontsize=8.5)
     ax.set_title("Best so far", loc="left", fontsize=10.5, fontweight="bold", color=INK)
     return ax
 
@@ -69,5 +70,5 @@ def _focus(ax: Axes, table: pd.DataFrame, sign: int) -> None:
     if settled > best:
         worst = min(worst, best + 3 * (settled - best))
     span = worst - best or abs(best) / 10 or 1
-    ax.set_ylim(sorted([(best - 0.06 * span) * sign, (worst + 0.12 * span) * sign]))
+    ax.set_ylim(*sorted([(best - 0.06 * span) * sign, (worst + 0.12 * span) * sign]))
     ax.set_xlim(left=0)

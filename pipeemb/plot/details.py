@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from pipeemb.analysis.regions import Box, describe, references_in, region_box, survey, values_of
 from pipeemb.atlas import Atlas
 from pipeemb.pipeline import Pipeline
-from pipeemb.plot.canvas import INK, colours, literal
+from pipeemb.plot.canvas import INK, Style, colours, literal
 from pipeemb.plot.land import BACKING, CIRCLE, draw_land, finish, map_axes
 from pipeemb.plot.spaces import colour_by
 from pipeemb.plot.traces import BEST
@@ -70,8 +70,10 @@ def pairs(atlas: Atlas, table: pd.DataFrame, ax: Axes | None = None, *, title: s
     for place, (row, colour) in enumerate(zip(table.itertuples(), colours(len(table)), strict=True), 1):
         kind = getattr(row, "kind", "pair")
         ends = np.array([[row.x1, row.y1], [row.x2, row.y2]])
-        label = f"{place}. {kind}: {row.tree_distance:.3g} in tree edits, {row.embedding_distance:.2f} in the embedding"
-        marker = {"marker": "*", "ms": 13} if kind == "similar" else {"marker": "o", "ms": 7}
+        label = (
+            f"{place}. {kind}: tree distance {row.tree_distance:.3g}, embedded {row.embedding_distance:.2f}"
+        )
+        marker: Style = {"marker": "*", "ms": 13} if kind == "similar" else {"marker": "o", "ms": 7}
         key += ax.plot(*ends.T, color=colour, mec="white", mew=0.6, lw=1.3, zorder=6, label=label, **marker)
         labels.avoid(ends, 10)
         ring = ends[0] + 0.015 * ax.viewLim.width * CIRCLE

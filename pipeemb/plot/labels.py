@@ -79,7 +79,7 @@ class Labels(Artist):
 
     def draw(self, renderer: RendererBase) -> None:
         ax = self._ax
-        view = (*ax.bbox.size / ax.figure.dpi, *ax.viewLim.extents, len(self._labels))
+        view = (*np.divide(ax.bbox.size, ax.figure.dpi), *ax.viewLim.extents, len(self._labels))
         if view == self._placed_for:
             return
         self._placed_for = view
@@ -97,13 +97,14 @@ class Labels(Artist):
     ) -> np.ndarray | None:
         view = self._ax.viewLim
         low, high = np.maximum(label.outline.min(0), view.min), np.minimum(label.outline.max(0), view.max)
-        seen = ((label.outline > view.min) & (label.outline < view.max)).all(-1)
+        seen = np.array([view.contains(x, y) for x, y in label.outline])
         if not seen.any():
             return None
         label.text.set_visible(True)
         for shrink in _SHRINKS:
             label.text.set_fontsize(label.size * scale * shrink)
-            pixels = label.text.get_window_extent(renderer).size + renderer.points_to_pixels(label.size * 0.4)
+            padding = renderer.points_to_pixels(label.size * 0.4)
+            pixels = np.add(label.text.get_window_extent(renderer).size, padding)
             half = pixels / 2 * view.size / self._ax.bbox.size
             spots = np.clip(_spots(label, seen, low, high, half), view.min + half, view.max - half)
             clashes = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(-1).sum(-1)

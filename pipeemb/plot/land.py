@@ -13,12 +13,12 @@ from matplotlib.patches import Patch, Polygon
 
 from pipeemb.analysis.regions import Box, Survey
 from pipeemb.atlas import Atlas
-from pipeemb.plot.canvas import FAINT_INK, INK, fit_figure_to, literal, new_figure
+from pipeemb.plot.canvas import FAINT_INK, INK, Style, fit_figure_to, literal, new_figure
 from pipeemb.plot.labels import Labels, wrapped
 
-KEPT = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
-CULLED = {"facecolor": "#e4e4e4", "edgecolor": "#c4c4c4", "linewidth": 0.5, "hatch": "////"}
-_CULLED_HATCH = {"hatchcolor": "#d4d4d4", "hatch_linewidth": 0.4}
+KEPT: Style = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
+CULLED: Style = {"facecolor": "#e4e4e4", "edgecolor": "#c4c4c4", "linewidth": 0.5, "hatch": "////"}
+_CULLED_HATCH: Style = {"hatchcolor": "#d4d4d4", "hatch_linewidth": 0.4}
 _KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#c6c6c6", "#707070"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
 _INCHES = 6.0
@@ -52,7 +52,7 @@ def draw_land(
     notes: Mapping[str, str] | None = None,
     name_culled: bool = True,
 ) -> Labels:
-    """Draw the regions, grey where culled. `fills` and `notes` give some of them a colour and a second line."""
+    """Draw the regions, grey where culled. `fills` and `notes` give some a colour and a second line."""
     fills, notes = fills or {}, notes or {}
     left, right, bottom, top = view_of(land)
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
@@ -80,7 +80,7 @@ def _name_region(
 ) -> None:
     inside, many = not land.divided, len(land.regions) > 12
     name, fill = wrapped(_shortened(region.name), 9 if many else 14), style["facecolor"]
-    look: dict[str, Any] = {"land": number, "gid": f"region-{number}", "color": _ink(region.kept, fill)}
+    look: Style = {"land": number, "gid": f"region-{number}", "color": _ink(region.kept, fill)}
     look["fontweight"] = "bold" if region.kept and not many else "normal"
     if note:
         name += f"\n{note}" if inside or "\n" in name else f"  {note}"
@@ -118,7 +118,7 @@ def _draw_islands(ax: Axes, land: Survey, labels: Labels, fills: Mapping[str, An
     for island, outline in zip(land.islands.itertuples(), outlines, strict=True):
         colour = _ink(island.kept, fills.get(island.region))
         name = wrapped(_shortened(island.name), 9)
-        backing = {"bbox": BACKING} if island.kept and not fills else {}
+        backing: Style = {"bbox": BACKING} if island.kept and not fills else {}
         labels.add(name, outline, 5.4, optional=True, color=colour, style="italic", zorder=3.5, **backing)
 
 
@@ -161,7 +161,7 @@ def finish(
     if key:
         columns = key_columns(key, inches)
         rows = -(-len(key) // columns) + bool(key_title)
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": columns}
+        below: Style = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": columns}
         ax.legend(handles=key, title=literal(key_title), title_fontsize=7.5, **below, **KEY_STYLE)
     ax.set_xlabel(
         fitted(small_print(atlas), inches, 6), fontsize=6, color=FAINT_INK, labelpad=8 + 11.5 * rows
@@ -178,7 +178,7 @@ def key_columns(key: Sequence[Artist], inches: float) -> int:
     return next(fitting, 1)
 
 
-KEY_STYLE: dict[str, Any] = {
+KEY_STYLE: Style = {
     "frameon": False,
     "fontsize": 7.5,
     "handlelength": 1.6,

@@ -22,6 +22,7 @@ MOST_PANELS = 64
 # All lengths are in inches.
 _MARGIN = 0.14
 _NARROWEST, _WIDEST = 3.0, 40.0
+_STACKED_CURVES = 2.6
 _BAR = (2.9, 0.55)
 
 
@@ -102,9 +103,7 @@ class _Page:
         cells = len(panels) + curves
         self._columns = cells if cells <= 3 else math.ceil(math.sqrt(cells))
         if width is None:
-            cell = (
-                5.6 if cells == 2 else 3.6 if cells > 12 else 4.8 if len(panels[0].land.regions) > 12 else 4.3
-            )
+            cell = 5.6 if cells == 2 else 3.6 if cells > 12 else 4.9
             width = self._columns * cell + 2 * _MARGIN
         self._columns = min(self._columns, max(1, int(width // 3.3)))
         self.width, self.cell = width, (width - 2 * _MARGIN) / self._columns
@@ -137,12 +136,14 @@ class _Page:
     def curve_axes(self) -> list[Axes]:
         """The cells after the maps. The last takes what is left of its row."""
         axes, first = [], len(self._panels)
-        for number in range(first, first + self._curves):
-            row, column = divmod(number, self._columns)
-            span = self._columns - column if number == first + self._curves - 1 else 1
-            left, top = _MARGIN + column * self.cell + 0.68, self.top + row * self._row + 0.24
-            axes.append(self._axes(left, top, min(span, 2) * self.cell - 0.75, self._row - 0.78))
-        self.top += (row + 1) * self._row
+        height = self._row if self._columns > 1 else _STACKED_CURVES
+        self.top += first // self._columns * self._row
+        for number in range(self._curves):
+            row, column = divmod(first % self._columns + number, self._columns)
+            span = self._columns - column if number == self._curves - 1 else 1
+            left, top = _MARGIN + column * self.cell + 0.78, self.top + row * height + 0.24
+            axes.append(self._axes(left, top, min(span, 2) * self.cell - 0.85, height - 0.78))
+        self.top += (row + 1) * height
         return axes
 
     def key_and_bar(self, key: list[Artist]) -> Axes:

@@ -27,7 +27,7 @@ class LossScale:
         best, worst = usual_range(losses) if self._measure else (0.0, 1.0)
         self._clipped = bool((losses > worst).any())
         self.style: dict[str, Any] = {
-            "norm": Normalize(*sorted([best * self._sign, worst * self._sign])),
+            "norm": Normalize(best, worst) if self._sign > 0 else Normalize(-worst, -best),
             "cmap": mpl.colormaps["viridis" if self._sign > 0 else "viridis_r"],
         }
 
@@ -41,9 +41,10 @@ class LossScale:
 
 
 def colour_bar(cax: Axes, colours: ScalarMappable, label: str, **style: Any) -> Colorbar:
-    bar = Colorbar(cax, colours, **({"ticks": MaxNLocator(5)} | style))
+    style.setdefault("ticks", MaxNLocator(5))
+    bar = Colorbar(cax, colours, **style)
     bar.set_label(literal(label, 70), fontsize=8, color=INK)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     cax.tick_params(labelsize=7, length=2)
     return bar
 

@@ -26,7 +26,7 @@ _ABSENT = "#c9ced3"
 
 
 def space(atlas: Atlas, by: str | None = None, ax: Axes | None = None, *, title: str | None = None) -> Axes:
-    """The space, coloured by `predictor`, by a step's role such as `preprocessor`, or by any parameter."""
+    """The space, coloured by `predictor`, a step's role such as `preprocessor`, or any parameter."""
     by = by or ("predictor" if atlas.space.predictors else atlas.references[0].steps[0].name)
     values, land = values_of(atlas.references, by), survey(atlas)
     ax = map_axes(ax, land)
@@ -39,7 +39,7 @@ def space(atlas: Atlas, by: str | None = None, ax: Axes | None = None, *, title:
 def colour_by(
     ax: Axes, points: pd.DataFrame, values: Sequence[str | None], setting: str, *, keyed: bool = True
 ) -> list[Artist]:
-    """Draw points in the colours of their values, and return the key. Numbers may get a colour bar instead."""
+    """Draw points in the colours of their values, and return the key. Many numbers get a colour bar."""
     size = float(np.clip(12000 / len(points), 3, 30))
     counts = Counter(value for value in values if value is not None)
     numbers = as_numbers(list(counts))
@@ -119,5 +119,5 @@ def regions(
     }
     notes = {str(name): number(float(f"{value:.3g}")) for name, value in known.items()}
     draw_land(ax, land, dots=False, fills=fills, notes=notes)
-    key = [Patch(label="no value", **(KEPT | {"facecolor": "white"}))] * (len(known) < len(land.regions))
+    key = [Patch(label="no value", fc="white", ec=KEPT["edgecolor"])] * (len(known) < len(land.regions))
     return finish(ax, atlas, title or f"The predictors of {atlas.space.name}, by {label or 'value'}", key)

@@ -20,18 +20,18 @@ from pipeemb.analysis.regions import Survey, survey
 from pipeemb.analysis.traces import Measure, Traces, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
-from pipeemb.plot.canvas import INK
+from pipeemb.plot.canvas import INK, Style
 from pipeemb.plot.labels import Labels
 from pipeemb.plot.land import BACKING, CIRCLE, KEPT, discs, draw_land, finish, land_key, map_axes, scatter
 from pipeemb.plot.scale import LossScale, beside, number
 from pipeemb.trials import Run, Trials
 
 PATH = "#d1410c"
-START = {"marker": "s", "mfc": "none", "mec": PATH, "mew": 1.4, "ms": 8, "ls": "none"}
-BEST = {"marker": "*", "mfc": PATH, "mec": "white", "mew": 0.7, "ms": 15, "ls": "none"}
-_FRONT = {"marker": "D", "mfc": "none", "mec": PATH, "mew": 1.1, "ms": 7, "ls": "none"}
+START: Style = {"marker": "s", "mfc": "none", "mec": PATH, "mew": 1.4, "ms": 8, "ls": "none"}
+BEST: Style = {"marker": "*", "mfc": PATH, "mec": "white", "mew": 0.7, "ms": 15, "ls": "none"}
+_FRONT: Style = {"marker": "D", "mfc": "none", "mec": PATH, "mew": 1.1, "ms": 7, "ls": "none"}
 _NO_RESULT = {
-    "failed (crash, time or memory limit)": (("crashed", "timeout", "memout"), "x", INK),
+    "failed (crash, time or memory)": (("crashed", "timeout", "memout"), "x", INK),
     "skipped as invalid": (("invalid",), "+", "#8a8a8a"),
     "pruned or unfinished": (("pruned", "running"), "1", "#8a8a8a"),
 }
@@ -78,7 +78,7 @@ class Panel:
         text = f"best {measure.metric} {number(finals.median() * measure.sign)}"
         tests = [run.info.get("test_loss") for run in self.runs]
         if all(isinstance(loss, int | float) for loss in tests):
-            text += f", on test data {number(float(np.median(tests)) * measure.sign)}"  # type: ignore[arg-type]
+            text += f", test {number(float(np.median(tests)) * measure.sign)}"  # type: ignore[arg-type]
         return text + " (medians)" * (len(finals) > 1)
 
 
@@ -154,8 +154,8 @@ def draw_marks(ax: Axes, traces: Traces, scale: LossScale, size: float) -> list[
 def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float) -> list[Artist]:
     """One run's path. The best of several seeds has full weight."""
     points = incumbents.loc[incumbents["on_path"], ["x", "y"]].to_numpy()
-    shared: dict[str, Any] = {"zorder": 6 + weight, "alpha": 1.0 if weight == 1 else 0.6}
-    under_trials = shared | {"zorder": 3.6 + weight}
+    shared: Style = {"zorder": 6 + weight, "alpha": 1.0 if weight == 1 else 0.6}
+    under_trials: Style = shared | {"zorder": 3.6 + weight}
     casing = [withStroke(linewidth=2.2, foreground="white", alpha=0.7)] if weight == 1 else []
     marks: list[Artist] = [
         *ax.plot(*points.T, color=PATH, lw=1.1 * weight, path_effects=casing, gid="path", **under_trials)
@@ -163,8 +163,8 @@ def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float) -> list[Artist
     moves = np.diff(points, axis=0)
     long = np.linalg.norm(moves, axis=1) > 0.03 * ax.viewLim.width
     if long.any():
-        middles = (points[:-1] + 0.55 * moves)[long]
-        heads = ax.scatter(*middles.T, s=(7.5 * weight**0.5) ** 2, c=PATH, lw=0, gid="arrows", **shared)
+        x, y = (points[:-1] + 0.55 * moves)[long].T
+        heads = ax.scatter(x, y, s=(7.5 * weight**0.5) ** 2, c=PATH, lw=0, gid="arrows", **shared)
         turns = np.arctan2(moves[long, 1], moves[long, 0])
         heads.set_paths([_ARROWHEAD.transformed(Affine2D().rotate(turn)) for turn in turns])
         marks.append(heads)
@@ -173,7 +173,7 @@ def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float) -> list[Artist
     if pd.notna(incumbents["loss"].iloc[-1]):
         ends.append(("best", points[-1:], BEST))
     for name, where, style in ends:
-        sized: dict[str, Any] = style | {"ms": style["ms"] * weight**0.5}  # type: ignore[operator]
+        sized: Style = style | {"ms": style["ms"] * weight**0.5}
         marks += ax.plot(*where.T, gid=name, clip_on=False, **sized, **shared)
     return marks
 
@@ -188,7 +188,7 @@ def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
     radius, names = 0.022 * ax.viewLim.width, []
     for name, point in (("best", points[-1]), ("start", points[0])):
         labels.avoid(np.vstack([point, point + 0.7 * radius * CIRCLE[::6]]), 5)
-        style: dict[str, Any] = {"color": PATH, "fontweight": "bold", "bbox": BACKING}
+        style: Style = {"color": PATH, "fontweight": "bold", "bbox": BACKING}
         names.append(labels.add(name, point + radius * CIRCLE, 7, where="beside", optional=True, **style))
     return list(names)
 
@@ -196,14 +196,14 @@ def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
 def trace_key(panels: Sequence[Panel]) -> list[Artist]:
     """The key to whatever these panels show, and to nothing else."""
 
-    def mark(label: str, **style: Any) -> Line2D:
-        return Line2D([], [], label=label, **({"ls": "none"} | style))
+    def mark(label: str, ls: Any = "none", **style: Any) -> Line2D:
+        return Line2D([], [], label=label, ls=ls, **style)
 
     runs = [run for panel in panels for run in panel.runs]
     statuses = {status for panel in panels for status in panel.traces.visits["status"].unique()}
     key = land_key(any(not panel.land.references["kept"].all() for panel in panels))
     if any(len(panel.runs) > 1 and len(panel.land.islands) > 1 for panel in panels):
-        key.append(Patch(label="share of visits (darker is more)", **(KEPT | {"facecolor": _DENSITY(0.7)})))
+        key.append(Patch(label="share of visits (darker is more)", fc=_DENSITY(0.7), ec=KEPT["edgecolor"]))
     key.append(mark("pipeline tried, coloured by result", marker="o", mfc="#3b528b", mec="white", ms=6))
     if any(panel.traces.visits["partial"].any() for panel in panels):
         key.append(mark("the same, on fewer folds or seeds", marker="o", mfc="#3b528b", mec="white", ms=4.3))
@@ -211,13 +211,11 @@ def trace_key(panels: Sequence[Panel]) -> list[Artist]:
         if statuses.intersection(kinds):
             key.append(mark(label, marker=marker, color=colour, ms=5))
     rule = {
-        (True,): "as the optimiser logged it",
-        (False,): "running best; the tool logs none",
-        (False, True): "as logged, else the running best",
+        (True,): "path of the best so far, as logged",
+        (False,): "path of the running best (none logged)",
+        (False, True): "path as logged, else the running best",
     }[tuple(sorted({run.logged_path for run in runs}))]
-    key.append(
-        mark(f"path of the best so far ({rule})", color=PATH, ls="-", lw=1.1, marker=_ARROWHEAD, mew=0, ms=7)
-    )
+    key.append(mark(rule, color=PATH, ls="-", lw=1.1, marker=_ARROWHEAD, mew=0, ms=7))
     key += [mark("start", **(START | {"ms": 6})), mark("best", **(BEST | {"ms": 12}))]
     if any(not panel.traces.incumbents["on_path"].all() for panel in panels):
         key.append(mark("final Pareto set", **(_FRONT | {"ms": 5})))

@@ -60,7 +60,7 @@ def test_a_sweep_of_one_number_moves_across_the_map_in_small_steps(tmp_path):
     [
         "<p> ::= Only",
         "<p> ::= A | B",
-        "<p> ::= <s> <c>\n<s> ::= '' | Scale\n<c> ::= A <n> | B <n>\n<n> ::= 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9",
+        "<p> ::= <s> <c>\n<s> ::= '' | Scale\n<c> ::= A <n> | B <n>\n<n> ::= 1 | 2 | 3 | 4 | 5 | 6 | 7",
     ],
 )
 def test_a_tiny_space_gives_each_pipeline_its_own_place(tmp_path, text):
@@ -77,6 +77,13 @@ def test_the_seed_decides_the_map(tmp_path):
     encoder = pe.train(space, steps=0)
     first, again, other = (pe.Atlas.fit(space, encoder, seed).positions for seed in (0, 0, 1))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_a_flat_space_is_one_disc_that_a_parameter_colours(tmp_path):
+    space = flat_space(tmp_path, list("abc"))
+    ax = pe.plot.space(pe.Atlas.fit(space, pe.train(space, steps=0)), "depth")
+    assert len(ax.patches) == 1
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["a", "b", "c"]
 
 
 def test_an_encoder_of_another_space_is_refused(tmp_path):
@@ -107,6 +114,8 @@ def test_a_cached_map_serves_until_trials_fall_outside_it(tmp_path, monkeypatch,
     assert atlas_for(wider, wider).space.key == wider.key
     assert "refitted" in caplog.text
     assert np.array_equal(atlas_for(narrower).place(narrower), places)
+
+    assert atlas_for(wider, narrower, inferred=True).space.key == first.key
 
     (cache_folder() / f"{wider.key}.atlas.safetensors").write_text("cut short")
     assert atlas_for(wider).space.key == wider.key

@@ -70,7 +70,7 @@ def test_a_path_that_returns_and_rises_is_drawn_as_logged(atlas, classic):
     assert np.array_equal(drawn(ax, "best")[0].get_xydata(), places[-1:])
     for arrow, move in zip(drawn(ax, "arrows")[0].get_paths(), np.diff(places, axis=0), strict=True):
         assert np.arctan2(*arrow.vertices[0]) == pytest.approx(np.arctan2(*move))
-    assert "best loss 0.25" in words(ax.figure) and "as the optimiser logged it" in words(ax.figure)
+    assert "best loss 0.25" in words(ax.figure) and "as logged" in words(ax.figure)
     assert best_so_far(trials)["score"].tolist() == [0.3, 0.1, 0.25]
 
 
@@ -93,6 +93,15 @@ def test_failures_and_pareto_sets_are_marked(atlas, classic):
         assert np.array_equal(drawn(ax, gid)[0].get_offsets(), places[rows])
     assert np.array_equal(drawn(ax, "front")[0].get_xydata(), places[[2, 3]])
     assert np.array_equal(drawn(ax, "path")[0].get_xydata(), places[[0, 3]])
+
+
+def test_a_result_from_fewer_folds_gets_a_smaller_point(atlas, classic):
+    pipelines, trials = logged(classic, [0.3, 0.2, 0.1], [(2, 1, 0.2)])
+    first = trials.frame.assign(fold=0)
+    again = [first.iloc[[0]].assign(step=4), first.iloc[[1]].assign(step=5, fold=1)]
+    raced = Trials(classic, trials.runs.values(), pipelines, pd.concat([first, *again]), trials.incumbents)
+    repeated, both_folds, one_fold = drawn(pe.plot.trace(atlas, raced), "trials")[0].get_sizes()
+    assert repeated == one_fold < both_folds
 
 
 def test_a_run_in_which_nothing_succeeded_says_so(atlas, classic, tmp_path):
