@@ -2,7 +2,7 @@
 
     python scripts/landscape_raisin.py RAISIN.arff [FOLDER]
 
-It takes about six core-minutes, and resumes from what FOLDER (pipeemb-out/raisin) already holds.
+It takes about seven core-minutes, and resumes from what FOLDER (pipeemb-out/raisin) already holds.
 """
 
 import sys

@@ -78,7 +78,7 @@ def _dots(ax: Axes, series: dict[str, np.ndarray]) -> None:
 def _chart(ax: Axes, names: list[str], title: str, unit: str) -> None:
     tidy(ax, 7.5)
     ax.set_yticks(
-        range(len(names)), [name.replace(" encoder", "\nencoder") for name in names], linespacing=0.9
+        range(len(names)), [name.replace(" encoder", "\nencoder") for name in names], linespacing=1.1
     )
     ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
     ax.set_xlabel(unit, fontsize=8, color=INK)

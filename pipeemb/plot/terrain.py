@@ -110,11 +110,8 @@ def draw_optima(ax: Axes, landscape: Landscape, land: Survey, neighbourhood: str
     basin = landscape.pipelines[f"basin: {neighbourhood}"]
     members = landscape.pipelines.assign(basin=basin)[basin.between(0, len(found) - 1)]
     spokes = np.stack([members[["x", "y"]].to_numpy(), places[members["basin"]]], axis=1)
-    faint: dict[str, Any] = {
-        "color": _BASIN,
-        "alpha": np.clip(25 / np.sqrt(len(members)), 0.1, 0.8),
-        "lw": 0.35,
-    }
+    ink = np.linalg.norm(np.diff(spokes, axis=1), axis=-1).sum() / ax.viewLim.width
+    faint: dict[str, Any] = {"color": _BASIN, "alpha": np.clip(30 / (ink + 1), 0.05, 0.7), "lw": 0.35}
     ax.add_collection(
         LineCollection(list(spokes), zorder=2, rasterized=len(members) > 500, gid="basins", **faint),
         autolim=False,

@@ -72,3 +72,9 @@ def test_a_parameter_gets_no_credit_for_its_component_or_for_its_company(classic
     loss = 1.0 * (values(pipelines, "classifier") == "RandomForest") + (values(pipelines, "KNN.p") == "1")
     noise = np.random.default_rng(0).normal(0, 0.3, 1500)
     assert list(importance(choices_of(pipelines, classic), loss + noise)["choice"]) == ["classifier", "KNN.p"]
+
+
+def test_a_sparse_sample_of_a_large_space_invents_no_pairs(broad):
+    pipelines, rng = broad.sample(500, stratified=True), np.random.default_rng(0)
+    loss = np.array([broad.predictors.index(p.predictor) for p in pipelines]) + 10 * rng.random(500)
+    assert list(importance(choices_of(pipelines, broad), loss)["choice"]) == ["predictor"]

@@ -34,7 +34,9 @@ def test_a_lucky_fold_does_not_become_the_best(grid, wells, plant, atlas):
     deep, _, losses, edits = wells
     lucky = min((p for p in grid if edits(p, deep) == 3), key=lambda p: p.id)
     results = {p: folds(loss) for p, loss in losses.items()} | {lucky: [{"fold": 0, "loss": 0.0}]}
-    best = pe.landscape(plant(grid, results), atlas).optima.iloc[0]
+    found = pe.landscape(plant(grid, results), atlas)
+    best = found.optima.iloc[0]
+    assert found.statistics["best_basin"][0] == best["basin"] / 480
     assert (best["pipeline_id"], best["state"]) == (deep.id, "measured")
 
 

@@ -61,8 +61,9 @@ def _losses(cells: pd.DataFrame) -> pd.DataFrame:
         furthest = partial[partial["budget"] == partial.groupby("pipeline_id")["budget"].transform("max")]
         shifted = furthest["loss"] - furthest["condition"].map(offsets)
         estimated = shifted.groupby(furthest["pipeline_id"]).mean()
-        # One lucky fold must not pass for the best pipeline.
-        parts.append(pd.DataFrame({"state": "estimated", "loss": estimated.clip(lower=measured.min())}))
+        # One lucky fold must not pass for the best pipeline, nor tie with it.
+        floor = measured.min() + 100 * ROUNDING * (abs(measured.min()) or 1)
+        parts.append(pd.DataFrame({"state": "estimated", "loss": estimated.clip(lower=floor)}))
     return pd.concat(parts)
 
 

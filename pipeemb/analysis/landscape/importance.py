@@ -14,6 +14,7 @@ FALSE_ALARMS = 0.05  # the chance that a landscape of noise gets a row for one c
 MOST_PAIRED = 40
 _MOST_LEVELS = 12
 _PIPELINES_PER_LEVEL = 8
+_PIPELINES_PER_CELL = 4
 _MARGIN_PASSES = 5
 _NEGLIGIBLE = 1e-9
 
@@ -40,7 +41,9 @@ class _Term:
         left = residual[self.rows]
         cells = self.cells.max(initial=-1) + 1
         own = cells - sum(margin.max(initial=0) for margin in self.margins) - 1
-        if own < 1 or cells >= len(left):
+        # In a sparse table of two choices, the count of degrees of freedom above is too low.
+        is_sparse = len(self.choices) > 1 and len(left) < _PIPELINES_PER_CELL * cells
+        if own < 1 or cells >= len(left) or is_sparse:
             return 1.0, 0.0, left
         for margin in self.margins * _MARGIN_PASSES:
             left = left - _means(left, margin)

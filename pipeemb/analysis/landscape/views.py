@@ -28,8 +28,7 @@ class View:
         """`table` has the state and loss of the pipelines that `distances` compares."""
         losses, measured = table["loss"].to_numpy(), table["state"].eq("measured").to_numpy()
         rank = ranks(losses)
-        best = (rank == rank.min()) & (measured | ~measured.any())
-        near = find_neighbours(name, distances, counts, losses, best)
+        near = find_neighbours(name, distances, counts, losses, rank == rank.min())
         basins = descend(near.graph, rank, np.isnan(losses), measured)
         return cls(losses, rank, near, basins, escapes(basins, distances, near.counts))
 
