@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -42,6 +42,7 @@ class Pipeline:
 
     steps: tuple[Node, ...]
     predictor: str | None
+    checked_by: str | None = field(default=None, init=False)  # a space's key; spares checking it again
 
     @classmethod
     def parse(cls, text: str) -> "Pipeline":

@@ -66,8 +66,7 @@ class Space(ABC):
         """Each kind of node without its children, a range once, with the component that it belongs to."""
 
     @abstractmethod
-    def adopt(self, pipeline: Pipeline) -> Pipeline:
-        """This space's own copy of a pipeline, with its scales. Raises if the space lacks it."""
+    def _rebuild(self, pipeline: Pipeline) -> Pipeline: ...
 
     @abstractmethod
     def to_config(self, pipeline: Pipeline) -> dict[str, Any]:
@@ -153,6 +152,10 @@ class Space(ABC):
         """The space with each share of features turned into a count out of `columns`."""
         raise PipeembError(f"{self.name} is not defined by a grammar, so it has no feature shares.")
 
+    def adopt(self, pipeline: Pipeline) -> Pipeline:
+        """This space's own copy of a pipeline, with its scales. Raises if the space lacks it."""
+        return pipeline if pipeline.checked_by == self.key else self._checked(self._rebuild(pipeline))
+
     def parse(self, text: str) -> Pipeline:
         """Read `str(pipeline)` or `pipeline.text` back as a pipeline of this space."""
         return self.adopt(Pipeline.parse(text))
@@ -184,7 +187,7 @@ class Space(ABC):
                 count, unrank = numbering
                 yield from sieve.filter(map(unrank, sampling.shuffled(count, rng)), patience=100_000)
 
-        return list(islice(stream(), n))
+        return list(map(self._checked, islice(stream(), n)))
 
     def neighbours(self, pipeline: Pipeline) -> list[Pipeline]:
         """The pipelines that differ in one choice. A new component comes with its default values."""
@@ -269,6 +272,11 @@ class Space(ABC):
 
     def __repr__(self) -> str:
         return f"<Space {self.name}: {len(self.predictors)} predictors>"
+
+    def _checked(self, pipeline: Pipeline) -> Pipeline:
+        """Mark a pipeline that this space has just built as its own."""
+        object.__setattr__(pipeline, "checked_by", self.key)
+        return pipeline
 
     def _culled_name(self) -> str:
         return f"{self.name.removesuffix(' (culled)')} (culled)"

@@ -127,7 +127,7 @@ class GrammarSpace(Space):
             return f"its steps are {', '.join(filter(None, self.roles))}"
         return f"{owner} takes {', '.join(dict.fromkeys(maker.name or maker.node.value for maker in makers))}"
 
-    def adopt(self, pipeline: Pipeline) -> Pipeline:
+    def _rebuild(self, pipeline: Pipeline) -> Pipeline:
         return self._replay(self._derivation(pipeline))
 
     @cached_property
@@ -182,7 +182,7 @@ class GrammarSpace(Space):
             raise PipeembError(
                 f"The configuration sets {next(iter(given))!r}, which is not active in {self.name}."
             )
-        return pipeline
+        return self._checked(pipeline)
 
     def _derive(self, rules: grammar.Rules, name: str) -> "GrammarSpace":
         predictor = self._predictor_rule

@@ -203,11 +203,11 @@ class ParameterSpace(Space):
     def _decisions(self, pipeline: Pipeline) -> dict[Any, Any]:
         return self._check({node.name: node.value for node in pipeline.walk()}, Parameter.from_text)
 
-    def adopt(self, pipeline: Pipeline) -> Pipeline:
+    def _rebuild(self, pipeline: Pipeline) -> Pipeline:
         return self._pipeline(self._decisions(pipeline))
 
     def from_config(self, values: Mapping[str, Any]) -> Pipeline:
-        return self._pipeline(self._check(dict(values), Parameter.encode))
+        return self._checked(self._pipeline(self._check(dict(values), Parameter.encode)))
 
     def to_config(self, pipeline: Pipeline) -> dict[str, Any]:
         return {p.name: p.decode(value) for p, value in self._decisions(pipeline).items()}

@@ -159,7 +159,7 @@ def test_a_damaged_document_gives_a_space_or_our_error(data):
     item[data.draw(st.sampled_from(sorted(item)))] = data.draw(JUNK)
     with contextlib.suppress(pe.PipeembError):
         space = load_configspace_dict(document)
-        assert all(pipeline in space for pipeline in space.sample(3))
+        assert all(space.parse(pipeline.text) == pipeline for pipeline in space.sample(3))
 
 
 def test_auto_sklearn_samples_break_none_of_its_forbidden_clauses(shared):
