@@ -74,7 +74,8 @@ def test_a_parameter_gets_no_credit_for_its_component_or_for_its_company(classic
     assert list(importance(choices_of(pipelines, classic), loss + noise)["choice"]) == ["classifier", "KNN.p"]
 
 
-def test_a_sparse_sample_of_a_large_space_invents_no_pairs(broad):
+def test_a_sparse_sample_of_a_large_space_seldom_invents_a_choice(broad):
     pipelines, rng = broad.sample(500, stratified=True), np.random.default_rng(0)
-    loss = np.array([broad.predictors.index(p.predictor) for p in pipelines]) + 10 * rng.random(500)
-    assert list(importance(choices_of(pipelines, broad), loss)["choice"]) == ["predictor"]
+    choices, loss = choices_of(pipelines, broad), [broad.predictors.index(p.predictor) for p in pipelines]
+    found = [list(importance(choices, loss + 10 * rng.random(500))["choice"]) for _ in range(20)]
+    assert found.count(["predictor"]) >= 18  # 5% for single choices and 5% for pairs

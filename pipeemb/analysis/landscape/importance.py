@@ -15,6 +15,7 @@ MOST_PAIRED = 40
 _MOST_LEVELS = 12
 _PIPELINES_PER_LEVEL = 8
 _PIPELINES_PER_CELL = 4
+_BORROWED_ROWS = 10
 _MARGIN_PASSES = 5
 _NEGLIGIBLE = 1e-9
 
@@ -49,8 +50,11 @@ class _Term:
             left = left - _means(left, margin)
         effect = _means(left, self.cells)
         explained, noise = effect @ effect, np.sum((left - effect) ** 2) / (len(left) - cells)
-        ratio = explained / own / max(noise, _NEGLIGIBLE)
-        return float(fdtrc(own, len(left) - cells, ratio)), explained - own * noise, effect
+        # A few rows are often quiet by luck, so their noise is drawn towards that of all rows.
+        spare, overall = len(left) - cells, (residual @ residual - explained) / len(residual)
+        steady = (spare * noise + _BORROWED_ROWS * overall) / (spare + _BORROWED_ROWS)
+        ratio = explained / own / max(steady, _NEGLIGIBLE)
+        return float(fdtrc(own, spare, ratio)), explained - own * noise, effect
 
 
 def importance(choices: Sequence[Choice], rank: np.ndarray) -> pd.DataFrame:
