@@ -13,7 +13,7 @@ def main():
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(table.to_string(index=False, float_format="{:.4f}".format))
     print(
-        f"{time.perf_counter() - wall:.0f} s, {time.process_time() - cpu:.0f} CPU s, {peak / 1e9:.2f} GB at peak"
+        f"{time.perf_counter() - wall:.0f} s, {time.process_time() - cpu:.0f} CPU s, {peak / 1e9:.2f} GB"
     )
 
 

@@ -99,7 +99,8 @@ def _flatten(tree: Tree, labels: list[Any]) -> tuple[int, ...]:
 
 def _layout(arities: tuple[int, ...]) -> np.ndarray:
     """Each node's leftmost leaf, and whether it is an inner node that tops a leftmost path."""
-    left, is_keyroot, finished = list(range(len(arities))), [arity > 0 for arity in arities], []
+    left, is_keyroot = list(range(len(arities))), [arity > 0 for arity in arities]
+    finished: list[int] = []
     for node, arity in enumerate(arities):
         if arity:
             first_child = finished[-arity]

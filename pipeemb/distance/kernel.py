@@ -20,7 +20,7 @@ def _compiled(function: Callable[..., None]) -> Callable[..., None]:
         return numba.njit(function, nogil=True)
 
 
-_inner = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_inner = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 
 
 @_inner

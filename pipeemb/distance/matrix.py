@@ -89,7 +89,7 @@ def _compare_in_place(forest: Forest, rows: np.ndarray, columns: np.ndarray, out
     graded = np.zeros(size, bool)
     if forest.numbers is not None:
         parameters, positions = (values.reshape(-1, size) for values in forest.numbers)
-        graded = positions.any(axis=0)
+        graded |= positions.any(axis=0)
         simple = graded & (parameters == parameters[0]).all(axis=0)
         out += cdist(positions[rows][:, simple], positions[columns][:, simple], "cityblock")
         for place in np.flatnonzero(graded & ~simple):  # numbers beside other values, such as None

@@ -135,7 +135,7 @@ def _draw(
     drawn = [sample(wanted, 0)]
     if len(drawn[0]) < 3:
         raise PipeembError(
-            f"Only {len(drawn[0])} pipelines of {space.name} were kept from training, and a correlation needs 3."
+            f"Only {len(drawn[0])} pipelines of {space.name} are held out, and a correlation needs 3."
         )
     if len(drawn[0]) < wanted:  # that is all of them, so every sample would be the same
         samples = 1

@@ -73,7 +73,7 @@ class Encoder:
         places = self.length if aggregate == "concat" else 1
         if places > 1 and len(listed) * places * self.dimensions > MAX_CONCAT_NUMBERS:
             raise PipeembError(
-                f"concat would give over {MAX_CONCAT_NUMBERS:,} numbers. Use sum, or fewer pipelines at a time."
+                f"concat would give over {MAX_CONCAT_NUMBERS:,} numbers. Use sum, or fewer pipelines."
             )
         out = np.zeros((len(listed), places, self.dimensions), np.float32)
         for start in range(0, len(listed), _PIPELINES_AT_ONCE):
@@ -101,9 +101,7 @@ class Encoder:
             "space": self.space.to_dict(),
             "settings": asdict(self.settings),
             "kinds": [list(kind) for kind in self.vocabulary.kinds],
-            "graded": self.vocabulary.graded,
             "segments": self.vocabulary.segments,
-            "shaped": self.vocabulary.shaped,
             "length": self.length,
             "history": self.history,
         }
@@ -116,9 +114,7 @@ class Encoder:
                 raise PipeembError("A newer pipeemb wrote this encoder. Upgrade pipeemb to open it.")
             space, settings = Space.from_dict(meta["space"]), Settings(**meta["settings"])
             kinds = [Kind(*kind) for kind in meta["kinds"]]
-            vocabulary = Vocabulary(
-                kinds, settings.tags, meta["graded"], meta["segments"], meta.get("shaped", False)
-            )
+            vocabulary = Vocabulary(kinds, settings, meta["segments"])
             network = Network({name: array for name, array in arrays.items() if name != "excluded"})
             reserve = Reserve(arrays["excluded"].tolist())
             encoder = cls(space, settings, vocabulary, network, reserve, meta["length"], meta["history"])

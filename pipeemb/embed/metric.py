@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import cycle, islice
 from random import Random
+from typing import Any
 
 import numpy as np
 import torch
@@ -141,8 +142,8 @@ def _descend(
     rate, named = settings.learning_rate or 0, list(model.named_parameters())
     fresh = [weight for name, weight in named if name.startswith("transformer.")]
     started = [weight for name, weight in named if not name.startswith("transformer.")]
-    rates = [{"params": started, "lr": rate * _HEAD_START_RATE}, {"params": fresh, "lr": rate}]
-    optimiser = torch.optim.Adam(rates, betas=(0.9, 0.99), fused=True)
+    rates: list[dict[str, Any]] = [{"params": started, "lr": rate * _HEAD_START_RATE}, {"params": fresh}]
+    optimiser = torch.optim.Adam(rates, rate, betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (0.1 * steps), 1, (steps - step) / (0.7 * steps))
     )
@@ -168,7 +169,7 @@ def _descend(
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """The network is too small to gain from threads, and on one the weights do not depend on the core count."""
+    """So small a network gains little from threads, and on one it does not depend on the core count."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

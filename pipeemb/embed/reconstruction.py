@@ -32,7 +32,7 @@ def fit(
     length = int(max(training.lengths.max(), test.lengths.max(initial=0)))
     if length > MAX_TOKENS:
         raise PipeembError(
-            f"{space.name} has pipelines of {length:,} tokens, and reconstruction takes {MAX_TOKENS} at most. "
+            f"{space.name} has pipelines of {length:,} tokens; reconstruction takes {MAX_TOKENS} at most. "
             "Use the metric objective."
         )
 

@@ -50,6 +50,11 @@ class Settings:
         if self.objective == "reconstruct" and (self.dimensions or 4) % 4:
             raise PipeembError("dimensions must be a multiple of 4, the number of attention heads.")
 
+    @property
+    def grades_numbers(self) -> bool:
+        """Whether numbers on a grid enter by their position, as those from a range always do."""
+        return self.objective == "metric" and self.cost == "graded"
+
     def for_space(self, space: Space) -> "Settings":
         """With the defaults filled in, but for those that depend on a sample of the space."""
         defaults = {"learning_rate": 5e-3} if self.objective == "metric" else _PAPER

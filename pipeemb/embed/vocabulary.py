@@ -61,12 +61,13 @@ class Vocabulary:
 
     With orthogonal ramps, the squared distance between two numbers is close to their graded cost.
     The ramps overlap, so that a number traces a smooth curve that never turns back.
-    With `shaped`, a token also has features for its bare label and for its place in the tree.
+    For the metric objective, a token also has features for its bare label and for its place in the tree.
     """
 
-    def __init__(self, kinds: Iterable[Kind], tags: bool, graded: bool, segments: int, shaped: bool) -> None:
-        self.kinds, self.tags, self.graded = list(kinds), tags, graded
-        self.segments, self.shaped = segments, shaped
+    def __init__(self, kinds: Iterable[Kind], settings: Settings, segments: int) -> None:
+        self.kinds, self.segments = list(kinds), segments
+        self.tags, self.graded = settings.tags, settings.grades_numbers
+        self.shaped = settings.objective == "metric"
         self._is_number = np.array([kind.label is None for kind in self.kinds])
         self._first_ramp = len(self.kinds) + (segments + 1) * (np.cumsum(self._is_number) - 1)
         shares = np.where(self._is_number, _NUMBER_SHARE, _TOKEN_SHARE).tolist()
@@ -75,7 +76,7 @@ class Vocabulary:
 
         # Tree-edit distance sees labels alone, so `True` under one parameter is partly `True` under another.
         self._first_label = np.zeros(len(self.kinds), np.intp)
-        if shaped:
+        if self.shaped:
             uses = Counter(kind.label for kind in self.kinds if kind.label is not None)
             shared = [label for label, count in uses.items() if count > 1]
             first = {label: len(shares) + 2 * number for number, label in enumerate(shared)}
@@ -97,19 +98,18 @@ class Vocabulary:
     def of(cls, space: Space, settings: Settings, segments: int) -> "Vocabulary":
         """The paper's objective has a token per label. Ours tells `True` apart by its parameter."""
         by_label = settings.objective == "reconstruct"
-        graded = settings.cost == "graded" and not by_label
         components = {*space.predictors, *(parent for parent, _ in space.vocabulary)}
         kinds = [Kind("", "", label) for label in ("<pad_token>", "<unk_token>", "<sos_token>", ROOT)]
         for parent, node in space.vocabulary:
             if settings.tags and node.name:
                 kinds.append(Kind("", "", f"<{node.name}>"))
-            if node.ranged or (graded and node.position is not None):
+            if node.ranged or (settings.grades_numbers and node.position is not None):
                 kinds.append(Kind("" if node.qualified else parent, node.name, None))
             elif by_label or node.qualified or node.value in components:
                 kinds.append(Kind("", "", node.label))
             else:
                 kinds.append(Kind(parent, node.name, node.label))
-        return cls(dict.fromkeys(kinds), settings.tags, graded, segments, shaped=not by_label)
+        return cls(dict.fromkeys(kinds), settings, segments)
 
     def tokenise(self, pipelines: Sequence[Pipeline]) -> Tokens:
         rows: list[float] = []  # the first four fields of Tokens, token after token

@@ -22,7 +22,7 @@ from pipeemb.cli.common import (
 @click.option(
     "--objective",
     type=click.Choice(["metric", "reconstruct"]),
-    help="Fit tree-edit distance, or reconstruct as the paper does.  [default: metric; reconstruct with --sweep]",
+    help="Ours, or the paper's.  [default: metric; reconstruct with --sweep]",
 )
 @click.option("--tags/--no-tags", default=None, help="The tree form.  [default: no tags; both with --sweep]")
 @click.option(
