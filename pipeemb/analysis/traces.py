@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.atlas import Atlas
+from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
 
 
@@ -74,6 +75,11 @@ def _partial(frame: pd.DataFrame, visits: pd.DataFrame) -> np.ndarray:
 
 def _marked(incumbents: pd.DataFrame) -> pd.DataFrame:
     return incumbents.assign(on_path=~incumbents.duplicated(["run", "step"], keep="last"))
+
+
+def final_space(run: Run) -> Space:
+    """What the run could still reach when it ended: less than its space, if it dropped predictors."""
+    return run.space.restrict(run.info["kept"]) if run.info.get("dropped") else run.space
 
 
 def by_strategy(trials: Trials) -> dict[str, list[Run]]:

@@ -33,6 +33,7 @@ def animate(
         raise PipeembError(f"{path}: an animation is written as a GIF. End the name in .gif.")
     sheet = draw_sheet(atlas, trials, title, width)
     sheet.figure.set_dpi(min(130, _MOST_PIXELS / sheet.figure.get_size_inches().max()))
+    sheet.figure.draw_without_rendering()  # names take their places, which would show hidden ones again
     for mark in sheet.marks:
         mark.set_visible(False)
     canvas = FigureCanvasAgg(sheet.figure)

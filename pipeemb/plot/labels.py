@@ -73,6 +73,11 @@ class Labels(Artist):
         self._labels.append(_Label(text, size, outline, land, where, optional))
         return text
 
+    def sink(self) -> None:
+        """Put the names so far beneath the marks of a search."""
+        for label in self._labels:
+            label.text.set_zorder(3.5)
+
     def avoid(self, points: np.ndarray, cost: float) -> None:
         some = points[:: len(points) // _MOST_OBSTACLES + 1]
         self._marks = np.vstack([self._marks, np.column_stack([some, np.full(len(some), cost)])])

@@ -134,17 +134,18 @@ def land_key(any_culled: bool) -> list[Artist]:
 
 
 def small_print(atlas: Atlas) -> str:
-    kinds = {
-        (True, True): "A region holds one predictor's pipelines, and a circle those with one preprocessing. ",
-        (True, False): "A circle holds one predictor's pipelines. ",
-    }
-    parts = kinds.get((any(i.region for i in atlas.islands), any(i.name for i in atlas.islands)), "")
+    if any(island.name for island in atlas.islands):
+        parts = "A region holds one predictor's pipelines, and a circle those with one preprocessing. Similar"
+    elif any(island.region for island in atlas.islands):
+        parts = "A circle holds one predictor's pipelines. Within it, similar"
+    else:
+        parts = "Similar"
     quality, balanced = str(atlas.quality), atlas.balanced_quality
     if balanced and balanced.unseen and None not in (balanced.trustworthiness, balanced.spearman):
         quality += (
             f" ({balanced.trustworthiness:.2f} and {balanced.spearman:.2f} with equal numbers per predictor)"
         )
-    return f"{parts}Similar pipelines lie close together; the axes have no unit. Map quality: {quality}."
+    return f"{parts} pipelines lie close together; the axes have no unit. Map quality: {quality}."
 
 
 def finish(

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pipeemb.analysis.traces import Measure, by_strategy, place_trials
+from pipeemb.analysis.traces import Measure, Traces, by_strategy, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
 from pipeemb.plot.canvas import FAINT_INK, INK, literal, new_figure
@@ -38,13 +38,23 @@ class Sheet:
 
 
 def comparison(
-    atlas: Atlas, trials: Trials, title: str | None = None, *, width: float | None = None
+    atlas: Atlas,
+    trials: Trials,
+    title: str | None = None,
+    *,
+    width: float | None = None,
+    traces: Traces | None = None,
 ) -> Figure:
-    """A map per strategy, with its seeds together. `width` is in inches: 3.4 suits one column of a paper."""
-    return draw_sheet(atlas, trials, title, width).figure
+    """A map per strategy, with its seeds together. `width` is in inches: 3.4 suits one column of a paper.
+
+    `traces` saves placing the trials again, where the caller has `place_trials(atlas, trials)` already.
+    """
+    return draw_sheet(atlas, trials, title, width, traces).figure
 
 
-def draw_sheet(atlas: Atlas, trials: Trials, title: str | None, width: float | None) -> Sheet:
+def draw_sheet(
+    atlas: Atlas, trials: Trials, title: str | None, width: float | None, traces: Traces | None = None
+) -> Sheet:
     require_runs(trials)
     groups = by_strategy(trials)
     if len(groups) > MOST_PANELS:
@@ -53,7 +63,7 @@ def draw_sheet(atlas: Atlas, trials: Trials, title: str | None, width: float | N
         )
     if width is not None and not _NARROWEST <= width <= _WIDEST:
         raise PipeembError(f"The width must be from {_NARROWEST:g} to {_WIDEST:g} inches, not {width:g}.")
-    traces = place_trials(atlas, trials)
+    traces = traces or place_trials(atlas, trials)
     panels = [Panel.of(name, runs, atlas, traces) for name, runs in groups.items()]
     by_measure: dict[Measure, list[str]] = {}
     for run in trials.runs.values():

@@ -17,7 +17,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D
 
 from pipeemb.analysis.regions import Survey, survey
-from pipeemb.analysis.traces import Measure, Traces, place_trials
+from pipeemb.analysis.traces import Measure, Traces, final_space, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
 from pipeemb.plot.canvas import INK, Style
@@ -36,6 +36,7 @@ _NO_RESULT = {
     "pruned or unfinished": (("pruned", "running"), "1", "#8a8a8a"),
 }
 _ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0)], closed=True)
+_FEW_POINTS = 300  # each of so few matters more than a name that it covers
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#e9f2fb", "#79aee0"])
 
 
@@ -50,7 +51,7 @@ class Panel:
 
     @classmethod
     def of(cls, title: str, runs: list[Run], atlas: Atlas, traces: Traces) -> "Panel":
-        return cls(title, runs, survey(atlas, *(run.space for run in runs)), traces.select(runs))
+        return cls(title, runs, survey(atlas, *map(final_space, runs)), traces.select(runs))
 
     @property
     def summary(self) -> str:
@@ -62,6 +63,7 @@ class Panel:
         if len(regions) > 1:
             kept = regions["kept"].sum()
             parts.insert(0, f"{'all' if kept == len(regions) else f'{kept} of'} {len(regions)} predictors")
+            parts[0] += " left at the end" * any(run.info.get("dropped") for run in self.runs)
         return f"{', '.join(parts)}\n{self._result()}"
 
     def _result(self) -> str:
@@ -110,12 +112,15 @@ def draw_panel(ax: Axes, panel: Panel, scale: LossScale, *, name_culled: bool = 
     """Draw the map with its searches, and return the marks that the searches made."""
     notes = _draw_density(ax, panel) if len(panel.runs) > 1 else {}
     labels = draw_land(ax, panel.land, notes=notes, name_culled=name_culled)
-    labels.avoid(panel.traces.visits[["x", "y"]].to_numpy(), min(1.0, 100 / max(1, len(panel.traces.visits))))
+    points = panel.traces.visits[["x", "y"]].to_numpy()
+    labels.avoid(points, min(3.0, 150 / max(1, len(points))))
+    if len(points) <= _FEW_POINTS:
+        labels.sink()
     return draw_marks(ax, panel.traces, scale, point_size(panel)) + _name_ends(ax, labels, panel.traces)
 
 
 def point_size(panel: Panel) -> float:
-    largest = 34 if len(panel.land.regions) <= 12 else 27
+    largest = 38 if len(panel.land.regions) <= 12 else 32
     return float(np.clip(300 / np.sqrt(len(panel.traces.visits) + 1), 2.5, largest))
 
 
@@ -134,7 +139,7 @@ def _draw_density(ax: Axes, panel: Panel) -> dict[str, str]:
 def draw_marks(ax: Axes, traces: Traces, scale: LossScale, size: float) -> list[Artist]:
     visits = traces.visits
     scored = visits[visits["loss"].notna()].sort_values("loss", ascending=False)  # the best lie on top
-    sizes = np.where(scored["partial"], 0.55 * size, size)
+    sizes = np.where(scored["partial"], 0.6 * size, size)
     edge = {"edgecolors": "white" if size > 8 else "none", "linewidths": 0.35}
     marks = [
         scatter(ax, scored, sizes, c=scale.values(scored), zorder=5, gid="trials", **edge, **scale.style)

@@ -55,6 +55,12 @@ def test_each_strategy_has_a_panel_with_its_culling_and_one_colour_scale(atlas, 
         assert expected in words(figure)
 
 
+def test_predictors_dropped_during_a_run_are_grey(atlas, classic, searches):
+    info = {"kept": ["AdaBoost", "KNN", "LogisticRegression", "RandomForest"], "dropped": ["MLP"]}
+    ax = pe.plot.trace(atlas, searches(classic, [Run("dynamic", classic, info=info)], 5))
+    assert grey_regions(ax) == {"MLP"} and "4 of 5 predictors left at the end" in words(ax.figure)
+
+
 def test_adding_a_run_moves_no_point(atlas, two_strategies):
     alone = maps(pe.plot.comparison(atlas, two_strategies.select("baseline")))["baseline"]
     beside = maps(pe.plot.comparison(atlas, two_strategies))["baseline"]
