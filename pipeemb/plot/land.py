@@ -135,7 +135,7 @@ def land_key(any_culled: bool) -> list[Artist]:
 
 def small_print(atlas: Atlas) -> str:
     if any(island.name for island in atlas.islands):
-        parts = "A region holds one predictor's pipelines, and a circle those with one preprocessing. Similar"
+        parts = "A region holds one predictor's pipelines, a circle those with one more choice. Similar"
     elif any(island.region for island in atlas.islands):
         parts = "A circle holds one predictor's pipelines. Within it, similar"
     else:
