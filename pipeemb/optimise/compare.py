@@ -23,7 +23,7 @@ from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.trials import Trials
 
-DEFAULT_STRATEGIES = ("baseline", "leaderboard", "landmarked", "portfolio", "oracle")
+DEFAULT_STRATEGIES = ("baseline", "leaderboard", "landmarked", "portfolio", "tailored", "oracle")
 _WITHOUT_KNOWLEDGE = ("baseline", "avatar", "dynamic")
 
 Tables = Sequence[PathLike | Knowledge]
@@ -55,10 +55,10 @@ def applicable(space: Space, train: Dataset, knowledge: Tables = ()) -> list[str
     left_out = set() if recognised else {"oracle"}
     if not set(known.datasets) - set(recognised):
         note(f"{known.name} holds only this dataset, which only the oracle may use.")
-        left_out |= {"leaderboard", "landmarked", "portfolio"}
+        left_out |= {"leaderboard", "landmarked", "portfolio", "tailored"}
     elif known.landmarks.empty:
-        note(f"{known.name} has no landmarkers' losses, so landmarked culling does not apply.")
-        left_out.add("landmarked")
+        note(f"{known.name} has no landmarkers' losses, so landmarked and tailored do not apply.")
+        left_out |= {"landmarked", "tailored"}
     return [name for name in DEFAULT_STRATEGIES if name not in left_out]
 
 
