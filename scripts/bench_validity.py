@@ -37,7 +37,7 @@ def judge_and_run(data, pipelines, metric):
     jobs = [
         Job(each, *folds[at % 10], metric, impute=False, tag=at % 10) for at, each in enumerate(pipelines)
     ]
-    with Workers(data, time_limit=120) as pool, progress(data.name, len(jobs)) as report:
+    with Workers(data, time_limit=600) as pool, progress(data.name, len(jobs)) as report:
         for done, (job, outcome) in enumerate(pool.run(jobs), 1):
             start = time.thread_time()
             reason = checks[job.tag].why_invalid(job.pipeline)
