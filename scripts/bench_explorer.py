@@ -28,8 +28,12 @@ ACTIONS = {
 }
 
 
-def opened(browser, path, *marks):
-    """The page, and the wall and main-thread CPU seconds until each mark appeared."""
+def megabytes(path):
+    return f"{path.stat().st_size / 1e6:.1f} MB"
+
+
+def opened(browser, path):
+    """The page, the seconds until it was ready, and a clock of its main thread's CPU time."""
     page = browser.new_context(viewport={"width": 1366, "height": 768}, offline=True).new_page()
     meter = page.context.new_cdp_session(page)
     meter.send("Performance.enable")
@@ -39,12 +43,10 @@ def opened(browser, path, *marks):
             m["value"] for m in meter.send("Performance.getMetrics")["metrics"] if m["name"] == "ThreadTime"
         )
 
-    started, times = time.perf_counter(), []
+    started = time.perf_counter()
     page.goto(path.as_uri(), wait_until="commit")
-    for mark in marks:
-        page.wait_for_selector(mark, state="attached", timeout=300_000)
-        times.append(time.perf_counter() - started)
-    return page, times, cpu
+    page.wait_for_selector("body[data-stage=ready]", state="attached", timeout=300_000)
+    return page, time.perf_counter() - started, cpu
 
 
 def main():
@@ -61,27 +63,23 @@ def main():
             trials, path = pe.read_trials(folders), Path(scratch, "explorer.html")
             started = time.process_time()
             write_explorer(atlas, trials, path)
-            print(
-                f"{size:,} trials: {path.stat().st_size / 1e6:.1f} MB, written in {time.process_time() - started:.1f} CPU s"
-            )
-            page, (usable, whole), cpu = opened(browser, path, "body[data-stage]", "body[data-stage=ready]")
-            print(f"  map usable after {usable:.1f} s, with curves {whole:.1f} s ({cpu():.1f} CPU s)")
+            writing = time.process_time() - started
+            print(f"{size:,} trials: {megabytes(path)}, written in {writing:.1f} CPU s")
+            page, ready, cpu = opened(browser, path)
+            print(f"  interactive, with its curves, after {ready:.1f} s ({cpu():.1f} CPU s)")
             for name, action in ACTIONS.items():
                 before, started = cpu(), time.perf_counter()
                 page.evaluate(
                     f"async () => {{ const $ = (s) => document.querySelector(s); {action}; {PAINTED} }}"
                 )
-                print(
-                    f"  {name}: {1000 * (time.perf_counter() - started):.0f} ms ({1000 * (cpu() - before):.0f} CPU ms)"
-                )
+                wall = time.perf_counter() - started
+                print(f"  {name}: {1000 * wall:.0f} ms ({1000 * (cpu() - before):.0f} CPU ms)")
             page.close()
         peer = Path(scratch, "peer.html")
         scatter = go.Scattergl(x=atlas.everything[:, 0], y=atlas.everything[:, 1], mode="markers")
         go.Figure(scatter).write_html(peer, post_script="document.body.dataset.stage = 'ready'")
-        _, (drawn,), cpu = opened(browser, peer, "body[data-stage]")
-        print(
-            f"plotly scatter, positions only: {peer.stat().st_size / 1e6:.1f} MB, {drawn:.1f} s ({cpu():.1f} CPU s)"
-        )
+        _, drawn, cpu = opened(browser, peer)
+        print(f"plotly scatter, positions only: {megabytes(peer)}, {drawn:.1f} s ({cpu():.1f} CPU s)")
 
 
 if __name__ == "__main__":

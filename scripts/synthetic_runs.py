@@ -7,7 +7,8 @@ from pathlib import Path
 
 def write_run(folder: Path, space, trials: int, seed: int = 0) -> Path:
     rng = random.Random(seed)
-    pipelines = space.sample(trials, seed=seed, stratified=True)
+    # With a small seed these would be the atlas's own references, which need no placing.
+    pipelines = space.sample(trials, seed=rng.getrandbits(30), stratified=True)
     rows, trajectory, best = [], [], float("inf")
     for number in range(1, trials + 1):
         config_id, cost = (number - 1) % len(pipelines) + 1, 0.05 + rng.betavariate(2, 8)

@@ -34,7 +34,9 @@ def explore(
 
         knowledge = read_knowledge(knowledge)
     pinned = atlas if atlas is None or isinstance(atlas, Atlas) else load_atlas(atlas)
-    trials = read_trials(*sources, **reading | ({"space": pinned.space} if pinned else {}))
+    if pinned:
+        reading["space"] = pinned.space
+    trials = read_trials(*sources, **reading)
     inferred = any(run.info.get("inferred") for run in trials.runs.values())
     found = pinned or atlas_for(trials.space, trials.pipelines.values(), inferred=inferred)
     if inferred:  # what these trials happen not to cover was not culled, so it must not turn grey

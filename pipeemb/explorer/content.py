@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.regions import survey
-from pipeemb.analysis.traces import by_strategy, usual_range
+from pipeemb.analysis.traces import Traces, by_strategy, final_space, usual_range
 from pipeemb.atlas import Atlas
 from pipeemb.explorer.points import Points
 from pipeemb.space import Space
@@ -22,11 +22,12 @@ _ASSUMED_COLUMNS = 20
 _LONGEST_ERROR = 500
 
 
-def content(atlas: Atlas, trials: Trials, knowledge: "Knowledge | None") -> dict[str, Any]:
+def content(atlas: Atlas, trials: Trials, traces: Traces, knowledge: "Knowledge | None") -> dict[str, Any]:
     points, land = Points(atlas), survey(atlas)
-    point_of = dict(zip(trials.pipelines, points.add(trials.pipelines.values(), trials.space), strict=True))
+    places = pd.concat([traces.visits, traces.incumbents]).drop_duplicates("pipeline_id")
+    point_of = points.add(trials, places.set_index("pipeline_id"))
     runs = list(trials.runs.values())
-    visits = trials.by_pipeline().assign(point=lambda table: table["pipeline_id"].map(point_of))
+    visits = traces.visits.assign(point=lambda table: table["pipeline_id"].map(point_of))
     space = _space(atlas)
     predictor_of = {name: number for number, name in enumerate(atlas.space.predictors)}
     return {
@@ -82,7 +83,7 @@ def _runs(atlas: Atlas, trials: Trials, points: Points) -> dict[str, Any]:
     """The runs, their strategies, and the distinct parts of the map that they could reach."""
     strategies = by_strategy(trials)
     strategy_of = {run.name: number for number, runs in enumerate(strategies.values()) for run in runs}
-    spaces = {run.name: _final_space(run) for run in trials.runs.values()}
+    spaces = {run.name: final_space(run) for run in trials.runs.values()}
     distinct = {space.key: space for space in spaces.values()}
     return {
         "strategies": list(strategies),
@@ -102,11 +103,6 @@ def _runs(atlas: Atlas, trials: Trials, points: Points) -> dict[str, Any]:
     }
 
 
-def _final_space(run: Run) -> Space:
-    """A search that drops predictors as it goes starts in the whole space."""
-    return run.space.restrict(run.info["kept"]) if run.info.get("dropped") else run.space
-
-
 def _reach(atlas: Atlas, space: Space, points: Points) -> dict[str, Any]:
     land = survey(atlas, space)
     bits = np.packbits(points.inside(space, land), bitorder="little")
@@ -122,9 +118,7 @@ def _observations(trials: Trials, visits: pd.DataFrame, point_of: dict[str, int]
         seed=frame["seed"].astype(object).astype("str"),  # JavaScript would round a long one
         error=frame["error"].str.slice(0, _LONGEST_ERROR),
     )
-    visits = visits.assign(
-        run=visits["run"].map(run_of), rank=visits.groupby("run")["loss"].rank(pct=True).round(4)
-    )
+    visits = visits.assign(run=visits["run"].map(run_of))
     incumbents = incumbents.assign(
         run=incumbents["run"].map(run_of), point=incumbents["pipeline_id"].map(point_of)
     )
@@ -137,7 +131,7 @@ def _observations(trials: Trials, visits: pd.DataFrame, point_of: dict[str, int]
 
 
 def _columns(table: pd.DataFrame, names: str) -> dict[str, list[Any]]:
-    table = table[names.split()].round({"seconds": 3}).replace([math.inf, -math.inf], math.nan)
+    table = table[names.split()].round({"seconds": 3, "rank": 4}).replace([math.inf, -math.inf], math.nan)
     return {
         str(name): column.astype(object).where(column.notna(), None).tolist()
         for name, column in table.items()

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from pipeemb.analysis.traces import Traces, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.explorer.content import content
 from pipeemb.files import PathLike, write_text
@@ -35,9 +36,16 @@ class Explorer:
         self.trials = trials or Trials(atlas.space, [], [], pd.DataFrame(), pd.DataFrame())
 
     @cached_property
+    def traces(self) -> Traces:
+        """The trials' places on the map."""
+        return place_trials(self.atlas, self.trials)
+
+    @cached_property
     def html(self) -> str:
         data = json.dumps(
-            content(self.atlas, self.trials, self.knowledge), separators=(",", ":"), allow_nan=False
+            content(self.atlas, self.trials, self.traces, self.knowledge),
+            separators=(",", ":"),
+            allow_nan=False,
         )
         return Template(_source("page.html")).substitute(
             styles=_source("styles.css"), script=_script(), data=_packed(data.encode()), plotly=_plotly()
@@ -49,7 +57,8 @@ class Explorer:
     def _repr_html_(self) -> str:
         return (
             '<iframe title="pipeemb explorer" sandbox="allow-scripts allow-downloads" '
-            f'style="width:100%;height:760px;border:1px solid #d5dbe1" srcdoc="{html.escape(self.html)}"></iframe>'
+            'style="width:100%;height:760px;border:1px solid #d5dbe1" '
+            f'srcdoc="{html.escape(self.html)}"></iframe>'
         )
 
     def __repr__(self) -> str:
@@ -74,7 +83,7 @@ def _plotly() -> str:
 
 @cache
 def _script() -> str:
-    """Our modules as one, each after those that it imports. They share a scope, so their names must differ."""
+    """Our modules as one, each after those that it imports. They share a scope, so names must differ."""
     bodies: dict[str, str] = {}
 
     def add(name: str) -> None:

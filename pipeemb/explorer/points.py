@@ -1,16 +1,18 @@
 """The pipelines on the page: all of a small space or else the atlas's references, and those that were tried.
 
-A pipeline is written as pieces of its text. A listed space shares a piece for each step, which keeps it small.
+A pipeline is written as pieces of its text. In a listed space, pipelines share a piece for each step.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from pipeemb.analysis.regions import Survey
 from pipeemb.atlas import Atlas
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import Space
+from pipeemb.trials import Trials
 
 
 class Points:
@@ -52,20 +54,21 @@ class Points:
             parts.append(known)
         return tuple(parts)
 
-    def add(self, pipelines: Iterable[Pipeline], space: Space) -> list[int]:
-        """The point of each pipeline of `space`, added where the map has none for it yet."""
-        if space.key != self._atlas.space.key:
-            pipelines = map(self._atlas.space.adopt, pipelines)
-        point_of = {parts: point for point, parts in enumerate(self.parts)}
-        points, new = [], []
-        for pipeline in pipelines:
+    def add(self, trials: Trials, places: pd.DataFrame) -> dict[str, int]:
+        """The point of each id in `places`, added at its x and y where the map has none for it yet."""
+        space, point_of = self._atlas.space, {parts: point for point, parts in enumerate(self.parts)}
+        points, new = {}, []
+        for key in places.index:
+            pipeline = (
+                trials.pipeline(key) if trials.space.key == space.key else space.adopt(trials.pipeline(key))
+            )
             if (parts := self._parts(pipeline)) not in point_of:
                 point_of[parts] = len(self.parts)
                 self.parts.append(parts)
                 self.predictors.append(pipeline.predictor)
-                new.append(pipeline)
-            points.append(point_of[parts])
-        self.positions = np.vstack([self.positions, self._atlas.place(new)])
+                new.append(key)
+            points[key] = point_of[parts]
+        self.positions = np.vstack([self.positions, places.loc[new, ["x", "y"]].to_numpy(float)])
         return points
 
     def inside(self, space: Space, land: Survey) -> np.ndarray:

@@ -138,8 +138,8 @@ def _role(table: Table, name: str) -> str | None:
     column = table.cells[name]
     if spelled == "error":
         return "message"
-    if spelled == "step" and not column.str.fullmatch(r"\d+").all():
-        return None  # a step size
+    if spelled in ("step", "split") and not column.str.fullmatch(r"\d+").all():
+        return None  # a step size, or a rule for splitting
     if role in ("seconds", "seed", "budget") and not table.holds_numbers(name):
         return "ignored"
     return role

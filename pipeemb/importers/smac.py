@@ -173,7 +173,10 @@ def _evaluation(row: Mapping[str, Any], index_of: Mapping[int, int], chosen: int
 
 
 def _aggregate(evaluations: list[Evaluation]) -> str:
-    varied = {"instances": {row.fold for row in evaluations}, "seeds": {row.seed for row in evaluations}}
+    varied: dict[str, set[Any]] = {
+        "instances": {row.fold for row in evaluations},
+        "seeds": {row.seed for row in evaluations},
+    }
     over = " and ".join(name for name, values in varied.items() if len(values) > 1)
     return f" (mean over {over})" if over else ""
 

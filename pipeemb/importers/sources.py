@@ -58,11 +58,13 @@ class Reader:
         histories = sorted(folder.rglob(smac.HISTORY))
         for history in histories:
             parts = history.parent.relative_to(folder).parts
-            # SMAC writes NAME/SEED, so a seed alone names nothing.
-            is_root = len(histories) == 1 or not parts
-            place = _place(folder) if is_root else (*folder.resolve().parts, "/".join(parts))
+            is_seed = len(histories) > 1 and history.parent.name.removeprefix("run_").isdigit()
+            if is_seed and len(parts) == 1:  # SMAC writes NAME/SEED, and a seed alone names nothing
+                parts = (folder.resolve().name, *parts)
+            above = history.parent.resolve().parts[: -len(parts)]
+            place = (*above, "/".join(parts)) if len(histories) > 1 and parts else _place(folder)
             log = smac.read_folder(history.parent, place, self.objective)
-            if len(parts) > 1 and not is_root and parts[-1].removeprefix("run_").isdigit():
+            if is_seed and parts:
                 log.info["strategy"] = "/".join(parts[:-1])
             found.append(log)
         for store in sorted(folder.rglob(FILE_NAME)):

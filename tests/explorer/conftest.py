@@ -51,7 +51,7 @@ class Page:
         return self.tab.eval_on_selector_all(f"{selector} tbody tr", cells)
 
     def view(self, side=0):
-        """The panel's left, top and scale: a place (x, y) on the map is at left + x * scale, top - y * scale."""
+        """A place (x, y) on the map is drawn at left + x * scale, top - y * scale."""
         self.settle()
         return self.tab.locator(".panel").nth(side).evaluate("({dataset: d}) => [+d.left, +d.top, +d.scale]")
 

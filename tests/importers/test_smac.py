@@ -168,6 +168,10 @@ def test_a_parent_folder_gives_a_run_each_and_seeds_share_a_strategy(tmp_path, d
     trials = pe.read_trials(tmp_path)
     strategies = {name: run.info["strategy"] for name, run in trials.runs.items()}
     assert strategies == {"bo/0": "bo", "bo/1": "bo", "random/0": "random"}
+    assert list(pe.read_trials(tmp_path / "bo", tmp_path / "bo" / "0").runs) in (
+        ["bo/0", "bo/1"],
+        ["bo/1", "bo/0"],
+    )
     assert list(pe.read_trials(tmp_path, runs="bo/*").runs) == ["bo/0", "bo/1"]
     assert list(pe.read_trials(tmp_path / "bo" / "1" / "runhistory.json").runs) == ["bo/1"]
 

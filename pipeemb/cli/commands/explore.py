@@ -1,8 +1,10 @@
 """`pipeemb explore`: the map of runs that were made elsewhere, or here."""
 
+import gc
 import hashlib
 import json
 import re
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -52,13 +54,16 @@ def command(
         raise PipeembError(
             "An atlas has its own space and predictor. Give --atlas, or --space and --predictor."
         )
+    # Large runs make millions of small objects that all stay alive, so frequent collections only cost time.
+    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(200_000)
     record = _record(sources, {**reading, "atlas": atlas, "knowledge": knowledge})
     if out and (conflict := _conflict(out, record)):
         raise PipeembError(f"{out} {conflict}. Choose another --out.")
     explorer = explore(sources, atlas=atlas, knowledge=knowledge, **reading)
     trials = explorer.trials
     folder = out or _free_folder(next(iter(trials.runs)), record)
-    figure = plot.comparison(explorer.atlas, trials)
+    figure = plot.comparison(explorer.atlas, trials, traces=explorer.traces)
     write_text(folder / _RECORD, json.dumps(record, indent=1) + "\n")
     plot.save(figure, folder / "map.png")
     explorer.save(folder / "explorer.html")

@@ -51,6 +51,5 @@ document.onkeydown = ({ key }) => {
 };
 
 await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
-document.body.dataset.stage = "map";
 if (runs.length) await showCurves();
 document.body.dataset.stage = "ready";
