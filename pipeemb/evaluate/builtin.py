@@ -124,7 +124,13 @@ _PREPROCESSORS = (
 _BASE_PREDICTORS = (
     _trees("RandomForest", "sklearn.ensemble:RandomForestClassifier"),
     _trees("ExtraTrees", "sklearn.ensemble:ExtraTreesClassifier"),
-    _trees("HistGradientBoosting", "sklearn.ensemble:HistGradientBoostingClassifier", accepts_sparse=False),
+    _trees(
+        "HistGradientBoosting",
+        "sklearn.ensemble:HistGradientBoostingClassifier",
+        accepts_sparse=False,
+        # With sample weights, scikit-learn sorts each column again for each bin, which dwarfs the fit.
+        weighted_defaults={"max_bins": 16},
+    ),
     _trees("DecisionTree", "sklearn.tree:DecisionTreeClassifier"),
     _trees("RandomTree", "sklearn.tree:DecisionTreeClassifier", defaults={"max_features": "sqrt"}),
     _trees("DecisionStump", "sklearn.tree:DecisionTreeClassifier", defaults={"max_depth": 1}),
@@ -158,14 +164,19 @@ _BASE_PREDICTORS = (
 
 _META_PREDICTORS = (
     _meta(
-        "AdaBoost", "sklearn.ensemble:AdaBoostClassifier", accepts_missing=False, default_base="DecisionStump"
+        "AdaBoost",
+        "sklearn.ensemble:AdaBoostClassifier",
+        accepts_missing=False,
+        default_base="DecisionStump",
+        gives_weights=True,
     ),
-    _meta("Bagging", "sklearn.ensemble:BaggingClassifier"),
+    _meta("Bagging", "sklearn.ensemble:BaggingClassifier", gives_weights=True),
     _meta("BalancedBagging", "imblearn.ensemble:BalancedBaggingClassifier"),
     _meta(
         "RandomSubspace",
         "sklearn.ensemble:BaggingClassifier",
         defaults={"bootstrap": False, "max_features": 0.5},
+        gives_weights=True,
     ),
     # No estimator of its own: a plan writes it as this selection followed by the base learner.
     _meta(

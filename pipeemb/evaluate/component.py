@@ -37,6 +37,8 @@ class Component:
     binary_only: bool = False
     needs_numeric_labels: bool = False
     default_base: str | None = None  # the learner that a meta-predictor holds unless it is given one
+    gives_weights: bool = False  # a meta-predictor that fits its base learner with sample weights
+    weighted_defaults: Values = field(default_factory=dict)  # further defaults inside such a one
     adapt: Callable[[dict[str, Any], int], Values] | None = None  # (values, seed) -> the factory's keywords
 
     @property

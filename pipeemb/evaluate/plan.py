@@ -146,17 +146,18 @@ def _stops_at_gaps(nodes: list[Node]) -> bool:
     return False
 
 
-def _step(node: Node, shape: Shape, seed: int) -> Step:
+def _step(node: Node, shape: Shape, seed: int, weighted: bool = False) -> Step:
     part = component(node.value)
     chosen, learner = _split(node)
-    values = {**part.defaults, **{parameter_name(value): parse_value(value.value) for value in chosen}}
+    values = {**part.defaults, **(part.weighted_defaults if weighted else {})}
+    values |= {parameter_name(value): parse_value(value.value) for value in chosen}
     if "features" in values:
         values["features"] = _count(values["features"], shape.columns)
     if learner is None:
         return Step(part, values, None, part.call(values, seed), shape)
     if learner.value == "AttributeSelected":
         raise PipeembError(f"{node.value} cannot hold AttributeSelected. Put SelectKBest before it instead.")
-    base = _step(learner, shape, seed)
+    base = _step(learner, shape, seed, part.gives_weights)
     name = parameter_name(learner) if parameter_name(learner) in part.parameters else "estimator"
     return Step(part, values, base, part.call({name: base.call, **values}, seed), shape)
 

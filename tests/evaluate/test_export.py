@@ -77,3 +77,15 @@ def test_text_from_a_grammar_stays_text_in_source(wine):
     written = {}
     exec(pe.to_source(pipeline, wine), written)
     assert written["pipeline"][-1].weights == value
+
+
+@pytest.mark.parametrize(
+    ("text", "bins"),
+    [
+        ("AdaBoost(base=HistGradientBoosting)", 16),
+        ("Bagging(base=HistGradientBoosting(max_bins=99))", 99),
+        ("OneVsOne(base=HistGradientBoosting)", 255),
+    ],
+)
+def test_gradient_boosting_has_few_bins_only_under_sample_weights(text, bins, wine):
+    assert pe.to_sklearn(pe.Pipeline.parse(text), wine)[-1].estimator.max_bins == bins
