@@ -16,6 +16,42 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the ta
 predictor_option = click.option(
     "--predictor", metavar="NAME", help="The rule or parameter that chooses the predictor."
 )
+atlas_option = click.option(
+    "--atlas", help="Draw on this shipped atlas or file. [default: found or made for the space]"
+)
+k_option = click.option(
+    "-k", type=int, help="How many predictors to keep. [default: 4, or 2 of fewer than 8]"
+)
+knowledge_option = click.option(
+    "--knowledge",
+    "tables",
+    metavar="FILE",
+    multiple=True,
+    help="A shipped name or a CSV table; repeat to merge. [default: the space's]",
+)
+include_target_option = click.option(
+    "--include-target", is_flag=True, help="Let the leaderboard see the target, as the paper does."
+)
+downweight_option = click.option(
+    "--downweight-easy", is_flag=True, help="Weight each dataset by its challenge."
+)
+landmarker_option = click.option(
+    "--landmarker", "landmarkers", metavar="NAME", multiple=True, help="A column to compare datasets by."
+)
+run_option = click.option(
+    "--run", "runs", multiple=True, metavar="NAME", help="Only these runs; * matches anything."
+)
+
+
+def score_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """How to read the score of another tool's run."""
+    objective = click.option(
+        "--objective", help="The objective or score column, by name or number. [default: the first]"
+    )
+    direction = click.option(
+        "--maximise/--minimise", default=None, help="The direction of a plain table's score."
+    )
+    return objective(direction(command))
 
 
 def space_option(default: str | None = "classic") -> Decorator:

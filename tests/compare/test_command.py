@@ -1,4 +1,7 @@
+import base64
+import gzip
 import json
+import re
 import subprocess
 import sys
 
@@ -47,7 +50,8 @@ def test_the_summary_reports_each_strategys_own_search(compared):
 def test_it_draws_without_training_or_umap(compared):
     folder, _, modules = compared
     assert (folder / "out/map.png").read_bytes().startswith(b"\x89PNG")
-    assert "leaderboard" in (folder / "out/explorer.html").read_text()
+    packed = re.search(r"H4sI[\w+/=]+", (folder / "out/explorer.html").read_text())
+    assert b"leaderboard" in gzip.decompress(base64.b64decode(packed[0]))
     assert not {"umap", "torch", "numba"} & set(modules)
     assert sorted(path.name for path in folder.iterdir()) == ["out", "wine.csv"]
 

@@ -97,7 +97,7 @@ def test_a_sweep_resumes_keeps_other_results_and_is_correlated(run_cli, tmp_path
         1,
     ]
     status, _, errors = run_cli(*check, "--size", 40)
-    assert status == 1 and "other settings" in errors
+    assert status == 1 and "different settings" in errors
 
 
 def test_train_resolves_feature_shares_into_one_file(run_cli, tmp_path):

@@ -37,7 +37,7 @@ def test_a_run_on_a_shipped_grammar_is_drawn_without_training(tmp_path, knn_run,
     (row,) = json.loads(done.stdout)
     assert (row["run"], row["best"], row["path"]) == ("knn", pytest.approx(1 / 7), "running best")
     written = {path.name for path in (tmp_path / "pipeemb-out" / "explore-knn").iterdir()}
-    assert written == {"map.png", "explorer.html", "explore.json"}
+    assert written == {"map.png", "explorer.html", "explore.settings.json"}
     assert snapshot(knn_run) == before
 
 
@@ -45,13 +45,13 @@ def test_only_more_of_the_same_replaces_results(tmp_path, knn_run, run_cli):
     other, out = shutil.copytree(knn_run, tmp_path / "other"), tmp_path / "out"
     assert run_cli("explore", knn_run, "--out", out)[0] == 0
     assert "other runs" in run_cli("explore", other, "--out", out)[2]
-    assert "another atlas" in run_cli("explore", knn_run, "--atlas", "classic", "--out", out)[2]
+    assert "different settings (atlas)" in run_cli("explore", knn_run, "--atlas", "classic", "--out", out)[2]
     assert run_cli("explore", other, knn_run, "--out", out)[0] == 0
-    shutil.copy(FORMATS / "explore-v1.json", out / "explore.json")
+    shutil.copy(FORMATS / "settings-v1.json", out / "explore.settings.json")
     assert "other runs" in run_cli("explore", knn_run, "--out", out)[2]
-    (out / "explore.json").write_text('{"version": 2}')
+    (out / "explore.settings.json").write_text('{"version": 2}')
     assert "newer pipeemb" in run_cli("explore", knn_run, "--out", out)[2]
-    (out / "explore.json").unlink()
+    (out / "explore.settings.json").unlink()
     assert "another command" in run_cli("explore", knn_run, "--out", out)[2]
 
 

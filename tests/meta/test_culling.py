@@ -180,4 +180,4 @@ def test_the_command_exports_and_draws_the_smaller_space(run_cli, classic, tmp_p
     assert len(list(out.glob("*.png"))) == 3
     assert run_cli(*command, "--no-draw")[0] == 0
     status, _, errors = run_cli(*command, "-k", 3)
-    assert status == 1 and "holds other results" in errors
+    assert status == 1 and "different settings" in errors

@@ -1,16 +1,15 @@
 """`pipeemb analyse`: the culling paper's analyses of a knowledge base, as tables and figures."""
 
-import hashlib
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipeemb.cli.common import json_option, out_option, print_table
+from pipeemb.cli.common import include_target_option, json_option, landmarker_option, out_option, print_table
+from pipeemb.cli.results import Results, file_stem
 from pipeemb.errors import PipeembError, unknown
-from pipeemb.files import read_json, read_text, write_csv, write_text
+from pipeemb.files import read_text, write_csv
 from pipeemb.progress import note, progress
 
 if TYPE_CHECKING:
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
     from pipeemb.analysis.knowledge import Analysis
 
-_RECORD, _RECORD_VERSION = "analysis.json", 1
 _MOST_DRAWN = 30  # datasets that get figures of their own, unless they are named
 
 
@@ -36,9 +34,7 @@ _MOST_DRAWN = 30  # datasets that get figures of their own, unless they are name
 @click.option("--metric", help="What a table that does not say holds, such as accuracy. [default: error]")
 @click.option("--order", metavar="FILE", help="Ranks that separate the rounded losses of KNOWLEDGE.")
 @click.option("--welch", metavar="FILE", help="Published Welch matrices, for a table of means.")
-@click.option(
-    "--landmarker", "landmarkers", metavar="NAME", multiple=True, help="A column to compare datasets by."
-)
+@landmarker_option
 @click.option("--landmarks-from", metavar="KNOWLEDGE", help="Where a target's own landmarker losses are.")
 @click.option(
     "--meta-predictor",
@@ -47,7 +43,7 @@ _MOST_DRAWN = 30  # datasets that get figures of their own, unless they are name
     multiple=True,
     help="Also compare the bases without these. [default: those of broad, or of the paper]",
 )
-@click.option("--include-target", is_flag=True, help="Let the leaderboard see the target, as the paper does.")
+@include_target_option
 @click.option(
     "--dataset",
     "datasets",
@@ -60,7 +56,7 @@ _MOST_DRAWN = 30  # datasets that get figures of their own, unless they are name
     "--format", "suffix", type=click.Choice(["png", "svg", "pdf"]), default="png", help="Of figures."
 )
 @json_option
-@out_option(None, "The folder for the results. [default: one under pipeemb-out, named after the settings]")
+@out_option(None, "The folder for the results. [default: pipeemb-out/analyse-KNOWLEDGE]")
 def command(
     only: tuple[str, ...],
     datasets: tuple[str, ...],
@@ -78,11 +74,10 @@ def command(
     knowledge = analysis.knowledge
     for name in set(datasets) - set(knowledge.datasets):
         raise unknown(f"dataset of {knowledge.name}", name, knowledge.datasets)
-    digest = _digest(analysis)
-    folder = out or Path("pipeemb-out", f"analyse-{_file_stem(Path(knowledge.name).stem)}-{digest[:6]}")
-    _require_own_folder(folder, digest)
+    results = _results(analysis)
+    results.check(out)
     tables, skipped = _tables(analysis, only)
-    write_text(folder / _RECORD, json.dumps({"version": _RECORD_VERSION, "settings": digest}))
+    folder = results.claim(out, Path(knowledge.name).stem)
     for name, table in tables.items():
         write_csv(folder / f"{name}.csv", table)
     if draw:
@@ -110,26 +105,14 @@ def _analysis(
     )
 
 
-def _digest(analysis: "Analysis") -> str:
-    """Of all that the tables depend on. Files count by their content."""
+def _results(analysis: "Analysis") -> Results:
+    from pipeemb.analysis.knowledge import ANALYSES
+
+    # Files count by their content.
     settings: dict[str, Any] = dict(vars(analysis), welch=analysis.welch and read_text(analysis.welch))
     for name in ("knowledge", "against", "landmarks_from"):
         settings[name] = (base := settings[name]) and (base.rows.to_csv(), base.metric, base.base)
-    return hashlib.blake2b(repr(settings).encode(), digest_size=16).hexdigest()
-
-
-def _file_stem(name: str) -> str:
-    return re.sub(r"[^\w-]+", "_", name)[:60]
-
-
-def _require_own_folder(folder: Path, digest: str) -> None:
-    from pipeemb.analysis.knowledge import ANALYSES
-
-    if (folder / _RECORD).is_file():
-        if read_json(folder / _RECORD) != {"version": _RECORD_VERSION, "settings": digest}:
-            raise PipeembError(f"{folder} holds an analysis of different settings. Choose another --out.")
-    elif found := next((path for name in ANALYSES for path in folder.glob(f"{name}.*")), None):
-        raise PipeembError(f"{folder} already holds a {found.name} of other origin. Choose another --out.")
+    return Results("analyse", [f"{name}.*" for name in ANALYSES], settings)
 
 
 def _tables(analysis: "Analysis", only: tuple[str, ...]) -> "tuple[dict[str, pd.DataFrame], dict[str, str]]":
@@ -158,7 +141,7 @@ def _draw(
         for done, (name, table) in enumerate(tables.items()):
             for dataset, figure in plot.analysis_figures(analysis, name, table, named or known[:_MOST_DRAWN]):
                 # The number keeps apart names that differ only in what a file name cannot hold.
-                stem = f"{name}/{known.index(dataset) + 1}-{_file_stem(dataset)}" if dataset else name
+                stem = f"{name}/{known.index(dataset) + 1}-{file_stem(dataset)}" if dataset else name
                 plot.save(figure, folder / f"{stem}.{suffix}")
                 report(done, stem)
 

@@ -1,15 +1,24 @@
 """`pipeemb compare`: cull, search once for each strategy, and draw all of it on one map."""
 
-import hashlib
-import re
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipeemb.cli.common import json_option, out_option, predictor_option, print_table, space_option
+from pipeemb.cli.common import (
+    downweight_option,
+    include_target_option,
+    json_option,
+    k_option,
+    knowledge_option,
+    out_option,
+    predictor_option,
+    print_table,
+    space_option,
+)
 from pipeemb.cli.data_options import DataSource, data_options
+from pipeemb.cli.results import DEFAULT_ROOT, digest, file_stem
 from pipeemb.cli.search_options import SearchOptions, search_options
 from pipeemb.errors import PipeembError
 from pipeemb.files import write_csv
@@ -38,16 +47,11 @@ _RESULTS = ("map.png", "summary.csv", "explorer.html")
     help="baseline, avatar, r30, oracle, landmarked, leaderboard, portfolio, tailored, dynamic, random, "
     "or a name such as M1-k4. Repeatable. [default: the baseline, and the main culls that apply]",
 )
-@click.option("-k", type=int, help="How many predictors to keep. [default: 4, or 2 of fewer than 8]")
-@click.option(
-    "--knowledge",
-    multiple=True,
-    metavar="FILE",
-    help="A shipped name or a CSV table; repeat to merge. [default: the space's]",
-)
+@k_option
+@knowledge_option
 @click.option("--earlier", metavar="RUN", help="The run whose structure r30 fixes. [default: the baseline]")
-@click.option("--include-target", is_flag=True, help="Let the leaderboard see the target, as the paper does.")
-@click.option("--downweight-easy", is_flag=True, help="Weight each dataset by its challenge.")
+@include_target_option
+@downweight_option
 @click.option("--seeds", type=click.IntRange(1, 100), default=1, metavar="N", help="Searches per strategy.")
 @search_options(trials=30)
 @out_option(None, "The folder for the results. [default: one under pipeemb-out, named after the settings]")
@@ -57,6 +61,7 @@ def command(
     space: str,
     predictor: str | None,
     strategies: tuple[str, ...],
+    tables: tuple[str, ...],
     earlier: str | None,
     seeds: int,
     search: SearchOptions,
@@ -77,11 +82,12 @@ def command(
     load_plugins(search.plugins)
     whole, dataset = load_space(space, predictor), data.read()
     train, _ = dataset.split(search.test_share, search.seed)
-    names = strategies or applicable(whole, train, culling["knowledge"])
+    names = strategies or applicable(whole, train, tables)
     entries = prepare(
         names,
         whole,
         train,
+        knowledge=tables,
         seeds=range(search.seed, search.seed + seeds),
         earlier=read_trials(earlier) if earlier else None,
         **culling,
@@ -90,18 +96,13 @@ def command(
     _require_own_folder(folder, entries)
     with search.searcher(whole, dataset, folder) as searcher:
         trials = _search(searcher, entries, search)
-    _report(trials, folder, _knowledge_to_draw(entries, culling["knowledge"], trials), as_json)
+    _report(trials, folder, _knowledge_to_draw(entries, tables, trials), as_json)
 
 
 def _default_folder(name: str, fingerprint: str, entries: "list[Entry]", search: SearchOptions) -> Path:
     settings = {key: value for key, value in vars(search).items() if key not in ("workers", "scheduler")}
     runs = [(entry.name, entry.space.key, entry.strategy.k) for entry in entries]
-    digest = hashlib.blake2b(repr((fingerprint, settings, runs)).encode(), digest_size=3).hexdigest()
-    return Path("pipeemb-out", f"compare-{_file_stem(name)}-{digest}")
-
-
-def _file_stem(name: str) -> str:
-    return re.sub(r"[^\w-]+", "_", name)[:60]
+    return DEFAULT_ROOT / f"compare-{file_stem(name)}-{digest((fingerprint, settings, runs))[:6]}"
 
 
 def _require_own_folder(folder: Path, entries: "list[Entry]") -> None:
@@ -150,7 +151,7 @@ def _report(trials: "Trials", folder: Path, knowledge: "Knowledge | None", as_js
     from pipeemb.analysis.comparison import summarise_strategies, verdict
     from pipeemb.analysis.journeys import journeys
     from pipeemb.atlas import atlas_for
-    from pipeemb.explorer import write_explorer
+    from pipeemb.explorer import Explorer
 
     click.echo("Drawing", err=True)
     atlas = atlas_for(trials.space, trials.pipelines.values())
@@ -159,9 +160,10 @@ def _report(trials: "Trials", folder: Path, knowledge: "Knowledge | None", as_js
     write_csv(folder / "summary.csv", summary)
     for name in ("shares", "steps", "overlap"):
         write_csv(folder / f"{name}.csv", getattr(travelled, name))
-    plot.save(plot.comparison(atlas, trials), folder / "map.png")
+    explorer = Explorer(atlas, trials, knowledge)
+    plot.save(plot.comparison(atlas, trials, traces=explorer.traces), folder / "map.png")
     plot.save(plot.journeys(travelled), folder / "journeys.png")
-    write_explorer(atlas, trials, folder / "explorer.html", knowledge)
+    explorer.save(folder / "explorer.html")
     if as_json:
         print_table(summary, as_json)
     else:

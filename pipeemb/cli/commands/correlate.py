@@ -1,12 +1,12 @@
 """`pipeemb correlate`: how closely embedding distance follows tree-edit distance."""
 
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipeemb.cli.common import json_option, out_option, print_table, seed_option, space_option
+from pipeemb.cli.results import Results
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +31,7 @@ _CAVEAT = (
 )
 @click.option("--cost", type=click.Choice(["unit", "graded"]), help="[default: the encoder's own]")
 @seed_option
-@out_option(None, "Folder for the table and figures.  [default: a new one under pipeemb-out/]")
+@out_option(None, "Folder for the table and figures.  [default: pipeemb-out/correlate]")
 @json_option
 def command(
     sources: tuple[str, ...],
@@ -50,8 +50,7 @@ def command(
     from pipeemb import plot
     from pipeemb.embed import AGGREGATES
     from pipeemb.embed.sweep import correlations, load_encoders
-    from pipeemb.errors import PipeembError
-    from pipeemb.files import read_text, write_csv, write_text
+    from pipeemb.files import write_csv
     from pipeemb.progress import note
     from pipeemb.space import load_space
 
@@ -59,15 +58,13 @@ def command(
     encoders = load_encoders([*sources, *named] or [sampled.name if sampled else "classic"])
     options["aggregates"] = [name for name in AGGREGATES if name in (aggregate or AGGREGATES)]
     checked = sorted(repr((each.space.key, each.settings, each.history[-1:])) for each in encoders)
-    request = "\n".join([*checked, repr(sampled and sampled.key), repr(sorted(options.items())), ""])
-    out = out or Path(f"pipeemb-out/correlate-{hashlib.sha256(request.encode()).hexdigest()[:8]}")
-    record = out / "correlation-settings.txt"
-    if (out / "correlations.csv").exists() and not (record.exists() and read_text(record) == request):
-        raise PipeembError(f"{out} holds correlations from other settings. Choose another --out.")
+    settings = {"encoders": checked, "space": sampled and sampled.key, **options}
+    results = Results("correlate", ["correlations.csv"], settings)
+    results.check(out)
 
     table = correlations(encoders, sampled, **options)
     print_table(table if as_json else _for_people(table), as_json)
-    write_text(record, request)
+    out = results.claim(out)
     write_csv(out / "correlations.csv", table)
     for metric in table["metric"].unique():
         plot.save(plot.correlations(table, metric=metric), out / f"spearman-{metric}.png")

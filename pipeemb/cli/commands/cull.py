@@ -1,15 +1,18 @@
 """`pipeemb cull`: what a strategy keeps and why, drawn and exported."""
 
 import json
-import re
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipeemb.cli.common import (
+    downweight_option,
+    include_target_option,
     json_option,
+    k_option,
+    knowledge_option,
+    landmarker_option,
     out_option,
     predictor_option,
     print_table,
@@ -17,8 +20,9 @@ from pipeemb.cli.common import (
     space_option,
 )
 from pipeemb.cli.data_options import DataSource, data_options
+from pipeemb.cli.results import Results, file_stem
 from pipeemb.errors import PipeembError
-from pipeemb.files import read_json, write_text
+from pipeemb.files import write_text
 
 if TYPE_CHECKING:
     from pipeemb.data import Dataset
@@ -38,14 +42,8 @@ _RESULTS = (_RECORD, "space.json", "space.bnf", "culled.png", "knowledge.png", "
     default="portfolio",
     help="portfolio, tailored, leaderboard, landmarked, oracle, random, or a name such as M1-k4.",
 )
-@click.option("-k", type=int, help="How many predictors to keep. [default: 4, or 2 of fewer than 8]")
-@click.option(
-    "--knowledge",
-    "tables",
-    metavar="FILE",
-    multiple=True,
-    help="A shipped name or a CSV table; repeat to merge. [default: the space's]",
-)
+@k_option
+@knowledge_option
 @click.option(
     "--metric", help="What a table or run that does not say holds, such as accuracy. [default: error]"
 )
@@ -54,11 +52,9 @@ _RESULTS = (_RECORD, "space.json", "space.bnf", "culled.png", "knowledge.png", "
     "--runs", metavar="[DATASET=]RUN", multiple=True, help="Learn from a past search, ours or imported."
 )
 @click.option("--single-component", is_flag=True, help="Ignore pipelines of more than one component.")
-@click.option(
-    "--landmarker", "landmarkers", metavar="NAME", multiple=True, help="A column to compare datasets by."
-)
-@click.option("--include-target", is_flag=True, help="Let the leaderboard see the target, as the paper does.")
-@click.option("--downweight-easy", is_flag=True, help="Weight each dataset by its challenge.")
+@landmarker_option
+@include_target_option
+@downweight_option
 @space_option(None)
 @predictor_option
 @seed_option
@@ -170,16 +166,7 @@ def _write(out: Path | None, kept: "Culling", smaller: "Space | None") -> Path:
         "space": smaller and smaller.key,
         **{name: getattr(kept, name) for name in ("strategy", "predictors", "reason", "measure", "scores")},
     }
-
-    def is_free(folder: Path) -> bool:
-        if (folder / _RECORD).is_file():
-            return read_json(folder / _RECORD) == record
-        return not folder.is_file() and not any((folder / name).exists() for name in _RESULTS)
-
-    if out is not None and not is_free(out):
-        raise PipeembError(f"{out} holds other results. Choose another --out.")
-    defaults = (Path("pipeemb-out", f"cull-{kept.strategy}" + f"-{n}" * (n > 1)) for n in count(1))
-    folder = out or next(filter(is_free, defaults))
+    folder = Results("cull", _RESULTS, record).claim(out, kept.strategy)
     write_text(folder / _RECORD, json.dumps(record, indent=1) + "\n")
     if smaller:
         write_text(folder / "space.json", json.dumps(smaller.configspace_dict(), indent=1) + "\n")
@@ -210,5 +197,4 @@ def _draw(
     )
     plot.save(plot.knowledge_map(atlas, knowledge.without(kept.left_out), by=by), folder / "knowledge.png")
     for name in dict.fromkeys(filter(None, (kept.nearest, *shown))):
-        stem = re.sub(r"[^\w-]+", "-", name)[:80]
-        plot.save(plot.knowledge_map(atlas, knowledge, name, by), folder / f"knowledge-{stem}.png")
+        plot.save(plot.knowledge_map(atlas, knowledge, name, by), folder / f"knowledge-{file_stem(name)}.png")

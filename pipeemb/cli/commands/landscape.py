@@ -1,31 +1,33 @@
 """`pipeemb landscape`: the landscape of evaluated pipelines, and evaluating a whole space for it."""
 
-import hashlib
 import json
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipeemb.cli.common import (
+    atlas_option,
     json_option,
     out_option,
     predictor_option,
     print_table,
+    run_option,
+    score_options,
     seed_option,
     space_option,
 )
 from pipeemb.cli.data_options import DataSource, data_options
+from pipeemb.cli.results import Results
 from pipeemb.cli.search_options import fit_options
 from pipeemb.errors import PipeembError
-from pipeemb.files import read_json, write_csv, write_text
+from pipeemb.files import write_csv, write_text
 
 if TYPE_CHECKING:
     from pipeemb.analysis.landscape import Landscape
 
-_RECORD, _FIGURE = "landscape.json", "landscape.png"
-_RECORD_VERSION = 1
+_FIGURE = "landscape.png"
+_FACTS_VERSION = 1
 _PRINTED_ROWS = 10
 
 
@@ -55,10 +57,9 @@ def command() -> None:
     help="The nearest K, with ties. [default: 1 in a complete space, up to 10 in a sample]",
 )
 @click.option("--tolerance", type=float, default=0.0, help="Losses this close count as neutral.")
-@click.option("--objective", help="The objective or score column, by name or number. [default: the first]")
-@click.option("--maximise/--minimise", default=None, help="The direction of a plain table's score.")
-@click.option("--run", "runs", multiple=True, metavar="NAME", help="Only these runs; * matches anything.")
-@click.option("--atlas", help="Draw on this shipped atlas or file. [default: found or made for the space]")
+@score_options
+@run_option
+@atlas_option
 @space_option(None)
 @predictor_option
 @json_option
@@ -78,17 +79,11 @@ def analyse(
     from pipeemb.analysis.landscape.report import TABLES
 
     tables = {f"landscape-{name}.csv": name for name in TABLES}
-    inputs = [
-        sorted(str(Path(source).resolve()) for source in sources),
-        encoders,
-        atlas,
-        neighbours,
-        tolerance,
-    ]
-    settings = hashlib.blake2b(
-        json.dumps([inputs, reading], sort_keys=True).encode(), digest_size=8
-    ).hexdigest()
-    folder = _folder(out, settings, [_FIGURE, *tables])
+    settings = {"encoders": encoders, "atlas": atlas, "neighbours": neighbours, "tolerance": tolerance}
+    # Other runs would change every figure, so they count as settings.
+    settings["sources"] = sorted(str(Path(source).resolve()) for source in sources)
+    results = Results("landscape", [_FIGURE, *tables], settings | reading)
+    results.check(out)
     found = pe.landscape(
         pe.read_trials(sources, **reading),
         pe.load_atlas(atlas) if atlas else None,
@@ -97,9 +92,8 @@ def analyse(
         tolerance=tolerance,
     )
     facts = {"scope": found.scope, "complete": found.complete, "counts": found.counts} | vars(found.measure)
-    write_text(
-        folder / _RECORD, json.dumps({"version": _RECORD_VERSION, "settings": settings} | facts, indent=1)
-    )
+    folder = results.claim(out)
+    write_text(folder / "landscape.json", json.dumps({"version": _FACTS_VERSION} | facts, indent=1) + "\n")
     for file, name in tables.items():
         write_csv(folder / file, getattr(found, name))
     pe.plot.save(pe.plot.landscape(found), folder / _FIGURE)
@@ -112,27 +106,6 @@ def analyse(
     else:
         _print(found)
     click.echo(f"Wrote {folder / _FIGURE} and {len(tables)} tables beside it.", err=True)
-
-
-def _folder(out: Path | None, settings: str, results: list[str]) -> Path:
-    """`out`, or the first default folder, provided that nothing made with other settings would be lost."""
-
-    def is_free(folder: Path) -> bool:
-        if not (folder / _RECORD).is_file():
-            return not folder.is_file() and not any((folder / name).exists() for name in results)
-        match read_json(folder / _RECORD):
-            case {"version": int(version)} if version > _RECORD_VERSION and out:
-                raise PipeembError(f"{out} holds results of a newer pipeemb. Choose another --out.")
-            case {"version": int(version), "settings": stored}:
-                return version <= _RECORD_VERSION and stored == settings
-        return False
-
-    if out and not is_free(out):
-        raise PipeembError(
-            f"{out} holds results of other runs or settings, or is a file. Choose another --out."
-        )
-    defaults = (Path("pipeemb-out", "landscape" if n == 1 else f"landscape-{n}") for n in count(1))
-    return out or next(filter(is_free, defaults))
 
 
 def _print(found: "Landscape") -> None:

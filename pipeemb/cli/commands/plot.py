@@ -1,19 +1,21 @@
 """`pipeemb plot`: draw a figure from saved results or from an atlas alone."""
 
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipeemb.cli.common import (
+    atlas_option,
     json_option,
     out_option,
     predictor_option,
     print_table,
+    score_options,
     seed_option,
     space_option,
 )
+from pipeemb.cli.results import DEFAULT_ROOT, numbered
 from pipeemb.errors import PipeembError
 
 if TYPE_CHECKING:
@@ -22,23 +24,18 @@ if TYPE_CHECKING:
 
 _out = out_option(None, "A .png, .svg or .pdf file, or a folder. [default: a new file in pipeemb-out/]")
 _title = click.option("--title", help="The figure's title.")
-_atlas = click.option("--atlas", help="A shipped atlas or a file. [default: found or made for the space]")
 _by = click.option("--by", metavar="SETTING", help="Colour by `predictor`, a step's role or a parameter.")
 _width = click.option("--width", type=float, help="The width in inches: 3.4 suits one column of a paper.")
 
 
 def _of_space(function: Any) -> Any:
-    return space_option(None)(predictor_option(_atlas(_out(function))))
+    return space_option(None)(predictor_option(atlas_option(_out(function))))
 
 
 def _of_runs(function: Any) -> Any:
     results = click.argument("results", nargs=-1, required=True)
     only = click.option("--run", "only", multiple=True, help="Draw only this run or strategy. Repeatable.")
-    objective = click.option("--objective", help="Which objective to show. [default: the first]")
-    sense = click.option(
-        "--maximise/--minimise", default=None, help="The direction of a plain table's score."
-    )
-    return results(only(objective(sense(space_option(None)(predictor_option(_out(function)))))))
+    return results(only(score_options(space_option(None)(predictor_option(_out(function))))))
 
 
 class _Figures(click.Group):
@@ -61,7 +58,7 @@ def command() -> None:
 
 @command.command()
 @_of_runs
-@_atlas
+@atlas_option
 @_title
 @_width
 def comparison(out: Path | None, title: str | None, width: float | None, **runs: Any) -> None:
@@ -78,7 +75,7 @@ def comparison(out: Path | None, title: str | None, width: float | None, **runs:
 
 @command.command()
 @_of_runs
-@_atlas
+@atlas_option
 @_title
 def trace(out: Path | None, title: str | None, **runs: Any) -> None:
     """The runs together on one map."""
@@ -98,7 +95,7 @@ def curves(results: tuple[str, ...], only: tuple[str, ...], out: Path | None, **
 
 @command.command()
 @_of_runs
-@_atlas
+@atlas_option
 def journeys(out: Path | None, **runs: Any) -> None:
     """How each strategy moved: shares of the budget, coverage, step length and overlap."""
     from pipeemb import plot
@@ -277,9 +274,8 @@ def _save(drawing: Any, out: Path | None, name: str) -> None:
     from pipeemb import plot
 
     if out is None or out.is_dir() or not out.suffix:
-        names = (f"{name}.png" if number == 1 else f"{name}-{number}.png" for number in count(1))
-        folder = out or Path("pipeemb-out")
-        out = next(folder / name for name in names if not (folder / name).exists())
+        paths = ((out or DEFAULT_ROOT) / f"{stem}.png" for stem in numbered(name))
+        out = next(path for path in paths if not path.exists())
     plot.save(drawing, out)
     _wrote(out)
 

@@ -1,6 +1,5 @@
 """`pipeemb study`: run a grid of datasets, strategies and seeds, and report on it."""
 
-import re
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pipeemb.cli.common import json_option, out_option, print_table
+from pipeemb.cli.results import DEFAULT_ROOT, file_stem
 from pipeemb.errors import PipeembError
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def command(
         raise PipeembError("Give --estimate or --report, not both.")
     load_plugins(plugins)
     design = read_design(file, data)
-    folder = out or Path("pipeemb-out", "study-" + re.sub(r"[^\w-]+", "_", design.name))
+    folder = out or DEFAULT_ROOT / f"study-{file_stem(design.name)}"
     require_own_folder(folder)
     if not report:
         cost = estimate_cost(design, folder, datasets)
