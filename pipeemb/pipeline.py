@@ -65,6 +65,7 @@ class Pipeline:
         return tuple(step.label for step in self.steps if step.position is None)
 
     def walk(self) -> Iterator[Node]:
+        """Every node, depth first."""
         for step in self.steps:
             yield from step.walk()
 

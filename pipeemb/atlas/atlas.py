@@ -52,6 +52,8 @@ class References(Sequence[Pipeline]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Atlas:
+    """The fixed map of one space. Get one from `Atlas.fit` or `load_atlas`."""
+
     space: Space
     encoder: Encoder
     islands: list[Island]
@@ -101,6 +103,7 @@ class Atlas:
         return dataclasses.replace(self, everything=self.place(self.space).astype(np.float32))
 
     def save(self, path: PathLike) -> None:
+        """Write one safetensors file, with the space and the encoder in it."""
         encoder_arrays, encoder_meta = self.encoder.to_state()
         arrays = {
             **{f"encoder.{name}": array for name, array in encoder_arrays.items()},

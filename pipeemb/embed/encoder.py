@@ -124,6 +124,7 @@ class Encoder:
         return encoder
 
     def save(self, path: PathLike) -> None:
+        """Write one safetensors file, with the space in it."""
         write_state(path, "encoder", FORMAT_VERSION, *self.to_state())
 
     def __repr__(self) -> str:

@@ -52,6 +52,7 @@ class Explorer:
         )
 
     def save(self, path: PathLike) -> None:
+        """Write one HTML file that opens offline."""
         write_text(path, self.html)
 
     def _repr_html_(self) -> str:

@@ -25,6 +25,8 @@ _AVERAGING = ("leaderboard", "portfolio", "tailored")
 
 @dataclass(frozen=True)
 class Culling:
+    """The predictors that a strategy kept, and why. `Space.restrict` takes it."""
+
     strategy: str
     predictors: list[str]  # those kept, best first
     ranking: list[str]  # all, best first
@@ -36,6 +38,7 @@ class Culling:
     seconds: float = 0.0  # spent on landmarking, which comes out of a time budget
 
     def table(self) -> pd.DataFrame:
+        """Every predictor, best first, with its score and whether it was kept."""
         rows = [(name, name in self.predictors, self.scores.get(name, np.nan)) for name in self.ranking]
         table = pd.DataFrame(rows, columns=["predictor", "kept", "score"])
         return table.assign(place=table.index + 1)[["place", "predictor", "kept", "score"]]

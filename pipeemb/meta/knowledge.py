@@ -158,6 +158,7 @@ class Knowledge:
         return replace(self, rows=self.rows[kept])
 
     def without(self, datasets: Iterable[str]) -> "Knowledge":
+        """The same, less these datasets."""
         gone = set(datasets)
         signatures = {name: text for name, text in self.signatures.items() if name not in gone}
         return replace(self, rows=self.rows[~self.rows["dataset"].isin(gone)], signatures=signatures)

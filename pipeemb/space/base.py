@@ -131,6 +131,7 @@ class Space(ABC):
         return {name: 0 if part is None else part.size for name, part in parts.items()}
 
     def to_dict(self) -> dict[str, Any]:
+        """The whole definition as versioned JSON data, which `from_dict` reads."""
         return {"version": FORMAT_VERSION, "name": self.name, **self._definition()}
 
     @staticmethod
@@ -140,12 +141,14 @@ class Space(ABC):
         return space_from_dict(stored)
 
     def configspace(self) -> "ConfigurationSpace":
+        """The space as a new ConfigurationSpace."""
         from ConfigSpace import ConfigurationSpace
 
         with warnings.catch_warnings(action="ignore"):
             return ConfigurationSpace.from_serialized_dict(copy.deepcopy(self.configspace_dict()))
 
     def to_bnf(self) -> str:
+        """The grammar as text, if one defines the space."""
         raise PipeembError(f"{self.name} is not defined by a grammar. Export it as ConfigSpace JSON.")
 
     def with_columns(self, columns: int) -> "Space":

@@ -1,7 +1,9 @@
 """A grammar as plain rules, and the questions that are asked of rules."""
 
+import graphlib
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
 from pipeemb.space.domains import Range
@@ -83,12 +85,17 @@ def reachable(rules: Rules, starts: list[str]) -> list[str]:
 
 def recursive(rules: Rules) -> set[str]:
     """The rules that can derive themselves."""
-    ending: set[str] = set()
-    pending = dict(rules)
-    while leaves := [name for name, options in pending.items() if ending.issuperset(referenced(options))]:
-        ending.update(leaves)
-        pending = {name: options for name, options in pending.items() if name not in ending}
-    return {name for name in pending if name in reachable(rules, referenced(rules[name]))}
+    uses = {name: referenced(alternatives) for name, alternatives in rules.items()}
+    with suppress(graphlib.CycleError):  # most grammars have no cycle, and are spared loading scipy
+        graphlib.TopologicalSorter(uses).prepare()
+        return set()
+    from scipy.sparse import coo_array, csgraph
+
+    number = {name: index for index, name in enumerate(rules)}
+    edges = [(number[name], number[used]) for name in rules for used in uses[name]]
+    graph = coo_array(([1] * len(edges), tuple(zip(*edges, strict=True))), shape=(len(rules), len(rules)))
+    _, group = csgraph.connected_components(graph, connection="strong")
+    return {name for name in rules if any(group[number[used]] == group[number[name]] for used in uses[name])}
 
 
 def pruned(rules: Rules, start: str) -> Rules:

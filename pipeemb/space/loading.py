@@ -136,14 +136,22 @@ def _read_yaml(path: Path) -> Any:
     )
     try:
         document = yaml.load(read_text(path), Loader)
-        # Aliases can make a small file stand for a huge one.
-        size = 0
-        for piece in json.JSONEncoder(default=str).iterencode(document):
-            if (size := size + len(piece)) > MAX_FILE_BYTES:
-                raise ValueError("its aliases expand too far")
+        if _expanded_size(document, {}) > MAX_FILE_BYTES:
+            raise ValueError("its aliases expand too far")
         return _plain(document)
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}:{mark.line + 1}" if mark else path
         cause = getattr(error, "problem", None) or error
         raise PipeembError(f"{where}: broken YAML ({cause}). Mend it, or save the space as JSON.") from None
+
+
+def _expanded_size(value: Any, known: dict[int, int]) -> int:
+    """About the characters of a value written out in full. Aliases let a small file stand for a huge one."""
+    if id(value) not in known:
+        if isinstance(value, dict | list | tuple):
+            parts = [*value, *value.values()] if isinstance(value, dict) else value
+            known[id(value)] = 2 + sum(_expanded_size(part, known) for part in parts)
+        else:
+            known[id(value)] = 1 + len(str(value))
+    return known[id(value)]

@@ -62,6 +62,7 @@ class Trials:
         self.incumbents = _with_columns(incumbents, _INCUMBENT_COLUMNS)
 
     def pipeline(self, pipeline_id: str) -> Pipeline:
+        """The pipeline behind an id in `frame` or `incumbents`."""
         if pipeline_id not in self.pipelines:
             raise PipeembError(
                 f"No pipeline has the id {pipeline_id!r}. Take one from the pipeline_id column."

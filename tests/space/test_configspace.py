@@ -146,6 +146,13 @@ def test_yaml_runs_no_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_yaml_aliases_cannot_blow_up(tmp_path):
+    doubling = "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
+    (tmp_path / "space.yaml").write_text("a0: &a0 [x]\n" + doubling)
+    with pytest.raises(pe.PipeembError, match="aliases expand too far"):
+        pe.load_space(tmp_path / "space.yaml")
+
+
 JUNK = st.sampled_from([None, 0, -1.5, math.inf, math.nan, "", "model", "AND", [], [1], {}, {"type": "EQ"}])
 
 
