@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import math
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -98,7 +97,10 @@ class Atlas:
 
     def with_everything(self, limit: int = 100_000) -> "Atlas":
         """A copy that stores every pipeline's position, if the space has no more than `limit`."""
-        if self.space.size == math.inf or self.space.size > limit:
+        try:
+            if self.space.size > limit:
+                return self
+        except PipeembError:  # too tangled to count, which must not cost it its map
             return self
         return dataclasses.replace(self, everything=self.place(self.space).astype(np.float32))
 
