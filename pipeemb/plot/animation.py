@@ -12,7 +12,7 @@ from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic
 from pipeemb.plot.canvas import INK
 from pipeemb.plot.panels import Sheet, draw_sheet
-from pipeemb.plot.traces import draw_marks, point_size
+from pipeemb.plot.traces import draw_marks
 from pipeemb.trials import Trials
 
 _MOST_PIXELS = 1500
@@ -57,7 +57,7 @@ def animate(
 def _marks_until(sheet: Sheet, step: int) -> list[Artist]:
     marks: list[Artist] = []
     for ax, panel in sheet.maps:
-        marks += draw_marks(ax, panel.traces.select(panel.runs, step), sheet.scale, point_size(panel))
+        marks += draw_marks(ax, panel, sheet.scale, step)
     for ax in sheet.curves:
         ax.set_autoscale_on(False)
         marks.append(ax.axvspan(step, ax.get_xlim()[1], color="white", alpha=0.6, lw=0))

@@ -46,9 +46,8 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
     if curves:
         _focus(ax, table, measure.sign)
         spread = "median and range of runs" if (table["low"] < table["high"]).any() else None
-        style: Style = {"loc": "lower right" if measure.maximised else "upper right"}
-        style |= {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "none"}
-        ax.legend(lines, names, title=spread, handlelength=2.6, **style)
+        style: Style = {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "none"}
+        ax.legend(lines, names, title=spread, loc="best", handlelength=2.6, **style)
     else:
         ax.text(0.5, 0.5, "no best pipeline yet", transform=ax.transAxes, ha="center", color=FAINT_INK)
     tidy(ax, 7.5)

@@ -111,6 +111,10 @@ def fidelity(encoder: Encoder, *, cost: str | None = None, ax: Axes | None = Non
     ax = axes_or_new(ax, (5.6, 4.2))
     cells = ax.hexbin(pairs["tree"], pairs["embedding"], gridsize=60, bins="log", mincnt=1, linewidths=0)
     ax.figure.colorbar(cells, ax=ax, label="Pairs of held-out pipelines")
+    if encoder.settings.objective == "metric":  # unexplained, the bend looks like a fault
+        edits = np.linspace(0, pairs["tree"].max(), 200)
+        ax.plot(edits, np.sqrt(edits), "--", color=FAINT_INK, lw=0.8, label="its target, the square root")
+        ax.legend(loc="lower right", fontsize=8, frameon=False)
     ax.set_xlabel(f"Tree-edit distance ({cost or encoder.cost} cost)", fontsize=9)
     ax.set_ylabel("Euclidean distance between summed vectors", fontsize=9)
     ax.set_title(literal(_SETTING.format(**describe([encoder]))), fontsize=9)

@@ -1,7 +1,7 @@
 """Names on the map. They take their places when it is drawn, as only then is its size on the page known."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +20,8 @@ _SHRINKS = (1.0, 0.85, 0.7)
 _GRID = np.stack(np.meshgrid(np.linspace(-1, 1, 7), np.linspace(-1, 1, 13)), -1).reshape(-1, 2)
 _OVER_BOX = np.stack(np.meshgrid(np.linspace(-1, 1, 5), [-0.8, 0, 0.8]), -1).reshape(-1, 2)
 _MOST_OBSTACLES = 600
+_CLEARANCE = 1.8  # in points, between a name's padding and the middle of a mark
+_SMALLEST_DETAIL = 4.0  # in points
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])|(?<=[_ .=-])")
 
 
@@ -41,6 +43,7 @@ class _Label:
     land: int | None  # the shore within which it belongs
     where: Where
     optional: bool
+    shy: bool = False  # it would rather leave its shape, or go, than lie under a mark
 
 
 class Labels(Artist):
@@ -74,9 +77,10 @@ class Labels(Artist):
         return text
 
     def sink(self) -> None:
-        """Put the names so far beneath the marks of a search."""
+        """Put the names so far beneath the marks of a search. The optional ones keep clear of them."""
         for label in self._labels:
             label.text.set_zorder(3.5)
+            label.shy = label.optional
 
     def avoid(self, points: np.ndarray, cost: float) -> None:
         some = points[:: len(points) // _MOST_OBSTACLES + 1]
@@ -90,8 +94,10 @@ class Labels(Artist):
         self._placed_for = view
         scale = np.clip(np.sqrt(view[0] * view[1] * 1.2) / _FULL_SIZE_INCHES, 0.6, 1.35)
         taken = np.empty((0, 4))  # centre and half size
-        for label in sorted(self._labels, key=lambda label: label.optional):
+        for label in sorted(self._labels, key=lambda label: (label.optional, label.shy)):
             box = self._place(label, scale, taken, renderer)
+            if box is None and label.shy:
+                box = self._place(replace(label, where="shore"), scale * 0.85, taken, renderer)
             label.text.set_visible(box is not None)
             if box is not None:
                 label.text.set_position(tuple(box[:2]))
@@ -103,28 +109,45 @@ class Labels(Artist):
         view = self._ax.viewLim
         low, high = np.maximum(label.outline.min(0), view.min), np.minimum(label.outline.max(0), view.max)
         seen = np.array([view.contains(x, y) for x, y in label.outline])
-        if not seen.any():
+        if not seen.any() or (label.optional and label.size * scale < 0.85 * _SMALLEST_DETAIL):
             return None
         label.text.set_visible(True)
         for shrink in _SHRINKS:
-            label.text.set_fontsize(label.size * scale * shrink)
+            label.text.set_fontsize(max(label.size * scale * shrink, _SMALLEST_DETAIL * label.optional))
             padding = renderer.points_to_pixels(label.size * 0.4)
             pixels = np.add(label.text.get_window_extent(renderer).size, padding)
             half = pixels / 2 * view.size / self._ax.bbox.size
             spots = np.clip(_spots(label, seen, low, high, half), view.min + half, view.max - half)
             clashes = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(-1).sum(-1)
+            covered = self._covered(spots, half)
+            if label.shy:
+                clashes += (covered > 0) | self._misleads(label, spots, half)
             too_wide = label.where == "inside" and half[0] > 0.58 * (high - low)[0]
             if not clashes.all() and not too_wide:
                 break
         if label.optional and clashes.all():
             return None
-        costs = 1000 * clashes + self._costs(label, spots, half)
+        costs = 1000 * clashes + covered + self._costs(label, spots, half)
         return np.concatenate([spots[costs.argmin()], half])
+
+    def _covered(self, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
+        """The cost of the marks that a name would touch at each spot."""
+        reach = half + _CLEARANCE / 72 * self._ax.figure.dpi * self._ax.viewLim.size / self._ax.bbox.size
+        low, high = spots.min(0) - reach, spots.max(0) + reach
+        marks = self._marks[((self._marks[:, :2] > low) & (self._marks[:, :2] < high)).all(-1)]
+        return (np.abs(spots[:, None] - marks[:, :2]) < reach).all(-1) @ marks[:, 2]
+
+    def _misleads(self, label: _Label, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
+        """Where a circle's name would seem to be another circle's."""
+        circles = [other.outline for other in self._labels if other.shy]
+        centres = np.array([circle.mean(0) for circle in circles])
+        radii = np.array([np.ptp(circle[:, 0]) / 2 for circle in circles])
+        gaps = np.linalg.norm(spots[:, None] - centres, axis=-1) - radii
+        own = np.array([circle is label.outline for circle in circles])
+        return (gaps[:, ~own] < gaps[:, own] + half[1]).any(-1)
 
     def _costs(self, label: _Label, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
         low, high = spots.min(0) - 2 * half, spots.max(0) + 2 * half
-        marks = self._marks[((self._marks[:, :2] > low) & (self._marks[:, :2] < high)).all(-1)]
-        covered = (np.abs(spots[:, None] - marks[:, :2]) < half + 0.25 * half[1]).all(-1) @ marks[:, 2]
         others = [
             shore
             for number, shore in enumerate(self._shores)
@@ -141,15 +164,9 @@ class Labels(Artist):
         from_middle = (spots - label.outline.mean(0)) / (high - low)
         if label.where == "inside":
             astray = 12 * share_on(others, half) + 8 * (1 - share_on([label.outline], half))
-            return covered + astray + np.linalg.norm(from_middle * (3, 1), axis=1)
+            return astray + np.linalg.norm(from_middle * (3, 1), axis=1)
         crowding = 30 * share_on(others, half) + 8 * share_on(others, half + 1.5 * half[1])
-        return (
-            covered
-            + crowding
-            + 3 * share_on([label.outline], half)
-            + abs(from_middle[:, 0])
-            - from_middle[:, 1]
-        )
+        return crowding + 3 * share_on([label.outline], half) + abs(from_middle[:, 0]) - from_middle[:, 1]
 
 
 def _spots(

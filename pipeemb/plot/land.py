@@ -1,7 +1,7 @@
 """The base map that every figure draws on: regions, islands, their names, and the small print."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ _CULLED_HATCH: Style = {"hatchcolor": "#d4d4d4", "hatch_linewidth": 0.4}
 _KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#c6c6c6", "#707070"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
 _INCHES = 6.0
+_MOST_TABS = 8  # so few names have room beside their regions, where no mark covers them
 _OWN_FIGURE = "map"
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -50,7 +51,8 @@ def draw_land(
     dots: bool = True,
     fills: Mapping[str, Any] | None = None,
     notes: Mapping[str, str] | None = None,
-    name_culled: bool = True,
+    unnamed: Collection[str] = (),
+    shrink: float = 1.0,
 ) -> Labels:
     """Draw the regions, grey where culled. `fills` and `notes` give some a colour and a second line."""
     fills, notes = fills or {}, notes or {}
@@ -58,38 +60,43 @@ def draw_land(
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     labels = Labels(ax, list(land.regions["outline"]))
+    tabs = land.divided or (bool(unnamed) and len(land.regions) - len(unnamed) <= _MOST_TABS)
     for number, region in enumerate(land.regions.itertuples()):
         style = KEPT if region.kept else CULLED | _CULLED_HATCH
         if region.name in fills:
             style = style | {"facecolor": fills[region.name], "edgecolor": FAINT_INK}
         ax.add_artist(Polygon(region.outline, zorder=0, label=f"_{region.name}", **style))
-        if region.name and (region.kept or name_culled):
-            _name_region(labels, number, region, style, notes.get(region.name), land)
+        if region.name and region.name not in unnamed:
+            _name_region(labels, number, region, style, notes.get(region.name), len(land.regions) > 12, tabs)
     _draw_islands(ax, land, labels, fills)
     if dots:
         references = land.references
         colours = np.where(references["kept"], _KEPT_DOTS, _CULLED_DOTS)
-        scatter(
-            ax, references, np.clip(3000 / len(references), 0.9, 14), c=colours, zorder=2, gid="references"
-        )
+        size = np.clip(3000 / len(references), 0.9, 14) * shrink**3
+        scatter(ax, references, size, c=colours, zorder=2, gid="references")
     return labels
 
 
 def _name_region(
-    labels: Labels, number: int, region: Any, style: Mapping[str, Any], note: str | None, land: Survey
+    labels: Labels,
+    number: int,
+    region: Any,
+    style: Mapping[str, Any],
+    note: str | None,
+    many: bool,
+    tab: bool,
 ) -> None:
-    inside, many = not land.divided, len(land.regions) > 12
     name, fill = wrapped(_shortened(region.name), 9 if many else 14), style["facecolor"]
     look: Style = {"land": number, "gid": f"region-{number}", "color": _ink(region.kept, fill)}
     look["fontweight"] = "bold" if region.kept and not many else "normal"
     if note:
-        name += f"\n{note}" if inside or "\n" in name else f"  {note}"
-    if inside:
+        name += f"\n{note}" if not tab or "\n" in name else f"  {note}"
+    if not tab:
         backing = BACKING if fill == KEPT["facecolor"] else None
         labels.add(name, region.outline, 6.2 if many else 8, bbox=backing, **look)
     else:
-        tab = {"boxstyle": "round,pad=0.22", "fc": fill, "ec": style["edgecolor"], "lw": style["linewidth"]}
-        labels.add(name, region.outline, 8, where="shore", bbox=tab, **look)
+        box = {"boxstyle": "round,pad=0.22", "fc": fill, "ec": style["edgecolor"], "lw": style["linewidth"]}
+        labels.add(name, region.outline, 8, where="shore", bbox=box, **look)
 
 
 def _shortened(name: str) -> str:
@@ -115,11 +122,13 @@ def _draw_islands(ax: Axes, land: Survey, labels: Labels, fills: Mapping[str, An
     faces = np.where(kept, "none" if fills else "#f8fbfe", CULLED["facecolor"])
     edges = np.where(kept, _KEPT_DOTS, _CULLED_DOTS)
     ax.add_collection(PolyCollection(list(outlines), fc=faces, ec=edges, lw=0.4, zorder=1), autolim=False)
+    number_of = {name: number for number, name in enumerate(land.regions["name"])}
     for island, outline in zip(land.islands.itertuples(), outlines, strict=True):
         colour = _ink(island.kept, fills.get(island.region))
         name = wrapped(_shortened(island.name), 9)
-        backing: Style = {"bbox": BACKING} if island.kept and not fills else {}
-        labels.add(name, outline, 5.4, optional=True, color=colour, style="italic", zorder=3.5, **backing)
+        look: Style = {"color": colour, "style": "italic", "zorder": 3.5, "gid": "circle"}
+        look |= {"bbox": BACKING} if island.kept and not fills else {}
+        labels.add(name, outline, 5.4, land=number_of[island.region], optional=True, **look)
 
 
 def scatter(ax: Axes, table: Any, size: Any, **style: Any) -> Any:
@@ -191,5 +200,5 @@ KEY_STYLE: Style = {
 
 def fitted(text: str, inches: float, font_size: float) -> str:
     """Text wrapped to about that width, for drawing as it is."""
-    width = max(12, int(inches * 72 / (font_size * (0.62 if font_size > 9 else 0.54))))
+    width = max(12, int(inches * 72 / (font_size * (0.62 if font_size >= 9 else 0.54))))
     return literal("\n".join(textwrap.fill(line, width) for line in text.splitlines()))

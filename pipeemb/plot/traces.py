@@ -1,6 +1,6 @@
 """A search on the map: what it tried, and the path of its best pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +35,20 @@ _NO_RESULT = {
     "skipped as invalid": (("invalid",), "+", "#8a8a8a"),
     "pruned or unfinished": (("pruned", "running"), "1", "#8a8a8a"),
 }
+_BRIEFLY = {
+    "kept: open to the search": "kept",
+    "share of visits (darker is more)": "share of visits",
+    "pipeline tried, coloured by result": "pipeline tried",
+    "estimated from fewer folds or seeds": "on fewer folds",
+    "failed (crash, time or memory)": "failed",
+    "skipped as invalid": "invalid",
+    "path of the best so far, as logged": "best so far",
+    "path of the running best (none logged)": "running best",
+}
 _ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0)], closed=True)
 _FEW_POINTS = 300  # each of so few matters more than a name that it covers
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#e9f2fb", "#79aee0"])
+# Translucent, as a solid blue would hide the reference dots.
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#1d76ca00", "#1d76ca80"])
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,7 @@ class Panel:
     runs: list[Run]
     land: Survey
     traces: Traces
+    shrink: float = 1.0  # of the marks, on a small map
 
     @classmethod
     def of(cls, title: str, runs: list[Run], atlas: Atlas, traces: Traces) -> "Panel":
@@ -66,6 +78,11 @@ class Panel:
             parts[0] += " left at the end" * any(run.info.get("dropped") for run in self.runs)
         return f"{', '.join(parts)}\n{self._result()}"
 
+    @property
+    def brief(self) -> str:
+        """The scores alone, for a small map. The colour bar names their metric."""
+        return self._result().replace(f"best {self.runs[0].metric} ", "best ")
+
     def _result(self) -> str:
         finals = _finals(self.traces.incumbents)["loss"].dropna()
         measure, *others = {Measure.of(run) for run in self.runs}
@@ -81,7 +98,7 @@ class Panel:
         tests = [run.info.get("test_loss") for run in self.runs]
         if all(isinstance(loss, int | float) for loss in tests):
             text += f", test {number(float(np.median(tests)) * measure.sign)}"  # type: ignore[arg-type]
-        return text + " (medians)" * (len(finals) > 1)
+        return text + f" (median{'s' * (', test ' in text)})" * (len(finals) > 1)
 
 
 def _finals(incumbents: pd.DataFrame) -> pd.DataFrame:
@@ -108,20 +125,25 @@ def trace(atlas: Atlas, trials: Trials, ax: Axes | None = None, *, title: str | 
     return finish(ax, atlas, panel.title, trace_key([panel]), subtitle=panel.summary.replace("\n", "; "))
 
 
-def draw_panel(ax: Axes, panel: Panel, scale: LossScale, *, name_culled: bool = True) -> list[Artist]:
+def draw_panel(ax: Axes, panel: Panel, scale: LossScale, *, unnamed: Collection[str] = ()) -> list[Artist]:
     """Draw the map with its searches, and return the marks that the searches made."""
     notes = _draw_density(ax, panel) if len(panel.runs) > 1 else {}
-    labels = draw_land(ax, panel.land, notes=notes, name_culled=name_culled)
+    labels = draw_land(ax, panel.land, notes=notes, unnamed=unnamed, shrink=panel.shrink)
     points = panel.traces.visits[["x", "y"]].to_numpy()
     labels.avoid(points, min(3.0, 150 / max(1, len(points))))
     if len(points) <= _FEW_POINTS:
         labels.sink()
-    return draw_marks(ax, panel.traces, scale, point_size(panel)) + _name_ends(ax, labels, panel.traces)
+    else:
+        for text in ax.texts:
+            text.set_zorder(8)
+    marks = draw_marks(ax, panel, scale)
+    _avoid_paths(ax, labels, panel.traces)
+    return marks + (_name_ends(ax, labels, panel.traces) if panel.shrink == 1 else [])
 
 
-def point_size(panel: Panel) -> float:
+def _point_size(panel: Panel) -> float:
     largest = 38 if len(panel.land.regions) <= 12 else 32
-    return float(np.clip(300 / np.sqrt(len(panel.traces.visits) + 1), 2.5, largest))
+    return float(np.clip(300 / np.sqrt(len(panel.traces.visits) + 1), 2.5, largest)) * panel.shrink**2
 
 
 def _draw_density(ax: Axes, panel: Panel) -> dict[str, str]:
@@ -130,15 +152,16 @@ def _draw_density(ax: Axes, panel: Panel) -> dict[str, str]:
     if len(panel.land.islands) == 1 or shares.empty:
         return {}
     faces = _DENSITY(np.sqrt(shares.to_numpy()))
-    shading = PolyCollection(list(discs(panel.land)[shares.index]), fc=faces, lw=0, zorder=1.5, gid="density")
+    shading = PolyCollection(list(discs(panel.land)[shares.index]), fc=faces, lw=0, zorder=2.5, gid="density")
     ax.add_collection(shading, autolim=False)
     by_region = shares.groupby(panel.land.islands["region"]).sum()
     return {str(name): f"{share:.0%}" for name, share in by_region.items() if share >= 0.005}
 
 
-def draw_marks(ax: Axes, traces: Traces, scale: LossScale, size: float) -> list[Artist]:
+def draw_marks(ax: Axes, panel: Panel, scale: LossScale, until: float = np.inf) -> list[Artist]:
+    traces, size = panel.traces.select(panel.runs, until), _point_size(panel)
     visits = traces.visits
-    scored = visits[visits["loss"].notna()].sort_values("loss", ascending=False)  # the best lie on top
+    scored = visits.loc[scale.worst_first(visits)]  # the best lie on top
     sizes = np.where(scored["partial"], 0.6 * size, size)
     edge = {"edgecolors": "white" if size > 8 else "none", "linewidths": 0.35}
     marks = [
@@ -150,26 +173,26 @@ def draw_marks(ax: Axes, traces: Traces, scale: LossScale, size: float) -> list[
             marks.append(scatter(ax, rows, 0.7 * size, zorder=4, gid=statuses[0], **style))
     finals = _finals(traces.incumbents).sort_values("loss")
     for place, run in enumerate(finals["run"]):
-        marks += _draw_path(
-            ax, traces.incumbents[traces.incumbents["run"] == run], 1.0 if place == 0 else 0.55
-        )
+        incumbents = traces.incumbents[traces.incumbents["run"] == run]
+        marks += _draw_path(ax, incumbents, 1.0 if place == 0 else 0.55, panel.shrink)
     return marks
 
 
-def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float) -> list[Artist]:
+def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float, shrink: float) -> list[Artist]:
     """One run's path. The best of several seeds has full weight."""
     points = incumbents.loc[incumbents["on_path"], ["x", "y"]].to_numpy()
     shared: Style = {"zorder": 6 + weight, "alpha": 1.0 if weight == 1 else 0.6}
     under_trials: Style = shared | {"zorder": 3.6 + weight}
-    casing = [withStroke(linewidth=2.2, foreground="white", alpha=0.7)] if weight == 1 else []
+    casing = [withStroke(linewidth=2.2 * shrink, foreground="white", alpha=0.7)] if weight == 1 else []
+    width, size = 1.1 * weight * shrink, weight**0.5 * shrink
     marks: list[Artist] = [
-        *ax.plot(*points.T, color=PATH, lw=1.1 * weight, path_effects=casing, gid="path", **under_trials)
+        *ax.plot(*points.T, color=PATH, lw=width, path_effects=casing, gid="path", **under_trials)
     ]
     moves = np.diff(points, axis=0)
     long = np.linalg.norm(moves, axis=1) > 0.03 * ax.viewLim.width
     if long.any():
         x, y = (points[:-1] + 0.55 * moves)[long].T
-        heads = ax.scatter(x, y, s=(7.5 * weight**0.5) ** 2, c=PATH, lw=0, gid="arrows", **shared)
+        heads = ax.scatter(x, y, s=(7.5 * size) ** 2, c=PATH, lw=0, gid="arrows", **shared)
         turns = np.arctan2(moves[long, 1], moves[long, 0])
         heads.set_paths([_ARROWHEAD.transformed(Affine2D().rotate(turn)) for turn in turns])
         marks.append(heads)
@@ -178,9 +201,21 @@ def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float) -> list[Artist
     if pd.notna(incumbents["loss"].iloc[-1]):
         ends.append(("best", points[-1:], BEST))
     for name, where, style in ends:
-        sized: Style = style | {"ms": style["ms"] * weight**0.5}
+        sized: Style = style | {"ms": style["ms"] * size, "mew": style["mew"] * shrink}
         marks += ax.plot(*where.T, gid=name, clip_on=False, **sized, **shared)
     return marks
+
+
+def _avoid_paths(ax: Axes, labels: Labels, traces: Traces) -> None:
+    """Keep names off every path, and off the larger marks at its ends."""
+    width = ax.viewLim.width
+    for _, path in traces.incumbents[traces.incumbents["on_path"]].groupby("run"):
+        points = path[["x", "y"]].to_numpy()
+        along = np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
+        evenly = np.arange(0, along[-1], 0.01 * width)
+        labels.avoid(np.column_stack([np.interp(evenly, along, axis) for axis in points.T]), 0.3)
+        for end in points[[0, -1]]:
+            labels.avoid(np.vstack([end, end + 0.012 * width * CIRCLE[::6]]), 5)
 
 
 def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
@@ -189,16 +224,14 @@ def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
         return []
     path = traces.incumbents[traces.incumbents["on_path"]]
     points = path.loc[path["run"] == finals.sort_values("loss")["run"].iloc[0], ["x", "y"]].to_numpy()
-    labels.avoid(np.linspace(points[:-1], points[1:], 12).reshape(-1, 2), 0.3)
     radius, names = 0.022 * ax.viewLim.width, []
     for name, point in (("best", points[-1]), ("start", points[0])):
-        labels.avoid(np.vstack([point, point + 0.7 * radius * CIRCLE[::6]]), 5)
         style: Style = {"color": PATH, "fontweight": "bold", "bbox": BACKING}
         names.append(labels.add(name, point + radius * CIRCLE, 7, where="beside", optional=True, **style))
     return list(names)
 
 
-def trace_key(panels: Sequence[Panel]) -> list[Artist]:
+def trace_key(panels: Sequence[Panel], *, brief: bool = False) -> list[Artist]:
     """The key to whatever these panels show, and to nothing else."""
 
     def mark(label: str, ls: Any = "none", **style: Any) -> Line2D:
@@ -211,7 +244,9 @@ def trace_key(panels: Sequence[Panel]) -> list[Artist]:
         key.append(Patch(label="share of visits (darker is more)", fc=_DENSITY(0.7), ec=KEPT["edgecolor"]))
     key.append(mark("pipeline tried, coloured by result", marker="o", mfc="#3b528b", mec="white", ms=6))
     if any(panel.traces.visits["partial"].any() for panel in panels):
-        key.append(mark("the same, on fewer folds or seeds", marker="o", mfc="#3b528b", mec="white", ms=4.3))
+        key.append(
+            mark("estimated from fewer folds or seeds", marker="o", mfc="#3b528b", mec="white", ms=4.3)
+        )
     for label, (kinds, marker, colour) in _NO_RESULT.items():
         if statuses.intersection(kinds):
             key.append(mark(label, marker=marker, color=colour, ms=5))
@@ -224,4 +259,6 @@ def trace_key(panels: Sequence[Panel]) -> list[Artist]:
     key += [mark("start", **(START | {"ms": 6})), mark("best", **(BEST | {"ms": 12}))]
     if any(not panel.traces.incumbents["on_path"].all() for panel in panels):
         key.append(mark("final Pareto set", **(_FRONT | {"ms": 5})))
+    for handle in key * brief:
+        handle.set_label(_BRIEFLY.get(str(handle.get_label()), handle.get_label()))
     return key

@@ -106,7 +106,7 @@ def test_a_result_from_fewer_folds_gets_a_smaller_point(atlas, classic):
     first = trials.frame.assign(fold=0)
     again = [first.iloc[[0]].assign(step=4), first.iloc[[1]].assign(step=5, fold=1)]
     raced = Trials(classic, trials.runs.values(), pipelines, pd.concat([first, *again]), trials.incumbents)
-    repeated, both_folds, one_fold = drawn(pe.plot.trace(atlas, raced), "trials")[0].get_sizes()
+    repeated, one_fold, both_folds = drawn(pe.plot.trace(atlas, raced), "trials")[0].get_sizes()
     assert repeated == one_fold < both_folds
 
 
