@@ -78,7 +78,7 @@ def main():
     parser.add_argument("--rows", type=int, default=300)
     parser.add_argument("--columns", type=int, default=120)
     parser.add_argument("--metric", default="error")
-    parser.add_argument("--seed", type=int, default=100, help="the rules were written with seeds below 100")
+    parser.add_argument("--seed", type=int, default=200, help="the rules were written with seeds below 200")
     parser.add_argument("--details", help="a CSV file for every pipeline's verdict and outcome")
     options = parser.parse_args()
 

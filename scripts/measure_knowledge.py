@@ -21,7 +21,7 @@ def main():
     parser.add_argument("folder", help="the folder of published datasets")
     parser.add_argument("--out", type=Path, default=MODELS)
     parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument("--time-limit", type=float, default=30, help="seconds for one fit, on an idle machine")
+    parser.add_argument("--time-limit", type=float, default=30, help="seconds for one fit on an idle core")
     parser.add_argument("--retry", action="store_true", help="measure again what met a limit")
     options = parser.parse_args()
 

@@ -10,6 +10,9 @@ import numpy as np
 from pipeemb.evaluate.plan import Step
 from pipeemb.evaluate.traits import SURE, Traits
 
+# Cleaning drops rows near class borders, and would have to leave only rows that are positive in all of these.
+_CENTRED_THROUGH_CLEANING = 4
+
 Effect = Callable[[Step, Traits], Traits | None]
 
 
@@ -95,7 +98,18 @@ def _projected(centred_from: float) -> Effect:
 
 
 def _agglomerated(step: Step, traits: Traits) -> Traits | None:
-    return _projected(1 if traits.negatives.centred == traits.columns else math.inf)(step, traits)
+    after, centred = _projected(1)(step, traits), traits.negatives.centred
+    if after is None or centred == traits.columns:
+        return after
+    unmerged = max(0, centred - 2 * (traits.columns - after.columns))  # a merge involves two at most
+    return replace(after, negatives=replace(after.negatives, centred=unmerged))
+
+
+def _randomly_projected(step: Step, traits: Traits) -> Traits | None:
+    # Each new column is a signed sum of about sqrt(columns) old ones. It is centred if it holds a centred
+    # one, and otherwise as likely to be negative as positive.
+    draws = traits.negatives.centred / math.sqrt(traits.columns)
+    return _projected(SURE / max(draws, 0.5))(step, traits)
 
 
 def _oversampled(step: Step, traits: Traits) -> Traits | None:
@@ -120,7 +134,12 @@ def _undersampled(step: Step, traits: Traits) -> Traits | None:
 
 def _cleaned(step: Step, traits: Traits) -> Traits | None:
     changed = targets(step, traits, np.argmin)
-    return None if changed is None else traits.with_classes(np.where(changed, 0, traits.most), traits.most)
+    if changed is None:
+        return None
+    left = traits.with_classes(np.where(changed, 0, traits.most), traits.most)
+    if traits.negatives.centred < _CENTRED_THROUGH_CLEANING:
+        return left
+    return replace(left, negatives=replace(left.negatives, centred=traits.negatives.centred))
 
 
 def _in_random_rows(traits: Traits, draws: float | np.ndarray) -> Traits:
@@ -198,7 +217,7 @@ _EFFECTS: dict[str, Effect] = {
     "KBinsDiscretizer": _made_positive,
     "PCA": _projected(1),
     "TruncatedSVD": _projected(2),  # the second column is orthogonal to the first
-    "RandomProjection": _projected(2 * SURE),
+    "RandomProjection": _randomly_projected,
     "Nystroem": _projected(math.inf),
     "FeatureAgglomeration": _agglomerated,
     "SelectKBest": _selected,

@@ -66,8 +66,10 @@ class Traits:
             _, y, counts = np.unique(table.y[train], return_inverse=True, return_counts=True)
             # Estimators refuse gaps when they predict as well, but negative values only when they fit.
             test_columns = int(np.count_nonzero(_row_sums(gap_cells[test].T)))
-            marks = replace(_marks(gaps[train], y), test_columns=test_columns), _marks(negatives[train], y)
-            found.append(cls(counts, counts, table.shape.columns, *marks, ties))
+            centred = int(np.count_nonzero(_row_sums(negative_cells[train].T) >= 0.4 * len(train)))
+            gap_marks = replace(_marks(gaps[train], y), test_columns=test_columns)
+            negative_marks = replace(_marks(negatives[train], y), centred=centred)
+            found.append(cls(counts, counts, table.shape.columns, gap_marks, negative_marks, ties))
         return found
 
     @property
