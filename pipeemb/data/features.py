@@ -12,18 +12,33 @@ from pipeemb.data.cells import Numbers, as_days, is_gap, is_number, one_spelling
 from pipeemb.data.columns import as_labels
 from pipeemb.errors import PipeembError
 
-_ROW_NAME = re.compile(r"(row[ _]?)?(id|index|no\.?|number|names?)|row|#|unnamed: \d+", re.IGNORECASE)
+_ROW_NAME = re.compile(
+    r"(?i:(row[ _]?)?(id|index|no\.?|number|names?)|row|#|unnamed: \d+|.+[ _.-](id|n[or]\.?|#))|.*[a-z]I[dD]"
+)
+_FEWEST_COUNTED = 30  # a shorter run of whole numbers may be a measurement
 
 
 def row_identifiers(table: pd.DataFrame, names: list[str]) -> list[str]:
     """Columns that only number the rows. In a file sorted by class they would give the class away."""
     unnamed = table.attrs["unnamed"] if table.attrs.get("header") else ()
-    suspects = [name for name in names if _ROW_NAME.fullmatch(name) or (name in unnamed and name == "1")]
+    suspects = [
+        name
+        for name in names
+        if _ROW_NAME.fullmatch(name) or (name in unnamed and name == "1") or _counts_rows(table, name)
+    ]
     return [
         name
         for name in suspects
         if table[name].is_unique and not as_labels(table[name]).str.fullmatch(r"-?\d*[.,]\d+").any()
     ]
+
+
+def _counts_rows(table: pd.DataFrame, name: str) -> bool:
+    """Whether a text file's first column holds 1, 2, 3 and so on, in any order, whatever its name."""
+    if name != table.columns[0] or "header" not in table.attrs or len(table) < _FEWEST_COUNTED:
+        return False
+    values = np.sort(pd.to_numeric(table[name], errors="coerce"))
+    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
 
 
 def dense_features(

@@ -36,6 +36,8 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
     if not rows:
         raise PipeembError(f"{path}: the file is empty.")
     table = _rectangle(rows, path)
+    if header is not False and _names_groups(table):
+        table = table.iloc[1:]
     if header is None:
         header = _has_header(table, path)
     names = table.iloc[0].tolist() if header else [""] * table.shape[1]
@@ -118,6 +120,17 @@ def _rectangle(rows: list[Row], path: PathLike) -> pd.DataFrame:
         cells[:] = cells[:width] + [""] * (width - len(cells))
     table = pd.DataFrame([cells for _, cells in rows], index=[line for line, _ in rows], dtype=object)
     return table.loc[:, (table.to_numpy() != "").any(axis=0)]
+
+
+def _names_groups(table: pd.DataFrame) -> bool:
+    """Whether the first row is merged cells above the header, which is then text above numbers."""
+    if len(table) < 3:
+        return False
+    groups, names = table.iloc[0].tolist(), table.iloc[1].tolist()
+    if groups.count("") < 2 or any(map(is_gap, names)) or any(map(is_number, [*groups, *names])):
+        return False
+    below = ([cell for cell in column if not is_gap(cell)] for _, column in table.iloc[2:52].items())
+    return any(cells and all(map(is_number, cells)) for cells in below)
 
 
 def _has_header(table: pd.DataFrame, path: PathLike) -> bool:
