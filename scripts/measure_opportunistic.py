@@ -25,18 +25,24 @@ def main():
     )
     parser.add_argument("--seeds", type=int, default=3, help="searches of each dataset")
     parser.add_argument("--trials", type=int, default=50, help="pipelines in each search")
-    parser.add_argument("--time-limit", type=float, default=15, help="seconds for one fit")
+    parser.add_argument("--seconds", type=float, default=60, help="the most that one search may take")
+    parser.add_argument("--only", nargs="+", help="search just these datasets, and save no table")
+    parser.add_argument("--time-limit", type=float, default=10, help="seconds for one fit")
     options = parser.parse_args()
 
     space, tables = pe.load_space("broad"), []
-    for name in shared_datasets.NAMES:
+    for name in options.only or shared_datasets.NAMES:
         whole = shared_datasets.read(options.folder, name)
         sample = whole.take(range(len(whole.y))).subsample(options.rows, 0)
         with Searcher(space, sample, options.runs / name, time_limit=options.time_limit) as searcher:
             for seed in range(options.seeds):
-                result = searcher.run(f"seed {seed}", trials=options.trials, seed=seed)
+                result = searcher.run(
+                    f"seed {seed}", trials=options.trials, seconds=options.seconds, seed=seed
+                )
                 print(name, result.name, result.loss, flush=True)
             tables.append(knowledge_from_trials(searcher.trials(), whole))
+    if options.only:
+        return
     # Landmarked culling compares datasets by the landmarkers, which no search runs.
     searched, systematic = merge_knowledge(tables), pe.read_knowledge("classic").rows
     rows = pd.concat([searched.rows, systematic[systematic["role"] == "landmarker"]])

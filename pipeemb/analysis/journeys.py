@@ -60,7 +60,7 @@ def journeys(atlas: Atlas, trials: Trials) -> Journeys:
             "mean_step": steps["distance"][steps["strategy"] == strategy].mean(),
             "top_predictor": top["predictor"].get(strategy),
             "top_share": top["evaluations"].get(strategy),
-            "best_culled": None if best is None else all(_culls(run, best) for run in runs),
+            "best_culled": all(_culls(run, each) for run in runs for each in best) if best else None,
         }
         for strategy, runs in groups.items()
     )
@@ -105,9 +105,12 @@ def _overlap(visits: pd.DataFrame, covered: dict[str, np.ndarray]) -> pd.DataFra
     return pd.DataFrame(rows, columns=["strategy", "other", "overlap", "shared_pipelines"])
 
 
-def _best_known(trials: Trials) -> Pipeline | None:
-    results = final_results(trials).dropna(subset="loss")
-    return None if results.empty else trials.pipeline(results["pipeline_id"][results["loss"].idxmin()])
+def _best_known(trials: Trials) -> list[Pipeline]:
+    """The runs' results with the lowest loss. Several often tie."""
+    results = final_results(trials)
+    return list(
+        map(trials.pipeline, results["pipeline_id"][np.isclose(results["loss"], results["loss"].min())])
+    )
 
 
 def _culls(run: Run, pipeline: Pipeline) -> bool:

@@ -58,6 +58,12 @@ def test_a_run_without_a_result_stays_visible(classic):
     assert summarise_strategies(trials)["failed_runs"].tolist() == [0, 1]
 
 
+def test_a_strategy_that_ties_for_best_has_not_culled_it(classic):
+    knn, boost = classic.restrict("KNN"), classic.restrict("AdaBoost")
+    trials = planted(classic, [("knn", knn, [knn.default], [0.1]), ("boost", boost, [boost.default], [0.1])])
+    assert not journeys(pe.load_atlas("classic"), trials).strategies["best_culled"].any()
+
+
 def test_journeys_of_planted_searches(classic):
     knn, boost = classic.restrict("KNN"), classic.restrict("AdaBoost")
     wide = classic.sample(100, seed=5, stratified=True)

@@ -95,21 +95,22 @@ def command(
     table = kept.table()
     if smaller:
         table["kept"] = table["predictor"].isin(smaller.predictors)
-    if smaller or out or options["runs"]:
-        folder = _write(out, kept, smaller)
-        if options["runs"]:
-            knowledge.save(folder / "knowledge.csv")
-        if full and smaller and options["draw"]:
-            _draw(folder, full, smaller, knowledge, kept, options["by"], options["show"])
-        click.echo(f"Wrote {folder}", err=True)
-    if not smaller:
-        click.echo("No shipped space has these predictors. Give --space to export and draw one.", err=True)
+    folder = _write(out, kept, smaller) if smaller or out or options["runs"] else None
     summary = f"{kept.strategy} keeps {', '.join(kept.predictors)}: {kept.reason}."
     click.echo(summary, err=options["as_json"])
     if not options["as_json"]:
         table = table.assign(kept=table["kept"].map({True: "yes", False: ""})).dropna(axis=1, how="all")
         table = table.rename(columns={"score": kept.measure})
     print_table(table, options["as_json"])
+    if folder:
+        if options["runs"]:
+            knowledge.save(folder / "knowledge.csv")
+        if full and smaller and options["draw"]:
+            _draw(folder, full, smaller, knowledge, kept, options["by"], options["show"])
+        written = [name for name in _RESULTS if (folder / name).exists()]
+        click.echo(f"Wrote {', '.join(written)} to {folder}", err=True)
+    if not smaller:
+        click.echo("No shipped space has these predictors. Give --space to export and draw one.", err=True)
 
 
 def _searches(sources: tuple[str, ...], predictor: str | None) -> list[tuple["Trials", str | None]]:

@@ -96,7 +96,8 @@ def command(
         raise PipeembError(f"{out} is a file. Give --out a folder, or a name that ends in .safetensors.")
 
     encoders = sweeps.train_all(list(runs.values()), device)
-    print_table(sweeps.losses(encoders), as_json)
+    table = sweeps.losses(encoders)
+    print_table(table if as_json else table.dropna(axis=1, how="all"), as_json)
     if not is_file:
         in_folder = sweeps.load_encoders([str(out)])
         write_csv(out / "losses.csv", sweeps.losses(in_folder))
