@@ -40,7 +40,7 @@ class Traces:
     """Searches placed on a map. Both tables have run, step, pipeline_id, loss, x, y and island."""
 
     # A row per run and pipeline, with its status, its rank in the run from 0 to 1, and whether its loss is
-    # `partial`: from fewer folds or seeds than another's, as when it lost a race.
+    # `partial`: from fewer folds or seeds than another's, as when it lost a race. Colours show `estimate`.
     visits: pd.DataFrame
     incumbents: pd.DataFrame  # as logged; `on_path` marks one of each step's set, the best on the objective
 
@@ -61,8 +61,9 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     pipelines = [trials.pipeline(pipeline_id) for pipeline_id in ids]
     positions, island = atlas.locate(pipelines)
     places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
-    visits["rank"] = visits.groupby("run")["loss"].rank(pct=True)
     visits["partial"] = _partial(trials.frame, visits)
+    visits["estimate"] = _estimates(trials, visits)
+    visits["rank"] = visits.groupby("run")["estimate"].rank(pct=True)
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
 
 
@@ -71,6 +72,18 @@ def _partial(frame: pd.DataFrame, visits: pd.DataFrame) -> np.ndarray:
     scored = frame[frame["loss"].notna()].drop_duplicates([*keys, "fold", "seed"]).groupby(keys).size()
     fewer = scored < scored.groupby("run").transform("max")
     return fewer.reindex(pd.MultiIndex.from_frame(visits[keys]), fill_value=False).to_numpy(dtype=bool)
+
+
+def _estimates(trials: Trials, visits: pd.DataFrame) -> pd.Series:
+    """Each visit's loss. One from fewer folds is corrected for their difficulty, and never leads its run."""
+    losses = visits["loss"].copy()
+    for run, raced in visits[visits["partial"]].groupby("run"):
+        from pipeemb.analysis.landscape.fitness import fitness  # that package imports this module
+
+        estimates = raced["pipeline_id"].map(fitness(trials.select(str(run)))["loss"])
+        best = visits.loc[(visits["run"] == run) & ~visits["partial"], "loss"].min()
+        losses[raced.index] = estimates.fillna(raced["loss"]).clip(lower=best)
+    return losses
 
 
 def _marked(incumbents: pd.DataFrame) -> pd.DataFrame:

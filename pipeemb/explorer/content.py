@@ -48,7 +48,7 @@ def content(atlas: Atlas, trials: Trials, traces: Traces, knowledge: "Knowledge 
         },
         **_runs(atlas, trials, points),
         **_observations(trials, visits, point_of),
-        "usualLosses": usual_range(visits["loss"]),
+        "usualLosses": usual_range(visits["estimate"]),
         "ranks": {} if knowledge is None else knowledge.ranks.mean().dropna().to_dict(),
         **({} if space["qualified"] else _sources(runs, points, visits)),
     }
@@ -123,7 +123,7 @@ def _observations(trials: Trials, visits: pd.DataFrame, point_of: dict[str, int]
         run=incumbents["run"].map(run_of), point=incumbents["pipeline_id"].map(point_of)
     )
     return {
-        "visits": _columns(visits, "run point step status loss evaluations rank seconds"),
+        "visits": _columns(visits, "run point step status loss estimate evaluations rank seconds"),
         "evaluations": _columns(evaluations, "visit status loss fold seed budget error"),
         "incumbents": _columns(incumbents, "run point step loss"),
         "lastSteps": frame.groupby("run")["step"].max().reindex(list(run_of), fill_value=0).tolist(),

@@ -1,5 +1,6 @@
 """Runs of any origin, gathered into one Trials on one space."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -77,7 +78,7 @@ def _declared(name: str, item: Log | Own) -> Space | None:
     with expecting("a ConfigSpace", f"{name}/configspace.json"):
         space = load_configspace_dict(item.definition, f"{name}/configspace.json")
     if isinstance(space, ParameterSpace):
-        space.name = str(item.definition.get("name") or name)
+        space.name = str(item.definition.get("name") or re.sub(r"/(run_)?\d+$", "", name))
     return space
 
 

@@ -19,6 +19,7 @@ from pipeemb.trials import Trials
 from pipeemb.trials.schema import APPLICATION_ID, FILE_NAME, read_store
 
 _SQLITE = b"SQLite format 3\0"
+_SMAC_DEFAULT = "smac3_output"  # the one folder whose name says nothing about a run in it
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".dill", ".sav")
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _ACCEPTED = (
@@ -62,7 +63,8 @@ class Reader:
             if is_seed and len(parts) == 1:  # SMAC writes NAME/SEED, and a seed alone names nothing
                 parts = (folder.resolve().name, *parts)
             above = history.parent.resolve().parts[: -len(parts)]
-            place = (*above, "/".join(parts)) if len(histories) > 1 and parts else _place(folder)
+            alone = _place(history.parent if folder.resolve().name == _SMAC_DEFAULT else folder)
+            place = (*above, "/".join(parts)) if len(histories) > 1 and parts else alone
             log = smac.read_folder(history.parent, place, self.objective)
             if is_seed and parts:
                 log.info["strategy"] = "/".join(parts[:-1])

@@ -66,6 +66,7 @@ def pairs(atlas: Atlas, table: pd.DataFrame, ax: Axes | None = None, *, title: s
     land = survey(atlas)
     ax = map_axes(ax, land)
     labels = draw_land(ax, land)
+    labels.sink()
     key: list[Artist] = []
     for place, (row, colour) in enumerate(zip(table.itertuples(), colours(len(table)), strict=True), 1):
         kind = getattr(row, "kind", "pair")
@@ -75,7 +76,7 @@ def pairs(atlas: Atlas, table: pd.DataFrame, ax: Axes | None = None, *, title: s
         )
         marker: Style = {"marker": "*", "ms": 13} if kind == "similar" else {"marker": "o", "ms": 7}
         key += ax.plot(*ends.T, color=colour, mec="white", mew=0.6, lw=1.3, zorder=6, label=label, **marker)
-        labels.avoid(ends, 10)
+        labels.avoid_line(ends)
         ring = ends[0] + 0.015 * ax.viewLim.width * CIRCLE
         labels.add(str(place), ring, 7.5, where="beside", color=colour, fontweight="bold", bbox=BACKING)
     return finish(ax, atlas, title or f"Pairs of pipelines in the space {atlas.space.name}", key)
@@ -88,6 +89,7 @@ def neighbours(
     land, centre = survey(atlas), atlas.place([pipeline])[0]
     ax = map_axes(ax, land)
     labels, (colour,) = draw_land(ax, land), colours(1)
+    labels.sink()
     labels.avoid(np.vstack([centre, table[["x", "y"]].to_numpy()]), 10)
     key: list[Artist] = [*ax.plot(*centre, zorder=7, label="the pipeline", **BEST)]
     for place, row in enumerate(table.itertuples(), 1):

@@ -86,6 +86,14 @@ class Labels(Artist):
         some = points[:: len(points) // _MOST_OBSTACLES + 1]
         self._marks = np.vstack([self._marks, np.column_stack([some, np.full(len(some), cost)])])
 
+    def avoid_line(self, points: np.ndarray) -> None:
+        """Keep names off a line, and off the larger marks at its ends."""
+        step = 0.01 * self._ax.viewLim.width
+        along = np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
+        evenly = np.arange(0, along[-1], step)
+        self.avoid(np.column_stack([np.interp(evenly, along, axis) for axis in points.T]), 0.3)
+        self.avoid((points[[0, -1], None] + step * _OVER_BOX).reshape(-1, 2), 3)
+
     def draw(self, renderer: RendererBase) -> None:
         ax = self._ax
         view = (*np.divide(ax.bbox.size, ax.figure.dpi), *ax.viewLim.extents, len(self._labels))
@@ -132,7 +140,8 @@ class Labels(Artist):
 
     def _covered(self, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
         """The cost of the marks that a name would touch at each spot."""
-        reach = half + _CLEARANCE / 72 * self._ax.figure.dpi * self._ax.viewLim.size / self._ax.bbox.size
+        per_pixel = np.divide(self._ax.viewLim.size, self._ax.bbox.size)
+        reach = half + _CLEARANCE / 72 * self._ax.figure.dpi * per_pixel
         low, high = spots.min(0) - reach, spots.max(0) + reach
         marks = self._marks[((self._marks[:, :2] > low) & (self._marks[:, :2] < high)).all(-1)]
         return (np.abs(spots[:, None] - marks[:, :2]) < reach).all(-1) @ marks[:, 2]

@@ -23,10 +23,7 @@ class LossScale:
         measures = {Measure.of(run) for run in trials.runs.values()}
         self._measure = measures.pop() if len(measures) == 1 else None
         self._sign = self._measure.sign if self._measure else 1
-        losses = _comparable_losses(trials, traces.visits)
-        if not self._measure:
-            losses = losses.groupby(traces.visits["run"]).rank(pct=True)
-        self._values = losses * self._sign
+        losses = traces.visits["estimate" if self._measure else "rank"]
         best, worst = usual_range(losses) if self._measure else (0.0, 1.0)
         self._clipped = bool((losses > worst).any())
         self.style: dict[str, Any] = {
@@ -35,30 +32,12 @@ class LossScale:
         }
 
     def values(self, visits: pd.DataFrame) -> pd.Series:
-        """What colours these rows of the traces' visits."""
-        return self._values.loc[visits.index]
-
-    def worst_first(self, visits: pd.DataFrame) -> pd.Index:
-        """The rows that have a colour. Among equals, those from fewer folds come first."""
-        table = visits.assign(loss=self.values(visits) * self._sign).dropna(subset="loss")
-        return table.sort_values(["loss", "partial"], ascending=False).index
+        return visits["estimate"] * self._sign if self._measure else visits["rank"]
 
     def draw(self, cax: Axes, orientation: str) -> Colorbar:
         extend = "neither" if not self._clipped else "max" if self._sign > 0 else "min"
         label = str(self._measure or "rank within its run (lower is better)")
         return colour_bar(cax, ScalarMappable(**self.style), label, orientation=orientation, extend=extend)
-
-
-def _comparable_losses(trials: Trials, visits: pd.DataFrame) -> pd.Series:
-    """Each visit's loss. One from fewer folds is corrected for their difficulty, and never leads its run."""
-    losses = visits["loss"].copy()
-    for run, raced in visits[visits["partial"]].groupby("run"):
-        from pipeemb.analysis.landscape.fitness import fitness
-
-        estimates = raced["pipeline_id"].map(fitness(trials.select(str(run)))["loss"])
-        best = visits.loc[(visits["run"] == run) & ~visits["partial"], "loss"].min()
-        losses[raced.index] = estimates.fillna(raced["loss"]).clip(lower=best)
-    return losses
 
 
 def colour_bar(cax: Axes, colours: ScalarMappable, label: str, **style: Any) -> Colorbar:

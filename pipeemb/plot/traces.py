@@ -137,7 +137,8 @@ def draw_panel(ax: Axes, panel: Panel, scale: LossScale, *, unnamed: Collection[
         for text in ax.texts:
             text.set_zorder(8)
     marks = draw_marks(ax, panel, scale)
-    _avoid_paths(ax, labels, panel.traces)
+    for _, path in panel.traces.incumbents.query("on_path").groupby("run"):
+        labels.avoid_line(path[["x", "y"]].to_numpy())
     return marks + (_name_ends(ax, labels, panel.traces) if panel.shrink == 1 else [])
 
 
@@ -161,7 +162,7 @@ def _draw_density(ax: Axes, panel: Panel) -> dict[str, str]:
 def draw_marks(ax: Axes, panel: Panel, scale: LossScale, until: float = np.inf) -> list[Artist]:
     traces, size = panel.traces.select(panel.runs, until), _point_size(panel)
     visits = traces.visits
-    scored = visits.loc[scale.worst_first(visits)]  # the best lie on top
+    scored = visits.dropna(subset="loss").sort_values(["estimate", "partial"], ascending=False)  # best on top
     sizes = np.where(scored["partial"], 0.6 * size, size)
     edge = {"edgecolors": "white" if size > 8 else "none", "linewidths": 0.35}
     marks = [
@@ -204,18 +205,6 @@ def _draw_path(ax: Axes, incumbents: pd.DataFrame, weight: float, shrink: float)
         sized: Style = style | {"ms": style["ms"] * size, "mew": style["mew"] * shrink}
         marks += ax.plot(*where.T, gid=name, clip_on=False, **sized, **shared)
     return marks
-
-
-def _avoid_paths(ax: Axes, labels: Labels, traces: Traces) -> None:
-    """Keep names off every path, and off the larger marks at its ends."""
-    width = ax.viewLim.width
-    for _, path in traces.incumbents[traces.incumbents["on_path"]].groupby("run"):
-        points = path[["x", "y"]].to_numpy()
-        along = np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
-        evenly = np.arange(0, along[-1], 0.01 * width)
-        labels.avoid(np.column_stack([np.interp(evenly, along, axis) for axis in points.T]), 0.3)
-        for end in points[[0, -1]]:
-            labels.avoid(np.vstack([end, end + 0.012 * width * CIRCLE[::6]]), 5)
 
 
 def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pipeemb.analysis.journeys import Journeys
-from pipeemb.plot.canvas import INK, colours, literal, new_figure, tidy
+from pipeemb.plot.canvas import INK, Style, colours, literal, new_figure, tidy
 
 _MOST_COLOURS = 8
 _MOST_NUMBERED = 10
@@ -81,7 +81,7 @@ def _steps(ax: Axes, steps: pd.DataFrame, strategies: list[str]) -> None:
     for strategy in strategies:
         mean = steps[steps["strategy"] == strategy].groupby("trial")["distance"].mean()
         smooth = mean.rolling(max(3, len(mean) // 6), center=True, min_periods=1).mean()
-        style = (
+        style: Style = (
             {"color": colour_of[strategy], "lw": 1.5} if strategy in named else {"color": _REST, "zorder": 1}
         )
         lines += ax.plot(smooth.index, smooth, **style)

@@ -1,10 +1,12 @@
 import dataclasses
 
+import pandas as pd
 import pytest
 
 import pipeemb as pe
 from pipeemb.explorer import Explorer, write_explorer
 from pipeemb.space import load_configspace_dict
+from pipeemb.trials import Run, Trials
 
 MARKUP = '</script><img src=x onerror="window.ran=1"> $& ${x}'
 FORMULA = "=1+1, (a -> b)"
@@ -68,3 +70,14 @@ def test_trials_of_another_space_are_refused(tmp_path, atlas, broad, make_trials
             atlas, make_trials(broad, {"run": [(broad.default, [0.1])]}), tmp_path / "explorer.html"
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_a_raced_pipeline_has_the_colour_of_its_estimate(open_page, atlas):
+    best, other, raced, twin = pipelines = atlas.space.sample(4, stratified=True)
+    losses = {best: [0.1, 0.5], other: [0.3, 0.7], raced: [0.2], twin: [0.2, 0.6]}
+    rows = [(p.id, fold, loss) for p, own in losses.items() for fold, loss in enumerate(own)]
+    frame = pd.DataFrame(rows, columns=["pipeline_id", "fold", "loss"])
+    frame = frame.assign(run="r", step=frame.index + 1, status="ok")
+    path = pd.DataFrame([{"run": "r", "step": 2, "pipeline_id": best.id, "loss": 0.3}])
+    page = open_page(Explorer(atlas, Trials(atlas.space, [Run("r", atlas.space)], pipelines, frame, path)))
+    assert page.colour_at(raced) == page.colour_at(twin) != page.colour_at(other)

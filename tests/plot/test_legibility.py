@@ -8,6 +8,7 @@ import pytest
 from matplotlib.path import Path
 
 import pipeemb as pe
+from pipeemb.analysis.pairs import example_pairs
 from pipeemb.trials import Run, Trials
 
 
@@ -55,6 +56,15 @@ def test_no_circle_name_lies_under_a_point_or_a_path(atlas, two_strategies):
         assert len(boxes) >= 16  # of 20: hiding them is the last resort
         assert not any(box.padded(2).count_contains(points) for box in boxes)
         assert not any(path.intersects_bbox(box, filled=False) for box in boxes)
+
+
+def test_no_circle_name_lies_under_a_pair(atlas):
+    ax = pe.plot.pairs(atlas, example_pairs(atlas, 2))
+    ax.figure.draw_without_rendering()
+    paths = [Path(ax.transData.transform(line.get_xydata())) for line in ax.lines]
+    boxes = [name.get_window_extent() for name in drawn(ax, "circle")]
+    assert len(boxes) >= 16
+    assert not any(path.intersects_bbox(box, filled=False) for path in paths for box in boxes)
 
 
 def test_on_a_crowded_map_the_names_lie_above_the_points(atlas, classic, searches):

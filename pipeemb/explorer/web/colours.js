@@ -60,9 +60,9 @@ function byLoss() {
     ends: [
       rounded(best * measure.sign),
       rounded(worst * measure.sign) +
-        (visits.loss.some((loss) => loss !== null && loss > worst) ? " or worse" : ""),
+        (visits.estimate.some((loss) => loss !== null && loss > worst) ? " or worse" : ""),
     ],
-    visit: (visit) => shadeAt((visits.loss[visit] - best) / (worst - best)),
+    visit: (visit) => shadeAt((visits.estimate[visit] - best) / (worst - best)),
   };
 }
 
