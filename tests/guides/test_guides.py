@@ -1,0 +1,110 @@
+"""Runs each guide's blocks in order, in an empty folder, and checks what the guide says they produce."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import pipeemb as pe
+
+GUIDES = Path(__file__).parents[2] / "docs" / "guides"
+INTERPRETERS = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    """Follow a guide and return all that it printed. A block that starts with `# NAME.EXT` is that file."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PIPEEMB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+    def run(guide):
+        printed = ""
+        for language, block in re.findall(r"^```(\w+)\n(.*?)^```", (GUIDES / guide).read_text(), re.S | re.M):
+            if name := re.match(r"[#%] (\S+\.\w+)\n", block):
+                Path(name[1]).write_text(block)
+                continue
+            done = subprocess.run([*INTERPRETERS[language], block], capture_output=True, text=True)
+            assert done.returncode == 0, block + done.stderr
+            printed += done.stderr + done.stdout
+        return printed
+
+    return run
+
+
+def has_picture(path):
+    with Image.open(path) as image:
+        return image.convert("L").getextrema()[0] < 100
+
+
+def test_every_guide_is_followed_here():
+    assert all(f'follow("{guide.name}")' in Path(__file__).read_text() for guide in GUIDES.glob("*.md"))
+
+
+def test_own_grammar(follow):
+    printed = follow("own-grammar.md")
+    assert float(re.search(r"Prototypes\(per_class=2\) +ok (\S+)", printed)[1]) < 0.1
+    assert "Prototypes" in pe.load_encoder("mine.encoder.safetensors").space.predictors
+    table = pd.read_csv("check/correlations.csv").query("metric == 'euclidean'")
+    spearman = table.set_index("vectors")["spearman"]
+    assert spearman["encoder"] > max(0.95, spearman["one-hot"], spearman["token counts"])
+    assert has_picture("check/distances.png")
+
+
+def test_own_data(follow):
+    printed = follow("own-data.md")
+    assert "left out column 'Sample ID'" in printed and "'GRIGNOLINO' are read as 'Grignolino'" in printed
+    summary = pd.read_csv("results/summary.csv")
+    assert summary["strategy"].tolist() == ["baseline", "portfolio"]
+    assert summary["test_loss"].max() < 0.4  # the commonest class alone gives 0.6
+    assert "No winner" in printed and "Classes: Barbera Barolo Grignolino" in printed
+    assert has_picture("results/map.png") and Path("results/explorer.html").is_file()
+
+
+def test_smac_run(follow):
+    printed = follow("smac-run.md")
+    for seed in range(3):
+        logged = json.loads(Path(f"smac3_output/wine/{seed}/intensifier.json").read_text())["trajectory"]
+        row = re.search(rf"wine/{seed} +SMAC +12 +12 +0 +(\S+)", printed)
+        assert float(row[1]) == pytest.approx(logged[-1]["costs"][0], rel=1e-3)
+    assert printed.count("no map of three-models") == 1  # the second figure found it in the cache
+    assert has_picture("explored/map.png") and has_picture("seed-0.png")
+    assert Path("explored/explorer.html").is_file()
+
+
+def test_own_knowledge(follow, classic):
+    printed = follow("own-knowledge.md")
+    losses = pe.read_knowledge("mine.csv").losses
+    assert set(losses.index) == {"flowers", "tumours"} and set(losses) == set(classic.predictors)
+    kept = pe.load_space("culled/space.json").predictors
+    tried = pe.read_trials("smac3_output")
+    assert len(kept) == 2 and {tried.pipeline(each).predictor for each in tried.frame["pipeline_id"]} <= {
+        *kept
+    }
+    assert (tried.frame["status"] == "ok").all() and list(tried.runs) == ["culled/0"]
+    assert classic.parse(re.search("Best: (.*)", printed)[1]).predictor in kept
+    assert not list(Path("cache").rglob("*.safetensors"))  # the shipped map served
+    assert all(map(has_picture, ["culled/culled.png", "culled/knowledge.png", "explored/map.png"]))
+
+
+def test_paper_figure(follow):
+    follow("paper-figure.md")
+    for name in ("column.pdf", "curves.pdf"):
+        content = Path(name).read_bytes()
+        width, height = map(float, re.search(rb"/MediaBox \[ 0 0 (\S+) (\S+) \]", content).groups())
+        assert width / 72 == pytest.approx(3.4) and height / 72 <= 9
+        assert b"/FontFile2" in content and b"/Type3" not in content
+
+
+def test_the_gallery_holds_just_the_pictures_of_its_page_and_they_are_small():
+    docs = GUIDES.parent
+    shown = {docs / link for link in re.findall(r"images/gallery/[\w.]+", (docs / "gallery.md").read_text())}
+    assert shown and shown == set((docs / "images/gallery").iterdir())
+    assert all(has_picture(path) and path.stat().st_size < 150_000 for path in shown)
