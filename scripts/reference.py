@@ -58,7 +58,8 @@ def python_rows(module, prefix):
 def page():
     head = ["| Name | Meaning |", "| --- | --- |"]
     parts = [
-        "# Reference\n\n`python scripts/reference.py` writes this page. A user's mistake raises `pe.PipeembError`;"
+        "# Reference\n\n`python scripts/reference.py` writes this page. "
+        "A user's mistake raises `pe.PipeembError`;"
         "\na command prints it as one line and exits with a status other than 0.\n\n## Commands\n",
         *command_sections(cli),
         "## Python\n\nAfter `import pipeemb as pe`. `help()` on a name has the rest of its description.\n",

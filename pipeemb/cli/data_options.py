@@ -61,7 +61,8 @@ def data_options(required: bool = True, default: str | None = None) -> Decorator
         @functools.wraps(command)
         def gathered(**options: Any) -> Any:
             given = {field.name: options.pop(field.name) for field in fields(DataSource)}
-            return command(data=DataSource(**given | {"source": given["source"] or default}), **options)
+            given["source"] = given["source"] or default
+            return command(data=DataSource(**given), **options)
 
         needed = required and default is None
         argument = click.argument("source", metavar="DATA" if needed else "[DATA]", required=needed)

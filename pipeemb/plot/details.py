@@ -39,7 +39,7 @@ def zoom(
     facts = [
         f"{row.setting} = {row.value} ({row.share:.0%})" for row in shared.head(_MOST_SHARED).itertuples()
     ]
-    subtitle = f"Its {len(rows):,} reference pipelines share: {'; '.join(facts) or 'nothing unusual'}"
+    subtitle = f"Its {len(rows):,} reference pipelines share:\n{'; '.join(facts) or 'nothing unusual'}"
     part = where if isinstance(where, str) else "A part"
     title = title or f"{part} in the space {atlas.space.name}"
     return finish(ax, atlas, title, key, key_title=by, subtitle=subtitle)

@@ -24,6 +24,7 @@ from pipeemb.plot.land import draw_land, finish, map_axes, scatter
 from pipeemb.plot.scale import beside, colour_bar, number
 from pipeemb.plot.traces import BEST, PATH
 
+_MOST_AVOIDED = 60
 MOST_OPTIMA = 400
 _BASIN = "#56a0d9"
 
@@ -94,6 +95,7 @@ def draw_surface(ax: Axes, landscape: Landscape, land: Survey) -> list[Artist]:
     style: dict[str, Any] = {"origin": "lower", "interpolation": "nearest", "zorder": 2, "gid": "surface"}
     ax.imshow(scores, extent=heights.box, **style, **_shades(landscape))
     labels = draw_land(ax, land, dots=False)
+    labels.sink()
     labels.avoid(table[["x", "y"]].to_numpy(), 1.0)
     key: list[Artist] = [Patch(label="nothing measured nearby", fc="#f8fbfe", ec=_BASIN, lw=0.5)]
     if len(failed := table[table["state"] == "failed"]):
@@ -116,7 +118,7 @@ def draw_optima(ax: Axes, landscape: Landscape, land: Survey, neighbourhood: str
         LineCollection(list(spokes), zorder=2, rasterized=len(members) > 500, gid="basins", **faint),
         autolim=False,
     )
-    _draw_escapes(ax, found, _of(landscape.network, neighbourhood))
+    _draw_escapes(ax, labels, found, _of(landscape.network, neighbourhood))
     sizes = 8 + 900 * np.minimum(found["basin"] / len(basin), 0.25)
     scores = found["loss"] * landscape.measure.sign
     rims = np.where(found["funnel"], PATH, "white")
@@ -124,6 +126,7 @@ def draw_optima(ax: Axes, landscape: Landscape, land: Survey, neighbourhood: str
     scatter(
         ax, found[::-1], sizes[::-1], c=scores[::-1], edgecolors=rims[::-1], **look
     )  # the best lie on top
+    labels.sink()
     labels.avoid(places, 3.0)
     whose = "local optimum" if landscape.complete else "optimum of the sample"
     return [
@@ -135,7 +138,7 @@ def draw_optima(ax: Axes, landscape: Landscape, land: Survey, neighbourhood: str
     ]
 
 
-def _draw_escapes(ax: Axes, found: pd.DataFrame, network: pd.DataFrame) -> None:
+def _draw_escapes(ax: Axes, labels: Labels, found: pd.DataFrame, network: pd.DataFrame) -> None:
     """All edges would be a hairball, so each optimum shows one."""
     improving = network[network["target"].map(found["loss"]) < network["source"].map(found["loss"])]
     edges = improving[~improving["source"].map(found["funnel"]).astype(bool)]
@@ -149,6 +152,8 @@ def _draw_escapes(ax: Axes, found: pd.DataFrame, network: pd.DataFrame) -> None:
         "width": 0.006,
     }
     arrows |= {"headwidth": 6, "headlength": 11, "headaxislength": 10}
+    for line in np.stack([starts, ends], axis=1)[:_MOST_AVOIDED]:
+        labels.avoid_line(line)
     moves = 0.94 * (ends - starts)  # short of the optimum, which would hide the head
     if len(edges):
         ax.quiver(*starts.T, *moves.T, color=INK, alpha=0.75, zorder=4, gid="escapes", **arrows)

@@ -33,7 +33,7 @@ def narrowed(
         if others or parameter not in kept:
             return item
         values = [parameter.decode(index) for index in kept[parameter] if clause.holds({parameter: index})]
-        subject = {key: item[key] for key in ("child", "parent", "name") if key in item}
+        subject: Item = {key: item[key] for key in ("child", "parent", "name") if key in item}
         return {"type": "IN", **subject, "values": values} if values else None
 
     items, still_conditional = [], []

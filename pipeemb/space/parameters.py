@@ -159,7 +159,7 @@ def read_clause(item: Mapping[str, Any], parameters: Mapping[str, Parameter]) ->
         return _relation(parameters[item["left"]], parameters[item["right"]], compare)
     parameter = parameters[item.get("parent") or item["name"]]
     given = item["values"] if kind == "IN" else [item["value"]]
-    wanted = [parameter.encode(value) if parameter.choices else float(value) for value in given]
+    wanted: list[Any] = [parameter.encode(value) if parameter.choices else float(value) for value in given]
     if None in wanted:
         raise ValueError(f"{parameter.name!r} has no value {given[wanted.index(None)]!r}")
     thresholds = tuple((parameter, value) for value in wanted)
@@ -196,6 +196,5 @@ def read_section(document: Any, section: str, source: str, read: Callable[[Any],
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
             name = item.get("child") or item.get("name") if isinstance(item, dict) else None
             cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-            raise PipeembError(
-                f"{source}: entry {number} of {section!r}{f' ({name})' if name else ''}: {cause}. Mend or remove it."
-            ) from None
+            entry = f"entry {number} of {section!r}" + (f" ({name})" if name else "")
+            raise PipeembError(f"{source}: {entry}: {cause}. Mend or remove it.") from None

@@ -39,7 +39,7 @@ def _endings(alternative: Alternative, optional: set[str]) -> Iterator[Alternati
 
 
 def without(rules: Rules, as_last: set[str] | None, culled: set[str]) -> Rules:
-    """Drop the terminals `as_last` as the last step, and `culled` inside it. With None, `culled` everywhere."""
+    """Drop `as_last` as the last step and `culled` inside it; with None, drop `culled` everywhere."""
     optional = grammar.nullable(rules)
     touched = grammar.rules_where(
         rules, lambda symbols, found: any(s.text in (found if s.is_rule else culled) for s in symbols)

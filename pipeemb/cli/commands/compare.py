@@ -143,7 +143,7 @@ def _knowledge_to_draw(
     from pipeemb.meta import knowledge_for
 
     culled = next((entry for entry in entries if entry.culling), None)
-    return culled and knowledge_for(trials.space, culled.strategy.base, tables)
+    return knowledge_for(trials.space, culled.strategy.base, tables) if culled else None
 
 
 def _report(trials: "Trials", folder: Path, knowledge: "Knowledge | None", as_json: bool) -> None:

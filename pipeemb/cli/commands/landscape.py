@@ -79,7 +79,12 @@ def analyse(
     from pipeemb.analysis.landscape.report import TABLES
 
     tables = {f"landscape-{name}.csv": name for name in TABLES}
-    settings = {"encoders": encoders, "atlas": atlas, "neighbours": neighbours, "tolerance": tolerance}
+    settings: dict[str, Any] = {
+        "encoders": encoders,
+        "atlas": atlas,
+        "neighbours": neighbours,
+        "tolerance": tolerance,
+    }
     # Other runs would change every figure, so they count as settings.
     settings["sources"] = sorted(str(Path(source).resolve()) for source in sources)
     results = Results("landscape", [_FIGURE, *tables], settings | reading)
