@@ -94,6 +94,14 @@ def test_counts_times_and_components(searched):
     assert components.loc[("b", "IBk", "multi"), "max"] == rows.query("pipelines == 'multi'")["loss"].max()
 
 
+def test_the_shipped_bases_support_every_analysis():
+    analysis = Analysis(pe.read_knowledge("broad-opportunistic"), pe.read_knowledge("broad"))
+    tables = {name: analysis.table(name) for name in ANALYSES}
+    assert tables["component-ranks"]["correlation"].between(-1, 1).all()
+    assert tables["oracle"].notna().all(axis=None)
+    assert tables["bases"]["ranks_without_meta"].notna().all()
+
+
 def test_one_dataset_has_no_others_to_learn_from():
     analysis = Analysis(from_folds(a=[0.1, 0.2], b=[0.3, 0.4], c=[0.5, 0.6]))
     assert set(analysis.table("expected")["strategy"]) == {"oracle", "random"}

@@ -17,11 +17,12 @@ _FEWEST = 3  # any two points correlate perfectly
 def component_agreement(knowledge: Knowledge) -> pd.DataFrame:
     """Each dataset's ranks with multi-component pipelines against its ranks without them (Table 3)."""
     require_both_kinds(knowledge)
-    whole, single = knowledge.ranks, knowledge.single_component().ranks
-    return pd.DataFrame(
-        [(name, _pearson(whole.loc[name], single.loc[name])) for name in knowledge.datasets],
-        columns=["dataset", "correlation"],
-    )
+    whole = knowledge.ranks
+    single = knowledge.single_component().ranks.reindex(whole.index)
+    table = pd.DataFrame({"dataset": knowledge.datasets, "correlation": _by_row(whole, single)})
+    if table["correlation"].isna().all():
+        raise NotApplicable(f"This needs {_FEWEST} predictors that do not all tie on some dataset.")
+    return table
 
 
 def base_agreement(first: Knowledge, second: Knowledge, meta_predictors: Iterable[str] = ()) -> pd.DataFrame:

@@ -68,7 +68,9 @@ def _times(_: Analysis, table: pd.DataFrame) -> Axes:
 
 def _ranks(analysis: Analysis, table: pd.DataFrame) -> Axes:
     shown = pd.concat([table.mask(analysis.knowledge.failed), table.mean().to_frame("(mean)").T])
-    return marks.heat_map(shown, "rank (1 is best; grey: no result)", "How the predictors rank")
+    return marks.heat_map(
+        shown.rename_axis("dataset"), "rank (1 is best; grey: no result)", "How the predictors rank"
+    )
 
 
 def _components(analysis: Analysis, dataset: str) -> Axes:
@@ -109,7 +111,7 @@ def _correlations(table: pd.DataFrame, title: str) -> Axes:
     ax.set_ylim(min(0, numbers.fillna(0).to_numpy().min(initial=0) - 0.05), 1.04)
     ax.set_ylabel("Pearson's r", fontsize=8)
     marks.name_ticks(ax, "x", table.index)
-    if len(series) > 1:
+    if list(series) != ["correlation"]:
         marks.key(ax, series)
     marks.heading(ax, title)
     return ax

@@ -76,7 +76,9 @@ def name_ticks(ax: Axes, axis: str, names: Iterable[object]) -> None:
     along = ax.xaxis if axis == "x" else ax.yaxis
     if len(labels) > MOST_NAMED:
         along.set_ticks([])
-        along.set_label_text(f"{len(labels):,}, in the table's order", fontsize=8)
+        along.set_label_text(
+            f"{getattr(names, 'name', None) or 'predictor'}, in the table's order", fontsize=8
+        )
         return
     slanted = axis == "x" and max(map(len, labels)) > 4
     style: dict[str, Any] = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"} if slanted else {}

@@ -44,6 +44,7 @@ def critical_difference(test: RankTest, ax: Axes | None = None) -> Axes:
         ax=ax,
         label_fmt_left="{label} ({rank:.2f})  ",
         label_fmt_right="  ({rank:.2f}) {label}",
+        text_h_margin=0.03 * len(ranks),
         label_props={"fontsize": 8},
         marker_props={"s": 12},
         elbow_props={"linewidth": 0.8},
@@ -53,12 +54,10 @@ def critical_difference(test: RankTest, ax: Axes | None = None) -> Axes:
     best, difference = ranks.min(), test.critical_difference
     ax.plot([best, best + difference], [1.7, 1.7], "|-", color=INK, linewidth=1, markersize=5)
     ax.text(best, 1.7, f"critical difference {difference:.2f}  ", fontsize=7.5, ha="right", va="center")
-    low, high = best, max(ranks.max(), best + difference)
-    margin = max(high - low, len(ranks) / 2) * (0.65 if len(ranks) < 15 else 0.25)  # for the names
-    ticks = np.arange(1, len(ranks) + 1, len(ranks) // 12 + 1)
-    ax.set_xticks(ticks[(ticks > low - margin) & (ticks < high + margin)])
-    ax.set_xlim(low - margin, high + margin)
-    ax.spines["top"].set_bounds(max(low - margin, 1), min(high + margin, len(ranks)))
+    room = len(ranks) * (0.5 if len(ranks) < 15 else 0.17)  # for the names
+    ax.set_xticks(np.arange(1, len(ranks) + 1, len(ranks) // 12 + 1))
+    ax.set_xlim(min(best - room, 0.9), max(ranks.max() + room, best + difference, len(ranks)) + 0.1)
+    ax.spines["top"].set_bounds(1, len(ranks))
     ax.set_ylim(top=2.4)
     ax.tick_params(labelsize=8)
     return ax
