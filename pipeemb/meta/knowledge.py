@@ -149,7 +149,8 @@ class Knowledge:
         if not (rows["role"] == "predictor").any():
             raise PipeembError(f"{self.name} holds no evaluation of a predictor on its own.")
         cells = self.evaluations[_CELL].drop_duplicates()
-        emptied = cells[~pd.MultiIndex.from_frame(cells).isin(pd.MultiIndex.from_frame(rows[_CELL]))]
+        present = pd.MultiIndex.from_frame(rows.loc[rows["role"] == "predictor", _CELL])
+        emptied = cells[~pd.MultiIndex.from_frame(cells).isin(present)]
         return replace(self, rows=pd.concat([rows, emptied.assign(**DEFAULTS)], ignore_index=True))
 
     def only(self, predictors: Iterable[str]) -> "Knowledge":
