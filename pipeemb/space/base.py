@@ -1,6 +1,5 @@
 """What every space can do, whether a grammar or a ConfigSpace defines it."""
 
-import copy
 import hashlib
 import json
 import math
@@ -145,7 +144,7 @@ class Space(ABC):
         from ConfigSpace import ConfigurationSpace
 
         with warnings.catch_warnings(action="ignore"):
-            return ConfigurationSpace.from_serialized_dict(copy.deepcopy(self.configspace_dict()))
+            return ConfigurationSpace.from_serialized_dict(self.configspace_dict())
 
     def to_bnf(self) -> str:
         """The grammar as text, if one defines the space."""

@@ -80,7 +80,10 @@ def export_space(space: Space, path: PathLike) -> None:
 
 def load_configspace_dict(document: Any, name: str = "ConfigSpace", predictor: str | None = None) -> Space:
     """A space from ConfigSpace's JSON form. An unedited export of a grammar gives that grammar back."""
-    space = ParameterSpace(document, name, predictor)
+    try:
+        space = ParameterSpace(document, name, predictor)
+    except RecursionError:
+        raise PipeembError(f"{name}: it is nested too deeply. Flatten its clauses.") from None
     metas = (item.get("meta") for item in document["hyperparameters"])
     stored = next((meta["pipeemb"] for meta in metas if isinstance(meta, dict) and "pipeemb" in meta), None)
     if stored is not None and predictor is None:

@@ -1,5 +1,6 @@
 """The space that a ConfigSpace defines. Conditions give the nesting, and labels are `name=value`."""
 
+import copy
 import graphlib
 import math
 from collections.abc import Callable, Mapping
@@ -33,7 +34,7 @@ Values = dict[Parameter, Any]
 class ParameterSpace(Space):
     def __init__(self, document: Any, name: str, predictor: str | None = None) -> None:
         self.name = name
-        self._read(document)
+        self._read(copy.deepcopy(document))
         self._arrange()
         self._predictor = self._find_predictor(predictor)
         self.predictor_parameter = self._predictor.name if self._predictor else None

@@ -1,5 +1,6 @@
 """ConfigSpace's JSON form, old or new, read into parameters and the clauses between them."""
 
+import copy
 import json
 import operator
 from collections.abc import Callable, Iterator, Mapping
@@ -27,6 +28,8 @@ _COMPARISONS = {
 def configspace_document(
     name: str | None, parameters: list[Any], conditions: list[Any], forbiddens: list[Any]
 ) -> dict[str, Any]:
+    """A copy of its own, as ConfigSpace's reader takes a document apart."""
+    parameters, conditions, forbiddens = copy.deepcopy((parameters, conditions, forbiddens))
     return {
         "name": name,
         "hyperparameters": parameters,

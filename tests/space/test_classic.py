@@ -40,6 +40,7 @@ def test_the_exported_configspace_holds_nothing_more(classic):
     document = classic.configspace_dict()
     document["hyperparameters"][0]["meta"] = None
     assert pe.load_space(ConfigurationSpace.from_serialized_dict(document)).size == 69_960
+    assert len(classic.configspace()) == 30  # reading the document took it apart, but not the space
 
 
 def test_an_export_comes_back_as_the_grammar_unless_it_was_edited(classic, tmp_path):
