@@ -36,7 +36,8 @@ def read_state(path: PathLike, kind: str, version: int) -> tuple[Arrays, dict[st
                 raise PipeembError(f"{path}: this is an {header['kind']} file, not an {kind} file.")
             if header["version"] > version:
                 raise PipeembError(f"{path}: a newer pipeemb wrote this {kind}. Upgrade pipeemb to open it.")
-            arrays = file.get_tensors()
+            names = file.keys()
+            arrays = {name: file.get_tensor(name) for name in names}
         if header["checksum"] != _checksum(arrays, header["meta"]):
             raise ValueError("the checksum differs")
         return arrays, json.loads(header["meta"])

@@ -100,6 +100,9 @@ def _name_region(
 
 
 def _shortened(name: str) -> str:
+    """A dotted path is known by its end, and an estimator's repr by its start."""
+    if len(name) > 40 and "(" in name:
+        name = name.partition("(")[0] + "(…)"
     return name if len(name) <= 40 else f"…{name[-39:]}"
 
 
