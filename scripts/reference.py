@@ -22,7 +22,8 @@ def command_sections(command, parent=None, name="pipeemb"):
         for child in command.list_commands(context):
             yield from command_sections(command.get_command(context, child), context, child)
         return
-    records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
+    options = [parameter for parameter in command.params if isinstance(parameter, click.Option)]
+    records = filter(None, (option.get_help_record(context) for option in options))
     rows = [f"| `{cell(flags)}` | {cell(meaning)} |" for flags, meaning in records]
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
     yield f"### `{usage}`\n\n{inspect.cleandoc(command.help)}\n"

@@ -112,3 +112,11 @@ def test_the_shading_of_several_seeds_leaves_the_reference_dots_visible(atlas, c
     ax = pe.plot.trace(atlas, searches(classic, [Run("a", classic), Run("b", classic)], 5))
     (shading,), (dots,) = drawn(ax, "density"), drawn(ax, "references")
     assert shading.get_zorder() > dots.get_zorder() and shading.get_facecolor()[:, 3].max() <= 0.51
+
+
+def test_a_long_estimator_keeps_its_class_name(tmp_path):
+    forest = "RandomForestClassifier(n_estimators=8, random_state=0)"
+    (tmp_path / "own.bnf").write_text(f"<s> ::= '{forest}' <n> | SVC <n>\n<n> ::= 1 | 2 | 3")
+    space = pe.load_space(tmp_path / "own.bnf")
+    ax = pe.plot.space(pe.Atlas.fit(space, pe.train(space, steps=0)))
+    assert "RandomForestClassifier(…)" in [text.get_text().replace("\n", "") for text in ax.texts]
