@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from pipeemb.errors import PipeembError
+from pipeemb.lazy import load as _load
 
 # Each name loads its module on first use, so that importing pipeemb loads no heavy library.
 _HOMES = {
@@ -42,9 +43,7 @@ __all__ = ["PipeembError", "plot", *_HOMES]
 def __getattr__(name: str) -> Any:
     if name == "plot":
         return import_module("pipeemb.plot")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'pipeemb' has no attribute {name!r}")
-    return getattr(import_module(f"pipeemb.{_HOMES[name]}"), name)
+    return _load(__name__, _HOMES, name)
 
 
 def __dir__() -> list[str]:

@@ -23,8 +23,7 @@ def final_results(trials: Trials) -> pd.DataFrame:
         ],
         columns=["run", "strategy", "test_loss", "pipelines", "seconds"],
     ).astype({"test_loss": float, "pipelines": float, "seconds": float})
-    finals = trials.incumbents.drop_duplicates("run", keep="last")
-    return runs.merge(finals[["run", "pipeline_id", "loss"]], how="left", on="run")
+    return runs.merge(trials.finals[["run", "pipeline_id", "loss"]], how="left", on="run")
 
 
 def summarise_strategies(trials: Trials) -> pd.DataFrame:

@@ -10,7 +10,7 @@ FAILED = ("crashed", "timeout", "memout")
 
 def summarise_runs(trials: Trials) -> pd.DataFrame:
     """A row per run. `best` is its last incumbent's score, in the tool's sign, by the rule in `path`."""
-    finals = trials.incumbents.drop_duplicates("run", keep="last").set_index("run")
+    finals = trials.finals.set_index("run")
     rows = []
     for name, run in trials.runs.items():
         frame = trials.frame[trials.frame["run"] == name]

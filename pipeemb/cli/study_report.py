@@ -80,7 +80,7 @@ def _draw_ranks(found: Findings, folder: Path) -> list[str]:
 def _draw_maps(design: Design, folder: Path) -> list[str]:
     """A map and an explorer for each dataset, whose losses share a scale, and an explorer of them all."""
     from pipeemb.atlas import atlas_for
-    from pipeemb.explorer import write_explorer
+    from pipeemb.explorer import Explorer, write_explorer
     from pipeemb.importers import read_trials
     from pipeemb.plot.panels import MOST_PANELS
 
@@ -98,8 +98,9 @@ def _draw_maps(design: Design, folder: Path) -> list[str]:
             if not trials.runs:
                 continue
             mapped.append(ledger.source.name)
-            plot.save(plot.comparison(atlas, trials), ledger.folder / "map.png")
-            write_explorer(atlas, trials, ledger.folder / "explorer.html")
+            explorer = Explorer(atlas, trials)
+            plot.save(plot.comparison(atlas, trials, traces=explorer.traces), ledger.folder / "map.png")
+            explorer.save(ledger.folder / "explorer.html")
             if len(design.datasets) * design.runs_per_dataset <= _MOST_RUNS_EXPLORED:
                 whole.append(trials)
     if whole:

@@ -1,7 +1,8 @@
 """Turning pipelines into scikit-learn objects, and measuring them."""
 
-from importlib import import_module
 from typing import Any
+
+from pipeemb.lazy import load as _load
 
 # Loaded on first use: registering an estimator or reading METRICS should not wait for scikit-learn.
 _HOMES = {
@@ -23,6 +24,4 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return _load(__name__, _HOMES, name)

@@ -112,7 +112,7 @@ def prepare(
 
 
 def _best_of(earlier: Trials) -> Pipeline:
-    finals = earlier.incumbents.drop_duplicates("run", keep="last").dropna(subset="loss")
+    finals = earlier.finals.dropna(subset="loss")
     if finals.empty:
         raise PipeembError("The earlier run found no pipeline for r30 to take. Give another.")
     return earlier.pipeline(finals["pipeline_id"][finals["loss"].idxmin()])

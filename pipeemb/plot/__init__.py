@@ -1,7 +1,8 @@
 """Figures. A one-panel plot takes `ax=` and returns the Axes; none touches pyplot or its settings."""
 
-from importlib import import_module
 from typing import Any
+
+from pipeemb.lazy import load as _load
 
 # No module shares a name with a function, as importing it would hide the function.
 _HOMES = {
@@ -38,9 +39,7 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'pipeemb.plot' has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return _load(__name__, _HOMES, name)
 
 
 def __dir__() -> list[str]:

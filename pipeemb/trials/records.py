@@ -61,6 +61,11 @@ class Trials:
         self.frame["loss"] = self.frame["loss"].where(self.frame["status"] == "ok")
         self.incumbents = _with_columns(incumbents, _INCUMBENT_COLUMNS)
 
+    @property
+    def finals(self) -> pd.DataFrame:
+        """Each run's last row of `incumbents`: its result."""
+        return self.incumbents.drop_duplicates("run", keep="last")
+
     def pipeline(self, pipeline_id: str) -> Pipeline:
         """The pipeline behind an id in `frame` or `incumbents`."""
         if pipeline_id not in self.pipelines:
