@@ -9,8 +9,8 @@ from matplotlib.lines import Line2D
 from pipeemb.analysis.regions import Box, describe, references_in, region_box, survey, values_of
 from pipeemb.atlas import Atlas
 from pipeemb.pipeline import Pipeline
+from pipeemb.plot.basemap import BACKING, CIRCLE, draw_land, finish, map_axes
 from pipeemb.plot.canvas import INK, Style, colours, literal
-from pipeemb.plot.land import BACKING, CIRCLE, draw_land, finish, map_axes
 from pipeemb.plot.spaces import colour_by
 from pipeemb.plot.traces import BEST
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns, view_of
 from pipeemb.plot.canvas import INK, literal, new_figure
-from pipeemb.plot.land import KEY_STYLE, fitted, key_columns, view_of
 from pipeemb.plot.traces import Panel
 
 PAGE_WIDTH, PAGE_HEIGHT = 7.5, 9.0  # the most that a paper has room for

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from pipeemb.analysis.traces import Measure, Traces, by_strategy, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
+from pipeemb.plot.basemap import small_print
 from pipeemb.plot.canvas import FAINT_INK
 from pipeemb.plot.curves import best_so_far
-from pipeemb.plot.land import small_print
 from pipeemb.plot.page import PAGE_HEIGHT, PAGE_WIDTH, Page
 from pipeemb.plot.scale import LossScale
 from pipeemb.plot.traces import Panel, draw_panel, require_runs, trace_key

@@ -16,8 +16,8 @@ from matplotlib.patches import Patch
 from pipeemb.analysis.regions import Survey, as_numbers, survey, values_of
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
+from pipeemb.plot.basemap import KEPT, draw_land, finish, land_key, map_axes, scatter
 from pipeemb.plot.canvas import colours, literal
-from pipeemb.plot.land import KEPT, draw_land, finish, land_key, map_axes, scatter
 from pipeemb.plot.scale import beside, colour_bar, number
 from pipeemb.space import Space
 

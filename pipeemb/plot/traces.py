@@ -20,9 +20,9 @@ from pipeemb.analysis.regions import Survey, survey
 from pipeemb.analysis.traces import Measure, Traces, final_space, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
+from pipeemb.plot.basemap import BACKING, CIRCLE, KEPT, discs, draw_land, finish, land_key, map_axes, scatter
 from pipeemb.plot.canvas import INK, Style
 from pipeemb.plot.labels import Labels
-from pipeemb.plot.land import BACKING, CIRCLE, KEPT, discs, draw_land, finish, land_key, map_axes, scatter
 from pipeemb.plot.scale import LossScale, beside, number
 from pipeemb.trials import Run, Trials
 

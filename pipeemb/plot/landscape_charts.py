@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from pipeemb.analysis.landscape import Landscape
 from pipeemb.analysis.landscape.views import COMPONENT_CONTROL, MEAN_CONTROL
 from pipeemb.analysis.regions import survey
+from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns, small_print, view_of
 from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, colours, literal, new_figure, tidy
-from pipeemb.plot.land import KEY_STYLE, fitted, key_columns, small_print, view_of
-from pipeemb.plot.terrain import count_optima, draw_optima, draw_scale, draw_surface, headline
+from pipeemb.plot.landscape_maps import count_optima, draw_optima, draw_scale, draw_surface, headline
 
 MOST_BARS = 10
 _AGREEMENTS = {

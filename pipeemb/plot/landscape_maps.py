@@ -18,9 +18,9 @@ from pipeemb.analysis.landscape.surface import loss_surface
 from pipeemb.analysis.regions import Survey, survey
 from pipeemb.analysis.traces import usual_range
 from pipeemb.errors import unknown
+from pipeemb.plot.basemap import draw_land, finish, map_axes, scatter
 from pipeemb.plot.canvas import INK
 from pipeemb.plot.labels import Labels
-from pipeemb.plot.land import draw_land, finish, map_axes, scatter
 from pipeemb.plot.scale import beside, colour_bar, number
 from pipeemb.plot.traces import BEST, PATH
 
