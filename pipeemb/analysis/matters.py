@@ -1,0 +1,78 @@
+"""Which parameters matter in a set of runs. The summary, the advice and the explorer all read it here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.analysis.landscape.choices import Choice, choices_of
+from pipeemb.analysis.landscape.fitness import ranks
+from pipeemb.analysis.landscape.importance import importance
+from pipeemb.analysis.runs import FAILED
+from pipeemb.pipeline import Pipeline
+from pipeemb.trials import Trials
+
+FEWEST_PIPELINES = 8
+_EDGE = 0.02  # of a range, on its own scale
+
+
+@dataclass(frozen=True, eq=False)
+class Matters:
+    """`effects` has a row for each parameter, or pair with `other`, whose effect stands out from chance.
+
+    `share` is the part of the variance of `ranks` that it explains, over the `trials` in which it is active.
+    """
+
+    pipelines: list[Pipeline]  # those with a result or a failure
+    ranks: np.ndarray  # 0 for the best; failures come last
+    choices: list[Choice]  # the pipelines' values, for each parameter that varies
+    effects: pd.DataFrame
+
+    @property
+    def parameters(self) -> list[str]:
+        """Those that matter alone or in a pair, the strongest first."""
+        names = self.effects[["parameter", "other"]].to_numpy().ravel()
+        return [name for name in dict.fromkeys(names) if name]
+
+
+def what_matters(trials: Trials) -> Matters:
+    rank_of = _ranks(trials)
+    pipelines, rank = [trials.pipeline(key) for key in rank_of.index], rank_of.to_numpy(float)
+    choices = choices_of(pipelines, trials.space)
+    names, rows = {choice.name for choice in choices}, []
+    if len(pipelines) >= FEWEST_PIPELINES and np.ptp(rank) > 0:
+        for effect in importance(choices, rank).itertuples():
+            rows.append((*_parted(effect.choice, names), effect.share, round(effect.applies_to * len(rank))))
+    effects = pd.DataFrame(rows, columns=["parameter", "other", "share", "trials"])
+    return Matters(pipelines, rank, choices, effects)
+
+
+def at_bounds(pipeline: Pipeline) -> dict[str, str]:
+    """The parameters whose value lies at the `lower` or `upper` end of a range."""
+    return {
+        name: "lower" if node.position < 0.5 else "upper"
+        for name, node in zip(pipeline.settings(), pipeline.walk(), strict=True)
+        if node.ranged and node.position is not None and not _EDGE < node.position < 1 - _EDGE
+    }
+
+
+def _ranks(trials: Trials) -> pd.Series:
+    """By pipeline id. Runs are ranked together where they measure the same thing on the same data."""
+    results = trials.by_pipeline()
+    results = results[results["loss"].notna() | results["status"].isin(FAILED)]
+    scales = {
+        name: f"{run.metric} {run.maximised} {run.info.get('dataset')}" for name, run in trials.runs.items()
+    }
+    parts = [pd.Series(dtype=float)]
+    for _, alike in results.groupby(results["run"].map(scales)):
+        losses = alike.groupby("pipeline_id", sort=False)["loss"].mean()
+        if len(losses) > 1:
+            parts.append(pd.Series(ranks(losses.to_numpy()), losses.index))
+    return pd.concat(parts).groupby(level=0, sort=False).mean()
+
+
+def _parted(term: str, names: set[str]) -> tuple[str, str]:
+    if term in names:
+        return term, ""
+    halves = ((name, term.removeprefix(f"{name} × ")) for name in names)
+    return next((first, second) for first, second in halves if second in names)
