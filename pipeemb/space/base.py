@@ -15,6 +15,7 @@ from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.progress import note
 from pipeemb.space import sampling
+from pipeemb.space.choices import Domain
 from pipeemb.space.domains import Options, Range
 
 if TYPE_CHECKING:
@@ -63,6 +64,15 @@ class Space(ABC):
     @abstractmethod
     def vocabulary(self) -> list[tuple[str, Node]]:
         """Each kind of node without its children, a range once, with the component that it belongs to."""
+
+    @property
+    @abstractmethod
+    def parameters(self) -> dict[str, Domain]:
+        """Each name that `narrow` takes, with its list of values or its Range. None is a step left out."""
+
+    @abstractmethod
+    def params(self, pipeline: Pipeline) -> dict[str, Any]:
+        """The pipeline's choices as Python values, by the names in `parameters`. Inactive ones are absent."""
 
     @abstractmethod
     def _rebuild(self, pipeline: Pipeline) -> Pipeline: ...

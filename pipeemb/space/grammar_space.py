@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -11,9 +12,11 @@ from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import grammar, rewriting, slots
 from pipeemb.space.base import Decision, Space
 from pipeemb.space.bnf import write_bnf
+from pipeemb.space.choices import Domain
 from pipeemb.space.compiler import compile_rules
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.expressions import Decide, all_makers, outermost
+from pipeemb.space.naming import Names
 from pipeemb.space.parameters import configspace_document
 
 _AMBIGUITY_PROBES = 500
@@ -50,6 +53,17 @@ class GrammarSpace(Space):
     @cached_property
     def vocabulary(self) -> list[tuple[str, Node]]:
         return list(dict.fromkeys((parent, maker.node) for parent, maker in all_makers(self._root)))
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self._root)
+
+    @property
+    def parameters(self) -> dict[str, Domain]:
+        return {name: copy(domain) for name, domain in self._names.domains.items()}
+
+    def params(self, pipeline: Pipeline) -> dict[str, Any]:
+        return self._names.params(self.adopt(pipeline).steps)
 
     @property
     def _endless(self) -> bool:

@@ -12,8 +12,9 @@ from typing import Any
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import MAX_DEPTH, Node, Pipeline
 from pipeemb.space.base import Decision, Space
+from pipeemb.space.choices import Domain
 from pipeemb.space.counting import assignments
-from pipeemb.space.domains import Options
+from pipeemb.space.domains import Options, Range
 from pipeemb.space.expressions import Expression
 from pipeemb.space.narrowing import narrowed
 from pipeemb.space.parameters import (
@@ -212,6 +213,13 @@ class ParameterSpace(Space):
 
     def to_config(self, pipeline: Pipeline) -> dict[str, Any]:
         return {p.name: p.decode(value) for p, value in self._decisions(pipeline).items()}
+
+    @property
+    def parameters(self) -> dict[str, Domain]:
+        return {p.name: p.domain if isinstance(p.domain, Range) else list(p.choices) for p in self._order}
+
+    def params(self, pipeline: Pipeline) -> dict[str, Any]:
+        return self.to_config(pipeline)
 
     @cached_property
     def vocabulary(self) -> list[tuple[str, Node]]:

@@ -1,0 +1,171 @@
+"""A space's parameters by name, and what a user's changes keep of each."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from numbers import Real
+from typing import Any, TypeAlias
+
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.space.domains import Range
+
+Domain: TypeAlias = list[Any] | Range  # a grammar's list may hold ranges, as in `None | RANDINT(1, 9)`
+
+_WORDS = {"None": None, "True": True, "False": False}
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_SEPARATOR = re.compile(r"[.:]|__")
+
+
+@lru_cache(maxsize=8192)
+def typed(text: str) -> Any:
+    """The Python value that a grammar's terminal spells: None, a bool, a number, or else the text."""
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    return _WORDS.get(text, text)
+
+
+def plain(value: Any) -> Any:
+    """A value without numpy's types, and with tuples for the lists that JSON made of them."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return tuple(map(plain, value)) if isinstance(value, list | tuple) else value
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and value == value
+
+
+def identical(one: Any, other: Any) -> bool:
+    """Stricter than `==`, to which 1, 1.0 and True are the same."""
+    return type(one) is type(other) and (one == other or (one != one and other != other))
+
+
+def listed(domain: Domain) -> list[Any]:
+    return [domain] if isinstance(domain, Range) else domain
+
+
+def describe(domain: Domain) -> str:
+    parts = [f"{c.low:g} to {c.high:g}" if isinstance(c, Range) else str(c) for c in listed(domain)]
+    return ", ".join(parts[:12]) + ", ..." * (len(parts) > 12)
+
+
+class Kept:
+    """The values and the spans of numbers that one change keeps of one parameter."""
+
+    def __init__(self, change: Any, domain: Domain) -> None:
+        self._choices = listed(domain)
+        self.values: list[Any] = []
+        self.spans: list[tuple[float, float]] = []
+        self.unknown: list[Any] = []
+        is_one = isinstance(change, str) or not isinstance(change, Iterable)
+        if is_one or (isinstance(change, tuple) and (_span(change) or self._choices_for(plain(change)))):
+            change = [change]
+        for wanted in map(plain, change):
+            if found := self._choices_for(wanted):
+                self.values += found
+            elif span := _span(wanted):
+                self.spans.append(span)
+            else:
+                self.unknown.append(wanted)
+
+    def _choices_for(self, wanted: Any) -> list[Any]:
+        if found := [choice for choice in self._choices if identical(choice, wanted)]:
+            return found
+        if isinstance(wanted, str):
+            return (
+                self._choices_for(None if wanted in ("", "none") else typed(wanted))
+                if _spells(wanted)
+                else []
+            )
+        if is_number(wanted):
+            numbers = (c.read(wanted) if isinstance(c, Range) else c for c in self._choices)
+            if found := [number for number in numbers if is_number(number) and _close(number, wanted)]:
+                return found
+        return [choice for choice in self._choices if choice == str(wanted)]
+
+    def of(self, choice: Any) -> list[Any]:
+        """What is left of a value or a range: values and ranges that do not overlap."""
+        if not isinstance(choice, Range):
+            inside = is_number(choice) and any(low <= choice <= high for low, high in self.spans)
+            return [choice] if inside or any(identical(choice, value) for value in self.values) else []
+        points = [choice.read(value) for value in self.values if is_number(value)]
+        spans = [*self.spans, *((point, point) for point in points if point is not None)]
+        joined: list[list[float]] = []
+        for low, high in sorted(spans):
+            low, high = max(low, choice.low), min(high, choice.high)
+            if low > high:
+                continue
+            low, high = (math.ceil(low), math.floor(high)) if choice.integer else (float(low), float(high))
+            if joined and low <= joined[-1][1]:
+                joined[-1][1] = max(high, joined[-1][1])
+            elif low <= high:
+                joined.append([low, high])
+        return [low if low == high else with_bounds(choice, low, high) for low, high in joined]
+
+
+def with_bounds(scale: Range, low: float, high: float) -> Range:
+    preferred = None if scale.preferred is None else min(max(scale.preferred, low), high)
+    return replace(scale, low=low, high=high, preferred=preferred)
+
+
+def _spells(text: str) -> bool:
+    return text in ("", "none") or not isinstance(typed(text), str)
+
+
+def _close(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=1e-12)
+
+
+def _span(change: Any) -> tuple[float, float] | None:
+    if isinstance(change, Range):
+        return change.low, change.high
+    if isinstance(change, tuple) and len(change) == 2 and all(is_number(end) for end in change):
+        return change[0], change[1]
+    return None
+
+
+def named(key: Any, parameters: Mapping[str, Domain], source: str) -> list[str]:
+    """The parameter with this name, or else all whose names end in it."""
+    if key in parameters:
+        return [key]
+    ending = _SEPARATOR.split(str(key))
+    found = [name for name in parameters if _SEPARATOR.split(name)[-len(ending) :] == ending]
+    if not found:
+        raise unknown(f"parameter of {source}", key, parameters)
+    return found
+
+
+def read_changes(changes: Any, parameters: Mapping[str, Domain], source: str) -> dict[str, list[Kept]]:
+    """The changes that bear on each parameter, leaving out those that keep all of it."""
+    if not isinstance(changes, Mapping):
+        raise PipeembError(
+            f"The changes must be a dict, not a {type(changes).__name__}. "
+            'Write them as in {"weights": ["uniform"], "learning_rate": (0.05, 0.5)}.'
+        )
+    found: dict[str, list[Kept]] = {}
+    for key, change in changes.items():
+        if isinstance(change, Iterable) and not isinstance(change, str | tuple):
+            change = list(change)
+        each = {name: Kept(change, parameters[name]) for name in named(key, parameters, source)}
+        left = {name: remains(listed(parameters[name]), [kept]) for name, kept in each.items()}
+        offered = "; ".join(f"{name} has {describe(parameters[name])}" for name in each)
+        for wanted in next(iter(each.values())).unknown:
+            if all(any(identical(wanted, other) for other in kept.unknown) for kept in each.values()):
+                raise PipeembError(f"{key} cannot be {wanted!r} in {source}: {offered}.")
+        if not any(left.values()):
+            raise PipeembError(
+                f"{change!r} keeps no value of {key}: {offered}. Give a list of values to keep, or "
+                "(low, high). [None] keeps only the pipelines without an optional step."
+            )
+        for name, kept in each.items():
+            if left[name] != listed(parameters[name]):
+                found.setdefault(name, []).append(kept)
+    return found
+
+
+def remains(choices: list[Any], changes: Iterable[Kept]) -> list[Any]:
+    """What all of the changes keep of these values and ranges."""
+    for kept in changes:
+        choices = [part for choice in choices for part in kept.of(choice)]
+    return choices
