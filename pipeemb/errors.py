@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from types import UnionType
+from typing import get_args
 
 
 class PipeembError(Exception):
@@ -15,3 +17,18 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> PipeembError:
     listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
     remedy = f"Did you mean {close[0]!r}? " if close else ""
     return PipeembError(f"Unknown {kind} {name!r}. {remedy}Choose from: {listed or 'nothing'}.")
+
+
+def require(value: object, kind: type | UnionType | tuple[type, ...], what: str, remedy: str = "") -> None:
+    """Refuse an argument of the wrong kind. `what` names it, as in "The atlas"."""
+    if not isinstance(value, kind):
+        kinds = kind if isinstance(kind, tuple) else get_args(kind) or (kind,)
+        wanted, given = " or ".join(dict.fromkeys(map(_in_words, kinds))), _in_words(type(value))
+        raise PipeembError(f"{what} must be {wanted}, not {given}. {remedy}".rstrip())
+
+
+def _in_words(kind: type) -> str:
+    name = kind.__name__
+    words = {"str": "text", "NoneType": "None", "PathLike": "a path", "Real": "a number"}
+    words |= dict.fromkeys(("int", "Integral"), "a whole number")
+    return words.get(name, f"{'an' if name[0] in 'AEIOUaeio' else 'a'} {name}")

@@ -151,7 +151,7 @@ class Loop:
         self._proposer.narrow(kept)
 
     def _record(self, pipeline: Pipeline, fold: int | None, outcome: Outcome, reused: bool = False) -> None:
-        status, loss, seconds, error, _ = outcome
+        status, loss, seconds, error = outcome[:4]
         evaluation = Evaluation(
             pipeline, fold, self._fits.seed, status, loss, seconds, error, self._elapsed, reused
         )

@@ -1,5 +1,7 @@
 """What searches observed, in memory and in a store."""
 
-from pipeemb.trials.records import STATUSES, Run, Trials
+from pipeemb.trials.records import STATUSES, Best, Trials
+from pipeemb.trials.results import FAILED, results_of, running_best
+from pipeemb.trials.run import Run
 
-__all__ = ["STATUSES", "Run", "Trials"]
+__all__ = ["FAILED", "STATUSES", "Best", "Run", "Trials", "results_of", "running_best"]

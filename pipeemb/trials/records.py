@@ -1,7 +1,9 @@
 """Evaluations as facts: a crash is a status and a missing loss, never a penalty."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
 from typing import Any
 
 import pandas as pd
@@ -9,8 +11,10 @@ import pandas as pd
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+from pipeemb.trials.results import RESULT_COLUMNS, results_of
+from pipeemb.trials.run import Run
 
-STATUSES = ("ok", "crashed", "timeout", "memout", "invalid", "pruned", "running")
+STATUSES = ("ok", "crashed", "timeout", "memout", "invalid", "infeasible", "pruned", "running")
 
 _FRAME_COLUMNS = {
     "run": "str",
@@ -23,20 +27,25 @@ _FRAME_COLUMNS = {
     "seed": "Int64",
     "budget": "float64",
     "error": "str",
+    "trial": "object",  # the tool's own number or id, which the folds of one trial share
 }
 _INCUMBENT_COLUMNS = {"run": "str", "step": "int64", "pipeline_id": "str", "loss": "float64"}
+_TRIAL_COLUMNS = [
+    *("run", "trial", "status", "loss", "score", "complete", "budget", "seconds"),
+    *("error", "pipeline", "pipeline_id"),
+]
 
 
 @dataclass(frozen=True)
-class Run:
-    """One search: the space that it could reach, and how to read its losses."""
+class Best:
+    """The pipeline that a search reported as its best."""
 
-    name: str
-    space: Space
-    metric: str = "loss"
-    maximised: bool = False  # the losses are negated scores, shown to people as the scores
-    logged_path: bool = True  # False where the tool logs no incumbents, so the path is the running best
-    info: Mapping[str, Any] = field(default_factory=dict)  # JSON facts: tool, strategy, dataset, seed, ...
+    pipeline: Pipeline
+    params: dict[str, Any]  # typed values, by the names that `Space.narrow` takes
+    loss: float
+    score: float  # the loss in the tool's own sign
+    test_loss: float | None
+    run: str
 
 
 class Trials:
@@ -88,27 +97,88 @@ class Trials:
             self.incumbents[self.incumbents["run"].isin(names)],
         )
 
-    def by_pipeline(self) -> pd.DataFrame:
-        """One row per run and pipeline: first step, status, mean loss, evaluations and seconds.
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """One row per run and pipeline, with the one loss by which to compare the run's pipelines.
 
-        The loss averages the folds or seeds that succeeded at the largest budget at which any did.
-        The status is `ok` if there is a loss, and otherwise that of the last evaluation.
+        A pipeline is `complete` if it succeeded on every fold and seed at the largest budget, and its `loss`
+        is then their mean. For one that stopped earlier, `loss` is corrected for how hard its folds and
+        budget were, and never leads the run; it is missing if nothing ties those to the rest of the run.
+        One that failed anywhere has that `status` and no `loss`. `mean_loss` is the plain mean of its
+        `evaluations` that succeeded at its largest `budget`, and `step` and `trial` are its first.
         """
-        frame, keys = self.frame, ["run", "pipeline_id"]
-        budget = frame["budget"].fillna(0).where(frame["loss"].notna())
-        largest = budget.groupby([frame[key] for key in keys]).transform("max")
-        table = (
-            frame.assign(loss=frame["loss"].where(budget == largest))
-            .groupby(keys, sort=False, as_index=False)
-            .agg(
-                step=("step", "min"),
-                status=("status", "last"),
-                loss=("loss", "mean"),
-                evaluations=("loss", "count"),
-                seconds=("seconds", "sum"),
+        parts = [
+            results_of(rows, self.runs[str(name)].folds).reset_index().assign(run=name)
+            for name, rows in self.frame.groupby("run", sort=False)
+        ]
+        columns = ["run", "pipeline_id", *RESULT_COLUMNS]
+        if not parts:
+            return pd.DataFrame(columns=columns).astype({"step": int, "loss": float, "complete": bool})
+        return pd.concat(parts, ignore_index=True)[columns]
+
+    def by_pipeline(self) -> pd.DataFrame:
+        """A copy of `results`: one row per run and pipeline."""
+        return self.results.copy()
+
+    @property
+    def best(self) -> Best | None:
+        """The best of the runs' last incumbents, at the largest budget. None if no run has one."""
+        finals = self.finals[self.finals["loss"].abs() < float("inf")]
+        runs = [self.runs[name] for name in finals["run"]]
+        if len({(run.metric, run.maximised, run.signature or run.dataset) for run in runs}) > 1:
+            raise PipeembError(
+                "These runs differ in their metric or dataset, so no pipeline is the best of them all. "
+                f"Choose runs first, as in trials.select({runs[0].name!r}).best."
             )
-        )
-        return table.assign(status=table["status"].where(table["loss"].isna(), "ok"))
+        if not runs:
+            return None
+        budgets = self.frame[self.frame["loss"].notna()].groupby(["run", "pipeline_id"])["budget"].max()
+        finals = finals.join(budgets, on=["run", "pipeline_id"])
+        row = finals.sort_values(["budget", "loss"], ascending=[False, True]).iloc[0]
+        run, pipeline, loss = self.runs[row["run"]], self.pipeline(row["pipeline_id"]), float(row["loss"])
+        score = -loss if run.maximised else loss
+        return Best(pipeline, self.space.params(pipeline), loss, score, run.test_loss, run.name)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per trial, with a typed column per parameter, which is missing where it has no effect.
+
+        A trial of our own searches is a pipeline with all its folds, and has the loss of `results`.
+        `score` is the loss in the tool's own sign. A parameter named like a column here gets `param_` first.
+        """
+        keys, trials = ["run", "pipeline_id"], self._trial_numbers
+        rows = self.frame.loc[trials.index]
+        groups = rows.groupby(trials)
+        table = groups[["run", "trial", "pipeline_id", "budget", "error"]].first()
+        table["status"] = rows["status"].where(rows["status"] != "ok").groupby(trials).first().fillna("ok")
+        table["seconds"] = groups["seconds"].sum(min_count=1)
+        result = table[keys].join(self.results.set_index(keys), on=keys)
+        ours = table["run"].isin([name for name, run in self.runs.items() if run.tool == "pipeemb"])
+        table["loss"] = groups["loss"].mean().where(table["status"] == "ok").mask(ours, result["loss"])
+        signs = {name: -1.0 if run.maximised else 1.0 for name, run in self.runs.items()}
+        table["score"] = table["loss"] * table["run"].map(signs).astype(float)
+        table["complete"] = result["complete"] & table["loss"].notna() & ~(table["budget"] < result["budget"])
+        tried = {key: self.pipelines[key] for key in table["pipeline_id"].unique()}
+        table["pipeline"] = table["pipeline_id"].map({key: str(each) for key, each in tried.items()})
+        params = pd.DataFrame([self.space.params(each) for each in tried.values()], list(tried), dtype=object)
+        params = params.apply(_typed).rename(columns=lambda name: "param_" * (name in _TRIAL_COLUMNS) + name)
+        return table[_TRIAL_COLUMNS].join(params, on="pipeline_id").reset_index(drop=True)
+
+    @cached_property
+    def _trial_numbers(self) -> pd.Series:
+        """The trial that each row of `frame` belongs to. A pipeline skipped as invalid was never tried."""
+        rows = self.frame[self.frame["status"] != "invalid"]
+        rows = rows.assign(alone=rows["step"].where(rows["trial"].isna()))
+        keys = ["run", "trial", "alone", "pipeline_id", "budget"]
+        return rows.groupby(keys, sort=False, dropna=False).ngroup()
+
+    def __len__(self) -> int:
+        return self._trial_numbers.nunique()
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().sort_values(["complete", "loss"], ascending=[False, True])
+        shown = table[["run", "trial", "status", "score", "complete", "pipeline"]].head(10)
+        html = shown.to_html(index=False, border=0, na_rep="-", float_format="{:.4g}".format)
+        return f"<p>{escape(repr(self)[1:-1])}. The leading trials:</p>{html}"
 
     def __repr__(self) -> str:
         counts = f"{len(self.frame)} evaluations of {len(self.pipelines)} pipelines"
@@ -118,3 +188,18 @@ class Trials:
 def _with_columns(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     extra = [name for name in table.columns if name not in columns]
     return table.reindex(columns=[*columns, *extra]).astype(columns).reset_index(drop=True)
+
+
+def _typed(values: pd.Series) -> pd.Series:
+    """Values of one type get its column type. A mixture stays, as 1 and 1.0 can differ in meaning."""
+    given = values[[value is None or value == value for value in values]]  # without the inactive ones' NaN
+    kinds, gaps = set(map(type, given)), len(given) < len(values)
+    types = {
+        bool: "boolean" if gaps else "bool",
+        int: "Int64" if gaps else "int64",
+        float: "float64",
+        str: "str",
+    }
+    if kinds == {int} and given.abs().max() >= 2**63:
+        return values
+    return values.astype(types.get(kinds.pop(), "object")) if len(kinds) == 1 else values

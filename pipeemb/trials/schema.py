@@ -11,7 +11,8 @@ import pandas as pd
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
 from pipeemb.space import Space
-from pipeemb.trials.records import Run, Trials
+from pipeemb.trials.records import Trials
+from pipeemb.trials.run import Run
 
 FILE_NAME = "trials.sqlite"
 APPLICATION_ID = int.from_bytes(b"pemb")
@@ -65,12 +66,15 @@ def read_tables(database: sqlite3.Connection, where: PathLike) -> Trials:
         runs = database.execute("SELECT name, space, metric, info FROM runs ORDER BY rowid").fetchall()
         texts = database.execute("SELECT id, text FROM pipelines").fetchall()
         frame, incumbents = (_by_run_and_step(database, table) for table in ("evaluations", "incumbents"))
+    # A run's trials are the pipelines that it fitted, numbered from 1.
+    fitted = frame[frame["fold"].notna()].groupby("run")["pipeline_id"]
+    frame["trial"] = fitted.transform(lambda ids: pd.factorize(ids)[0] + 1).astype(object)
     try:
         space = Space.from_dict(json.loads(definitions[0][0]))
         trials = Trials(
             space,
             [
-                Run(name, Space.from_dict(json.loads(own)), metric, info=json.loads(info))
+                Run.from_info(name, Space.from_dict(json.loads(own)), metric, json.loads(info))
                 for name, own, metric, info in runs
             ],
             [space.parse(text) for _, text in texts],
@@ -79,7 +83,7 @@ def read_tables(database: sqlite3.Connection, where: PathLike) -> Trials:
         )
         if not trials.pipelines.keys() >= {*frame["pipeline_id"], *incumbents["pipeline_id"]}:
             raise ValueError("a pipeline does not match its id")
-    except (LookupError, TypeError, ValueError, RecursionError, PipeembError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError, PipeembError) as error:
         raise PipeembError(f"{where}: the store is damaged ({error}). Restore it from a copy.") from error
     return trials
 

@@ -5,13 +5,10 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
-from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
+from pipeemb.output import locked, require_same
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.trials import schema
@@ -47,7 +44,7 @@ class Store:
         self._flushed = time.monotonic()
         with ExitStack() as stack, schema.explained(self._where):
             if path is not None:
-                stack.callback(_lock(Path(path)).release)
+                stack.enter_context(locked(path))
             self._database = sqlite3.connect(path or ":memory:", schema.BUSY_SECONDS, isolation_level=None)
             stack.callback(self._database.close)
             self._create_or_check({**settings, "space": space.key})
@@ -132,17 +129,7 @@ class Store:
             database.execute("INSERT INTO search VALUES (?, ?)", row)
 
     def _require_same(self, what: str, stored: str, settings: Mapping[str, Any]) -> None:
-        old, new = json.loads(stored), json.loads(json.dumps(settings))
-        changes = [
-            f"another {key}" if key in ("space", "dataset") else f"{key} {old.get(key)}, not {new.get(key)}"
-            for key in old | new
-            if old.get(key) != new.get(key)
-        ]
-        if changes:
-            raise PipeembError(
-                f"{self._where} holds {what} with different settings ({'; '.join(changes)}). "
-                "Repeat its settings to resume it, or choose another --out."
-            )
+        require_same(self._where, what, json.loads(stored), json.loads(json.dumps(settings)))
 
     def _select(self, query: str, *values: Any) -> list[Any]:
         with schema.explained(self._where):
@@ -163,17 +150,3 @@ class Store:
         with suppress(sqlite3.OperationalError):
             self._database.execute("PRAGMA busy_timeout = 0")
             self._database.execute("PRAGMA journal_mode = DELETE")
-
-
-def _lock(path: Path) -> FileLock:
-    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise PipeembError(
-            f"Another search is writing to {path}. Wait for it, or choose another --out."
-        ) from None
-    except OSError as error:
-        raise PipeembError(f"{path}: cannot write ({error.strerror}). Choose another place.") from error
-    return lock

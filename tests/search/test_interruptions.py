@@ -87,7 +87,7 @@ def test_a_search_survives_a_full_disk_ctrl_c_and_kill(
                 search.send_signal(signal.SIGSTOP)
                 family = psutil.Process(search.pid).children(recursive=True)
                 live = read_store(out).frame
-                assert "Another search is writing" in run_cli(*arguments)[2]
+                assert "Another pipeemb is writing" in run_cli(*arguments)[2]
             finally:
                 os.killpg(search.pid, stop)
                 search.send_signal(signal.SIGCONT)

@@ -41,7 +41,7 @@ def test_a_store_is_read_while_open_and_is_one_file_once_closed(tmp_path, classi
 
 def test_a_second_writer_is_refused_until_the_first_has_gone(tmp_path, classic):
     path = tmp_path / "trials.sqlite"
-    with closing(fill(path, classic, {})), pytest.raises(pe.PipeembError, match="Another search is writing"):
+    with closing(fill(path, classic, {})), pytest.raises(pe.PipeembError, match="Another pipeemb is writing"):
         Store(path, classic, {})
     Store(path, classic, {}).close()
 
