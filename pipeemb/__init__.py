@@ -34,7 +34,7 @@ _HOMES = {
     "explore": "explorer",
     "Explorer": "explorer",
     "landscape": "analysis.landscape",
-    "evaluate_all": "analysis.landscape.census",
+    "evaluate_all": "optimise.exhaustive",
 }
 
 __all__ = ["PipeembError", "plot", *_HOMES]
