@@ -1,8 +1,23 @@
 """A fixed map of a space. Placing pipelines on it needs numpy alone."""
 
-from pipeemb.atlas.atlas import Atlas, load_atlas
-from pipeemb.atlas.cache import atlas_for
-from pipeemb.atlas.islands import SHORE
+from pipeemb.atlas.atlas import LAYOUTS, Atlas, load_atlas
+from pipeemb.atlas.cache import atlas_for, atlas_for_runs, stored_atlas
+from pipeemb.atlas.geography import Axis, Island, Region
 from pipeemb.atlas.layout import UmapSettings
+from pipeemb.atlas.names import Part
+from pipeemb.atlas.structure.islands import SHORE
 
-__all__ = ["SHORE", "Atlas", "UmapSettings", "atlas_for", "load_atlas"]
+__all__ = [
+    "LAYOUTS",
+    "SHORE",
+    "Atlas",
+    "Axis",
+    "Island",
+    "Part",
+    "Region",
+    "UmapSettings",
+    "atlas_for",
+    "atlas_for_runs",
+    "load_atlas",
+    "stored_atlas",
+]

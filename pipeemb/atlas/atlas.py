@@ -1,31 +1,34 @@
-"""The atlas: an encoder, a projection to the plane, and the reference pipelines that show the space."""
+"""The atlas: a space, the projection that places its pipelines, and the references that show it."""
 
-import dataclasses
 import json
 import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pipeemb.atlas.islands import Island, numbers_of
+from pipeemb.atlas.geography import Island, Projection, Region
 from pipeemb.atlas.layout import UmapSettings
-from pipeemb.atlas.projection import Projection
-from pipeemb.atlas.quality import Quality
+from pipeemb.atlas.names import Part, find_parts
+from pipeemb.atlas.quality import Explained, Quality
+from pipeemb.atlas.structure.circles import Circles
 from pipeemb.embed import Encoder
 from pipeemb.embed.storage import read_state, write_state
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.files import PathLike
 from pipeemb.pipeline import Pipeline
 from pipeemb.shipped import MODELS
 from pipeemb.space import Space
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".atlas.safetensors"
+LAYOUTS = ("structure", "behaviour")
 REFERENCES = 5000
+_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles,)}
 _BATCH = 2000
 _MOST_TEXT_BYTES = 2**28
 
@@ -33,9 +36,9 @@ _MOST_TEXT_BYTES = 2**28
 class References(Sequence[Pipeline]):
     """Pipelines that are read from their text when first asked for, as most figures need few of them."""
 
-    def __init__(self, space: Space, texts: list[str]) -> None:
+    def __init__(self, space: Space, texts: list[str], read: Iterable[Pipeline] = ()) -> None:
         self._space, self.texts = space, texts
-        self._read: dict[str, Pipeline] = {}
+        self._read = {pipeline.text: pipeline for pipeline in read}
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -54,16 +57,13 @@ class Atlas:
     """The fixed map of one space. Get one from `Atlas.fit` or `load_atlas`."""
 
     space: Space
-    encoder: Encoder
-    islands: list[Island]
     projection: Projection
+    quality: Quality | Explained
     references: References
     positions: np.ndarray  # of the references, (n, 2)
     island: np.ndarray  # of each reference, as an index into `islands`
-    quality: Quality  # on a uniform sample
-    balanced_quality: Quality | None  # on a sample that takes the predictors in turn
-    settings: UmapSettings
-    seed: int
+    made_with: dict[str, Any] = field(default_factory=dict)  # the seed and UMAP's settings
+    named: list[Part] | None = None  # where fitting has found the parts already
     everything: np.ndarray | None = None  # positions in the order of iter(space); see `with_everything`
 
     @staticmethod
@@ -75,10 +75,65 @@ class Atlas:
         settings: UmapSettings | None = None,
         references: int = REFERENCES,
     ) -> "Atlas":
-        """Fit a map of `space`, which is the encoder's own or a part of it."""
-        from pipeemb.atlas.fitting import Fitter
+        """Fit the structure map of `space`, which is the encoder's own or a part of it."""
+        from pipeemb.atlas.structure.fitting import Fitter
 
-        return Fitter(space, encoder, seed, references).fit(settings or UmapSettings())
+        return assemble(space, *Fitter(space, encoder, seed, references).fit(settings or UmapSettings()))
+
+    @property
+    def layout(self) -> str:
+        """What near means: few edits apart for `structure`, and performing alike for `behaviour`."""
+        return self.projection.layout
+
+    @property
+    def kind(self) -> str:
+        """How it is drawn: as `circles`, as one `landscape`, or as `panels` with axes."""
+        return self.projection.kind
+
+    @property
+    def regions(self) -> list[Region]:
+        return self.projection.regions
+
+    @property
+    def islands(self) -> list[Island]:
+        return self.projection.islands
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """Named ground, largest first. A name is true of at least 80% of the pipelines in its outline."""
+        if self.named is not None:
+            return self.named
+        return find_parts(list(self.references), self.positions, self.island, self.space.predictors)
+
+    @cached_property
+    def predictors(self) -> list[str | None]:
+        """The predictor of each reference."""
+        regions = [island.region for island in self.islands]
+        if not self.space.predictors:
+            return [None] * len(self.island)
+        return [regions[at] or self.references[row].predictor for row, at in enumerate(self.island)]
+
+    @property
+    def small_print(self) -> str:
+        """How to read the map, and how far to trust it."""
+        return f"{self.projection.reading} {self.quality.in_full()}"
+
+    @property
+    def balanced_quality(self) -> Quality | None:
+        return getattr(self.quality, "balanced", None)
+
+    @property
+    def encoder(self) -> Encoder:
+        if not isinstance(self.projection, Circles):
+            raise PipeembError(
+                "This needs an encoder, which only a structure map has. Use the layout `structure`."
+            )
+        return self.projection.encoder
+
+    @property
+    def profiles(self) -> Any:
+        """What the knowledge taught, where the map was laid out by that."""
+        return getattr(self.projection, "profiles", None)
 
     def place(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
         """Positions (n, 2). A pipeline's position depends on nothing else that is placed."""
@@ -86,14 +141,28 @@ class Atlas:
 
     def locate(self, pipelines: Iterable[Pipeline]) -> tuple[np.ndarray, np.ndarray]:
         """Positions (n, 2) and islands (n,). The pipelines are read in batches, so they may be a stream."""
-        stream, positions, islands = iter(pipelines), [np.empty((0, 2))], [np.empty(0, dtype=int)]
-        while batch := list(islice(stream, _BATCH)):
-            islands.append(np.array(self.island_of(batch)))
-            positions.append(self.projection(self.encoder.embed(batch), islands[-1]))
-        return np.concatenate(positions), np.concatenate(islands)
+        return _locate(self.projection, self._own(pipelines))
 
     def island_of(self, pipelines: Iterable[Pipeline]) -> list[int]:
-        return numbers_of(self.islands, map(self.space.adopt, pipelines))
+        return self.projection.island_of(list(self._own(pipelines)))
+
+    def embed(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
+        """A vector for each pipeline. The map follows the distances between these."""
+        return self.projection.embed(list(self._own(pipelines)))
+
+    def _own(self, pipelines: Iterable[Pipeline]) -> Iterator[Pipeline]:
+        remedy = "Make each with atlas.space.parse(text) or atlas.space.from_config(values)."
+        if isinstance(pipelines, str | Mapping) or not isinstance(pipelines, Iterable):
+            require(pipelines, list, "The pipelines to place", remedy)
+        for pipeline in pipelines:
+            require(pipeline, Pipeline, "What an atlas places", remedy)
+            yield self.space.adopt(pipeline)
+
+    def covering(self, space: Space) -> "Atlas":
+        """This map, with no point moved, for a narrowed or a widened space."""
+        for pipeline in space.sample(300, stratified=True):
+            self.space.adopt(pipeline)
+        return self
 
     def with_everything(self, limit: int = 100_000) -> "Atlas":
         """A copy that stores every pipeline's position, if the space has no more than `limit`."""
@@ -102,42 +171,64 @@ class Atlas:
                 return self
         except PipeembError:  # too tangled to count, which must not cost it its map
             return self
-        return dataclasses.replace(self, everything=self.place(self.space).astype(np.float32))
+        return replace(self, everything=self.place(self.space).astype(np.float32))
 
     def save(self, path: PathLike) -> None:
-        """Write one safetensors file, with the space and the encoder in it."""
-        encoder_arrays, encoder_meta = self.encoder.to_state()
-        arrays = {
-            **{f"encoder.{name}": array for name, array in encoder_arrays.items()},
-            **{f"projection.{name}": array for name, array in vars(self.projection).items()},
+        """Write one safetensors file, with the space and all that placing needs in it."""
+        arrays, meta = self.projection.to_state()
+        arrays |= {
             "references": np.frombuffer(zlib.compress(json.dumps(self.references.texts).encode()), np.uint8),
             "positions": self.positions.astype(np.float32),
             "island": self.island.astype(np.int16),
         }
         if self.everything is not None:
             arrays["everything"] = self.everything
-        meta = {
+        meta |= {
+            "kind": self.kind,
             "space": self.space.to_dict(),
-            "encoder": encoder_meta,
-            "islands": [dataclasses.astuple(island) for island in self.islands],
-            "quality": vars(self.quality),
-            "balanced_quality": self.balanced_quality and vars(self.balanced_quality),
-            "umap": vars(self.settings),
-            "seed": self.seed,
+            "quality": asdict(self.quality),
+            "made_with": self.made_with,
+            "parts": self.named and [part.to_dict() for part in self.named],
         }
         write_state(path, "atlas", FORMAT_VERSION, arrays, meta)
 
     def __repr__(self) -> str:
-        return f"<Atlas of {self.space.name}: {self.quality}>"
+        return f"<Atlas of {self.space.name}, by {self.layout}: {self.quality}>"
 
 
-def shipped_atlases() -> dict[str, Path]:
-    return {path.name.removesuffix(SUFFIX): path for path in sorted(MODELS.glob(f"*{SUFFIX}"))}
+def assemble(
+    space: Space,
+    projection: Projection,
+    quality: Quality | Explained,
+    references: Sequence[Pipeline],
+    made_with: dict[str, Any],
+) -> Atlas:
+    """The atlas of a fitted projection."""
+    shown = References(space, [pipeline.text for pipeline in references], references)
+    return Atlas(space, projection, quality, shown, *_locate(projection, iter(references)), made_with)
 
 
-def load_atlas(name_or_path: PathLike) -> Atlas:
-    """Open a shipped atlas by its space's name, or a file that `pipeemb map` wrote."""
-    shipped = shipped_atlases()
+def _locate(projection: Projection, stream: Iterator[Pipeline]) -> tuple[np.ndarray, np.ndarray]:
+    positions, islands = [np.empty((0, 2))], [np.empty(0, dtype=int)]
+    while batch := list(islice(stream, _BATCH)):
+        islands.append(np.array(projection.island_of(batch)))
+        positions.append(projection.place(batch, islands[-1]))
+    # Single precision hides the last bits, in which a matrix product depends on the size of its batch.
+    return np.concatenate(positions).astype(np.float32).astype(float), np.concatenate(islands)
+
+
+def shipped_atlases(layout: str = "structure") -> dict[str, Path]:
+    """By the name of their space."""
+    if layout not in LAYOUTS:
+        raise unknown("layout", layout, LAYOUTS)
+    ending = SUFFIX if layout == "structure" else f"-{layout}{SUFFIX}"
+    found = {path.name.removesuffix(ending): path for path in sorted(MODELS.glob(f"*{ending}"))}
+    return {name: path for name, path in found.items() if not name.endswith(LAYOUTS)}
+
+
+def load_atlas(name_or_path: PathLike, layout: str | None = None) -> Atlas:
+    """Open a file, or a shipped atlas by its space's name: the structure map, unless `layout` is given."""
+    shipped = shipped_atlases(layout or "structure")
     path = shipped.get(str(name_or_path), Path(name_or_path))
     if not path.is_file():
         raise PipeembError(
@@ -145,33 +236,37 @@ def load_atlas(name_or_path: PathLike) -> Atlas:
         )
     arrays, meta = read_state(path, "atlas", FORMAT_VERSION)
     try:
-        return _from_state(arrays, meta)
+        atlas = _from_state(arrays, meta if "kind" in meta else _from_version_1(meta))
     except PipeembError as error:
         raise PipeembError(f"{path}: {error}") from error
     except (KeyError, TypeError, ValueError, zlib.error) as error:
         raise PipeembError(f"{path}: the atlas is damaged. Fit it again with `pipeemb map`.") from error
+    if layout not in (None, atlas.layout):
+        raise PipeembError(f"{path}: this is a {atlas.layout} map, not a {layout} map. Leave the layout out.")
+    return atlas
+
+
+def _from_version_1(meta: dict[str, Any]) -> dict[str, Any]:
+    quality = meta["quality"] | {"balanced": meta["balanced_quality"]}
+    made_with = {"seed": meta["seed"], **meta["umap"]}
+    return meta | {"kind": Circles.kind, "quality": quality, "made_with": made_with, "parts": None}
 
 
 def _from_state(arrays: dict[str, np.ndarray], meta: dict[str, Any]) -> Atlas:
-    def under(prefix: str) -> dict[str, np.ndarray]:
-        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-    encoder = Encoder.from_state(under("encoder."), meta["encoder"])
-    space = encoder.space if encoder.space.to_dict() == meta["space"] else Space.from_dict(meta["space"])
+    projection = _PROJECTIONS[meta["kind"]].from_state(arrays, meta)
+    if isinstance(projection, Circles) and projection.encoder.space.to_dict() == meta["space"]:
+        space = projection.encoder.space
+    else:
+        space = Space.from_dict(meta["space"])
     texts = json.loads(zlib.decompressobj().decompress(arrays["references"].tobytes(), _MOST_TEXT_BYTES))
     return Atlas(
         space=space,
-        encoder=encoder,
-        islands=[
-            Island(region, None if others is None else tuple(others)) for region, others in meta["islands"]
-        ],
-        projection=Projection(**under("projection.")),
+        projection=projection,
+        quality=(Quality if projection.layout == "structure" else Explained).from_dict(meta["quality"]),
         references=References(space, texts),
         positions=arrays["positions"].astype(float),
         island=arrays["island"].astype(int),
-        quality=Quality(**meta["quality"]),
-        balanced_quality=meta["balanced_quality"] and Quality(**meta["balanced_quality"]),
-        settings=UmapSettings(**meta["umap"]),
-        seed=meta["seed"],
+        made_with=meta["made_with"],
+        named=meta["parts"] and [Part.from_dict(part) for part in meta["parts"]],
         everything=arrays.get("everything"),
     )

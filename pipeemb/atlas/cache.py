@@ -6,29 +6,73 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from pipeemb.atlas.atlas import FORMAT_VERSION, SUFFIX, Atlas, load_atlas, shipped_atlases
+from pipeemb.atlas.atlas import SUFFIX, Atlas, load_atlas, shipped_atlases
 from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
+from pipeemb.trials import Trials
 
 _PROBES = 300
 _QUICK_TO_PLACE = 20_000
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("PIPEEMB_CACHE") or user_cache_path("pipeemb")) / f"atlases-{FORMAT_VERSION}"
+    return Path(os.environ.get("PIPEEMB_CACHE") or user_cache_path("pipeemb")) / "atlases-1"
 
 
-def atlas_for(space: Space, pipelines: Iterable[Pipeline] = (), *, inferred: bool = False) -> Atlas:
+def atlas_for(
+    space: Space,
+    pipelines: Iterable[Pipeline] = (),
+    *,
+    layout: str | None = "structure",
+    inferred: bool = False,
+) -> Atlas:
+    """The map of a space in that layout. None asks for `behaviour` where the space has one.
+
+    A structure map that is not at hand is trained, fitted and cached.
+    """
+    pipelines = list(pipelines)
+    if layout != "structure":
+        if shipped := stored_atlas(space, pipelines, layout=layout or "behaviour", inferred=inferred):
+            return shipped
+        if layout:
+            raise PipeembError(
+                f"{space.name} has no behaviour map. Use the layout `structure`, or fit one with "
+                "`pipeemb map --knowledge` and give it as the atlas."
+            )
+    found, outgrown = _search(space, pipelines, "structure", inferred)
+    if outgrown:
+        note(
+            f"This reaches beyond an earlier map, so the map is refitted and its points will move. {outgrown}"
+        )
+    return found or _new_atlas(space)
+
+
+def stored_atlas(
+    space: Space, pipelines: Iterable[Pipeline] = (), *, layout: str = "structure", inferred: bool = False
+) -> Atlas | None:
     """The first shipped, or else the oldest cached, atlas whose space holds `space` and `pipelines`.
 
-    Age decides so that later runs never move a map. Where none serves, one is trained, fitted and cached.
-    A space that was `inferred` from the pipelines shifts as they grow, so then only they need to be held.
+    Age decides so that later runs never move a map. A space that was `inferred` from the pipelines shifts
+    as they grow, so then only they need to be held.
     """
-    pipelines, outgrown = list(pipelines), None
+    return _search(space, list(pipelines), layout, inferred)[0]
+
+
+def atlas_for_runs(trials: Trials, layout: str | None = None) -> Atlas:
+    """The map on which to draw runs."""
+    inferred = any(run.inferred for run in trials.runs.values())
+    return atlas_for(trials.space, trials.pipelines.values(), layout=layout, inferred=inferred)
+
+
+def _search(
+    space: Space, pipelines: list[Pipeline], layout: str, inferred: bool
+) -> tuple[Atlas | None, str | None]:
+    """The atlas that serves, or else why one that holds some of the pipelines does not."""
     probes = [] if inferred and pipelines else [space.default, *space.sample(_PROBES, stratified=True)]
-    for path in [*shipped_atlases().values(), *_cached()]:
+    outgrown = None
+    for path in [*shipped_atlases(layout).values(), *(_cached() if layout == "structure" else ())]:
         try:
             atlas = load_atlas(path)
         except PipeembError as error:
@@ -38,14 +82,10 @@ def atlas_for(space: Space, pipelines: Iterable[Pipeline] = (), *, inferred: boo
             if atlas.space.key == space.key or not (
                 reason := _why_outside(atlas.space, [*pipelines, *probes])
             ):
-                return atlas
+                return atlas, None
             if any(pipeline in atlas.space for pipeline in pipelines):
                 outgrown = reason
-    if outgrown:
-        note(
-            f"This reaches beyond an earlier map, so the map is refitted and its points will move. {outgrown}"
-        )
-    return _new_atlas(space)
+    return None, outgrown
 
 
 def _cached() -> list[Path]:

@@ -1,6 +1,8 @@
-"""How far a map can be trusted, measured against tree-edit distance."""
+"""How far a map can be trusted: against tree-edit distance, or by how much of the results it explains."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,11 @@ class Quality:
     spearman: float | None  # whether distances on the map keep their true order
     pipelines: int
     unseen: bool  # none of the pipelines is a reference; false only where the references are the whole space
+    balanced: "Quality | None" = None  # the same on a sample that takes the predictors in turn
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Quality":
+        return cls(**{**stored, "balanced": stored["balanced"] and cls(**stored["balanced"])})
 
     def __str__(self) -> str:
         figures = {"trustworthiness": self.trustworthiness, "Spearman": self.spearman}
@@ -22,6 +29,37 @@ class Quality:
         if not known:
             return "too few pipelines to measure"
         return f"{known} against tree-edit distance, on {self.pipelines:,} {'unseen ' * self.unseen}pipelines"
+
+    def in_full(self) -> str:
+        other, aside = self.balanced, ""
+        if other and other.unseen and None not in (other.trustworthiness, other.spearman):
+            aside = (
+                f" ({other.trustworthiness:.2f} and {other.spearman:.2f} with equal numbers per predictor)"
+            )
+        return f"Map quality: {self}{aside}."
+
+
+@dataclass(frozen=True)
+class Explained:
+    """The explained share of a behaviour map, beside those of its controls."""
+
+    share: float | None  # None where too little was measured to tell
+    controls: dict[str, float]
+    judged_on: str  # as in "on 12 unseen datasets"
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Explained":
+        return cls(**stored)
+
+    def __str__(self) -> str:
+        if self.share is None:
+            return "too few results to measure how much of the loss position explains"
+        beside = "; ".join(f"{name}: {share:.2f}" for name, share in self.controls.items())
+        aside = f" ({beside})" if beside else ""
+        return f"position explains {self.share:.2f} of the loss's ranks {self.judged_on}{aside}"
+
+    def in_full(self) -> str:
+        return f"{str(self)[0].upper()}{str(self)[1:]}."
 
 
 def measure(points: np.ndarray, distances: np.ndarray, *, unseen: bool = True) -> Quality:

@@ -56,6 +56,15 @@ def read_state(path: PathLike, kind: str, version: int) -> tuple[Arrays, dict[st
         ) from error
 
 
+def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """One model's arrays, to be stored among those of another. `under` finds them again."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
+
+
 def _checksum(arrays: Arrays, text: str) -> str:
     digest = hashlib.blake2b(text.encode(), digest_size=16)
     for name, array in sorted(arrays.items()):

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import pipeemb as pe
-from pipeemb.atlas import UmapSettings, atlas_for, learning
+from pipeemb.atlas import UmapSettings, atlas_for
 from pipeemb.atlas.atlas import FORMAT_VERSION
 from pipeemb.atlas.cache import cache_folder
+from pipeemb.atlas.structure import learning
 from pipeemb.embed.storage import read_state, write_state
 
 SAVED = Path(__file__).parents[1] / "formats" / "atlas-1.safetensors"
@@ -131,7 +132,7 @@ def test_the_map_command_tunes_and_overwrites_no_other_map(tmp_path, run_cli, mo
     (chosen,) = (row for row in rows if row["chosen"])
     assert status == 0 and len(rows) == 9
     assert chosen == max(rows, key=lambda row: row["trustworthiness"] + row["spearman"])
-    assert pe.load_atlas(tmp_path / "atlas").settings.neighbours == chosen["neighbours"]
+    assert pe.load_atlas(tmp_path / "atlas").made_with["neighbours"] == chosen["neighbours"]
 
     saved = (tmp_path / "atlas").read_bytes()
     status, _, errors = run_cli(*command, "--seed", 1)

@@ -81,6 +81,12 @@ def test_a_pipeline_of_another_space_is_refused(atlas):
         atlas.place([pe.Pipeline.parse("Perceptron9")])
 
 
+@pytest.mark.parametrize("wrong", [[{"predictor": "KNN"}], {"predictor": "KNN"}, "KNN", ["KNN"], None])
+def test_what_is_no_list_of_pipelines_is_refused(wrong):
+    with pytest.raises(pe.PipeembError, match="Make each with"):
+        pe.load_atlas("classic").place(wrong)
+
+
 def test_a_damaged_missing_or_other_file_is_refused(tmp_path):
     content = bytearray(shipped_atlases()["classic"].read_bytes())
     (tmp_path / "short").write_bytes(content[:-100])

@@ -50,8 +50,8 @@ def command(
 
     import pipeemb as pe
     from pipeemb.atlas import UmapSettings
-    from pipeemb.atlas.atlas import SUFFIX
-    from pipeemb.atlas.fitting import Fitter
+    from pipeemb.atlas.atlas import SUFFIX, assemble
+    from pipeemb.atlas.structure.fitting import Fitter
     from pipeemb.progress import note
     from pipeemb.space import shipped_spaces
 
@@ -61,17 +61,18 @@ def command(
     out = out or Path("pipeemb-out", f"{Path(mapped.name).name}{SUFFIX}")
     earlier = pe.load_atlas(out.absolute()) if out.exists() else None
     taken = PipeembError(f"{out} holds another map, which figures may depend on. Remove it, or change --out.")
-    if earlier and (earlier.space.key != mapped.key or earlier.seed != seed):
+    if earlier and (earlier.space.key != mapped.key or earlier.made_with["seed"] != seed):
         raise taken
     if model is None:
         shipped = (space or "classic") in shipped_spaces() and not predictor
         model = pe.load_encoder(mapped.name) if shipped else pe.train(mapped, seed=seed)
     fitter = Fitter(mapped, model, seed, references)
     if tune:
-        atlas, table = fitter.tune(settings)
+        fitted, table = fitter.tune(settings)
     else:
-        atlas = fitter.fit(settings)
-        table = pd.DataFrame([vars(settings) | vars(atlas.quality)])
+        fitted = fitter.fit(settings)
+        table = pd.DataFrame([vars(settings) | vars(fitted.quality)]).drop(columns="balanced")
+    atlas = assemble(mapped, *fitted)
     if earlier and not np.array_equal(earlier.positions, atlas.positions):
         raise taken
     atlas.with_everything().save(out)

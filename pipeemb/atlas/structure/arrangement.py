@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from pipeemb.atlas.islands import SHORE
 from pipeemb.atlas.layout import principal_plane
+from pipeemb.atlas.structure.islands import SHORE
 
 _STRAIT = 0.16  # the least water between two regions
 _STARTS = 8

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
-from pipeemb.atlas.projection import in_disc
+from pipeemb.atlas.structure.circles import in_disc
 from pipeemb.progress import progress
 
 _HIDDEN = 96

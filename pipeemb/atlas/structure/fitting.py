@@ -1,18 +1,17 @@
-"""Fitting an atlas: sample references, lay them out, learn the projection, and measure the result."""
+"""Fitting a structure map: sample references, lay them out, learn the projection, and measure the result."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pipeemb.atlas.arrangement import arrange
-from pipeemb.atlas.atlas import REFERENCES, Atlas, References
-from pipeemb.atlas.islands import divide, numbers_of
 from pipeemb.atlas.layout import METRICS, UmapSettings, lay_out
-from pipeemb.atlas.learning import learn_network
-from pipeemb.atlas.projection import Projection
-from pipeemb.atlas.quality import measure
+from pipeemb.atlas.quality import Quality, measure
+from pipeemb.atlas.structure.arrangement import arrange
+from pipeemb.atlas.structure.circles import Circles, Discs
+from pipeemb.atlas.structure.islands import divide, numbers_of
+from pipeemb.atlas.structure.learning import learn_network
 from pipeemb.distance import affordable, tree_distances
 from pipeemb.embed import Encoder
 from pipeemb.errors import PipeembError
@@ -22,6 +21,7 @@ from pipeemb.space import Space
 
 _FEWEST_REFERENCES, _MOST_REFERENCES = 100, 50_000
 _NODES_PER_REFERENCE = 50  # larger trees get fewer references, which keeps the time level
+_MOST_SHOWN = 5000  # more references make a better fit, but only a slower and no clearer picture
 _WIDEST = 256
 # Numbers differ by less than choices do, so without a push their pipelines would shrink into dots.
 _SPREADING = 0.5
@@ -33,6 +33,13 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "min_distance": (0.0, 0.1, 0.5, 0.9),
     "metric": METRICS,
 }
+
+
+class Fitted(NamedTuple):
+    projection: Circles
+    quality: Quality
+    references: list[Pipeline]
+    made_with: dict[str, Any]
 
 
 class Fitter:
@@ -69,30 +76,21 @@ class Fitter:
         sample = list(affordable(sample, _CHECK_SECONDS, **how))  # type: ignore[arg-type]
         return sample, tree_distances(sample, **how), unseen  # type: ignore[arg-type]
 
-    def fit(self, settings: UmapSettings) -> Atlas:
-        projection = self._projection(settings)
-
-        def place(pipelines: list[Pipeline]) -> np.ndarray:
-            return projection(self._encoder.embed(pipelines), np.array(numbers_of(self._islands, pipelines)))
-
-        uniform, *balanced = (measure(place(sample), true, unseen=new) for sample, true, new in self._checks)
-        # More pipelines make a better fit, but only a slower and no clearer picture.
-        shown = np.sort(np.random.default_rng(self._seed).permutation(len(self._island))[:REFERENCES])
-        return Atlas(
-            space=self._space,
-            encoder=self._encoder,
-            islands=self._islands,
-            projection=projection,
-            references=References(self._space, [self._references[row].text for row in shown]),
-            positions=projection(self._vectors[shown], self._island[shown]),
-            island=self._island[shown],
-            quality=uniform,
-            balanced_quality=balanced[0] if balanced else None,
-            settings=settings,
-            seed=self._seed,
+    def fit(self, settings: UmapSettings) -> Fitted:
+        circles = Circles(self._encoder, self._islands, self._discs(settings))
+        uniform, *balanced = (
+            measure(circles.place(sample, np.array(circles.island_of(sample))), true, unseen=new)
+            for sample, true, new in self._checks
+        )
+        shown = np.sort(np.random.default_rng(self._seed).permutation(len(self._island))[:_MOST_SHOWN])
+        return Fitted(
+            circles,
+            replace(uniform, balanced=balanced[0] if balanced else None),
+            [self._references[row] for row in shown],
+            {"seed": self._seed, **vars(settings)},
         )
 
-    def _projection(self, settings: UmapSettings) -> Projection:
+    def _discs(self, settings: UmapSettings) -> Discs:
         island, count = self._island, len(self._islands)
         inputs = (self._vectors - self._means[island]) / self._spreads[island, None]
         basis = _basis(inputs)
@@ -101,7 +99,7 @@ class Fitter:
             inputs @ basis, island, layout, _SPREADING * self._space.has_ranges, self._seed
         )
         weights |= {name: (basis @ weights[name]).astype(np.float32) for name in ("linear", "weights1")}
-        unit = Projection(
+        unit = Discs(
             self._means, self._spreads, **weights, centres=np.zeros((count, 2)), radii=np.ones(count)
         )
         # A squared spread is half the mean tree distance within the island.
@@ -112,7 +110,7 @@ class Fitter:
         centres = arrange(self._vectors, local, island, self._uniform, radii, region, self._seed)
         return replace(unit, centres=centres.astype(float), radii=radii)
 
-    def tune(self, start: UmapSettings) -> tuple[Atlas, pd.DataFrame]:
+    def tune(self, start: UmapSettings) -> tuple[Fitted, pd.DataFrame]:
         """Try each setting's values in turn and keep the best, by trustworthiness plus Spearman.
 
         The choice is made on one sample and the returned atlas is measured on another.

@@ -1,29 +1,13 @@
 """How a map is divided: a region per predictor, and in a simple space an island per preprocessing."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from pipeemb.atlas.geography import Island
 from pipeemb.pipeline import Pipeline
 
 SHORE = 0.1  # a region reaches this far beyond its islands, of which the largest has radius 1
 _MOST_STRUCTURES = 24
 _MOST_REGIONS = 100
-
-
-@dataclass(frozen=True, order=True)
-class Island:
-    """A disc of the map. A flat space has one, with no region."""
-
-    region: str = ""  # the predictor
-    others: tuple[str, ...] | None = None  # the other steps' components, where these divide the region
-
-    @property
-    def name(self) -> str:
-        return "" if self.others is None else "+ " + ", ".join(self.others) if self.others else "alone"
-
-    @property
-    def title(self) -> str:
-        return " -> ".join([*(self.others or ()), self.region])
 
 
 def divide(pipelines: Sequence[Pipeline]) -> list[Island]:

@@ -1,0 +1,153 @@
+"""Naming parts of a map by what lies there: the largest ovals of which a short claim is true."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from pipeemb.atlas.facts import LEARNER_FAMILIES, facts
+from pipeemb.pipeline import Pipeline
+
+TRUE_OF = 0.8
+_DOUBT = 2.5  # standard errors by which a share must clear that, as the best of many ovals is a lucky one
+_MOST_ON_A_MAP, _MOST_ON_AN_ISLAND = 14, 5
+_CENTRES, _SIZES = 150, np.geomspace(0.012, 0.45, 12)  # a size is a share of an island's pipelines
+_SHAPES = [np.eye(2)] + [
+    np.array([[np.cos(turn), -2 * np.sin(turn)], [np.sin(turn), 2 * np.cos(turn)]])
+    for turn in np.arange(4) * np.pi / 4
+]
+_OVERLAP = 0.1
+_USUAL = 0.65  # what is true of more of an island than this sets no part of it apart
+_SECOND_CLAUSE = 0.3  # how much it counts, so that a wide plain name beats a narrow long one
+_LONGEST = 26
+
+Clause = tuple[str, ...]  # true of a pipeline that has any of these facts
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Named ground. `share` of the pipelines inside the outline satisfy every clause."""
+
+    clauses: tuple[Clause, ...]
+    outline: np.ndarray  # a convex polygon, (corners, 2)
+    x: float
+    y: float
+    share: float
+    island: int
+
+    @property
+    def name(self) -> str:
+        return _name(self.clauses)
+
+    def holds(self, pipeline: Pipeline) -> bool:
+        """Whether the name is true of this pipeline, wherever it lies."""
+        own = facts(pipeline)
+        return all(own.intersection(clause) for clause in self.clauses)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"outline": self.outline.round(4).tolist()}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Part":
+        clauses = tuple(map(tuple, stored["clauses"]))
+        return cls(**{**stored, "clauses": clauses, "outline": np.array(stored["outline"], dtype=float)})
+
+
+def _name(clauses: Sequence[Clause]) -> str:
+    return ", ".join(" and ".join(clause) for clause in clauses)
+
+
+def find_parts(
+    pipelines: Sequence[Pipeline], positions: np.ndarray, island: np.ndarray, learners: Collection[str]
+) -> list[Part]:
+    """The parts of every island, largest first. No two have more than a rim in common."""
+    known, numbers = list(map(facts, pipelines)), np.unique(island).tolist()
+    most = _MOST_ON_A_MAP if len(numbers) == 1 else _MOST_ON_AN_ISLAND
+    found = []
+    for number in numbers:
+        rows = np.flatnonzero(island == number)
+        claims = _Claims([known[row] for row in rows], learners)
+        for _, (inside, clauses, share) in zip(
+            range(most), _best_first(positions[rows], claims), strict=False
+        ):
+            points = positions[rows[inside]]
+            x, y = points.mean(axis=0).tolist()
+            found.append((len(points), Part(clauses, _hull(points), x, y, share, number)))
+    return [part for _, part in sorted(found, key=lambda each: -each[0])]
+
+
+class _Claims:
+    """The clauses that could name a part of one island, and of which pipelines each is true."""
+
+    def __init__(self, known: Sequence[set[str]], learners: Collection[str]) -> None:
+        words = sorted(set().union(*known))
+        column = {word: number for number, word in enumerate(words)}
+        has = np.zeros((len(known), len(words)), dtype=bool)
+        for row, own in enumerate(known):
+            has[row, [column[word] for word in own]] = True
+        families = [family for family in LEARNER_FAMILIES if family in column]
+        clauses = [*((word,) for word in words), *combinations(families, 2)]
+        truth = np.column_stack([has[:, [column[word] for word in each]].any(axis=1) for each in clauses])
+        usual = truth.mean(axis=0)
+        useful = (usual >= _SIZES[0] * TRUE_OF) & (usual <= _USUAL)
+        useful &= [len(_name([clause])) <= _LONGEST for clause in clauses]
+        self.clauses = [clause for clause, keep in zip(clauses, useful, strict=True) if keep]
+        self.truth, self.surprise = truth[:, useful], -np.log(usual[useful])
+        self.of_learner = np.array([c[0] in learners or c[0] in families for c in self.clauses], dtype=bool)
+        # A value is a poor name where a component would do, and it may only restate that component.
+        self.surprise[["=" in clause[0] for clause in self.clauses]] *= 0.5
+
+
+def _best_first(
+    points: np.ndarray, claims: _Claims
+) -> Iterator[tuple[np.ndarray, tuple[Clause, ...], float]]:
+    """Ovals with their names, by how many pipelines they tell of and how much they tell."""
+    sizes = np.unique((_SIZES * len(points)).astype(int))
+    sizes = sizes[_surely_true(sizes, sizes)]
+    if not len(sizes) or not claims.clauses:
+        return
+    centres = points[:: max(1, len(points) // _CENTRES)]
+    ovals = []
+    for shape in _SHAPES:
+        for centre in centres:
+            nearest = np.argsort((((points - centre) @ shape) ** 2).sum(axis=1), kind="stable")[: sizes[-1]]
+            counts = np.add.reduceat(claims.truth[nearest], [0, *sizes[:-1]], dtype=np.int32).cumsum(axis=0)
+            told = np.where(_surely_true(counts, sizes[:, None]), claims.surprise, 0)
+            for size, row in zip(sizes, told, strict=True):
+                if row.any():
+                    ovals += _named(nearest[:size], row, claims)
+    taken, names = np.zeros(len(points), dtype=bool), set()
+    for _, inside, columns in sorted(ovals, key=lambda oval: -oval[0]):
+        if columns not in names and taken[inside].mean() <= _OVERLAP:
+            taken[inside] = True
+            names.add(columns)
+            share = claims.truth[np.ix_(inside, columns)].all(axis=1).mean()
+            yield inside, tuple(claims.clauses[column] for column in columns), float(share)
+
+
+def _named(
+    inside: np.ndarray, told: np.ndarray, claims: _Claims
+) -> list[tuple[float, np.ndarray, tuple[int, ...]]]:
+    """An oval's worth under each name that it could have: by its learner, by another fact, or by both."""
+    learner, other = (int((told * kind).argmax()) for kind in (claims.of_learner, ~claims.of_learner))
+    alone = [column for column in dict.fromkeys((learner, other)) if told[column]]
+    found = [(len(inside) * told[column], inside, (column,)) for column in alone]
+    if len(alone) == 2 and len(_name([claims.clauses[column] for column in alone])) <= _LONGEST:
+        both = claims.truth[:, alone].all(axis=1)
+        adds = both.sum() < _USUAL * claims.truth[:, learner].sum()
+        if adds and _surely_true(both[inside].sum(), len(inside)):
+            worth = told[alone].max() + _SECOND_CLAUSE * told[alone].min()
+            return [*found, (len(inside) * worth, inside, (learner, other))]
+    return list(found)
+
+
+def _surely_true(count: Any, of: Any) -> Any:
+    return count >= TRUE_OF * of + _DOUBT * np.sqrt(TRUE_OF * (1 - TRUE_OF) * of) + (of == 0)
+
+
+def _hull(points: np.ndarray) -> np.ndarray:
+    from scipy.spatial import ConvexHull
+
+    return points[ConvexHull(points, qhull_options="QJ").vertices]
