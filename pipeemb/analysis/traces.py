@@ -56,34 +56,15 @@ class Traces:
 
 
 def place_trials(atlas: Atlas, trials: Trials) -> Traces:
-    visits, incumbents = trials.by_pipeline(), _marked(trials.incumbents)
+    visits, incumbents = trials.results.copy(), _marked(trials.incumbents)
     ids = pd.concat([visits["pipeline_id"], incumbents["pipeline_id"]]).unique()
     pipelines = [trials.pipeline(pipeline_id) for pipeline_id in ids]
     positions, island = atlas.locate(pipelines)
     places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
-    visits["partial"] = _partial(trials.frame, visits)
-    visits["estimate"] = _estimates(trials, visits)
+    visits["partial"] = visits["mean_loss"].notna() & (visits["status"] == "ok") & ~visits["complete"]
+    visits["estimate"] = visits["loss"]
     visits["rank"] = visits.groupby("run")["estimate"].rank(pct=True)
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
-
-
-def _partial(frame: pd.DataFrame, visits: pd.DataFrame) -> np.ndarray:
-    keys = ["run", "pipeline_id"]
-    scored = frame[frame["loss"].notna()].drop_duplicates([*keys, "fold", "seed"]).groupby(keys).size()
-    fewer = scored < scored.groupby("run").transform("max")
-    return fewer.reindex(pd.MultiIndex.from_frame(visits[keys]), fill_value=False).to_numpy(dtype=bool)
-
-
-def _estimates(trials: Trials, visits: pd.DataFrame) -> pd.Series:
-    """Each visit's loss. One from fewer folds is corrected for their difficulty, and never leads its run."""
-    losses = visits["loss"].copy()
-    for run, raced in visits[visits["partial"]].groupby("run"):
-        from pipeemb.analysis.landscape.fitness import fitness  # that package imports this module
-
-        estimates = raced["pipeline_id"].map(fitness(trials.select(str(run)))["loss"])
-        best = visits.loc[(visits["run"] == run) & ~visits["partial"], "loss"].min()
-        losses[raced.index] = estimates.fillna(raced["loss"]).clip(lower=best)
-    return losses
 
 
 def _marked(incumbents: pd.DataFrame) -> pd.DataFrame:
@@ -92,17 +73,17 @@ def _marked(incumbents: pd.DataFrame) -> pd.DataFrame:
 
 def final_space(run: Run) -> Space:
     """What the run could still reach when it ended: less than its space, if it dropped predictors."""
-    return run.space.restrict(run.info["kept"]) if run.info.get("dropped") else run.space
+    return run.space.restrict(run.kept) if run.dropped else run.space
 
 
 def by_strategy(trials: Trials) -> dict[str, list[Run]]:
     """The runs that share a panel, under its title: a strategy's seeds on one dataset, or a run alone."""
-    several_datasets = len({run.info.get("dataset") for run in trials.runs.values()}) > 1
+    several_datasets = len({run.dataset for run in trials.runs.values()}) > 1
     groups: dict[str, list[Run]] = {}
     for run in trials.runs.values():
-        title = str(run.info.get("strategy") or run.name)
-        if several_datasets and run.info.get("strategy") and run.info.get("dataset"):
-            title += f" on {run.info['dataset']}"
+        title = str(run.strategy or run.name)
+        if several_datasets and run.strategy and run.dataset:
+            title += f" on {run.dataset}"
         groups.setdefault(title, []).append(run)
     return groups
 

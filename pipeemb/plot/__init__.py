@@ -39,7 +39,10 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    return _load(__name__, _HOMES, name)
+    function = _load(__name__, _HOMES, name)
+    from pipeemb.plot.entry import public
+
+    return public(function)
 
 
 def __dir__() -> list[str]:

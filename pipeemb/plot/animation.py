@@ -11,6 +11,7 @@ from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic
 from pipeemb.plot.canvas import INK
+from pipeemb.plot.fonts import use_fonts
 from pipeemb.plot.panels import Sheet, draw_sheet
 from pipeemb.plot.traces import draw_marks
 from pipeemb.trials import Trials
@@ -32,6 +33,7 @@ def animate(
     if Path(path).suffix.lower() != ".gif":
         raise PipeembError(f"{path}: an animation is written as a GIF. End the name in .gif.")
     sheet = draw_sheet(atlas, trials, title, width)
+    use_fonts(sheet.figure)
     sheet.figure.set_dpi(min(130, _MOST_PIXELS / sheet.figure.get_size_inches().max()))
     sheet.figure.draw_without_rendering()  # names take their places, which would show hidden ones again
     for mark in sheet.marks:

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic
+from pipeemb.plot.fonts import quiet_glyphs, use_fonts
 
 Style = dict[str, Any]  # keyword arguments for an artist
 
@@ -29,7 +30,8 @@ class _Figure(Figure):
     def _repr_png_(self) -> bytes:
         """Lets a notebook show the figure, although pyplot does not know of it."""
         image = io.BytesIO()
-        self.savefig(image, format="png", dpi=DPI // 2)
+        with quiet_glyphs():
+            self.savefig(image, format="png", dpi=DPI // 2)
         return image.getvalue()
 
 
@@ -47,6 +49,7 @@ def fit_figure_to(ax: Axes, margin: float = 0.12) -> None:
     """Resize the figure to hold the axes with their titles and keys. Layout engines clip these."""
     figure = ax.get_figure(root=True)
     assert figure is not None
+    use_fonts(ax)
     to_inches = figure.dpi_scale_trans.inverted()
     whole = ax.get_tightbbox().transformed(to_inches).padded(margin)  # type: ignore[union-attr]
     own = ax.bbox.transformed(to_inches).frozen()
@@ -91,5 +94,6 @@ def save(drawing: Figure | Axes, path: PathLike, *, dpi: int = DPI) -> None:
     suffix = check_format(path)
     figure = drawing.get_figure(root=True)
     assert figure is not None
+    use_fonts(figure)
     with atomic(path) as scratch, mpl.rc_context(_TEXT_AS_TEXT):  # type: ignore[arg-type]
         figure.savefig(scratch, dpi=dpi, metadata=_UNDATED[suffix])

@@ -11,6 +11,7 @@ from pipeemb.atlas import Atlas
 from pipeemb.pipeline import Pipeline
 from pipeemb.plot.basemap import BACKING, CIRCLE, draw_land, finish, map_axes
 from pipeemb.plot.canvas import INK, Style, colours, literal
+from pipeemb.plot.entry import require_columns
 from pipeemb.plot.spaces import colour_by
 from pipeemb.plot.traces import BEST
 
@@ -63,6 +64,7 @@ def _most_telling(pipelines: list[Pipeline], points: pd.DataFrame) -> str:
 
 def pairs(atlas: Atlas, table: pd.DataFrame, ax: Axes | None = None, *, title: str | None = None) -> Axes:
     """Draw the table of `analysis.pairs.example_pairs` or `compare_pairs`. Stars mark similar pairs."""
+    require_columns(table, "x1 y1 x2 y2 tree_distance embedding_distance", "analysis.pairs.example_pairs")
     land = survey(atlas)
     ax = map_axes(ax, land)
     labels = draw_land(ax, land)
@@ -86,6 +88,7 @@ def neighbours(
     atlas: Atlas, pipeline: Pipeline, table: pd.DataFrame, ax: Axes | None = None, *, title: str | None = None
 ) -> Axes:
     """Draw a pipeline with the table of `analysis.pairs.nearest_neighbours`."""
+    require_columns(table, "x y difference", "analysis.pairs.nearest_neighbours")
     land, centre = survey(atlas), atlas.place([pipeline])[0]
     ax = map_axes(ax, land)
     labels, (colour,) = draw_land(ax, land), colours(1)

@@ -11,8 +11,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from pipeemb.embed import Encoder
 from pipeemb.embed.correlation import MEASURES, distance_pairs, mean_and_interval
 from pipeemb.embed.sweep import describe, repeats
-from pipeemb.errors import unknown
+from pipeemb.errors import require, unknown
 from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, colours, literal, new_figure, tidy
+from pipeemb.plot.entry import require_columns
 
 _MEASURE_NAMES = {
     "spearman": "Spearman correlation with tree-edit distance",
@@ -25,7 +26,10 @@ _CONTROL_MARKERS = {"token counts": "x", "one-hot": "+"}
 
 def learning_curves(encoders: Encoder | Iterable[Encoder]) -> Figure:
     """A panel per setting: loss on training and reserved pipelines, with a 95% band over seeds."""
-    groups = repeats([encoders] if isinstance(encoders, Encoder) else encoders)
+    listed = [encoders] if isinstance(encoders, Encoder) else list(encoders)
+    for encoder in listed or [None]:
+        require(encoder, Encoder, "Each of the encoders", "Open one with pe.load_encoder(path).")
+    groups = repeats(listed)
     columns = min(len(groups), 4)
     rows = -(-len(groups) // columns)
     figure = new_figure((max(3.6 * columns, 4.8), 3.0 * rows))
@@ -66,6 +70,7 @@ def correlations(
     """A table from `correlate`: a band per setting, with each aggregate and control and its 95% interval."""
     if measure not in MEASURES:
         raise unknown("measure", measure, MEASURES)
+    require_columns(table, f"metric aggregate vectors {measure} {measure}_ci", "`correlate`")
     if metric not in set(table["metric"]):
         raise unknown("metric", metric, table["metric"].unique())
     table = table[table["metric"] == metric]

@@ -102,8 +102,8 @@ def _no_room_to_name(panel: Panel, inches: float) -> set[str]:
 
 def _title(trials: Trials, panels: int) -> str:
     runs = trials.runs.values()
-    datasets = {run.info.get("dataset") for run in runs}
-    strategies = all(run.info.get("strategy") for run in runs)
+    datasets = {run.dataset for run in runs}
+    strategies = all(run.strategy for run in runs)
     subject = (
         "the search went"
         if panels == 1

@@ -33,6 +33,7 @@ _FRONT: Style = {"marker": "D", "mfc": "none", "mec": PATH, "mew": 1.1, "ms": 7,
 _NO_RESULT = {
     "failed (crash, time or memory)": (("crashed", "timeout", "memout"), "x", INK),
     "skipped as invalid": (("invalid",), "+", "#8a8a8a"),
+    "infeasible": (("infeasible",), "$\\oslash$", INK),
     "pruned or unfinished": (("pruned", "running"), "1", "#8a8a8a"),
 }
 _BRIEFLY = {
@@ -75,7 +76,7 @@ class Panel:
         if len(regions) > 1:
             kept = regions["kept"].sum()
             parts.insert(0, f"{'all' if kept == len(regions) else f'{kept} of'} {len(regions)} predictors")
-            parts[0] += " left at the end" * any(run.info.get("dropped") for run in self.runs)
+            parts[0] += " left at the end" * any(run.dropped for run in self.runs)
         return f"{', '.join(parts)}\n{self._result()}"
 
     @property
@@ -95,7 +96,7 @@ class Panel:
                 else "none succeeded"
             )
         text = f"best {measure.metric} {number(finals.median() * measure.sign)}"
-        tests = [run.info.get("test_loss") for run in self.runs]
+        tests = [run.test_loss for run in self.runs]
         if all(isinstance(loss, int | float) for loss in tests):
             text += f", test {number(float(np.median(tests)) * measure.sign)}"  # type: ignore[arg-type]
         return text + f" (median{'s' * (', test ' in text)})" * (len(finals) > 1)

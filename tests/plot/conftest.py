@@ -46,8 +46,5 @@ def searches():
 @pytest.fixture(scope="session")
 def two_strategies(classic):
     spaces = {"baseline": classic, "leaderboard": classic.restrict(["KNN", "MLP"])}
-    runs = [
-        Run(name, space, "error", info={"strategy": name, "dataset": "raisin"})
-        for name, space in spaces.items()
-    ]
+    runs = [Run(name, space, "error", strategy=name, dataset="raisin") for name, space in spaces.items()]
     return random_searches(classic, runs)

@@ -46,7 +46,7 @@ def test_each_strategy_has_a_panel_with_its_culling_and_one_colour_scale(atlas, 
     assert grey_regions(panels["leaderboard"]) == {"AdaBoost", "LogisticRegression", "RandomForest"}
     points = {name: drawn(ax, "trials")[0] for name, ax in panels.items()}
     assert points["baseline"].get_clim() == points["leaderboard"].get_clim()
-    tried = two_strategies.select("leaderboard").by_pipeline().dropna(subset="loss").sort_values("loss")[::-1]
+    tried = two_strategies.select("leaderboard").results.dropna(subset="loss").sort_values("loss")[::-1]
     assert np.allclose(
         points["leaderboard"].get_offsets(), atlas.place(map(two_strategies.pipeline, tried.pipeline_id))
     )
@@ -57,7 +57,7 @@ def test_each_strategy_has_a_panel_with_its_culling_and_one_colour_scale(atlas, 
 
 def test_predictors_dropped_during_a_run_are_grey(atlas, classic, searches):
     info = {"kept": ["AdaBoost", "KNN", "LogisticRegression", "RandomForest"], "dropped": ["MLP"]}
-    ax = pe.plot.trace(atlas, searches(classic, [Run("dynamic", classic, info=info)], 5))
+    ax = pe.plot.trace(atlas, searches(classic, [Run("dynamic", classic, **info)], 5))
     assert grey_regions(ax) == {"MLP"} and "4 of 5 predictors left at the end" in words(ax.figure)
 
 
@@ -121,13 +121,11 @@ def test_a_few_terrible_losses_do_not_swamp_the_scale():
 
 
 def test_seeds_share_a_panel_with_their_visits_and_a_median_curve(atlas, classic, searches):
-    runs = [
-        Run(f"seed {seed}", classic.restrict(["KNN", "MLP"]), info={"strategy": "s"}) for seed in range(3)
-    ]
+    runs = [Run(f"seed {seed}", classic.restrict(["KNN", "MLP"]), strategy="s") for seed in range(3)]
     trials = searches(classic, runs)
     (ax,) = maps(pe.plot.comparison(atlas, trials)).values()
     assert len(drawn(ax, "path")) == 3 and drawn(ax, "density")
-    tried = trials.by_pipeline()
+    tried = trials.results
     knn = tried["pipeline_id"].map(lambda each: trials.pipeline(each).predictor == "KNN")
     assert f"KNN {knn.groupby(tried['run']).mean().mean():.0%}" in words(ax.figure)
     finals = trials.incumbents.groupby("run")["loss"].last()

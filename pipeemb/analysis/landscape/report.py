@@ -3,14 +3,14 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.landscape.choices import Choice, choices_of
-from pipeemb.analysis.landscape.fitness import STATES, fitness
 from pipeemb.analysis.landscape.importance import importance
+from pipeemb.analysis.landscape.losses import STATES, pooled
 from pipeemb.analysis.landscape.neighbourhoods import Distances, by_tree, by_vectors
 from pipeemb.analysis.landscape.optima import funnel_bottoms
 from pipeemb.analysis.landscape.rules import find_rules
@@ -19,7 +19,7 @@ from pipeemb.analysis.traces import Measure
 from pipeemb.atlas import Atlas, atlas_for
 from pipeemb.embed import Encoder
 from pipeemb.embed.controls import control_vectors
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.trials import Trials
@@ -70,7 +70,7 @@ class Landscape:
             "and every figure depends on how it was chosen."
         ]
         remarks = {
-            "failed": "Failed or invalid, and ranked last",
+            "failed": "Failed, invalid or infeasible, and ranked last",
             "estimated": "Stopped early, with a loss estimated from their folds or budgets",
             "unfinished": "Pruned, running or not comparable, and left out, which may hide poor pipelines",
         }
@@ -96,9 +96,12 @@ def landscape(
     A pipeline's tree neighbours are its nearest `neighbours`, with ties. Every other neighbourhood gives
     it as many. Neighbours whose losses differ by no more than `tolerance` count as neutral.
     """
+    require(trials, Trials, "The trials", "Read them with pe.read_trials(runs).")
+    require(atlas, Atlas | None, "The atlas")
+    require(tolerance, Real, "The tolerance")
     if not 0 <= tolerance < math.inf:
         raise PipeembError(f"The tolerance must be a finite number from 0, not {tolerance}.")
-    everything = fitness(trials)
+    everything = pooled(trials)
     counts = {state: int(everything["state"].eq(state).sum()) for state in STATES}
     if (scored := counts["measured"] + counts["estimated"]) < FEWEST_PIPELINES:
         raise PipeembError(
@@ -133,7 +136,7 @@ def landscape(
     return Landscape(
         atlas,
         Measure.of(run),
-        run.info.get("dataset"),
+        run.dataset,
         counts,
         complete,
         statistics=_by_neighbourhood(statistics),
@@ -179,6 +182,7 @@ def _tree_view(pipelines: list[Pipeline], table: pd.DataFrame, encoder: Encoder,
 def _named(encoders: list[Encoder]) -> dict[str, Encoder]:
     named: dict[str, Encoder] = {}
     for encoder in encoders:
+        require(encoder, Encoder, "Each of the encoders", "Open one with pe.load_encoder(path).")
         kind = _ENCODER_NAMES[encoder.settings.objective]
         earlier = sum(name.startswith(kind) for name in named)
         named[f"{kind} {earlier + 1}" if earlier else kind] = encoder

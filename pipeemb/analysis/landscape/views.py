@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from pipeemb.analysis.landscape.fitness import ranks
+from pipeemb.analysis.landscape.losses import ranks
 from pipeemb.analysis.landscape.neighbourhoods import Distances, Neighbourhoods, find_neighbours
 from pipeemb.analysis.landscape.optima import Basins, descend, escapes, funnel_bottoms
 

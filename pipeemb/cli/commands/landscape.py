@@ -18,10 +18,10 @@ from pipeemb.cli.common import (
     space_option,
 )
 from pipeemb.cli.data_options import DataSource, data_options
-from pipeemb.cli.results import Results
 from pipeemb.cli.search_options import fit_options
 from pipeemb.errors import PipeembError
 from pipeemb.files import write_csv, write_text
+from pipeemb.output import Output
 
 if TYPE_CHECKING:
     from pipeemb.analysis.landscape import Landscape
@@ -87,8 +87,8 @@ def analyse(
     }
     # Other runs would change every figure, so they count as settings.
     settings["sources"] = sorted(str(Path(source).resolve()) for source in sources)
-    results = Results("landscape", [_FIGURE, *tables], settings | reading)
-    results.check(out)
+    output = Output("landscape", [_FIGURE, *tables], settings | reading)
+    output.check(out)
     found = pe.landscape(
         pe.read_trials(sources, **reading),
         pe.load_atlas(atlas) if atlas else None,
@@ -97,11 +97,13 @@ def analyse(
         tolerance=tolerance,
     )
     facts = {"scope": found.scope, "complete": found.complete, "counts": found.counts} | vars(found.measure)
-    folder = results.claim(out)
-    write_text(folder / "landscape.json", json.dumps({"version": _FACTS_VERSION} | facts, indent=1) + "\n")
-    for file, name in tables.items():
-        write_csv(folder / file, getattr(found, name))
-    pe.plot.save(pe.plot.landscape(found), folder / _FIGURE)
+    with output.claim(out) as folder:
+        write_text(
+            folder / "landscape.json", json.dumps({"version": _FACTS_VERSION} | facts, indent=1) + "\n"
+        )
+        for file, name in tables.items():
+            write_csv(folder / file, getattr(found, name))
+        pe.plot.save(pe.plot.landscape(found), folder / _FIGURE)
     if as_json:
         shown = (name for name in TABLES if name != "pipelines")
         records = {

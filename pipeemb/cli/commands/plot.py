@@ -15,8 +15,8 @@ from pipeemb.cli.common import (
     seed_option,
     space_option,
 )
-from pipeemb.cli.results import DEFAULT_ROOT, numbered
 from pipeemb.errors import PipeembError
+from pipeemb.output import DEFAULT_ROOT, numbered
 
 if TYPE_CHECKING:
     from pipeemb.atlas import Atlas

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pipeemb as pe
-from pipeemb.analysis.landscape.fitness import fitness
+from pipeemb.analysis.landscape.losses import pooled
 from pipeemb.trials import Run, Trials
 
 FOLD_OFFSETS = (-0.09, 0.02, 0.07)
@@ -20,7 +20,7 @@ def folds(loss, count=3):
 def test_an_easy_first_fold_makes_no_optimum_of_the_pipelines_raced_out_on_it(grid, wells, plant, atlas):
     deep, shallow, losses, _ = wells
     trials = plant(grid, {p: folds(loss, 3 if loss < 0.16 else 1) for p, loss in losses.items()})
-    assert trials.by_pipeline().sort_values("loss")["pipeline_id"].iloc[0] != deep.id
+    assert trials.results.sort_values("mean_loss")["pipeline_id"].iloc[0] != deep.id
     found = pe.landscape(trials, atlas)
     table = found.pipelines.set_index("pipeline_id")
     assert table["loss"].to_dict() == pytest.approx({p.id: loss for p, loss in losses.items()})
@@ -47,7 +47,7 @@ def test_a_small_budget_is_put_on_the_scale_of_the_largest(grid, plant):
         dropped: [{"budget": 1, "loss": 0.6}],
         stranger: [{"budget": 2, "loss": 0.3}],
     }
-    table = fitness(plant(grid, results)).loc[[p.id for p in results]]
+    table = pooled(plant(grid, results)).loc[[p.id for p in results]]
     assert list(table["state"]) == ["measured", "estimated", "unfinished"]
     assert list(table["loss"]) == pytest.approx([0.1, 0.2, math.nan], nan_ok=True)
 
@@ -77,8 +77,8 @@ def test_pruned_pipelines_are_left_out_in_plain_sight(grid, wells, plant, atlas)
     ("other", "cause"),
     [
         ({"metric": "f1"}, "metric"),
-        ({"info": {"dataset": "wine"}}, "dataset"),
-        ({"info": {"folds": 3}}, "folds"),
+        ({"dataset": "wine"}, "dataset"),
+        ({"folds": 3}, "folds"),
     ],
 )
 def test_runs_that_measure_different_things_are_not_pooled(grid, wells, plant, other, cause):
@@ -99,7 +99,7 @@ def test_too_little_and_bad_settings_are_refused(grid, wells, plant, atlas):
 
 def test_smacs_race_over_instances_keeps_its_incumbent_as_the_best(shared):
     trials = pe.read_trials(shared / "runs" / "smac-instances")
-    table, incumbent = fitness(trials), trials.incumbents.iloc[-1]
+    table, incumbent = pooled(trials), trials.incumbents.iloc[-1]
     history = json.loads((shared / "runs/smac-instances/run/0/runhistory.json").read_text())
     ran_on = [
         {row["instance"] for row in history["data"] if row["config_id"] == int(n)} for n in history["configs"]
