@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pipeemb.data.table import read_data_text
+from pipeemb.data.opening import read_data_text
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
 
@@ -33,7 +33,7 @@ class SparseTable:
 
 def read_arff(path: PathLike) -> pd.DataFrame | SparseTable:
     """Nominal columns become categories. Strings and dates stay text."""
-    lines = [_plain(line.strip()) for line in read_data_text(path).split("\n")]
+    lines = [_plain(line.strip()) for line in read_data_text(path)[0].split("\n")]
     start = next((i for i, line in enumerate(lines) if line.lower().startswith("@data")), None)
     if start is None:
         raise PipeembError(f"{path}: there is no @data line, so this is not a whole ARFF file.")

@@ -1,8 +1,9 @@
-"""A classification dataset, its identity, and its stratified parts."""
+"""A classification dataset, its identity, and its parts."""
 
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from pipeemb.data import splits
+from pipeemb.data.origin import Origin
 from pipeemb.data.signature import Signature
 from pipeemb.errors import PipeembError
 
@@ -22,10 +25,20 @@ class Dataset:
     y: np.ndarray
     name: str = "data"
     test: "Dataset | None" = None
+    groups: np.ndarray | None = None  # a number for each row; rows that share one are never parted
+    times: np.ndarray | None = None  # a number for each row; later rows test what earlier ones trained
+    splitting: str | None = None  # those two in words
+    origin: Origin | None = None
+    rows: np.ndarray | None = None  # in a part, each row's position in the whole
+
+    def __post_init__(self) -> None:
+        for name in ("groups", "times"):
+            if (values := getattr(self, name)) is not None and np.shape(values) != (len(self.y),):
+                raise PipeembError(f"{self.name}: `{name}` needs one value for each of {len(self.y)} rows.")
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the values in their order, the test rows included. Names play no part."""
+        """A hash of the values in their order, with the test rows, groups and times. Names play no part."""
         digest = hashlib.blake2b(repr(self.X.shape).encode(), digest_size=16)
         if sparse.issparse(self.X):
             for part in (self.X.indptr, self.X.indices, self.X.data):
@@ -34,6 +47,9 @@ class Dataset:
             digest.update(pd.util.hash_pandas_object(self.X, index=False).to_numpy().tobytes())
         digest.update(repr(self.y.tolist()).encode())
         digest.update(self.test.fingerprint.encode() if self.test else b"")
+        for tag, values in ((b"groups", self.groups), (b"times", self.times)):
+            if values is not None:
+                digest.update(tag + pd.util.hash_array(np.asarray(values)).tobytes())
         return digest.hexdigest()
 
     @cached_property
@@ -43,40 +59,61 @@ class Dataset:
 
     def take(self, rows: ArrayLike) -> "Dataset":
         """These rows, by position, without the test rows."""
-        rows = np.asarray(rows)
+        try:
+            rows = np.arange(len(self.y))[np.asarray(rows)]
+        except IndexError:
+            raise PipeembError(f"{self.name}: give rows as positions from 0 to {len(self.y) - 1}.") from None
         X = self.X[rows] if sparse.issparse(self.X) else self.X.iloc[rows].reset_index(drop=True)
-        return Dataset(X, self.y[rows], self.name)
+        groups, times = (
+            None if each is None else np.asarray(each)[rows] for each in (self.groups, self.times)
+        )
+        places = rows if self.rows is None else self.rows[rows]
+        return replace(self, X=X, y=self.y[rows], test=None, groups=groups, times=times, rows=places)
 
     def subsample(self, n: int, seed: int = 0) -> "Dataset":
         """At most `n` rows, with every class in about its share. The test rows stay as they are."""
+        if not isinstance(n, Integral):
+            raise PipeembError(f"The number of rows is {n!r}. Give a whole number.")
         if n >= len(self.y):
             return self
         classes = len(np.unique(self.y))
         if n < classes:
             raise PipeembError(f"{self.name}: {n} rows cannot hold its {classes} classes. Keep more rows.")
-        return replace(self.take(np.sort(self._stratified_order(seed)[:n])), test=self.test)
+        order = splits.stratified_order(self.y, checked_seed(seed))
+        return replace(self.take(np.sort(order[:n])), test=self.test)
 
     def split(self, share: float = 0.25, seed: int = 0) -> tuple["Dataset", "Dataset"]:
-        """Training and test rows: the test file, or else a stratified share. Training keeps every class."""
+        """Training and test rows: the test file, the latest share, or a stratified share of whole groups."""
         if self.test is not None:
             return replace(self, test=None), self.test
-        if not 0 < share < 1:
-            raise PipeembError(f"The test share is {share}. Give a number between 0 and 1.")
-        cut = max(len(self.y) - max(round(share * len(self.y)), 1), len(np.unique(self.y)))
-        if cut == len(self.y):
-            raise PipeembError(f"{self.name}: every class has one row, so none can be set aside for testing.")
-        order = self._stratified_order(seed)
-        return self.take(np.sort(order[:cut])), self.take(np.sort(order[cut:]))
+        if not isinstance(share, Real) or not 0 < share < 1:
+            raise PipeembError(f"The test share is {share!r}. Give a number between 0 and 1.")
+        if self.times is not None:
+            train, test = splits.split_by_time(self.times, self.groups, share)
+        elif self.groups is not None:
+            train, test = splits.split_by_group(self.y, self.groups, share, checked_seed(seed))
+        else:
+            train, test = splits.split_by_class(self.y, share, checked_seed(seed))
+        if not len(test):
+            cause = self.splitting or "every class has one row"
+            raise PipeembError(f"{self.name}: {cause}, so no row can be set aside for testing.")
+        self.require_trainable(train)
+        return self.take(train), self.take(test)
 
-    def _stratified_order(self, seed: int) -> np.ndarray:
-        """An order of the rows that starts with one of each class, and whose every prefix is stratified."""
-        shuffled = np.random.default_rng(seed).permutation(len(self.y))
-        labels = pd.Series(self.y[shuffled])
-        by_class = labels.groupby(labels)
-        place = by_class.cumcount().to_numpy()
-        depth = np.where(place == 0, 0, (place + 0.5) / by_class.transform("size").to_numpy())
-        return shuffled[np.argsort(depth, kind="stable")]
+    def require_trainable(self, rows: np.ndarray) -> None:
+        """Refuse training rows in which groups or times have left fewer than two classes."""
+        if (self.groups is not None or self.times is not None) and len(np.unique(self.y[rows])) < 2:
+            raise PipeembError(
+                f"{self.name}: where {self.splitting or 'groups and times are respected'}, a split has fewer "
+                "than two classes to train on. Add rows, or choose another group or time column."
+            )
 
     def __repr__(self) -> str:
         rows, columns = self.X.shape
         return f"<Dataset {self.name}: {rows} rows, {columns} features, {len(np.unique(self.y))} classes>"
+
+
+def checked_seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise PipeembError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    return int(seed)

@@ -15,6 +15,7 @@ from pipeemb.data.cells import one_spelling
 from pipeemb.data.columns import Columns
 from pipeemb.data.dataset import Dataset
 from pipeemb.data.features import dense_features, row_identifiers, sparse_features
+from pipeemb.data.opening import table_stem, unpacked_name
 from pipeemb.data.table import read_table
 from pipeemb.errors import PipeembError
 from pipeemb.progress import note
@@ -73,12 +74,12 @@ class _Source:
             return cls(_from_memory((bunch.data, bunch.target_names[bunch.target])), str(source))
         if not path.exists():
             raise PipeembError(f"{path}: no such file. Give a file, or one of {', '.join(BUNDLED)}.")
-        suffix = path.suffix.lower()
+        suffix = unpacked_name(path).suffix.lower()
         if suffix == ".arff":
             return cls(read_arff(path), str(path))
         if suffix in (".parquet", ".pq"):
             return cls(_from_memory(_read_parquet(path)), str(path))
-        if suffix in (".xls", ".xlsx", ".ods", ".zip", ".gz", ".json", ".pkl", ".npy", ".npz"):
+        if suffix in (".xls", ".ods", ".json", ".pkl", ".npy", ".npz"):
             raise PipeembError(f"{path}: {suffix} files are not read. Save the data as CSV, ARFF or Parquet.")
         table = read_table(path, header)
         return cls(table, str(path), table.attrs["header"])
@@ -116,7 +117,7 @@ class _Source:
             X = dense_features(table, self.where, decimal, like and like.X)
         y = columns.label_array(labels[labelled])
         is_flag = self.column(targets[0]).dtype == bool and len(targets) == 1
-        return Dataset(X, y == "True" if is_flag else y, Path(self.where).stem)
+        return Dataset(X, y == "True" if is_flag else y, table_stem(self.where))
 
 
 def _are_labels(target: Any, source: Any) -> bool:

@@ -8,16 +8,13 @@ import base64
 import json
 import zlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from pipeemb.errors import PipeembError
-
-if TYPE_CHECKING:
-    from pipeemb.data.dataset import Dataset
 
 VERSION = "s1"
 _BITS_PER_ROW = 4
@@ -26,6 +23,17 @@ _MOST_COLUMNS = 600
 QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _MISSING = np.float32(-3e38)
 _MOST_BYTES = 2**20
+
+
+class Labelled(Protocol):
+    """What a signature is taken from: a Dataset."""
+
+    @property
+    def X(self) -> Any: ...
+    @property
+    def y(self) -> np.ndarray: ...
+    @property
+    def test(self) -> "Labelled | None": ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +46,7 @@ class Signature:
     shares: np.ndarray  # (columns, quantiles): the share of the rows at or below each probe
 
     @classmethod
-    def of(cls, data: "Dataset") -> "Signature":
+    def of(cls, data: Labelled) -> "Signature":
         values = numeric_form(data)
         keys = np.unique(row_keys(values))
         thinning = 1 + len(keys) * 2 // _MOST_BITS
@@ -78,12 +86,12 @@ class Signature:
         return cls(rows, classes, thinning, bits, probes, shares)
 
 
-def class_shares(data: "Dataset") -> list[float]:
+def class_shares(data: Labelled) -> list[float]:
     labels = pd.concat([pd.Series(part.y) for part in (data, data.test) if part])
     return labels.value_counts(normalize=True).round(4).tolist()[:20]
 
 
-def numeric_form(data: "Dataset") -> Any:
+def numeric_form(data: Labelled) -> Any:
     """Training and test features as one float32 matrix that is the same whatever format they came in."""
     parts = [part.X for part in (data, data.test) if part]
     with np.errstate(over="ignore"):

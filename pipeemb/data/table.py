@@ -1,38 +1,37 @@
-"""The one reader of delimited text: separators, titles, empty rows and the header."""
+"""The one reader of delimited text and of sheets: separators, titles, empty rows and the header."""
 
 import csv
 import io
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pipeemb.data.cells import is_gap, is_number
+from pipeemb.data.opening import is_packed, is_workbook, read_data_text, read_sheet, table_stem
 from pipeemb.errors import PipeembError
-from pipeemb.files import PathLike, read_text
+from pipeemb.files import PathLike
+
+__all__ = ["is_packed", "read_table", "table_stem"]
 
 _SEPARATORS = "\t;|, "  # on a tie the earlier wins, as a comma may also be a decimal mark
 _SAMPLE_ROWS = 200
-_MOST_MEGABYTES = 500  # cells held as text take over ten times the size of their file
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
 def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
-    """Read a CSV file as trimmed text cells, indexed by line number. An empty cell is "".
+    """Read a CSV or Excel file as trimmed text cells, indexed by line number. An empty cell is "".
 
     With `header=None` the content decides whether the first row holds names. A column that has no name
     is named by its number, from 1; `attrs["unnamed"]` lists those, and `attrs["header"]` is the decision.
+    `attrs["options"]` and `attrs["places"]` tell pandas where the same cells are.
     """
-    text = read_data_text(path)
-    if "\0" in text:
-        raise PipeembError(f"{path}: this holds NUL bytes, so it is not plain text. Save it as CSV in UTF-8.")
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    rows = _without_title(list(_rows(text, separator, path)))
+    rows, options, margin = _cells(path)
+    rows = _without_title(rows)
     if not rows:
         raise PipeembError(f"{path}: the file is empty.")
     table = _rectangle(rows, path)
@@ -40,6 +39,8 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
         table = table.iloc[1:]
     if header is None:
         header = _has_header(table, path)
+    options["skiprows"] = int(table.index[0]) - (not header)
+    places = (table.columns + margin).tolist()
     names = table.iloc[0].tolist() if header else [""] * table.shape[1]
     numbers = [str(position + 1) for position in table.columns]
     table.columns = [name or number for name, number in zip(names, numbers, strict=True)]
@@ -50,14 +51,20 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
         # Files joined end to end repeat their header.
         table = table[(table.to_numpy() != np.array(names, object)).any(axis=1)]
     unnamed = [number for name, number in zip(names, numbers, strict=True) if not name]
-    table.attrs.update(header=header, unnamed=unnamed)
+    table.attrs.update(header=header, unnamed=unnamed, options=options, places=places)
     return table
 
 
-def read_data_text(path: PathLike) -> str:
-    if Path(path).is_file() and Path(path).stat().st_size > _MOST_MEGABYTES * 2**20:
-        raise PipeembError(f"{path}: a text file may be {_MOST_MEGABYTES} MB at most. Save it as Parquet.")
-    return unicodedata.normalize("NFC", read_text(path))
+def _cells(path: PathLike) -> tuple[list[Row], dict[str, Any], int]:
+    """The rows that hold anything, the options with which pandas finds them, and the columns before them."""
+    if is_workbook(path):
+        sheet, place = read_sheet(path)
+        margin = int((sheet != "").any().argmax()) if sheet.size else 0
+        rows = [(line, cells[margin:]) for line, *cells in sheet.itertuples() if any(cells)]
+        return rows, {"sheet_name": place}, margin
+    text, encoding = read_data_text(path)
+    separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
+    return list(_rows(text, separator, path)), {"sep": separator, "encoding": encoding}, 0
 
 
 def _rows(text: str, separator: str, path: PathLike | None = None) -> Iterator[Row]:

@@ -35,7 +35,7 @@ def compare_pipelines(
 ) -> pd.DataFrame:
     """A row for each pipeline, all cross-validated on the same folds. `pool_options` go to `Workers`."""
     metric_named(metric)
-    named, splits = {str(pipeline): pipeline for pipeline in pipelines}, make_folds(data.y, folds, seed)
+    named, splits = {str(pipeline): pipeline for pipeline in pipelines}, make_folds(data, folds, seed)
     for pipeline in named.values():
         plan(pipeline, prepare(data).shape, impute=True, seed=seed)  # a misspelt name stops everything now
     rows = {}

@@ -5,6 +5,7 @@ Rows, folds and seed are fixed here, so that losses on a new dataset compare wit
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -39,7 +40,9 @@ def landmark_folds(data: Dataset, *, metric: str = "error") -> dict[str, list[Fo
     sizes = np.unique(data.y, return_counts=True)[1]
     part = data.subsample(max(ROWS, 2 * len(sizes)), seed=0)
     largest = int(np.unique(part.y, return_counts=True)[1].max())
-    folds = make_folds(part.y, max(2, min(FOLDS, largest)), seed=0)
+    groups = math.inf if part.groups is None else len(np.unique(part.groups))
+    # Time is left aside, as the losses that these are compared with were measured on shuffled rows.
+    folds = make_folds(replace(part, times=None), int(max(2, min(FOLDS, largest, groups))), seed=0)
     # With more threads, nearest neighbours at equal distances could come out in another order.
     with threadpool_limits(1):
         return {name: _run(pipeline, part, folds, metric) for name, pipeline in LANDMARKERS.items()}

@@ -20,7 +20,7 @@ from pipeemb.pipeline import Pipeline
 
 
 class Validity:
-    """Judges pipelines for cross-validation on `folds` of `data`; by default on `make_folds(data.y)`."""
+    """Judges pipelines for cross-validation on `folds` of `data`; by default on `make_folds(data)`."""
 
     def __init__(
         self, data: Dataset, *, metric: str = "error", impute: bool = True, folds: list[Fold] | None = None
@@ -29,7 +29,7 @@ class Validity:
         self._shape = table.shape
         self._metric = metric_named(metric)
         self._impute = impute
-        self._folds = Traits.of_folds(table, make_folds(data.y) if folds is None else folds)
+        self._folds = Traits.of_folds(table, make_folds(data) if folds is None else folds)
 
     def why_invalid(self, pipeline: Pipeline) -> str | None:
         """Why the pipeline will fail on at least one fold, or None if it may run."""
