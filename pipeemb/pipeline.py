@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 
 Tree: TypeAlias = tuple[str, tuple["Tree", ...]]
 
@@ -30,6 +31,14 @@ class Node(NamedTuple):
     def label(self) -> str:
         return f"{self.name}={self.value}" if self.qualified else self.value
 
+    @property
+    def shown(self) -> str:
+        """The value as people write it: a ConfigSpace's tuple is a JSON list in the canonical text."""
+        if self.qualified and self.value.startswith("["):
+            with suppress(ValueError, RecursionError):
+                return repr(_as_tuple(json.loads(self.value)))
+        return self.value
+
     def walk(self) -> Iterator["Node"]:
         yield self
         for child in self.children:
@@ -47,6 +56,7 @@ class Pipeline:
     @classmethod
     def parse(cls, text: str) -> "Pipeline":
         """Read `PCA(whiten=True) -> KNN`, outside any space. `Space.parse` also checks membership."""
+        require(text, str, "A pipeline's text")
         steps = _TextReader(text).steps()
         return cls(steps, steps[-1].value)
 
@@ -80,7 +90,7 @@ class Pipeline:
                 while unique in found:
                     repeat += 1
                     unique = f"{key}#{repeat}"
-                found[unique] = node.value
+                found[unique] = node.shown
                 add(node.children, f"{node.value}.")
 
         add(self.steps, "")
@@ -106,7 +116,8 @@ class Pipeline:
         return hash(self.text)
 
     def __str__(self) -> str:
-        return " -> ".join(_write(step if step.qualified else step._replace(name="")) for step in self.steps)
+        steps = (step if step.qualified else step._replace(name="") for step in self.steps)
+        return " -> ".join(_write(step, shown=True) for step in steps)
 
     def __repr__(self) -> str:
         return f"<Pipeline {self}>"
@@ -126,9 +137,16 @@ def _quote(word: str) -> str:
     return word if re.fullmatch(_BARE_WORD, word) else json.dumps(word, ensure_ascii=False)
 
 
-def _write(node: Node) -> str:
-    head = f"{_quote(node.name)}={_quote(node.value)}" if node.name else _quote(node.value)
-    return f"{head}({', '.join(map(_write, node.children))})" if node.children else head
+def _write(node: Node, shown: bool = False) -> str:
+    value = _quote(node.shown if shown else node.value)
+    head = f"{_quote(node.name)}={value}" if node.name else value
+    return (
+        f"{head}({', '.join([_write(child, shown) for child in node.children])})" if node.children else head
+    )
+
+
+def _as_tuple(value: object) -> object:
+    return tuple(map(_as_tuple, value)) if isinstance(value, list) else value
 
 
 class _TextReader:

@@ -3,20 +3,22 @@
 import hashlib
 import json
 import math
+import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from random import Random
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.progress import note
 from pipeemb.space import sampling
-from pipeemb.space.choices import Domain
+from pipeemb.space.choices import Domain, Revise, read_changes, read_widening
 from pipeemb.space.domains import Options, Range
+from pipeemb.space.parameters import with_tuples
 
 if TYPE_CHECKING:
     from ConfigSpace import ConfigurationSpace
@@ -49,6 +51,7 @@ class Ranked(Protocol):
 class Space(ABC):
     """A set of pipelines that is counted, sampled and narrowed without being listed."""
 
+    _STORED_AS: ClassVar[str]  # the key under which `to_dict` holds this kind of definition
     name: str
     predictors: list[str]
     meta_predictors: list[str]
@@ -96,9 +99,17 @@ class Space(ABC):
     @abstractmethod
     def _definition(self) -> dict[str, Any]: ...
 
+    @classmethod
+    @abstractmethod
+    def _from_definition(cls, stored: Mapping[str, Any], name: str) -> "Space": ...
+
     @abstractmethod
     def _keep(self, predictors: set[str], any_base_learner: bool = False) -> "Space | None":
         """The space of these predictors, or None if that is empty."""
+
+    @abstractmethod
+    def _revised(self, changes: Mapping[str, Revise], name: str) -> "Space | None":
+        """The space with other values for these parameters, or None if that is empty."""
 
     @abstractmethod
     def _decisions(self, pipeline: Pipeline) -> dict[Decision, Any]: ...
@@ -145,16 +156,21 @@ class Space(ABC):
 
     @staticmethod
     def from_dict(stored: Mapping[str, Any]) -> "Space":
-        from pipeemb.space.loading import space_from_dict
-
-        return space_from_dict(stored)
+        """The space that `to_dict` described."""
+        try:
+            if stored["version"] > FORMAT_VERSION:
+                raise PipeembError("This space was stored by a newer pipeemb. Upgrade pipeemb to read it.")
+            kind = next(kind for kind in Space.__subclasses__() if kind._STORED_AS in stored)
+            return kind._from_definition(stored, str(stored["name"]))
+        except (KeyError, TypeError, AttributeError, StopIteration) as error:
+            raise PipeembError(f"A stored space is damaged ({error!r}). Make its file again.") from None
 
     def configspace(self) -> "ConfigurationSpace":
         """The space as a new ConfigurationSpace."""
         from ConfigSpace import ConfigurationSpace
 
         with warnings.catch_warnings(action="ignore"):
-            return ConfigurationSpace.from_serialized_dict(self.configspace_dict())
+            return ConfigurationSpace.from_serialized_dict(with_tuples(self.configspace_dict()))
 
     def to_bnf(self) -> str:
         """The grammar as text, if one defines the space."""
@@ -234,8 +250,28 @@ class Space(ABC):
 
         return self._assemble(decide)
 
+    def narrow(self, changes: Mapping[str, Any]) -> "Space":
+        """The pipelines whose `params` obey every change. They keep their ids.
+
+        A change gives a parameter a list of values to keep, or `(low, high)`. `"KNN.weights"` names one
+        component's parameter, and `"weights"` that of every component. A step is named by its role, and
+        `None` stands for leaving it out.
+        """
+        kept = read_changes(changes, self.parameters, self.name)
+        smaller = self._revised(kept, self._derived_name("narrowed")) if kept else self
+        if smaller is None:
+            raise PipeembError(f"No pipeline of {self.name} obeys all of these changes. Keep more values.")
+        return smaller
+
+    def widen(self, changes: Mapping[str, tuple[float, float]]) -> "Space":
+        """The space with these parameters reaching out to `(low, high)`. No pipeline is lost."""
+        wider = read_widening(changes, self.parameters, self.name)
+        return (self._revised(wider, self._derived_name("widened")) if wider else None) or self
+
     def restrict(self, kept: Ranked | Iterable[str] | str) -> "Space":
         """The pipelines whose predictor, and every base learner inside it, is among those kept."""
+        if changes := getattr(kept, "changes", None):  # a Culling that goes beyond predictors
+            return self.narrow(changes)
         if not self.predictors:
             raise PipeembError(f"{self.name} has no predictor to cull by. Name one with --predictor.")
         given = kept.predictors if isinstance(kept, Ranked) else kept
@@ -290,5 +326,5 @@ class Space(ABC):
         object.__setattr__(pipeline, "checked_by", self.key)
         return pipeline
 
-    def _culled_name(self) -> str:
-        return f"{self.name.removesuffix(' (culled)')} (culled)"
+    def _derived_name(self, how: str = "culled") -> str:
+        return f"{re.sub(r' [(](culled|narrowed|widened)[)]$', '', self.name)} ({how})"

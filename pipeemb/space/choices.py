@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -12,6 +12,7 @@ from pipeemb.errors import PipeembError, unknown
 from pipeemb.space.domains import Range
 
 Domain: TypeAlias = list[Any] | Range  # a grammar's list may hold ranges, as in `None | RANDINT(1, 9)`
+Revise: TypeAlias = Callable[[Any], list[Any]]  # from a value or a range to those that take its place
 
 _WORDS = {"None": None, "True": True, "False": False}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -62,7 +63,7 @@ class Kept:
         if is_one or (isinstance(change, tuple) and (_span(change) or self._choices_for(plain(change)))):
             change = [change]
         for wanted in map(plain, change):
-            if found := self._choices_for(wanted):
+            if not isinstance(wanted, Range) and (found := self._choices_for(wanted)):
                 self.values += found
             elif span := _span(wanted):
                 self.spans.append(span)
@@ -136,8 +137,8 @@ def named(key: Any, parameters: Mapping[str, Domain], source: str) -> list[str]:
     return found
 
 
-def read_changes(changes: Any, parameters: Mapping[str, Domain], source: str) -> dict[str, list[Kept]]:
-    """The changes that bear on each parameter, leaving out those that keep all of it."""
+def read_changes(changes: Any, parameters: Mapping[str, Domain], source: str) -> dict[str, Revise]:
+    """What the changes keep of each parameter, leaving out those of which they keep all."""
     if not isinstance(changes, Mapping):
         raise PipeembError(
             f"The changes must be a dict, not a {type(changes).__name__}. "
@@ -148,7 +149,7 @@ def read_changes(changes: Any, parameters: Mapping[str, Domain], source: str) ->
         if isinstance(change, Iterable) and not isinstance(change, str | tuple):
             change = list(change)
         each = {name: Kept(change, parameters[name]) for name in named(key, parameters, source)}
-        left = {name: remains(listed(parameters[name]), [kept]) for name, kept in each.items()}
+        left = {name: remains([kept], *listed(parameters[name])) for name, kept in each.items()}
         offered = "; ".join(f"{name} has {describe(parameters[name])}" for name in each)
         for wanted in next(iter(each.values())).unknown:
             if all(any(identical(wanted, other) for other in kept.unknown) for kept in each.values()):
@@ -161,11 +162,45 @@ def read_changes(changes: Any, parameters: Mapping[str, Domain], source: str) ->
         for name, kept in each.items():
             if left[name] != listed(parameters[name]):
                 found.setdefault(name, []).append(kept)
+    return {name: partial(remains, each) for name, each in found.items()}
+
+
+def remains(changes: Iterable[Kept], *choices: Any) -> list[Any]:
+    """What all of the changes keep of these values and ranges."""
+    left = list(choices)
+    for kept in changes:
+        left = [part for choice in left for part in kept.of(choice)]
+    return left
+
+
+def read_widening(
+    changes: Mapping[str, Any], parameters: Mapping[str, Domain], source: str
+) -> dict[str, Revise]:
+    """How each named parameter reaches out to a `(low, high)`. A list of numbers gains the two ends."""
+    found: dict[str, Revise] = {}
+    for key, change in changes.items():
+        for name in named(key, parameters, source):
+            span, ends = _span(plain(change)), bounds(parameters[name])
+            if span is None or ends is None or not all(map(math.isfinite, span)):
+                raise PipeembError(f"{name} cannot be widened to {change!r}. Give (low, high) for numbers.")
+            if span[0] <= 0 and any(isinstance(c, Range) and c.log for c in listed(parameters[name])):
+                raise PipeembError(f"{name} is on a log scale, so it cannot reach {span[0]}. Stay above 0.")
+            found[name] = partial(_widened, span, ends)
     return found
 
 
-def remains(choices: list[Any], changes: Iterable[Kept]) -> list[Any]:
-    """What all of the changes keep of these values and ranges."""
-    for kept in changes:
-        choices = [part for choice in choices for part in kept.of(choice)]
-    return choices
+def bounds(domain: Domain) -> tuple[float, float] | None:
+    """The least and the greatest number, if there is any."""
+    ends = [end for c in listed(domain) for end in ((c.low, c.high) if isinstance(c, Range) else (c,))]
+    numbers = list(filter(is_number, ends))
+    return (min(numbers), max(numbers)) if numbers else None
+
+
+def _widened(span: tuple[float, float], ends: tuple[float, float], choice: Any) -> list[Any]:
+    if (own := bounds([choice])) is None:
+        return [choice]
+    low = min(span[0], own[0]) if own[0] == ends[0] else own[0]
+    high = max(span[1], own[1]) if own[1] == ends[1] else own[1]
+    if not isinstance(choice, Range):
+        return [*[low] * (low < choice), choice, *[high] * (high > choice)]
+    return [with_bounds(choice, *((math.floor(low), math.ceil(high)) if choice.integer else (low, high)))]

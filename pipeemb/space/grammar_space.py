@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 from random import Random
 from typing import Any
 
@@ -11,19 +11,22 @@ from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import grammar, rewriting, slots
 from pipeemb.space.base import Decision, Space
-from pipeemb.space.bnf import write_bnf
-from pipeemb.space.choices import Domain
+from pipeemb.space.bnf import read_bnf, write_bnf
+from pipeemb.space.choices import Domain, Revise
 from pipeemb.space.compiler import compile_rules
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.expressions import Decide, all_makers, outermost
 from pipeemb.space.naming import Names
 from pipeemb.space.parameters import configspace_document
+from pipeemb.space.revising import revised
 
 _AMBIGUITY_PROBES = 500
 _MOST_LISTED = 200_000
 
 
 class GrammarSpace(Space):
+    _STORED_AS = "grammar"
+
     def __init__(
         self, rules: grammar.Rules, name: str, predictor: str | None = None, recursion: int | None = None
     ) -> None:
@@ -212,7 +215,11 @@ class GrammarSpace(Space):
     def _keep(self, predictors: set[str], any_base_learner: bool = False) -> Space | None:
         culled = self._learners - predictors
         rules = self._without(self._rules, culled, set() if any_base_learner else culled)
-        return self._derive(rules, self._culled_name()) if rules else None
+        return self._derive(rules, self._derived_name()) if rules else None
+
+    def _revised(self, changes: Mapping[str, Revise], name: str) -> Space | None:
+        rules = revised(self._rules, self._names, changes)
+        return self._derive(rules, name) if rules else None
 
     def with_structure(self, pipeline: Pipeline) -> Space:
         pipeline = self.adopt(pipeline)
@@ -221,7 +228,7 @@ class GrammarSpace(Space):
         rules = rewriting.with_steps(self._rules, [(step.name, step.written) for step in steps])
         holders = pipeline.steps if self._predictor_rule else pipeline.steps[-1:]
         unused = self._learners - {node.value for step in holders for node in step.walk()}
-        return self._derive(self._without(rules, unused, unused), self._culled_name())
+        return self._derive(self._without(rules, unused, unused), self._derived_name())
 
     def with_columns(self, columns: int) -> Space:
         if columns < 1:
@@ -233,3 +240,12 @@ class GrammarSpace(Space):
 
     def _definition(self) -> dict[str, Any]:
         return {"grammar": self.to_bnf(), "predictor": self._predictor_rule, "recursion": self._recursion}
+
+    @classmethod
+    def _from_definition(cls, stored: Mapping[str, Any], name: str) -> Space:
+        return read_grammar(stored["grammar"], name, name, stored["predictor"], stored["recursion"] or None)
+
+
+@lru_cache(maxsize=64)
+def read_grammar(text: str, source: str, name: str, predictor: str | None, recursion: int | None) -> Space:
+    return GrammarSpace(read_bnf(text, source), name, predictor, recursion)

@@ -2,17 +2,14 @@
 
 import json
 import os
-from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, read_json, read_text, write_text
 from pipeemb.shipped import GRAMMARS
-from pipeemb.space.base import FORMAT_VERSION, Space
-from pipeemb.space.bnf import read_bnf
-from pipeemb.space.grammar_space import GrammarSpace
+from pipeemb.space.base import Space
+from pipeemb.space.grammar_space import read_grammar
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.space.parameters import value_text
 from pipeemb.space.pcs import read_pcs
@@ -32,7 +29,7 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
     last step, or a ConfigSpace's categorical with the most descendants.
     """
     if isinstance(source, Space):
-        return source if predictor is None else space_from_dict({**source.to_dict(), "predictor": predictor})
+        return source if predictor is None else Space.from_dict({**source.to_dict(), "predictor": predictor})
     if hasattr(source, "to_serialized_dict"):
         return load_configspace_dict(
             _plain(source.to_serialized_dict()), source.name or "ConfigSpace", predictor
@@ -53,9 +50,7 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
             f"{path}: a space's file may have {MAX_FILE_BYTES // 10**6} MB. Is it the right one?"
         )
     if suffix == ".bnf":
-        return _grammar_space(
-            read_text(path), str(path), path.stem, predictor and predictor.strip("<>"), None
-        )
+        return read_grammar(read_text(path), str(path), path.stem, predictor and predictor.strip("<>"), None)
     if suffix == ".pcs":
         document = _plain(read_pcs(read_text(path), str(path)).to_serialized_dict())
     else:
@@ -87,7 +82,7 @@ def load_configspace_dict(document: Any, name: str = "ConfigSpace", predictor: s
     metas = (item.get("meta") for item in document["hyperparameters"])
     stored = next((meta["pipeemb"] for meta in metas if isinstance(meta, dict) and "pipeemb" in meta), None)
     if stored is not None and predictor is None:
-        origin = space_from_dict(stored)
+        origin = Space.from_dict(stored)
         if _outline(ParameterSpace(origin.configspace_dict(), name)) == _outline(space):
             return origin
     return space
@@ -103,23 +98,6 @@ def _outline(space: ParameterSpace) -> tuple[Any, ...]:
     ]
     listed = {(node.name, node.value) for _, node in space.vocabulary if not node.ranged}
     return bounds, listed, document["conditions"], document["forbiddens"]
-
-
-def space_from_dict(stored: Mapping[str, Any]) -> Space:
-    try:
-        if stored["version"] > FORMAT_VERSION:
-            raise PipeembError("This space was stored by a newer pipeemb. Upgrade pipeemb to read it.")
-        name, predictor = str(stored["name"]), stored["predictor"]
-        if "grammar" in stored:
-            return _grammar_space(stored["grammar"], name, name, predictor, stored["recursion"] or None)
-        return ParameterSpace(stored["configspace"], name, predictor)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise PipeembError(f"A stored space is damaged ({error!r}). Make its file again.") from None
-
-
-@lru_cache(maxsize=64)
-def _grammar_space(text: str, source: str, name: str, predictor: str | None, recursion: int | None) -> Space:
-    return GrammarSpace(read_bnf(text, source), name, predictor, recursion)
 
 
 def _plain(document: Any) -> Any:

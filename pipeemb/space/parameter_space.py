@@ -7,18 +7,21 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from heapq import heappop, heappush
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import MAX_DEPTH, Node, Pipeline
+from pipeemb.space import legacy
 from pipeemb.space.base import Decision, Space
-from pipeemb.space.choices import Domain
+from pipeemb.space.choices import Domain, Revise, describe, listed
 from pipeemb.space.counting import assignments
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.expressions import Expression
+from pipeemb.space.helpers import A_NUMBER, Helpers
 from pipeemb.space.narrowing import narrowed
 from pipeemb.space.parameters import (
     MAX_PARAMETERS,
+    NESTS_UNDER,
     Clause,
     Parameter,
     configspace_document,
@@ -33,10 +36,13 @@ Values = dict[Parameter, Any]
 
 
 class ParameterSpace(Space):
+    _STORED_AS = "configspace"
+
     def __init__(self, document: Any, name: str, predictor: str | None = None) -> None:
         self.name = name
         self._read(copy.deepcopy(document))
         self._arrange()
+        self._helpers = Helpers({p.name: p.offered for p in self._order})
         self._predictor = self._find_predictor(predictor)
         self.predictor_parameter = self._predictor.name if self._predictor else None
         indices = range(len(self._predictor.choices) if self._predictor else 0)
@@ -52,18 +58,24 @@ class ParameterSpace(Space):
             raise PipeembError(
                 f"{self.name}: it lists no 'hyperparameters'. Give a space saved by ConfigSpace."
             )
-        listed = list(read_section(document, "hyperparameters", self.name, Parameter))
-        if len(listed) > MAX_PARAMETERS:
+        entries = list(read_section(document, "hyperparameters", self.name, Parameter))
+        if len(entries) > MAX_PARAMETERS:
             raise PipeembError(f"{self.name}: a space may have {MAX_PARAMETERS:,} parameters. Remove some.")
-        self._parameters: dict[str, Parameter] = {parameter.name: parameter for parameter in listed}
-        if len(self._parameters) < len(listed):
+        self._parameters: dict[str, Parameter] = {parameter.name: parameter for parameter in entries}
+        if len(self._parameters) < len(entries):
             twice = next(
-                parameter.name for parameter in listed if self._parameters[parameter.name] is not parameter
+                parameter.name for parameter in entries if self._parameters[parameter.name] is not parameter
             )
             raise PipeembError(f"{self.name}: two parameters are named {twice!r}. Rename one.")
         self._conditions: dict[Parameter, Clause] = {}
 
+        children = read_section(
+            document, "conditions", self.name, lambda item: self._parameters[item["child"]]
+        )
+        conditional = {child.name: child.choices for child in children} if legacy.is_old(document) else {}
+
         def add_condition(item: Any) -> Any:
+            item = legacy.current_condition(item, conditional)
             if (child := self._parameters[item["child"]]) in self._conditions:
                 raise ValueError("it is a second condition on one parameter, which needs AND or OR")
             self._conditions[child] = read_clause(item, self._parameters)
@@ -73,11 +85,19 @@ class ParameterSpace(Space):
         self._forbidden: list[Clause] = list(
             read_section(document, "forbiddens", self.name, lambda item: read_clause(item, self._parameters))
         )
-        self._forbidden_items = list(document.get("forbiddens") or [])
+        self._forbidden_items = list(
+            read_section(document, "forbiddens", self.name, legacy.current_forbidden)
+        )
 
     def _arrange(self) -> None:
         """Order the parameters by depth and name, so that parents come first however they were listed."""
-        parents = {child: condition.parameters for child, condition in self._conditions.items()}
+        kept = {
+            child: [self._parameters[name] for name in child.nests_under if name in self._parameters]
+            for child in self._parameters.values()
+        }
+        parents = {child: list(former) for child, former in kept.items()}
+        for child, condition in self._conditions.items():
+            parents[child] += condition.parameters
         depth = dict.fromkeys(self._parameters.values(), 0)
         try:
             for parameter in graphlib.TopologicalSorter(parents).static_order():
@@ -91,6 +111,11 @@ class ParameterSpace(Space):
             raise PipeembError(f"{self.name}: conditions may nest {MAX_DEPTH} deep. Flatten them.")
         self._order = sorted(depth, key=lambda parameter: (depth[parameter], parameter.name))
         self._rank = {parameter: rank for rank, parameter in enumerate(self._order)}
+        # A parameter hangs under the first of these that is active.
+        self._nesting = {
+            child: kept[child] or sorted(own, key=self._rank.__getitem__, reverse=True)
+            for child, own in parents.items()
+        }
         self._children: dict[Parameter, list[Parameter]] = {parameter: [] for parameter in self._order}
         self._forbidding: dict[Parameter, list[Clause]] = {parameter: [] for parameter in self._order}
         for child, condition in self._conditions.items():
@@ -100,22 +125,22 @@ class ParameterSpace(Space):
             for parameter in clause.parameters:
                 self._forbidding[parameter].append(clause)
         self._first = [
-            self._rank[p] for p in self._order if p not in parents or self._conditions[p].holds({})
+            self._rank[p] for p in self._order if p not in self._conditions or self._conditions[p].holds({})
         ]
         self._opened: dict[tuple[Parameter, Any], list[int]] = {}
 
     def _find_predictor(self, name: str | None) -> Parameter | None:
-        listed = [parameter for parameter in self._order if parameter.choices]
+        entries = [parameter for parameter in self._order if parameter.choices]
         if name is not None:
-            if self._parameters.get(name) not in listed:
-                raise unknown("categorical parameter", name, (parameter.name for parameter in listed))
+            if self._parameters.get(name) not in entries:
+                raise unknown("categorical parameter", name, (parameter.name for parameter in entries))
             return self._parameters[name]
         below: dict[Parameter, set[Parameter]] = {}
         for parameter in reversed(self._order):
             below[parameter] = set(self._children[parameter]).union(
                 *map(below.__getitem__, self._children[parameter])
             )
-        candidates = [parameter for parameter in listed if below[parameter] and parameter.kind != "ordinal"]
+        candidates = [parameter for parameter in entries if below[parameter] and parameter.kind != "ordinal"]
         return max(candidates, key=lambda parameter: len(below[parameter]), default=None)
 
     def _may_open(self, parameter: Parameter, value: Any) -> list[int]:
@@ -158,8 +183,7 @@ class ParameterSpace(Space):
             node = parameter.node(values[parameter])
             if parameter in below:
                 node = node._replace(children=_by_name(below[parameter]))
-            parents = self._conditions[parameter].parameters if parameter in self._conditions else ()
-            parent = max((p for p in parents if p in values), key=self._rank.__getitem__, default=None)
+            parent = next((p for p in self._nesting[parameter] if p in values), None)
             below.setdefault(parent, []).append(node)
         chosen = self._predictor.node(values[self._predictor]).value if self._predictor in values else None
         return Pipeline(_by_name(below[None]), chosen)
@@ -183,7 +207,7 @@ class ParameterSpace(Space):
                 raise self._outside(f"{parameter.name!r} is active but has no value")
             if (value := read(parameter, given[parameter.name])) is None:
                 raise self._outside(
-                    f"{parameter.name!r} is {given[parameter.name]}, not {parameter.describe()}"
+                    f"{parameter.name!r} is {given[parameter.name]}, not {describe(parameter.offered)}"
                 )
             return value
 
@@ -208,18 +232,28 @@ class ParameterSpace(Space):
     def _rebuild(self, pipeline: Pipeline) -> Pipeline:
         return self._pipeline(self._decisions(pipeline))
 
+    def __contains__(self, pipeline: object) -> bool:
+        try:
+            return isinstance(pipeline, Pipeline) and bool(self._decisions(pipeline))
+        except PipeembError:
+            return False
+
     def from_config(self, values: Mapping[str, Any]) -> Pipeline:
-        return self._checked(self._pipeline(self._check(dict(values), Parameter.encode)))
+        given = self._helpers.unfold(dict(values))
+        return self._checked(self._pipeline(self._check(given, Parameter.encode)))
 
     def to_config(self, pipeline: Pipeline) -> dict[str, Any]:
         return {p.name: p.decode(value) for p, value in self._decisions(pipeline).items()}
 
     @property
     def parameters(self) -> dict[str, Domain]:
-        return {p.name: p.domain if isinstance(p.domain, Range) else list(p.choices) for p in self._order}
+        return self._helpers.fold_domains({p.name: p.offered for p in self._order})
 
     def params(self, pipeline: Pipeline) -> dict[str, Any]:
-        return self.to_config(pipeline)
+        if pipeline.checked_by != self.key:
+            return self._helpers.fold(self.to_config(pipeline))
+        own = ((self._parameters[node.name], node.value) for node in pipeline.walk())
+        return self._helpers.fold({p.name: p.decode(p.from_text(text)) for p, text in own})
 
     @cached_property
     def vocabulary(self) -> list[tuple[str, Node]]:
@@ -254,18 +288,54 @@ class ParameterSpace(Space):
 
         return expression.count, unrank
 
-    def _narrow(self, kept: dict[Parameter, list[int]]) -> "ParameterSpace":
-        document = narrowed(self.configspace_dict(), self._parameters, kept)
-        return ParameterSpace(document, self._culled_name(), self.predictor_parameter)
+    def _revised(self, changes: Mapping[str, Revise], name: str) -> Space | None:
+        domains: dict[Parameter, Domain] = {}
+        for key, revise in changes.items():
+            parameter = self._parameters[key]
+            number = self._parameters[self._helpers.numbers[key]] if key in self._helpers.numbers else None
+            numbers = _revised_domain(number, revise) if number else None
+            if number and numbers:
+                domains[number] = numbers
+            domains[parameter] = _revised_domain(
+                parameter,
+                lambda choice, r=revise, n=numbers: (
+                    r(choice) if n is None or choice != A_NUMBER else [choice] * bool(n)
+                ),
+            )
+        return self._with_domains(domains, name)
+
+    def _with_domains(self, domains: Mapping[Parameter, Domain], name: str) -> "ParameterSpace | None":
+        document = self.configspace_dict()
+        for parameter, domain in domains.items():
+            if not domain:
+                if parameter not in self._conditions:
+                    return None
+                raise PipeembError(f"The changes to {parameter.name} leave it no value. Keep at least one.")
+        document = narrowed(document, self._parameters, domains)
+        left = {item["name"] for item in document["hyperparameters"]}
+        predictor = self.predictor_parameter if self.predictor_parameter in left else None
+        smaller = ParameterSpace(document, name, predictor)
+        nesting = {p.name: [up.name for up in ups if up.name in left] for p, ups in self._nesting.items()}
+        if any([up.name for up in ups] != nesting[p.name] for p, ups in smaller._nesting.items()):
+            for item in document["hyperparameters"]:
+                meta = item.get("meta") if isinstance(item.get("meta"), dict) else {}
+                item["meta"] = {**meta, NESTS_UNDER: nesting[item["name"]]}
+            smaller = ParameterSpace(document, name, predictor)
+        try:
+            return smaller if smaller.default else None
+        except PipeembError:  # all that is left is forbidden
+            return None
 
     def _keep(self, predictors: set[str], any_base_learner: bool = False) -> Space | None:
         assert self._predictor
-        return self._narrow(
-            {self._predictor: [i for i, name in enumerate(self.predictors) if name in predictors]}
-        )
+        named = zip(self.predictors, self._predictor.choices, strict=True)
+        kept = [choice for name, choice in named if name in predictors]
+        return self._with_domains({self._predictor: kept}, self._derived_name())
 
     def with_structure(self, pipeline: Pipeline) -> Space:
-        return self._narrow({p: [value] for p, value in self._decisions(pipeline).items() if p.structural})
+        chosen = self._decisions(pipeline).items()
+        domains = {p: [p.decode(value)] for p, value in chosen if p.structural}
+        return self._with_domains(domains, self._derived_name()) or self
 
     def configspace_dict(self) -> dict[str, Any]:
         items = [parameter.item for parameter in self._order]
@@ -286,6 +356,21 @@ class ParameterSpace(Space):
             "configspace": {**self.configspace_dict(), "name": None},
             "predictor": self.predictor_parameter,
         }
+
+    @classmethod
+    def _from_definition(cls, stored: Mapping[str, Any], name: str) -> Space:
+        return cls(stored["configspace"], name, stored["predictor"])
+
+
+def _revised_domain(parameter: Parameter, revise: Revise) -> Domain:
+    parts = [part for choice in listed(parameter.offered) for part in revise(choice)]
+    if not any(isinstance(part, Range) for part in parts):
+        return parts
+    if parts[1:]:
+        raise PipeembError(
+            f"{parameter.name} cannot be {describe(parts)} in a ConfigSpace. Give one (low, high), or values."
+        )
+    return cast(Range, parts[0])
 
 
 def _by_name(nodes: list[Node]) -> tuple[Node, ...]:

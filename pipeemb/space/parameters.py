@@ -9,9 +9,12 @@ from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Node
+from pipeemb.space.choices import Domain, plain
 from pipeemb.space.domains import Options, Range, ranks
+from pipeemb.space.legacy import current_parameter
 
 MAX_PARAMETERS = 10_000
+NESTS_UNDER = "pipeemb_nests_under"
 
 _LISTINGS = {"categorical": "choices", "ordinal": "sequence"}
 _RANGES = {f"{shape}_{kind}" for shape in ("uniform", "normal", "beta") for kind in ("int", "float")}
@@ -40,6 +43,18 @@ def configspace_document(
     }
 
 
+def with_tuples(entry: Any) -> Any:
+    """A document with tuples for the values that JSON made lists of."""
+    if isinstance(entry, list):
+        return list(map(with_tuples, entry))
+    if not isinstance(entry, dict):
+        return entry
+    values = {key: plain(entry[key]) for key in ("value", "default_value") if key in entry}
+    lists = {key: list(plain(entry[key])) for key in ("choices", "sequence", "values") if key in entry}
+    sections = ("hyperparameters", "conditions", "forbiddens", "clauses")
+    return entry | values | lists | {key: with_tuples(entry[key]) for key in sections if key in entry}
+
+
 def value_text(value: Any) -> str:
     """The same text for a value and for its numpy, tuple or PCS spelling."""
     if isinstance(value, str):
@@ -52,12 +67,15 @@ class Parameter:
     """Its value is a number in a Range, or an index into `choices`."""
 
     def __init__(self, item: Mapping[str, Any]) -> None:
-        self.item = _current_spelling(item)
+        self.item = current_parameter(item)
         self.name: str = self.item["name"]
         self.kind: str = self.item["type"]
         if not isinstance(self.name, str) or not self.name:
             raise ValueError("its name must be text")
         self.structural = False
+        meta = self.item.get("meta")
+        # The parents that it had before narrowing changed its condition. They keep its place in the tree.
+        self.nests_under = list(map(str, meta.get(NESTS_UNDER, ()))) if isinstance(meta, dict) else []
         self.choices: list[Any] = []
         self._nodes: list[Node] = []
         self._by_text: dict[str, int] = {}
@@ -76,9 +94,8 @@ class Parameter:
     def _options(self) -> Options:
         if self.kind != "constant" and self.kind not in _LISTINGS:
             raise ValueError(f"the type {self.kind!r} is unknown")
-        self.choices = (
-            [self.item["value"]] if self.kind == "constant" else list(self.item[_LISTINGS[self.kind]])
-        )
+        written = [self.item["value"]] if self.kind == "constant" else self.item[_LISTINGS[self.kind]]
+        self.choices = list(map(plain, written))
         texts = self._texts_apart()
         if not texts or len(set(texts)) < len(texts):
             raise ValueError("its choices are missing or repeated")
@@ -86,7 +103,8 @@ class Parameter:
         if self.kind == "ordinal" and len(texts) > 1:
             positions = {text: rank / (len(texts) - 1) for rank, text in enumerate(texts)}
         self._nodes = [Node(self.name, text, (), positions.get(text), qualified=True) for text in texts]
-        self._by_text = {text: index for index, text in enumerate(texts)}
+        self._by_text = {node.shown: index for index, node in enumerate(self._nodes)}
+        self._by_text |= {text: index for index, text in enumerate(texts)}
         return Options(len(texts), int(self.encode(self.item.get("default_value", self.choices[0])) or 0))
 
     def _texts_apart(self) -> list[str]:
@@ -115,10 +133,9 @@ class Parameter:
             return self._nodes[int(value)]
         return Node(self.name, self.domain.text(value), (), self.domain.position(value), True, True)
 
-    def describe(self) -> str:
-        if isinstance(self.domain, Range):
-            return f"{self.domain.low:g} to {self.domain.high:g}"
-        return ", ".join(list(self._by_text)[:12]) + ", ..." * (len(self.choices) > 12)
+    @property
+    def offered(self) -> Domain:
+        return self.domain if isinstance(self.domain, Range) else list(self.choices)
 
 
 def _same_number(choice: Any, text: str) -> bool:
@@ -126,14 +143,6 @@ def _same_number(choice: Any, text: str) -> bool:
         return type(choice) in (int, float) and float(text) == choice
     except ValueError:
         return False
-
-
-def _current_spelling(item: Mapping[str, Any]) -> dict[str, Any]:
-    renamed = {"default": "default_value", "probabilities": "weights"}
-    current = {renamed.get(key, key): value for key, value in item.items() if key != "q"}
-    if current["type"] == "unparametrized":
-        current["type"] = "constant"
-    return current
 
 
 @dataclass(frozen=True)

@@ -12,31 +12,7 @@ import pipeemb as pe
 from pipeemb.space import load_configspace_dict
 
 
-def cash(*extra):
-    space = CS.ConfigurationSpace(seed=0)
-    model = CS.Categorical("model", ["svc", "tree", "knn"])
-    scale, kernel = CS.Categorical("scale", [True, False]), CS.Categorical("kernel", ["rbf", "poly"])
-    degree, depth = CS.Integer("degree", (2, 5)), CS.OrdinalHyperparameter("depth", [1, 4, 16])
-    leaf, weights = CS.Integer("leaf", (1, 6)), CS.Categorical("weights", [None, "distance"])
-    space.add(model, scale, kernel, degree, depth, leaf, weights, *extra)
-    space.add(
-        CS.EqualsCondition(kernel, model, "svc"),
-        CS.AndConjunction(
-            CS.EqualsCondition(degree, kernel, "poly"), CS.EqualsCondition(degree, scale, True)
-        ),
-        CS.EqualsCondition(depth, model, "tree"),
-        CS.OrConjunction(CS.GreaterThanCondition(leaf, depth, 1), CS.LessThanCondition(leaf, degree, 4)),
-        CS.InCondition(weights, model, ["knn", "tree"]),
-        CS.ForbiddenAndConjunction(
-            CS.ForbiddenEqualsClause(model, "knn"), CS.ForbiddenEqualsClause(scale, False)
-        ),
-        CS.ForbiddenAndConjunction(CS.ForbiddenEqualsClause(scale, True), CS.ForbiddenInClause(depth, [16])),
-        CS.ForbiddenEqualsRelation(leaf, degree),
-    )
-    return space
-
-
-def test_the_count_matches_what_configspace_accepts():
+def test_the_count_matches_what_configspace_accepts(cash):
     configspace = cash()
     space = pe.load_space(configspace)
     sampled = {space.from_config(configuration) for configuration in configspace.sample_configuration(4000)}
@@ -46,7 +22,7 @@ def test_the_count_matches_what_configspace_accepts():
         CS.Configuration(configspace, values=space.to_config(pipeline)).check_valid_configuration()
 
 
-def test_conditions_give_the_nesting():
+def test_conditions_give_the_nesting(cash):
     space = pe.load_space(cash())
     pipeline = space.from_config({"scale": True, "degree": 5, "model": "svc", "kernel": "poly"})
     assert pipeline.tree() == (
@@ -57,14 +33,14 @@ def test_conditions_give_the_nesting():
 
 
 @pytest.mark.parametrize("kept", [*itertools.combinations(["svc", "tree", "knn"], 2), ["tree"], ["knn"]])
-def test_restricting_keeps_ids_and_gives_a_legal_configspace(kept):
+def test_restricting_keeps_ids_and_gives_a_legal_configspace(cash, kept):
     space = pe.load_space(cash())
     expected = {pipeline.id for pipeline in space if pipeline.predictor in kept}
     assert {pipeline.id for pipeline in pe.load_space(space.restrict(kept).configspace())} == expected
 
 
 @pytest.mark.parametrize("suffix", ["json", "yaml"])
-def test_files_give_the_same_space_as_the_object(tmp_path, suffix):
+def test_files_give_the_same_space_as_the_object(cash, tmp_path, suffix):
     configspace = cash(CS.Float("C", (1e-3, 1e3), log=True), CS.Categorical("layers", [(8,), (8, 4)]))
     getattr(configspace, f"to_{suffix}")(tmp_path / f"space.{suffix}")
     space = pe.load_space(tmp_path / f"space.{suffix}")
@@ -74,8 +50,8 @@ def test_files_give_the_same_space_as_the_object(tmp_path, suffix):
 
 
 def test_list_choices_and_look_alikes_stay_distinct():
-    items = [{"type": "categorical", "name": "x", "choices": [[-2, -1], [1, 2], 1, "1", None, "a,b (c)"]}]
-    space = load_configspace_dict({"hyperparameters": items})
+    items = [{"type": "categorical", "name": "x", "choices": [(-2, -1), (1, 2), 1, "1", None, "a,b (c)"]}]
+    space = load_configspace_dict({"hyperparameters": json.loads(json.dumps(items))})
     assert space.predictors == []
     assert [space.to_config(space.parse(pipeline.text))["x"] for pipeline in space] == items[0]["choices"]
 
@@ -99,7 +75,7 @@ def test_whatever_configspace_samples_is_accepted(join):
         ({"model": "knn", "scale": False, "weights": None}, "model=knn with scale=False is forbidden"),
     ],
 )
-def test_a_configuration_from_outside_is_explained(values, cause):
+def test_a_configuration_from_outside_is_explained(cash, values, cause):
     with pytest.raises(pe.PipeembError, match=cause):
         pe.load_space(cash()).from_config(values)
 
@@ -158,7 +134,7 @@ JUNK = st.sampled_from([None, 0, -1.5, math.inf, math.nan, "", "model", "AND", [
 
 @given(st.data())
 @settings(max_examples=200)
-def test_a_damaged_document_gives_a_space_or_our_error(data):
+def test_a_damaged_document_gives_a_space_or_our_error(cash, data):
     document = json.loads(json.dumps(pe.load_space(cash()).configspace_dict()))
     item = data.draw(
         st.sampled_from([document, *(i for v in document.values() if type(v) is list for i in v)])
@@ -184,3 +160,41 @@ def test_old_json_and_its_pcs_twin_load_without_a_flag(shared):
     run = shared / "runs/smac1-outlier-cash"
     from_json, from_pcs = pe.load_space(run / "configspace.json"), pe.load_space(run / "configspace.pcs")
     assert all(pipeline in from_pcs for pipeline in from_json.sample(100))
+
+
+def test_tuples_come_back_as_tuples(cash, tmp_path):
+    cash(CS.Categorical("layers", [(100,), (8, 4)])).to_json(tmp_path / "space.json")
+    space = pe.load_space(tmp_path / "space.json")
+    assert {space.params(pipeline)["layers"] for pipeline in space.sample(30)} == {(100,), (8, 4)}
+    assert {each["layers"] for each in space.configspace().sample_configuration(30)} == {(100,), (8, 4)}
+    pipeline = space.narrow({"layers": [(100,)]}).default
+    assert "(100,)" in str(pipeline)
+    assert space.parse(str(pipeline)).text == pipeline.text
+    assert space.narrow({"layers": (8, 4)}).parameters["layers"] == [(8, 4)]
+
+
+def test_what_configspace_meant_before_its_version_1():
+    space = load_configspace_dict(
+        {
+            "hyperparameters": [
+                {"name": "model", "type": "categorical", "choices": ["svm", "rf"], "default": "svm"},
+                {"name": "kernel", "type": "categorical", "choices": ["rbf", "linear"], "default": "rbf"},
+                {"name": "gamma", "type": "normal_float", "log": True, "mu": -2, "sigma": 1, "default": 0.1},
+                {"name": "a", "type": "normal_int", "log": False, "mu": 5, "sigma": 2, "default": 5},
+                {"name": "b", "type": "normal_float", "mu": 0, "sigma": 1, "lower": None, "upper": None},
+            ],
+            "conditions": [
+                {"child": "kernel", "parent": "model", "type": "EQ", "value": "svm"},
+                {"child": "gamma", "parent": "kernel", "type": "NEQ", "value": "linear"},
+            ],
+            "forbiddens": [{"left": "a", "right": "b", "type": "RELATION", "lambda": "LESS"}],
+            "python_module_version": "0.6.1",
+            "json_format_version": 0.4,
+        }
+    )
+    assert space.from_config({"model": "rf", "a": 12, "b": -3.5})
+    assert space.from_config({"model": "svm", "kernel": "rbf", "gamma": 4.0, "a": 1, "b": 0.5})
+    for each in space.configspace().sample_configuration(100):
+        assert ("gamma" in dict(each)) == (dict(each).get("kernel") == "rbf")
+        assert each["a"] >= each["b"]
+        assert space.from_config(each)

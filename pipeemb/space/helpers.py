@@ -1,0 +1,42 @@
+"""The two kinds of parameter that inferring a space adds to a run's own, and which users never see."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pipeemb.space.choices import Domain, is_number, listed
+
+USED = ":used"  # a switch that stands in for a condition that the trials do not reveal
+NUMBER = ":number"  # the number under a choice such as max_depth, which is None or one of many numbers
+A_NUMBER = "number"  # the value of that choice which opens it
+
+
+class Helpers:
+    def __init__(self, domains: Mapping[str, Domain]) -> None:
+        self.switches = [name for name in domains if name.endswith(USED)]
+        self.numbers = {
+            name: name + NUMBER
+            for name, domain in domains.items()
+            if name + NUMBER in domains and A_NUMBER in listed(domain)
+        }
+        self.names = {*self.switches, *self.numbers.values()}
+
+    def fold_domains(self, domains: Mapping[str, Domain]) -> dict[str, Domain]:
+        folded = {name: domain for name, domain in domains.items() if name not in self.names}
+        for name, number in self.numbers.items():
+            others = [choice for choice in listed(domains[name]) if choice != A_NUMBER]
+            folded[name] = others + listed(domains[number]) if others else domains[number]
+        return folded
+
+    def fold(self, values: dict[str, Any]) -> dict[str, Any]:
+        if not self.names:
+            return values
+        numbers = {name: values[number] for name, number in self.numbers.items() if number in values}
+        return {name: value for name, value in values.items() if name not in self.names} | numbers
+
+    def unfold(self, values: dict[str, Any]) -> dict[str, Any]:
+        for switch in self.switches:
+            values.setdefault(switch, switch.removesuffix(USED) in values)
+        for name, number in self.numbers.items():
+            if number not in values and is_number(values.get(name)):
+                values[name], values[number] = A_NUMBER, values[name]
+        return values
