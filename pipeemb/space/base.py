@@ -9,10 +9,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
+from numbers import Integral
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.progress import note
 from pipeemb.space import sampling
@@ -25,6 +26,14 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _MUTATION_TRIES = 50
+
+
+def require_pipeline(pipeline: object) -> None:
+    require(pipeline, Pipeline, "A pipeline", "Make one with space.parse(text) or space.from_config(values).")
+
+
+def require_values(values: object) -> None:
+    require(values, Mapping, "A configuration", "Give a dict from each active parameter to its value.")
 
 
 class Decision(Protocol):
@@ -182,6 +191,7 @@ class Space(ABC):
 
     def adopt(self, pipeline: Pipeline) -> Pipeline:
         """This space's own copy of a pipeline, with its scales. Raises if the space lacks it."""
+        require_pipeline(pipeline)
         return pipeline if pipeline.checked_by == self.key else self._checked(self._rebuild(pipeline))
 
     def parse(self, text: str) -> Pipeline:
@@ -200,6 +210,10 @@ class Space(ABC):
         Every pipeline of a finite space is equally likely; in an endless one, each choice is taken
         evenly. A stratified sample takes the predictors in turn, and each other choice evenly.
         """
+        require(n, Integral, "The number of pipelines")
+        require(seed, Integral, "The seed")
+        if where is not None and not callable(where):
+            raise PipeembError("`where` must be a function from a pipeline to True or False.")
         if n < 0:
             raise PipeembError(f"Cannot sample {n} pipelines. Ask for 0 or more.")
         rng, sieve = Random(int(seed)), sampling.Sieve(where)
@@ -265,6 +279,7 @@ class Space(ABC):
 
     def widen(self, changes: Mapping[str, tuple[float, float]]) -> "Space":
         """The space with these parameters reaching out to `(low, high)`. No pipeline is lost."""
+        require(changes, Mapping, "The changes", 'Write them as in {"learning_rate": (0.001, 3)}.')
         wider = read_widening(changes, self.parameters, self.name)
         return (self._revised(wider, self._derived_name("widened")) if wider else None) or self
 
@@ -275,6 +290,7 @@ class Space(ABC):
         if not self.predictors:
             raise PipeembError(f"{self.name} has no predictor to cull by. Name one with --predictor.")
         given = kept.predictors if isinstance(kept, Ranked) else kept
+        require(given, Iterable, "The predictors to keep", "Give a list of their names, or a Culling.")
         names = [given] if isinstance(given, str) else list(given)
         missing = [name for name in names if name not in self.predictors]
         if missing:

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from numbers import Real
 from typing import Any, TypeAlias
 
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.space.domains import Range
 
 Domain: TypeAlias = list[Any] | Range  # a grammar's list may hold ranges, as in `None | RANDINT(1, 9)`
@@ -139,11 +139,7 @@ def named(key: Any, parameters: Mapping[str, Domain], source: str) -> list[str]:
 
 def read_changes(changes: Any, parameters: Mapping[str, Domain], source: str) -> dict[str, Revise]:
     """What the changes keep of each parameter, leaving out those of which they keep all."""
-    if not isinstance(changes, Mapping):
-        raise PipeembError(
-            f"The changes must be a dict, not a {type(changes).__name__}. "
-            'Write them as in {"weights": ["uniform"], "learning_rate": (0.05, 0.5)}.'
-        )
+    require(changes, Mapping, "The changes", 'Write them as in {"p": [1], "learning_rate": (0.05, 0.5)}.')
     found: dict[str, list[Kept]] = {}
     for key, change in changes.items():
         if isinstance(change, Iterable) and not isinstance(change, str | tuple):

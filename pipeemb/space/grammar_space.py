@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import cached_property, lru_cache
+from numbers import Integral
 from random import Random
 from typing import Any
 
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import grammar, rewriting, slots
-from pipeemb.space.base import Decision, Space
+from pipeemb.space.base import Decision, Space, require_pipeline, require_values
 from pipeemb.space.bnf import read_bnf, write_bnf
 from pipeemb.space.choices import Domain, Revise
 from pipeemb.space.compiler import compile_rules
@@ -128,6 +129,7 @@ class GrammarSpace(Space):
         return isinstance(pipeline, Pipeline) and self._match(pipeline) is not None
 
     def _derivation(self, pipeline: Pipeline) -> tuple[Any, ...]:
+        require_pipeline(pipeline)
         decisions = self._match(pipeline)
         if decisions is None:
             raise PipeembError(f"{pipeline} is not in the space {self.name}: {self._misfit(pipeline)}.")
@@ -177,6 +179,7 @@ class GrammarSpace(Space):
         }
 
     def from_config(self, values: Mapping[str, Any]) -> Pipeline:
+        require_values(values)
         names, _ = self._layout
         given = dict(values)
 
@@ -231,6 +234,7 @@ class GrammarSpace(Space):
         return self._derive(self._without(rules, unused, unused), self._derived_name())
 
     def with_columns(self, columns: int) -> Space:
+        require(columns, Integral, "The number of columns")
         if columns < 1:
             raise PipeembError(f"A dataset cannot have {columns} columns. Give 1 or more.")
         return self._derive(rewriting.with_counts(self._rules, columns), f"{self.name} ({columns} columns)")

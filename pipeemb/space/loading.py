@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.files import PathLike, read_json, read_text, write_text
 from pipeemb.shipped import GRAMMARS
 from pipeemb.space.base import Space
@@ -28,6 +28,7 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
     `predictor` names the rule or parameter that chooses the predictor. By default that is a grammar's
     last step, or a ConfigSpace's categorical with the most descendants.
     """
+    require(predictor, str | None, "The predictor's rule or parameter")
     if isinstance(source, Space):
         return source if predictor is None else Space.from_dict({**source.to_dict(), "predictor": predictor})
     if hasattr(source, "to_serialized_dict"):
@@ -63,6 +64,8 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
 
 def export_space(space: Space, path: PathLike) -> None:
     """Save as ConfigSpace JSON or as BNF, by the file's ending. A different file is not overwritten."""
+    require(space, Space, "The space", "Load one with load_space.")
+    require(path, str | os.PathLike, "The path")
     target = Path(path)
     if target.suffix.lower() not in (".bnf", ".json"):
         raise PipeembError(f"{target}: a space is exported as .json or .bnf. Change the ending.")

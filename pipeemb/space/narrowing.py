@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pipeemb.space.choices import Domain
+from pipeemb.space.choices import Domain, is_number
 from pipeemb.space.domains import Range
 from pipeemb.space.parameters import Parameter, read_clause
 
@@ -36,7 +36,7 @@ def narrowed(document: Item, parameters: Mapping[str, Parameter], kept: Mapping[
         domain = kept[parameter]
         if isinstance(domain, Range):
             return _on_range(item, domain, clause.holds({parameter: domain.low}))
-        values = [value for value in domain if clause.holds({parameter: parameter.encode(value)})]
+        values = [value for value in domain if clause.holds({parameter: _inner(parameter, value)})]
         if item["type"] == "NEQ":  # it also holds where the parameter is inactive, which IN cannot say
             return len(values) == len(domain) or item
         return _among(item, values)
@@ -53,6 +53,13 @@ def narrowed(document: Item, parameters: Mapping[str, Parameter], kept: Mapping[
         items.append(with_domain(parameter, kept[parameter]) if parameter in kept else item)
     forbiddens = list(filter(None, map(simplified, document["forbiddens"])))
     return {**document, "hyperparameters": items, "conditions": still_conditional, "forbiddens": forbiddens}
+
+
+def _inner(parameter: Parameter, value: Any) -> float | None:
+    """A number that widening added to a list counts as the end that it extends."""
+    if (inner := parameter.encode(value)) is not None:
+        return inner
+    return parameter.encode(min(filter(is_number, parameter.choices), key=lambda old: abs(old - value)))
 
 
 def _subject(item: Item) -> Item:

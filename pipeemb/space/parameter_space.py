@@ -12,7 +12,7 @@ from typing import Any, cast
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import MAX_DEPTH, Node, Pipeline
 from pipeemb.space import legacy
-from pipeemb.space.base import Decision, Space
+from pipeemb.space.base import Decision, Space, require_pipeline, require_values
 from pipeemb.space.choices import Domain, Revise, describe, listed
 from pipeemb.space.counting import assignments
 from pipeemb.space.domains import Options, Range
@@ -227,6 +227,7 @@ class ParameterSpace(Space):
         return PipeembError(f"A pipeline is not in the space {self.name}: {cause}.")
 
     def _decisions(self, pipeline: Pipeline) -> dict[Any, Any]:
+        require_pipeline(pipeline)
         return self._check({node.name: node.value for node in pipeline.walk()}, Parameter.from_text)
 
     def _rebuild(self, pipeline: Pipeline) -> Pipeline:
@@ -239,6 +240,7 @@ class ParameterSpace(Space):
             return False
 
     def from_config(self, values: Mapping[str, Any]) -> Pipeline:
+        require_values(values)
         given = self._helpers.unfold(dict(values))
         return self._checked(self._pipeline(self._check(given, Parameter.encode)))
 
@@ -250,9 +252,7 @@ class ParameterSpace(Space):
         return self._helpers.fold_domains({p.name: p.offered for p in self._order})
 
     def params(self, pipeline: Pipeline) -> dict[str, Any]:
-        if pipeline.checked_by != self.key:
-            return self._helpers.fold(self.to_config(pipeline))
-        own = ((self._parameters[node.name], node.value) for node in pipeline.walk())
+        own = ((self._parameters[node.name], node.value) for node in self.adopt(pipeline).walk())
         return self._helpers.fold({p.name: p.decode(p.from_text(text)) for p, text in own})
 
     @cached_property

@@ -148,7 +148,7 @@ def test_recursion_is_narrowed_at_every_depth(tmp_path):
         ({"learning_rate": (2, 3)}, "keeps no value of learning_rate"),
         ({"preprocessor": []}, r"\[None\] keeps only"),
         ({"KNN.p": [True]}, "cannot be True"),
-        (["KNN"], "must be a dict"),
+        (["KNN"], "must be a Mapping, not a list"),
     ],
 )
 def test_a_mistaken_change_is_explained(changes, cause):
@@ -183,3 +183,13 @@ def test_the_helpers_of_an_inferred_space_stay_out_of_sight():
         smaller = space.narrow({"depth": change})
         assert {smaller.params(pipeline)["depth"] for pipeline in smaller} == depths
         assert set(smaller) <= set(space)
+
+
+@pytest.mark.parametrize(
+    "method",
+    ["params", "adopt", "parse", "to_config", "from_config", "neighbours", "sample", "restrict", "widen"],
+)
+def test_a_wrong_kind_of_argument_is_our_error(cash, method):
+    for space in (pe.load_space("classic"), pe.load_space(cash())):
+        with pytest.raises(pe.PipeembError, match="must be"):
+            getattr(space, method)(1.5)
