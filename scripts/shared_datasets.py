@@ -1,10 +1,13 @@
-"""How each of the 16 published datasets is read, for the scripts that measure on them.
+"""How the 96 published datasets are read, for the scripts that measure on them.
 
-`python scripts/shared_datasets.py FOLDER` lists them. The names are those of the culling paper's tables.
+FOLDER holds `datasets/`, with the culling paper's 16 under the names of its tables, and
+`collection/classification/`, with a CSV file for each of 80 more. `python scripts/shared_datasets.py FOLDER`
+lists them.
 """
 
 import sys
 from pathlib import Path
+from random import Random
 
 import pipeemb as pe
 
@@ -32,14 +35,31 @@ FILES = {name: (f"{stem}_train.arff", f"{stem}_test.arff", None) for name, stem 
 NAMES = sorted(FILES)
 
 
+def split(folder):
+    """The names of the datasets to develop on, and of the third that is kept for reporting.
+
+    `adult` and `shuttle` are among the latter, as the study also runs on all their rows.
+    """
+    collection = [path.stem for path in Path(folder, "collection/classification").glob("*.csv")]
+    large = ["adult", "shuttle"]
+    names = sorted({*collection, *NAMES} - set(large))
+    Random(0).shuffle(names)
+    cut = (len(names) + len(large)) * 2 // 3
+    return names[:cut], names[cut:] + large
+
+
 def read(folder, name):
     """The whole dataset, with its published test file, if it has one, in `.test`."""
+    if name not in FILES:
+        return pe.read_dataset(Path(folder, f"collection/classification/{name}.csv"), "target", name=name)
     train, test, target = FILES[name]
-    return pe.read_dataset(Path(folder, train), target, test=test and Path(folder, test), name=name)
+    folder = Path(folder, "datasets")
+    return pe.read_dataset(folder / train, target, test=test and folder / test, name=name)
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    for dataset in NAMES:
-        print(read(sys.argv[1], dataset))
+    for part in split(sys.argv[1]):
+        for dataset in part:
+            print(read(sys.argv[1], dataset))

@@ -1,7 +1,7 @@
 """One evaluation: fit a pipeline on some rows, and take its loss on others."""
 
-import math
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from pipeemb.data import Dataset
 from pipeemb.evaluate.builtin import BUILT_IN
 from pipeemb.evaluate.calls import Target, build
-from pipeemb.evaluate.metrics import metric_named
+from pipeemb.evaluate.metrics import METRICS, Predictions, metric_named
 from pipeemb.evaluate.plan import chain, plan
 from pipeemb.evaluate.table import prepare
 from pipeemb.pipeline import Pipeline
 
-__all__ = ["prepare", "score"]
+__all__ = ["prepare", "score", "score_every_metric"]
 
 
 class _CheckedKNN(KNeighborsClassifier):
@@ -41,14 +41,30 @@ def score(
     seed: int = 0,
 ) -> float:
     """Raises whatever the estimators raise. Without `impute`, gaps are left to the pipeline."""
-    measure, table = metric_named(metric), prepare(data)
+    measure = metric_named(metric)
+    # A search tries many poor settings on purpose, and their loss says all that their warnings would.
+    with warnings.catch_warnings(action="ignore"):
+        return measure.of(*_predict(pipeline, data, train_rows, test_rows, impute, seed))
+
+
+def score_every_metric(
+    pipeline: Pipeline, data: Dataset, train_rows: np.ndarray, test_rows: np.ndarray, impute: bool, seed: int
+) -> dict[str, float]:
+    """From one fit, the loss in each metric that the model's predictions allow."""
+    with warnings.catch_warnings(action="ignore"):
+        predictions, y = _predict(pipeline, data, train_rows, test_rows, impute, seed)
+        losses = {"error": METRICS["error"].of(predictions, y)}
+        for name, metric in METRICS.items():
+            with suppress(AttributeError, ValueError):
+                losses[name] = metric.of(predictions, y)
+    return losses
+
+
+def _predict(
+    pipeline: Pipeline, data: Dataset, train_rows: np.ndarray, test_rows: np.ndarray, impute: bool, seed: int
+) -> tuple[Predictions, np.ndarray]:
+    table = prepare(data)
     steps = plan(pipeline, table.shape, impute=impute, seed=seed)
     model = build(chain([call for step in steps for call in step.calls], steps), _STAND_INS)
-    with warnings.catch_warnings():
-        # A search tries many poor settings on purpose, and their loss says all that their warnings would.
-        warnings.simplefilter("ignore")
-        model.fit(table.X[train_rows], table.y[train_rows])
-        loss = measure.of(model, table.X[test_rows], table.y[test_rows], table.classes)
-    if not math.isfinite(loss):
-        raise ValueError("The predicted probabilities are not finite.")
-    return loss
+    model.fit(table.X[train_rows], table.y[train_rows])
+    return Predictions(model, table.X[test_rows], table.classes), table.y[test_rows]

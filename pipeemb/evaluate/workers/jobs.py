@@ -38,6 +38,7 @@ class Outcome(NamedTuple):
     seconds: float
     error: str | None = None
     cpu_seconds: float | None = None  # unknown for a fit that was killed or died
+    losses: dict[str, float] | None = None  # by metric, for a job that asked for every one
 
 
 class Setup(NamedTuple):

@@ -23,7 +23,8 @@ from scipy import sparse
 
 from pipeemb.data import Dataset
 from pipeemb.evaluate import registry
-from pipeemb.evaluate.scoring import prepare, score
+from pipeemb.evaluate.metrics import EVERY_METRIC
+from pipeemb.evaluate.scoring import prepare, score, score_every_metric
 from pipeemb.evaluate.workers.jobs import Job, Outcome, Setup
 
 _POLL_SECONDS = 0.02
@@ -70,23 +71,22 @@ def _serve(supervisor: Connection, data: Dataset) -> NoReturn:
 def _fit(job: Job, data: Dataset) -> Outcome:
     start, cpu_start = time.perf_counter(), time.process_time()
     try:
-        loss = _score(job, data)
+        outcome = _score(job, data)
     except (Exception, SystemExit) as error:
         status = "memout" if isinstance(error, MemoryError) else "crashed"
         outcome = Outcome(status, None, 0.0, _describe(error))
-    else:
-        outcome = Outcome("ok", float(loss), 0.0)
     return outcome._replace(seconds=time.perf_counter() - start, cpu_seconds=time.process_time() - cpu_start)
 
 
-def _score(job: Job, data: Dataset) -> float:
+def _score(job: Job, data: Dataset) -> Outcome:
     test_rows = job.test_rows
     if test_rows is None:
         first, data = len(data.y), _with_test_rows(data)
         test_rows = np.arange(first, len(data.y))
-    return score(
-        job.pipeline, data, job.train_rows, test_rows, metric=job.metric, impute=job.impute, seed=job.seed
-    )
+    fit = job.pipeline, data, job.train_rows, test_rows
+    if job.metric == EVERY_METRIC:
+        return Outcome("ok", None, 0.0, losses=score_every_metric(*fit, job.impute, job.seed))
+    return Outcome("ok", score(*fit, metric=job.metric, impute=job.impute, seed=job.seed), 0.0)
 
 
 def _with_test_rows(data: Dataset) -> Dataset:

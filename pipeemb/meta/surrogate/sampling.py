@@ -1,0 +1,37 @@
+"""Pipelines as people use them. Uniform draws nearly all have every preparing step; good ones have few."""
+
+from collections.abc import Callable
+from random import Random
+
+from pipeemb.pipeline import Pipeline
+from pipeemb.space import Space
+
+_ROUNDS = 8
+
+
+def draw(
+    space: Space, n: int, seed: int = 0, where: Callable[[Pipeline], bool] | None = None
+) -> list[Pipeline]:
+    """Up to `n` different pipelines: the predictors in turn, and each preparing step half of the time."""
+    rng = Random(f"draw {seed}")
+    found: dict[Pipeline, bool] = {}
+    for _ in range(_ROUNDS):
+        missing = n - sum(found.values())
+        if missing <= 0:
+            break
+        for whole in space.sample(max(missing, n // 4), rng.getrandbits(32), stratified=True):
+            pipeline = _with_fewer_steps(space, whole, rng)
+            if pipeline in found:  # short pipelines are few, and soon run out
+                pipeline = whole
+            if pipeline not in found:
+                found[pipeline] = where is None or where(pipeline)
+    return [pipeline for pipeline, wanted in found.items() if wanted][:n]
+
+
+def _with_fewer_steps(space: Space, pipeline: Pipeline, rng: Random) -> Pipeline:
+    *preparing, last = pipeline.steps
+    if last.qualified:  # a ConfigSpace's parameters cannot be left out
+        return pipeline
+    share = rng.uniform(0.2, 1.0)
+    shorter = Pipeline((*(step for step in preparing if rng.random() < share), last), pipeline.predictor)
+    return space.adopt(shorter) if shorter in space else pipeline
