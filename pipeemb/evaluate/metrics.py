@@ -8,7 +8,6 @@ import numpy as np
 
 from pipeemb.errors import unknown
 
-
 EVERY_METRIC = "every metric"
 
 
