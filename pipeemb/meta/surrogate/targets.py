@@ -52,7 +52,7 @@ class Targets:
 
 
 def ranks_among(losses: np.ndarray, is_random: np.ndarray) -> np.ndarray:
-    """The share of the random draws that beat each loss, so that trying many good pipelines shifts no rank."""
+    """The share of the random draws that beat each loss: trying many good pipelines shifts no rank."""
     scored = np.isfinite(losses)
     reference = np.sort(
         losses[scored & is_random if (scored & is_random).sum() >= _FEWEST_RANDOM else scored]

@@ -47,7 +47,7 @@ class Plain(nn.Module):
 
 
 class _Datasets(nn.Module):
-    """A vector for each metric and dataset: the sum of a common one, the metric's, the dataset's and its own."""
+    """A vector for each metric and dataset: the sum of the metric's, the dataset's and its own."""
 
     def __init__(self, targets: Targets) -> None:
         super().__init__()
