@@ -1,4 +1,4 @@
-"""Meta-knowledge: what is known of each predictor's loss on each dataset."""
+"""Meta-knowledge: the losses of whole pipelines on past datasets, and the tables by predictor."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeemb.errors import PipeembError
-from pipeemb.files import PathLike, write_text
-from pipeemb.progress import note
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.files import PathLike
+from pipeemb.meta import storage
+from pipeemb.meta.measurements import by_predictor, checked, metrics_of, no_measurements, tidy
+from pipeemb.meta.storage import LOSS_IN
+from pipeemb.pipeline import Pipeline
+from pipeemb.space import Space
 
-FORMAT_VERSION = 1
 TOTAL_LOSS = {"fraction": 1.0, "percent": 100.0}
 UNITS = (*TOTAL_LOSS, "raw")
 BASES = ("systematic", "opportunistic", "mixed")
-RATES = ("error", "balanced_error", "f1")
+RATES = ("error", "balanced_error", "f1", "roc_auc", "average_precision")
 
 # Each column of `Knowledge.rows`, with the value that it has where a table does not say.
 DEFAULTS: dict[str, Any] = {
@@ -30,20 +33,25 @@ DEFAULTS: dict[str, Any] = {
     "protocol": "",  # how the row was measured, such as "rows=1000 folds=10 seed=0"
 }
 _CELL = ["dataset", "predictor"]
+_PROBES = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Knowledge:
-    """`rows` holds the evaluations. The other tables derive from it, with a row a dataset and a column a
-    predictor, in the table's own unit.
+    """Losses on past datasets: of whole pipelines in `measurements`, and by predictor in `rows`.
+
+    The other tables derive from `rows`, with a row a dataset and a column a predictor, in the table's own
+    unit.
     """
 
-    rows: pd.DataFrame
+    stated: pd.DataFrame  # the rows that were given by predictor; `rows` adds the view of whole pipelines
     metric: str
     unit: str
     base: str | None = None
     signatures: Mapping[str, str] = field(default_factory=dict)
     name: str = "the knowledge"
+    space: Space | None = None  # of the whole pipelines, if there are any
+    measurements: pd.DataFrame = field(default_factory=no_measurements)
 
     @classmethod
     def from_rows(
@@ -56,21 +64,77 @@ class Knowledge:
         name: str = "the knowledge",
     ) -> "Knowledge":
         """From a table of `dataset`, `predictor`, `loss`, and any other columns among `DEFAULTS`."""
-        if lacking := [column for column in (*_CELL, "loss") if column not in rows]:
-            raise PipeembError(f"{name}: the rows have no column {lacking[0]!r}. Add it.")
-        full = rows.reindex(columns=[*_CELL, *DEFAULTS]).reset_index(drop=True)
-        for column in full:
-            default = DEFAULTS.get(column, "")
-            values = full[column].astype(object).where(full[column].notna() & (full[column] != ""), default)
-            full[column] = values.astype(type(default))
-        full["loss"] = full["loss"].where((full["status"] == "ok") & np.isfinite(full["loss"]))
+        full = completed(rows, name)
         if full.loc[full["role"] == "predictor", "loss"].isna().all():
             raise PipeembError(
                 f"{name}: no predictor has a loss on any dataset, so there is nothing to learn."
             )
-        known = set(full["dataset"])
-        signed = {dataset: text for dataset, text in (signatures or {}).items() if dataset in known}
-        return cls(full, metric, unit or _unit_of(full["loss"], metric), base, signed, name)
+        signed = _among(signatures, full["dataset"].unique())
+        return cls(full, metric, unit or unit_of(full["loss"], metric), base, signed, name)
+
+    @classmethod
+    def from_measurements(
+        cls,
+        table: pd.DataFrame,
+        space: Space,
+        metric: str = "error",
+        signatures: Mapping[str, str] | None = None,
+        *,
+        rows: pd.DataFrame | None = None,
+        base: str | None = "systematic",
+        name: str = "the knowledge",
+    ) -> "Knowledge":
+        """From a table of `dataset`, `pipeline` (of `space`, or its text) and a loss column for each metric.
+
+        It may also have `status`, `seconds`, `rows` and `origin`. `rows` adds rows as `from_rows` takes them.
+        """
+        measurements = checked(table, space, metric, name)
+        if measurements[metric].isna().all():
+            raise PipeembError(f"{name}: no pipeline has a loss on any dataset, so there is nothing to learn.")
+        stated = no_rows() if rows is None else completed(rows, name)
+        signed = _among(signatures, [*stated["dataset"].unique(), *measurements["dataset"].unique()])
+        unit = unit_of(measurements[metric], metric)
+        return cls(stated, metric, unit, base, signed, name, space, measurements)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that `in_metric` offers."""
+        return list(dict.fromkeys([self.metric, *metrics_of(self.measurements)]))
+
+    def in_metric(self, metric: str) -> "Knowledge":
+        """The same knowledge by another of its metrics, less the rows that were not measured in that one."""
+        if metric == self.metric:
+            return self
+        if metric not in self.metrics:
+            raise unknown(f"metric of {self.name}", metric, self.metrics)
+        losses = self.stated.get(LOSS_IN + metric, pd.Series(np.nan, self.stated.index))
+        stated = self.stated.assign(loss=losses, order=np.nan)[losses.notna()]
+        return replace(self, stated=stated, metric=metric, unit=unit_of(self.measurements[metric], metric))
+
+    @cached_property
+    def pipelines(self) -> dict[str, Pipeline]:
+        """The pipeline behind each text in `measurements`."""
+        texts = self.measurements["pipeline"].cat.categories
+        return {text: self.space.parse(text) for text in texts} if self.space else {}
+
+    def covers(self, space: Space) -> bool:
+        """Whether it holds whole pipelines of this space, or of one that is mostly the same."""
+        if self.space is None or self.space.key == space.key:
+            return self.space is not None
+        pairs = ((space, self.space), (self.space, space))
+        return any(
+            np.mean([pipeline in other for pipeline in one.sample(_PROBES, stratified=True)]) >= 0.5
+            for one, other in pairs
+        )
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The evaluations by predictor. Where none is stated, the predictor's whole pipelines give one."""
+        if self.measurements.empty:
+            return self.stated
+        view = completed(by_predictor(self.measurements, self.metric), self.name)
+        given = pd.MultiIndex.from_frame(self.stated.loc[self.stated["role"] == "predictor", _CELL])
+        return pd.concat([self.stated, view[~pd.MultiIndex.from_frame(view[_CELL]).isin(given)]], ignore_index=True)
 
     @cached_property
     def evaluations(self) -> pd.DataFrame:
@@ -81,7 +145,8 @@ class Knowledge:
 
     @cached_property
     def datasets(self) -> list[str]:
-        return list(self.evaluations["dataset"].unique())
+        stated = self.stated.loc[self.stated["role"] == "predictor", "dataset"]
+        return list(dict.fromkeys([*stated.unique(), *self.measurements["dataset"].unique()]))
 
     @cached_property
     def predictors(self) -> list[str]:
@@ -151,99 +216,72 @@ class Knowledge:
         cells = self.evaluations[_CELL].drop_duplicates()
         present = pd.MultiIndex.from_frame(rows.loc[rows["role"] == "predictor", _CELL])
         emptied = cells[~pd.MultiIndex.from_frame(cells).isin(present)]
-        return replace(self, rows=pd.concat([rows, emptied.assign(**DEFAULTS)], ignore_index=True))
+        return self.by_predictor(pd.concat([rows, emptied.assign(**DEFAULTS)], ignore_index=True))
+
+    def by_predictor(self, rows: pd.DataFrame | None = None) -> "Knowledge":
+        """The view by predictor alone, without the whole pipelines."""
+        stated = self.rows if rows is None else rows
+        return replace(self, stated=stated, space=None, measurements=no_measurements())
 
     def only(self, predictors: Iterable[str]) -> "Knowledge":
         """These predictors alone, ranked among themselves. Stored landmarkers stay."""
-        kept = self.rows["predictor"].isin(list(predictors)) | (self.rows["role"] == "landmarker")
-        return replace(self, rows=self.rows[kept])
+        names, stated, measured = list(predictors), self.stated, self.measurements
+        stated = stated[stated["predictor"].isin(names) | (stated["role"] == "landmarker")]
+        return replace(self, stated=stated, measurements=tidy(measured[measured["predictor"].isin(names)]))
 
     def without(self, datasets: Iterable[str]) -> "Knowledge":
         """The same, less these datasets."""
-        gone = set(datasets)
-        signatures = {name: text for name, text in self.signatures.items() if name not in gone}
-        return replace(self, rows=self.rows[~self.rows["dataset"].isin(gone)], signatures=signatures)
+        gone = [datasets] if isinstance(datasets, str) else list(datasets)
+        if not gone:
+            return self
+        return replace(
+            self,
+            stated=self.stated[~self.stated["dataset"].isin(gone)],
+            signatures={name: text for name, text in self.signatures.items() if name not in gone},
+            measurements=tidy(self.measurements[~self.measurements["dataset"].isin(gone)]),
+        )
 
     def save(self, path: PathLike) -> None:
-        """Write the long CSV form. What holds for a whole file or dataset stands in its first row only."""
-        table = self.rows.reset_index(drop=True)
-        unused = [column for column, default in DEFAULTS.items() if table[column].isin([default]).all()]
-        table = table.drop(columns=unused).assign(seconds=table["seconds"].round(4))
-        if "protocol" in table:
-            uniform = table.groupby("dataset")["protocol"].transform("nunique") == 1
-            table["protocol"] = table["protocol"].mask(uniform & table["dataset"].duplicated())
-        facts = {"version": str(FORMAT_VERSION), "metric": self.metric, "unit": self.unit, "base": self.base}
-        table = table.assign(**{column: pd.Series([value], dtype=object) for column, value in facts.items()})
-        table["signature"] = table["dataset"].drop_duplicates().map(dict(self.signatures))
-        for column in table.select_dtypes(["object", "str"]):
-            # A leading quote keeps a spreadsheet from running a name as a formula. Reading takes it off.
-            table[column] = table[column].astype("str").str.replace(r"^([=+\-@'])", r"'\1", regex=True)
-        write_text(path, table.to_csv(index=False, lineterminator="\n", float_format="%.7g"))
+        """Write the long CSV form, compressed if the name ends in .gz or .xz."""
+        defaults = {name: value for name, value in DEFAULTS.items() if name != "seconds"}
+        unused = [name for name, value in defaults.items() if self.stated[name].isin([value]).all()]
+        facts = {"metric": self.metric, "unit": self.unit, "base": self.base}
+        space = self.space if len(self.measurements) else None
+        storage.write(path, self.stated.drop(columns=unused), self.measurements, space, self.signatures, facts)
 
     def __repr__(self) -> str:
-        size = f"{len(self.predictors)} predictors on {len(self.datasets)} datasets"
-        return f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size}>"
+        pipelines = len(self.measurements["pipeline"].cat.categories)
+        size = f"{pipelines:,} pipelines" if pipelines else f"{len(self.predictors)} predictors"
+        return f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size} on {len(self.datasets)} datasets>"
 
 
-def _unit_of(losses: pd.Series, metric: str) -> str:
+def completed(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Rows by predictor with all the columns of `DEFAULTS`, and their losses in other metrics."""
+    if lacking := [column for column in (*_CELL, "loss") if column not in rows]:
+        raise PipeembError(f"{name}: the rows have no column {lacking[0]!r}. Add it.")
+    full = rows.reindex(columns=[*_CELL, *DEFAULTS]).reset_index(drop=True)
+    for column in full:
+        default = DEFAULTS.get(column, "")
+        values = full[column].astype(object)
+        full[column] = values.where(values.notna() & (values != ""), default).astype(type(default))
+    full["loss"] = full["loss"].where((full["status"] == "ok") & np.isfinite(full["loss"]))
+    others = [column for column in rows if str(column).startswith(LOSS_IN) and rows[column].notna().any()]
+    return full.assign(**{column: rows[column].to_numpy(float) for column in others})
+
+
+def no_rows() -> pd.DataFrame:
+    return completed(pd.DataFrame(columns=[*_CELL, "loss"]), "")
+
+
+def _among(signatures: Mapping[str, str] | None, datasets: Iterable[str]) -> dict[str, str]:
+    known = set(datasets)
+    return {dataset: text for dataset, text in (signatures or {}).items() if dataset in known}
+
+
+def unit_of(losses: pd.Series, metric: str) -> str:
     if metric not in RATES or losses.min() < 0 or losses.max() > 100:
         return "raw"
     return "percent" if losses.max() > 1 else "fraction"
-
-
-def write_knowledge(
-    path: PathLike,
-    rows: pd.DataFrame,
-    metric: str = "error",
-    signatures: Mapping[str, str] | None = None,
-    base: str = "systematic",
-) -> None:
-    Knowledge.from_rows(rows, metric, signatures, base).save(path)
-
-
-def merge_knowledge(tables: Iterable[Knowledge]) -> Knowledge:
-    """One table of all the datasets. Searches of a dataset add up; otherwise a later result replaces one."""
-    first, *others = tables
-    for other in others:
-        first = _merge(first, other)
-    return first
-
-
-def _merge(old: Knowledge, new: Knowledge) -> Knowledge:
-    if (old.metric, old.unit) != (new.metric, new.unit):
-        raise PipeembError(
-            f"{old.name} holds {old.metric} ({old.unit}), and {new.name} holds {new.metric} ({new.unit}). "
-            "Tables merge only where metric and unit agree."
-        )
-    for dataset in old.signatures.keys() & new.signatures.keys():
-        if old.signatures[dataset] != new.signatures[dataset]:
-            raise PipeembError(
-                f"{old.name} and {new.name} each have a dataset {dataset!r}, with other content. Rename one."
-            )
-    if uneven := sorted(set(old.predictors) ^ set(new.predictors)):
-        note(f"Only one of {old.name} and {new.name} has {listing(uneven)}; the gaps count as total loss.")
-    kept = old.rows
-    if not old.base == new.base == "opportunistic":
-        old_cells, new_cells = (pd.MultiIndex.from_frame(k.rows[[*_CELL, "role"]]) for k in (old, new))
-        kept = kept[~old_cells.isin(new_cells)]
-    if old.base != new.base:
-        # Among mixed rows a failed fold no longer voids its cross-validation, so void it now.
-        kept, new = _voided(kept, old.base), replace(new, rows=_voided(new.rows, new.base))
-    return Knowledge(
-        pd.concat([kept, new.rows], ignore_index=True),
-        old.metric,
-        old.unit,
-        old.base if old.base == new.base else "mixed",
-        {**old.signatures, **new.signatures},
-        f"{old.name} + {new.name}",
-    )
-
-
-def _voided(rows: pd.DataFrame, base: str | None) -> pd.DataFrame:
-    if base != "systematic":
-        return rows
-    whole = rows["loss"].notna().groupby([rows[key] for key in (*_CELL, "role")]).transform("all")
-    return rows.assign(loss=rows["loss"].where(whole))
 
 
 def listing(names: Iterable[str], most: int = 30) -> str:

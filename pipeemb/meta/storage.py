@@ -1,0 +1,87 @@
+"""The knowledge file: one long CSV table, in which nothing is said twice."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pipeemb.errors import PipeembError
+from pipeemb.files import PathLike, atomic
+from pipeemb.meta.measurements import LABELS, NUMBERS, metrics_of, tidy
+from pipeemb.space import Space
+
+FORMAT_VERSION = 2
+LOSS_IN = "loss:"  # with a metric's name, heads the losses in that metric
+_ONCE_A_PIPELINE = ("pipeline", "predictor")
+_FORMULA = r"[=+\-@']"
+
+
+def write(
+    path: PathLike,
+    stated: pd.DataFrame,
+    measurements: pd.DataFrame,
+    space: Space | None,
+    signatures: Mapping[str, str],
+    facts: Mapping[str, str | None],
+) -> None:
+    """Knowledge without whole pipelines is written as version 1, which is all that it needs."""
+    table = _stored(stated, measurements) if space else stated.reset_index(drop=True)
+    table = table.assign(seconds=table["seconds"].round(4))
+    if "protocol" in table:
+        uniform = table.groupby("dataset")["protocol"].transform("nunique") == 1
+        table["protocol"] = table["protocol"].mask(uniform & table["dataset"].duplicated())
+    facts = {"version": str(FORMAT_VERSION if space else 1), **facts}
+    facts |= {"space": json.dumps(space.to_dict())} if space else {}
+    table = table.assign(**{column: pd.Series([value], dtype=object) for column, value in facts.items()})
+    table["signature"] = table["dataset"].drop_duplicates().map(dict(signatures))
+    for column in table.select_dtypes(["object", "str"]):
+        # A leading quote keeps a spreadsheet from running a name as a formula. Reading takes it off.
+        table[column] = table[column].astype("str").str.replace(f"^({_FORMULA})", r"'\1", regex=True)
+    # No time stamp, so that the same knowledge gives the same bytes.
+    compression: Any = {"method": "gzip", "mtime": 0} if Path(path).suffix == ".gz" else "infer"
+    with atomic(path) as scratch:
+        table.to_csv(scratch, index=False, lineterminator="\n", float_format="%.7g", compression=compression)
+
+
+def _stored(stated: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
+    """Whole pipelines follow the other rows. Each has a number, and its text stands in its first row."""
+    table = measurements.rename(columns={name: LOSS_IN + name for name in metrics_of(measurements)})
+    table["number"] = pd.array(pd.factorize(table["pipeline"])[0], "Int64")
+    again = table["number"].duplicated()
+    table["protocol"] = table["protocol"].mask(table.duplicated(["dataset", "protocol"]))
+    for column in LABELS:
+        table[column] = (table[column].mask(again) if column in _ONCE_A_PIPELINE else table[column]).astype("str")
+    table = table.rename(columns={"protocol": "pipeline_protocol"}).assign(role="pipeline")
+    return pd.concat([stated, table], ignore_index=True)
+
+
+def unquoted(column: pd.Series) -> pd.Series:
+    return column.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+
+
+def holds_numbers(column: str) -> bool:
+    return column.startswith(LOSS_IN) or column in (*NUMBERS, "loss", "order", "number")
+
+
+def read_measurements(table: pd.DataFrame, space: str | None, where: str) -> tuple[pd.DataFrame, Space]:
+    """From the rows that `_stored` wrote, with text as categories. No pipeline is parsed."""
+    try:
+        definition = json.loads(space or "")
+        named = table[table["pipeline"] != ""].drop_duplicates("number")
+        places = pd.Index(named["number"]).get_indexer(table["number"])
+        protocols = table[table["pipeline_protocol"] != ""]
+    except (KeyError, ValueError, RecursionError):
+        raise PipeembError(
+            f"{where}: its whole pipelines need the columns number, pipeline and space. Make the file again."
+        ) from None
+    if (places < 0).any():
+        line = table.index[places < 0][0]
+        raise PipeembError(f"{where}:{line}: no row gives this pipeline's text. Restore the deleted rows.")
+    columns = {column: named[column].array.take(places) for column in _ONCE_A_PIPELINE}
+    by_dataset = dict(zip(protocols["dataset"], protocols["pipeline_protocol"], strict=True))
+    columns["protocol"] = table["dataset"].map(by_dataset)
+    losses = {column: column.removeprefix(LOSS_IN) for column in table if column.startswith(LOSS_IN)}
+    table = table[[*table.columns.intersection([*LABELS, *NUMBERS]), *losses]].assign(**columns)
+    return tidy(table.rename(columns=losses)), Space.from_dict(definition)
