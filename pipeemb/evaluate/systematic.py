@@ -16,7 +16,7 @@ from pipeemb.evaluate.metrics import metric_named
 from pipeemb.evaluate.registry import component
 from pipeemb.evaluate.workers import Workers
 from pipeemb.files import PathLike
-from pipeemb.meta import Knowledge, read_knowledge, write_knowledge
+from pipeemb.meta import Knowledge, read_knowledge
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.progress import note, progress
 
@@ -133,4 +133,4 @@ class _Ledger:
         self.rows += [cell | result._asdict() | {"protocol": self.protocol} for result in results]
 
     def save(self) -> None:
-        write_knowledge(self.path, pd.DataFrame(self.rows), self.metric, self.signatures)
+        Knowledge.from_rows(pd.DataFrame(self.rows), self.metric, self.signatures).save(self.path)

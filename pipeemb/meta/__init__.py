@@ -2,7 +2,8 @@
 
 from pipeemb.meta.culling import Culling, cull
 from pipeemb.meta.identity import recognise
-from pipeemb.meta.knowledge import Knowledge, merge_knowledge, write_knowledge
+from pipeemb.meta.knowledge import Knowledge
+from pipeemb.meta.merging import merge_knowledge
 from pipeemb.meta.opportunistic import knowledge_from_trials
 from pipeemb.meta.reading import read_knowledge, shipped_knowledge
 from pipeemb.meta.regret import challenge, random_culling_loss
@@ -24,5 +25,4 @@ __all__ = [
     "read_knowledge",
     "recognise",
     "shipped_knowledge",
-    "write_knowledge",
 ]

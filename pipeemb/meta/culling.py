@@ -1,7 +1,7 @@
 """Choosing the k predictors that a search keeps."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
 
@@ -13,10 +13,10 @@ from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
 from pipeemb.meta.identity import about_target, oracle_row
 from pipeemb.meta.knowledge import Knowledge, listing
-from pipeemb.meta.reading import read_knowledge
 from pipeemb.meta.regret import challenge, require_k
 from pipeemb.meta.similarity import Landmarks, closeness, correlations, landmarks_of
-from pipeemb.meta.strategies import CULLING_KINDS, Strategy, default_k, parse_strategy
+from pipeemb.meta.strategies import CULLING_KINDS, Strategy, default_k, knowledge_for, parse_strategy
+from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
 
@@ -36,6 +36,8 @@ class Culling:
     left_out: list[str]  # rows about the target, which the strategy did not see
     nearest: str | None = None  # the dataset that was followed, or that weighed most
     seconds: float = 0.0  # spent on landmarking, which comes out of a time budget
+    space: Space | None = None  # the smaller space, if the whole one is known
+    first: list[Pipeline] = field(default_factory=list, repr=False)  # good pipelines to try first
 
     def table(self) -> pd.DataFrame:
         """Every predictor, best first, with its score and whether it was kept."""
@@ -54,6 +56,7 @@ def cull(
     landmarkers: Sequence[str] | Mapping[str, float] | None = None,
     include_target: bool = False,
     downweight_easy: bool = False,
+    metric: str | None = None,
     seed: int = 0,
 ) -> Culling:
     """Keep `k` predictors for `dataset`, a Dataset or a name in the table.
@@ -63,7 +66,7 @@ def cull(
     weights each dataset by its challenge. `landmarkers` names columns of the table, or maps them to the
     target's own losses.
     """
-    plan, whole = parse_strategy(strategy, k), read_knowledge(knowledge)
+    plan, whole = parse_strategy(strategy, k), knowledge_for(space, None, [knowledge], metric)
     if not plan.culls:
         raise PipeembError(
             f"{plan.name} culls nothing before a search; run it with `pipeemb compare`. "
@@ -89,9 +92,10 @@ def cull(
     reason += f"; left out as the target: {listing(left_out)}" if left_out else ""
     ranking, scores = list(choice.scores.index), choice.scores.dropna().to_dict()
     seconds = marks.seconds if marks else 0.0
-    return Culling(
+    kept = Culling(
         plan.name, ranking[:k], ranking, reason, choice.measure, scores, left_out, choice.nearest, seconds
     )
+    return replace(kept, space=space and space.restrict(kept))
 
 
 class _Choice(NamedTuple):

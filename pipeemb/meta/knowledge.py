@@ -90,7 +90,9 @@ class Knowledge:
         """
         measurements = checked(table, space, metric, name)
         if measurements[metric].isna().all():
-            raise PipeembError(f"{name}: no pipeline has a loss on any dataset, so there is nothing to learn.")
+            raise PipeembError(
+                f"{name}: no pipeline has a loss on any dataset, so there is nothing to learn."
+            )
         stated = no_rows() if rows is None else completed(rows, name)
         signed = _among(signatures, [*stated["dataset"].unique(), *measurements["dataset"].unique()])
         unit = unit_of(measurements[metric], metric)
@@ -134,7 +136,9 @@ class Knowledge:
             return self.stated
         view = completed(by_predictor(self.measurements, self.metric), self.name)
         given = pd.MultiIndex.from_frame(self.stated.loc[self.stated["role"] == "predictor", _CELL])
-        return pd.concat([self.stated, view[~pd.MultiIndex.from_frame(view[_CELL]).isin(given)]], ignore_index=True)
+        return pd.concat(
+            [self.stated, view[~pd.MultiIndex.from_frame(view[_CELL]).isin(given)]], ignore_index=True
+        )
 
     @cached_property
     def evaluations(self) -> pd.DataFrame:
@@ -151,10 +155,6 @@ class Knowledge:
     @cached_property
     def predictors(self) -> list[str]:
         return list(self.evaluations["predictor"].unique())
-
-    @property
-    def has_folds(self) -> bool:
-        return bool((self.evaluations["fold"] != "").all())
 
     @cached_property
     def losses(self) -> pd.DataFrame:
@@ -247,12 +247,16 @@ class Knowledge:
         unused = [name for name, value in defaults.items() if self.stated[name].isin([value]).all()]
         facts = {"metric": self.metric, "unit": self.unit, "base": self.base}
         space = self.space if len(self.measurements) else None
-        storage.write(path, self.stated.drop(columns=unused), self.measurements, space, self.signatures, facts)
+        storage.write(
+            path, self.stated.drop(columns=unused), self.measurements, space, self.signatures, facts
+        )
 
     def __repr__(self) -> str:
         pipelines = len(self.measurements["pipeline"].cat.categories)
         size = f"{pipelines:,} pipelines" if pipelines else f"{len(self.predictors)} predictors"
-        return f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size} on {len(self.datasets)} datasets>"
+        return (
+            f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size} on {len(self.datasets)} datasets>"
+        )
 
 
 def completed(rows: pd.DataFrame, name: str) -> pd.DataFrame:

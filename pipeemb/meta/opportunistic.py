@@ -1,12 +1,15 @@
 """Knowledge as a by-product: the evaluations of past searches, credited to their predictors."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
 from pipeemb.meta.knowledge import RATES, Knowledge, listing
+from pipeemb.meta.measurements import labels_of
+from pipeemb.meta.scores import SCORES
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
@@ -29,7 +32,7 @@ def knowledge_from_trials(
     """
     searches = [trials] if isinstance(trials, Trials) else list(trials)
     runs = [(search, run) for search in searches for run in search.runs.values()]
-    metrics = {metric or _metric(run) for _, run in runs}
+    metrics = {metric_of(run, metric) for _, run in runs}
     if len(metrics) != 1:
         raise PipeembError(f"The runs must share one metric, and have: {listing(sorted(metrics)) or 'none'}.")
     tables, signatures, untried = [], dict[str, str](), dict[tuple[str, str], None]()
@@ -40,8 +43,7 @@ def knowledge_from_trials(
                 f"The runs are on two different datasets named {name!r}. Read each with a name."
             )
         table = _evaluations(search, run).assign(dataset=name)
-        if run.maximised and metric in RATES:
-            table["loss"] += 100 if table["loss"].min() < -1 else 1  # from a negated score
+        table["loss"] = as_losses(table["loss"], run, metric_of(run, metric))
         tables.append(table)
         untried |= dict.fromkeys((name, predictor) for predictor in search.space.predictors)
     rows = pd.concat(tables)
@@ -58,8 +60,33 @@ def knowledge_from_trials(
     return knowledge if multi_component else knowledge.single_component()
 
 
-def _metric(run: Run) -> str:
-    return run.info.get("metric") or (f"negated {run.metric}" if run.maximised else run.metric)
+def metric_of(run: Run, given: str | None) -> str:
+    """The name of a run's losses. A known score goes by the name of the loss that it is turned into."""
+    if given or run.info.get("metric"):
+        return SCORES.get(given or "", given or run.info["metric"])
+    plain = re.sub(r"^((mean|test|val|valid|validation|cv)_)+| \(.*", "", run.metric.casefold())
+    if run.maximised:
+        return SCORES.get(plain, f"negated {run.metric}")
+    return (
+        plain
+        if plain in (*RATES, "log_loss")
+        else "error"
+        if run.info.get("tool") == "table" and plain == "loss"
+        else run.metric
+    )
+
+
+def as_losses(losses: pd.Series, run: Run, metric: str) -> pd.Series:
+    """A run's losses, in which a negated score has become the distance from the perfect one."""
+    return losses + (100 if losses.min() < -1 else 1) if run.maximised and metric in RATES else losses
+
+
+def measurements_of(trials: Trials, datasets: Mapping[str, str]) -> pd.DataFrame:
+    """A row for each run and pipeline, given each run's dataset."""
+    results = trials.by_pipeline()
+    codes, ids = pd.factorize(results["pipeline_id"])
+    labels = labels_of([trials.pipelines[pipeline_id] for pipeline_id in ids], codes)
+    return results[["status", "loss", "seconds"]].assign(dataset=results["run"].map(datasets), **labels)
 
 
 def _identity(run: Run, dataset: Dataset | str | None) -> tuple[str, str | None]:

@@ -1,7 +1,9 @@
 """Knowledge from CSV: our own files, and other people's wide and long tables."""
 
+import os
 import re
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,20 @@ from pipeemb.data.signature import Signature
 from pipeemb.data.table import read_table
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
-from pipeemb.meta.knowledge import BASES, FORMAT_VERSION, UNITS, Knowledge, listing
+from pipeemb.importers.plain_table import _is_result as is_result
+from pipeemb.meta import storage
+from pipeemb.meta.knowledge import BASES, DEFAULTS, RATES, UNITS, Knowledge, completed, listing, unit_of
+from pipeemb.meta.pipeline_tables import from_matrix, from_parameters, from_texts, read_numbers
+from pipeemb.meta.scores import SCORES, is_score, require_losses
 from pipeemb.progress import note
 from pipeemb.shipped import MODELS
+from pipeemb.space import Space, load_space
 
 _SUFFIX = ".knowledge.csv"
+_DESCRIPTIONS = "pipelines.*"  # beside a table with a column for each pipeline
+_CELL = ("dataset", "predictor")
+_NAMES = [*_CELL, "fold", "protocol", "pipeline"]
+_MEASURED = (*RATES, "origin", "rows", "cause")
 _SYNONYMS = {
     "dataset": ("dataset", "data_set", "dataset_name", "dataset_id", "data", "task", "task_id"),
     "predictor": ("predictor", "algorithm", "classifier", "model", "learner", "estimator", "method"),
@@ -28,7 +39,13 @@ _LOSSES = {
     **dict.fromkeys(("error", "error_rate", "mean_error"), "error"),
     **{name: name for name in ("balanced_error", "log_loss", "accuracy", "balanced_accuracy")},
 }
-_SCORES = {"accuracy": "error", "balanced_accuracy": "balanced_error"}
+# What a long table by predictor may hold beside its results. Any other column is a parameter.
+_NO_PARAMETER = re.compile(
+    "|".join(
+        [*_SYNONYMS, *_LOSSES, *DEFAULTS, "version|metric|unit|base|signature|loss:.*|seed|repeat|n|count"]
+    )
+    + "|(.*_)?(min|max|std|sd|se|var|median|rank|score)|(note|comment|remark)s?|date|run"
+)
 _CHOICES = {
     "role": ("predictor", "landmarker"),
     "pipelines": ("single", "multi", "all"),
@@ -39,41 +56,156 @@ _SUMMARY = re.compile(r"total|sum|mean|average|avg|median", re.IGNORECASE)
 
 
 def shipped_knowledge() -> list[str]:
-    return sorted(path.name.removesuffix(_SUFFIX) for path in MODELS.glob(f"*{_SUFFIX}"))
+    return sorted(_shipped_files())
+
+
+def _shipped_files() -> dict[str, Path]:
+    return {path.name.partition(_SUFFIX)[0]: path for path in MODELS.glob(f"*{_SUFFIX}*")}
 
 
 def read_knowledge(
     source: PathLike | Knowledge,
     *,
     metric: str | None = None,
+    space: Any = None,
     order: PathLike | None = None,
     decimal: str | None = None,
 ) -> Knowledge:
-    """Read a shipped name, a wide table (a row a dataset, a column a predictor) or a long one.
+    """Read a shipped name, a saved file, or a table of losses by predictor or with a column per parameter.
 
-    `metric` names the values of a table that does not say: error rates by default, and "accuracy" is turned
-    into error. `order` is a wide table of ranks that separates losses which were rounded alike.
+    `metric` chooses among a file's metrics, or names the values of a table that does not say: error rates by
+    default, and "accuracy" is turned into error. `space` holds a table's pipelines, in place of an inferred
+    one. `order` is a wide table of ranks that separates losses which were rounded alike.
     """
     if isinstance(source, Knowledge):
-        return source
-    is_shipped = source in shipped_knowledge()
-    path = MODELS / f"{source}{_SUFFIX}" if is_shipped else Path(source)
+        return source.in_metric(metric) if metric else source
+    if not isinstance(source, str | os.PathLike):
+        raise PipeembError(f"A {type(source).__name__} is no knowledge. Give a shipped name or a path.")
+    if source in _shipped_files():
+        knowledge = read_knowledge(_read_shipped(str(source)), metric=metric)
+    else:
+        path = Path(source)
+        knowledge = _read(_table_in(path), path.name, metric, space and load_space(space), decimal)
+    return _with_order(knowledge, order) if order else knowledge
+
+
+@lru_cache
+def _read_shipped(name: str) -> Knowledge:
+    return _read(_shipped_files()[name], name, None, None, None)
+
+
+def _table_in(path: Path) -> Path:
+    """The file itself, or a folder's one table of losses."""
     if not path.exists():
         raise PipeembError(
             f"{path}: no such file. Give a CSV file, or one of: {', '.join(shipped_knowledge())}."
         )
-    table = read_table(path)
+    if not path.is_dir():
+        return path
+    tables = [file for file in path.glob("*.csv*") if not file.match(_DESCRIPTIONS)]
+    if len(tables) != 1:
+        raise PipeembError(f"{path}: the folder has {len(tables)} CSV tables of losses. Name one file.")
+    return tables[0]
+
+
+def _read(path: Path, name: str, metric: str | None, space: Space | None, decimal: str | None) -> Knowledge:
+    table = storage.read_quickly(path)
+    table = read_table(path) if table is None else table
     if table.empty:
         raise PipeembError(f"{path}: the table has a header and no rows.")
-    numbers = Numbers(table, str(path), decimal)
-    name = str(source) if is_shipped else path.name
-    long = table.rename(columns=_standard_names(table.columns))
-    if "predictor" in long.columns[1:] or {"predictor", "dataset"} <= set(long.columns):
-        knowledge = _from_long(long, numbers, metric, name)
-    else:
-        rows = _from_wide(table, numbers)
-        knowledge = _knowledge(rows, table, metric, base=None, name=name)
-    return _with_order(knowledge, order) if order else knowledge
+    numbers = Numbers(table.iloc[:200, :50].astype(object), str(path), decimal)
+    names = _standard_names(table.columns)
+    meanings = list(names.values())
+    if {"version", "space"} <= set(meanings):
+        return read_knowledge(_from_stored(table, numbers, name), metric=metric)
+    if "dataset" in meanings and (columns := _parameter_columns(table, names)):
+        if list(columns.values()) == ["pipeline"] and table[next(iter(columns))].str.contains("=").any():
+            return _from_texts(table.rename(columns=names), numbers, name, metric, space)
+        dataset, predictor = (next((n for n in names if names[n] == each), None) for each in _CELL)
+        return from_parameters(
+            table.rename(columns={dataset: "dataset"}), str(path), name, metric, space, predictor
+        )
+    if "predictor" in meanings[1:] or set(_CELL) <= set(meanings):
+        return _from_long(table.rename(columns=names), numbers, metric, name)
+    for other in sorted(set(path.parent.glob(_DESCRIPTIONS)) - {path}):
+        if (
+            other.suffixes[0] == ".csv"
+            and table.columns[1:].isin((rows := read_table(other)).iloc[:, 0]).all()
+        ):
+            stated = _LOSSES.get(path.name.partition(".")[0])
+            knowledge = from_matrix(table, numbers, rows, str(other), name, metric or stated, space)
+            return knowledge if metric or stated else _checked(knowledge)
+    return _knowledge(_from_wide(table, numbers), table, metric, base=None, name=name)
+
+
+def _parameter_columns(table: pd.DataFrame, names: dict[str, str]) -> dict[str, str]:
+    """The columns that tell whole pipelines apart, in a table with a row for each evaluation."""
+    keys = [column for column, meaning in names.items() if meaning in (*_CELL, "fold", "role", "pipelines")]
+    scored = any(
+        meaning in _LOSSES or is_result(column) for column, meaning in names.items() if meaning != "mean"
+    )
+    if not scored or not table.duplicated(keys).any():
+        return {}
+    named = {column: meaning for column, meaning in names.items() if column not in table.attrs["unnamed"]}
+    return {
+        column: meaning
+        for column, meaning in named.items()
+        if not _NO_PARAMETER.fullmatch(meaning) and not is_result(column) and meaning not in _MEASURED
+    }
+
+
+def _from_texts(
+    table: pd.DataFrame, numbers: Numbers, name: str, metric: str | None, space: Space | None
+) -> Knowledge:
+    losses = [column for column in table if column in (*RATES, "log_loss", "loss", metric)]
+    if not losses:
+        raise PipeembError(f"{numbers.where}: no column is headed loss, or named after a metric. Rename one.")
+    columns = [*losses, *table.columns.intersection(["seconds", "rows"])]
+    table = table.assign(**{column: numbers.require(table[column]) for column in columns})
+    return from_texts(table, name, metric or losses[0].replace("loss", "error", losses[0] == "loss"), space)
+
+
+def _from_stored(table: pd.DataFrame, numbers: Numbers, name: str) -> Knowledge:
+    """Format 2: the rows of format 1, and then whole pipelines."""
+    where = numbers.where
+    _require_version(table, where)
+    if lacking := [column for column in (*_CELL, "role", "metric") if column not in table]:
+        raise PipeembError(f"{where}: the column {lacking[0]!r} is gone. Make the file again.")
+    metric, unit, base = (_fact(table, column, where) for column in ("metric", "unit", "base"))
+    values = {
+        column: read_numbers(table[column], numbers) for column in table if storage.holds_numbers(column)
+    }
+    texts = {column: storage.unquoted(table[column]) for column in table.columns.intersection(_NAMES)}
+    table = table.assign(**values, **texts)
+    whole = table["role"] == "pipeline"
+    measurements, space = storage.read_measurements(table[whole], _fact(table, "space", where), where)
+    metric = (metric or "").removeprefix("'")
+    if metric not in measurements:
+        raise PipeembError(f"{where}: the column 'loss:{metric}' is gone. Make the file again.")
+    stated = completed(_with_protocols(table[~whole].assign(loss=table.get("loss"))), name)
+    unit = unit or unit_of(measurements[metric], metric)
+    return Knowledge(stated, metric, unit, base, _signatures(table, where), name, space, measurements)
+
+
+def _require_version(table: pd.DataFrame, where: str) -> str | None:
+    version = _fact(table, "version", where)
+    if version and version.removesuffix(".0") not in map(str, range(1, storage.FORMAT_VERSION + 1)):
+        raise PipeembError(
+            f"{where} is of format version {version}, and this is {storage.FORMAT_VERSION}. Upgrade pipeemb."
+        )
+    return version
+
+
+def _with_protocols(rows: pd.DataFrame) -> pd.DataFrame:
+    if "protocol" not in rows:
+        return rows
+    given = rows["protocol"].astype(object).mask(rows["protocol"] == "")
+    return rows.assign(protocol=given.fillna(given.groupby(rows["dataset"]).transform("first")))
+
+
+def _checked(knowledge: Knowledge) -> Knowledge:
+    require_losses(knowledge)
+    return knowledge
 
 
 def _standard_names(names: pd.Index) -> dict[str, str]:
@@ -86,25 +218,23 @@ def _standard_names(names: pd.Index) -> dict[str, str]:
 
 
 def _knowledge(rows: pd.DataFrame, table: pd.DataFrame, metric: str | None, **facts: Any) -> Knowledge:
-    """Settle what the values are. Ranking accuracies as errors would keep the worst predictors."""
+    """Settle what the values are. Our own files state a base, and hold losses whatever their metric."""
     if not facts.get("unit") and any(cell.endswith("%") for cell in table.to_numpy().ravel()[:1000]):
         facts["unit"] = "percent"
-    knowledge = Knowledge.from_rows(rows, "error" if metric in (None, *_SCORES) else str(metric), **facts)
-    total = knowledge.total_loss
-    if metric is None and knowledge.unit != "raw" and knowledge.losses.min(axis=1).median() > 0.6 * total:
-        raise PipeembError(
-            f"{knowledge.name}: the values look like accuracies, and lower is taken as better. "
-            "Say which they are with --metric accuracy or --metric error."
-        )
-    if metric not in _SCORES:
-        if metric and re.search(r"auc|score|precision|recall|acc", metric) and not facts.get("base"):
+    turned = metric in SCORES and not facts.get("base")
+    knowledge = Knowledge.from_rows(rows, SCORES[str(metric)] if turned else metric or "error", **facts)
+    if metric is None:
+        return _checked(knowledge)
+    if not turned:
+        if is_score(metric) and not facts.get("base"):
             raise PipeembError(
                 f"{knowledge.name}: {metric} is higher when better. Give losses, such as 1 - {metric}."
             )
         return knowledge
-    note(f"{knowledge.name} holds {metric}, which is read as {_SCORES[metric]}.")
-    errors = knowledge.rows.assign(loss=total - knowledge.rows["loss"])
-    return replace(knowledge, rows=errors, metric=_SCORES[metric])
+    note(f"{knowledge.name} holds {metric}, which is turned into a loss by taking it from the perfect score.")
+    return replace(
+        knowledge, stated=knowledge.rows.assign(loss=knowledge.total_loss - knowledge.rows["loss"])
+    )
 
 
 def _from_wide(table: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
@@ -161,18 +291,14 @@ def _from_long(table: pd.DataFrame, numbers: Numbers, metric: str | None, name: 
         raise PipeembError(
             f"{where}: two columns mean {table.columns[table.columns.duplicated()][0]!r}. Keep one."
         )
-    version = _fact(table, "version", where)
-    if version and version.removesuffix(".0") != str(FORMAT_VERSION):
-        raise PipeembError(
-            f"{where} is of format version {version}, and this is {FORMAT_VERSION}. Upgrade pipeemb."
-        )
+    version = _require_version(table, where)
     results = next((column for column in _LOSSES if column in table), None)
     if results is None or "dataset" not in table:
         raise PipeembError(
             f"{where}: a long table needs the columns dataset, predictor, and one of {', '.join(_LOSSES)}."
         )
-    for column in table.columns.intersection(["dataset", "predictor", "fold", "metric", "protocol"]):
-        table[column] = table[column].str.replace(r"^'(?=[=+\-@'])", "", regex=True)
+    for column in table.columns.intersection([*_NAMES, "metric"]):
+        table[column] = storage.unquoted(table[column])
     for column in table.columns.intersection(["status", *_CHOICES]):
         table[column] = table[column].str.casefold()
     table = table[~(table["dataset"].str.fullmatch(_SUMMARY) & (table["predictor"] == ""))]
@@ -180,11 +306,10 @@ def _from_long(table: pd.DataFrame, numbers: Numbers, metric: str | None, name: 
     if not version:
         table = table.assign(**{column: one_spelling(table[column]) for column in ("dataset", "predictor")})
     rows = table.assign(loss=numbers.require(table[results]))
-    for column in table.columns.intersection(["seconds", "order"]):
-        rows[column] = numbers.require(table[column])
-    if "protocol" in rows:
-        given = rows["protocol"].mask(rows["protocol"] == "")
-        rows["protocol"] = given.fillna(given.groupby(rows["dataset"]).transform("first"))
+    for column in table:
+        if column in ("seconds", "order") or column.startswith(storage.LOSS_IN):
+            rows[column] = numbers.require(table[column])
+    rows = _with_protocols(rows)
     if "status" in rows:
         rows["status"] = rows["status"].replace(["success", "complete", "completed", "done"], "ok")
     stated = _fact(table, "metric", where) or _LOSSES[results]
@@ -232,4 +357,4 @@ def _with_order(knowledge: Knowledge, path: PathLike) -> Knowledge:
         raise PipeembError(
             f"{path}: no place is given for {predictor} on {dataset}. Use the table's own order."
         )
-    return replace(knowledge, rows=knowledge.rows.assign(order=order.to_numpy()))
+    return replace(knowledge, stated=knowledge.rows.assign(order=order.to_numpy()))

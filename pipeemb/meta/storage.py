@@ -1,6 +1,7 @@
 """The knowledge file: one long CSV table, in which nothing is said twice."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -52,13 +53,27 @@ def _stored(stated: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
     again = table["number"].duplicated()
     table["protocol"] = table["protocol"].mask(table.duplicated(["dataset", "protocol"]))
     for column in LABELS:
-        table[column] = (table[column].mask(again) if column in _ONCE_A_PIPELINE else table[column]).astype("str")
+        table[column] = (table[column].mask(again) if column in _ONCE_A_PIPELINE else table[column]).astype(
+            "str"
+        )
     table = table.rename(columns={"protocol": "pipeline_protocol"}).assign(role="pipeline")
     return pd.concat([stated, table], ignore_index=True)
 
 
+def read_quickly(path: Path) -> pd.DataFrame | None:
+    """The text cells of a file of whole pipelines as `write` left it, or None for any other file."""
+    try:
+        if not {"version", "space", "number"} <= set(pd.read_csv(path, nrows=0).columns):
+            return None
+        table = pd.read_csv(path, dtype="category", na_filter=False, low_memory=False)
+    except Exception:  # each decompressor has errors of its own, and the general reader names the cause
+        return None
+    return table.set_axis(table.index + 2)
+
+
 def unquoted(column: pd.Series) -> pd.Series:
-    return column.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+    quoted = {cell: cell[1:] for cell in column.unique() if re.match(f"'{_FORMULA}", cell)}
+    return column.map(lambda cell: quoted.get(cell, cell)) if quoted else column
 
 
 def holds_numbers(column: str) -> bool:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.files import PathLike
-from pipeemb.meta.knowledge import Knowledge, merge_knowledge
+from pipeemb.meta.knowledge import Knowledge
+from pipeemb.meta.merging import merge_knowledge
 from pipeemb.meta.reading import read_knowledge, shipped_knowledge
 from pipeemb.space import Space
 
-CULLING_KINDS = ("oracle", "landmarked", "leaderboard", "portfolio", "tailored", "random")
-KINDS = ("baseline", "avatar", "r30", "dynamic", *CULLING_KINDS)
+CULLING_KINDS = ("oracle", "landmarked", "leaderboard", "portfolio", "tailored", "random", "narrowed")
+KINDS = ("baseline", "avatar", "r30", "dynamic", "guided", *CULLING_KINDS)
 _LETTERS = {
     "o": "oracle",
     "l": "landmarked",
@@ -39,8 +40,12 @@ class Strategy:
 
     @property
     def culls(self) -> bool:
-        """Whether `cull` chooses its predictors before the search."""
+        """Whether `cull` makes its space smaller before the search."""
         return self.kind in CULLING_KINDS
+
+    @property
+    def needs_knowledge(self) -> bool:
+        return self.culls or self.kind == "guided"
 
     @property
     def validity(self) -> bool:
@@ -58,7 +63,7 @@ def parse_strategy(name: str | Strategy, k: int | None = None) -> Strategy:
     if kind not in KINDS:
         raise unknown("strategy", name, [*KINDS, "M1-k4", "L2-k10"])
     head = f"{letter.upper()}{base}" if letter else kind
-    if kind not in (*CULLING_KINDS, "dynamic"):
+    if kind == "narrowed" or kind not in (*CULLING_KINDS, "dynamic"):
         if own_k:
             raise PipeembError(f"{kind} keeps no chosen number of predictors. Leave out -k{own_k}.")
         return Strategy(head, kind)
@@ -74,20 +79,25 @@ def default_k(predictors: int) -> int:
 
 
 def knowledge_for(
-    space: Space | None, base: int | None = None, given: Sequence[PathLike | Knowledge] = ()
+    space: Space | None,
+    base: int | None = None,
+    given: Sequence[PathLike | Knowledge] = (),
+    metric: str | None = None,
 ) -> Knowledge:
     """The knowledge for a strategy of this base: the given tables merged, or else the space's shipped one.
 
-    A given table that does not state its base serves either.
+    A given table that does not state its base serves either. The result is in `metric` if it has that.
     """
-    if given:
-        tables = [read_knowledge(source) for source in given]
-        if base is None:
-            return merge_knowledge(tables)
-        suitable = [table for table in tables if table.base in (_BASES[base], "mixed", None)]
-        if not suitable:
-            raise PipeembError(f"Base {base} is {_BASES[base]} knowledge, and none of the given tables is.")
-        return merge_knowledge(suitable)
+    tables = [read_knowledge(source) for source in given] or [_shipped_for(space, base)]
+    suitable = [table for table in tables if base is None or table.base in (_BASES[base], "mixed", None)]
+    if not suitable:
+        raise PipeembError(f"Base {base} is {_BASES[base or 2]} knowledge, and none of the given tables is.")
+    if metric and all(metric in table.metrics for table in suitable):
+        suitable = [table.in_metric(metric) for table in suitable]
+    return merge_knowledge(suitable)
+
+
+def _shipped_for(space: Space | None, base: int | None) -> Knowledge:
     suffix = "-opportunistic" if base == 1 else ""
     for name in dict.fromkeys([space.name if space else "broad", "broad"]):
         if name + suffix in shipped_knowledge():

@@ -1,0 +1,115 @@
+"""Knowledge from other people's tables of whole pipelines, with a column for each parameter."""
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.data.cells import Numbers, cell_error
+from pipeemb.errors import PipeembError
+from pipeemb.importers.merging import merge
+from pipeemb.importers.plain_table import read_table as read_logs
+from pipeemb.importers.table import Table
+from pipeemb.meta.knowledge import Knowledge, no_rows, unit_of
+from pipeemb.meta.measurements import labels_of, tidy
+from pipeemb.meta.opportunistic import as_losses, measurements_of, metric_of
+from pipeemb.meta.scores import SCORES, is_score
+from pipeemb.pipeline import Pipeline
+from pipeemb.space import Space, load_space, shipped_spaces
+from pipeemb.trials import Trials
+
+
+def from_parameters(
+    table: pd.DataFrame, where: str, name: str, metric: str | None, space: Space | None, predictor: str | None
+) -> Knowledge:
+    """A row for each evaluation. It is read as a table of trials, with a run for each dataset."""
+    if (table["dataset"] == "").any():
+        raise cell_error(where, table["dataset"], "", "is where this row's dataset must be named.")
+    others = table.columns[table.columns.str.fullmatch(r"(?i)run([ _]?(id|name))?|study([ _]name)?")]
+    cells = table.drop(columns=others).rename(columns={"dataset": "run"})
+    objective = metric if metric in table else None
+    trials = _as_trials(cells, where, objective, is_score(metric) if metric else None, space, predictor)
+    run = next(iter(trials.runs.values()))
+    table = measurements_of(trials, {dataset: dataset for dataset in trials.runs})
+    metric = metric_of(run, metric)
+    losses = as_losses(table.pop("loss"), run, metric)
+    return _knowledge(table.assign(**{metric: losses}), trials.space, metric, name)
+
+
+def from_matrix(
+    table: pd.DataFrame,
+    numbers: Numbers,
+    described: pd.DataFrame,
+    described_in: str,
+    name: str,
+    metric: str | None,
+    space: Space | None,
+) -> Knowledge:
+    """A row for each dataset and a column for each pipeline, which a row of `described` spells out."""
+    ids = described.iloc[:, 0]
+    if ids.duplicated().any():
+        raise cell_error(described_in, ids, ids[ids.duplicated()].iloc[0], "names two pipelines. Keep one.")
+    cells = described.iloc[:, 1:].assign(loss="0", run="pipelines")
+    trials = _as_trials(cells, described_in, "loss", False, space, None)
+    if len(trials.frame) != len(ids):
+        raise PipeembError(f"{described_in}: every row must set a parameter. Remove those that do not.")
+    datasets, losses = table.iloc[:, 0], table.iloc[:, 1:]
+    if datasets.duplicated().any():
+        twice = datasets[datasets.duplicated()].iloc[0]
+        raise cell_error(numbers.where, datasets, twice, "has a second row. Keep one.")
+    flat = pd.Series(losses.to_numpy().ravel(), losses.index.repeat(losses.shape[1]), object, name="loss")
+    values = read_numbers(flat, numbers).reshape(losses.shape)
+    rows, columns = np.nonzero(np.isfinite(values))
+    pipelines = [trials.pipelines[pipeline_id] for pipeline_id in trials.frame["pipeline_id"]]
+    found = values[rows, columns]
+    if metric in SCORES:
+        found = (100 if found.max() > 1 else 1) - found
+    metric = SCORES.get(metric or "", metric or "error")
+    measurements = {
+        "dataset": pd.Categorical(datasets).take(rows),
+        **labels_of(pipelines, pd.Index(ids).get_indexer(losses.columns)[columns]),
+        metric: found,
+    }
+    return _knowledge(pd.DataFrame(measurements), trials.space, metric, name)
+
+
+def from_texts(table: pd.DataFrame, name: str, metric: str, space: Space | None) -> Knowledge:
+    """A row for each evaluation, with the pipeline written out as pipeemb writes it."""
+    first = Pipeline.parse(table["pipeline"].iloc[0])
+    space = space or next((each for each in map(load_space, shipped_spaces()) if _has(each, first)), None)
+    if space is None:
+        raise PipeembError(f"{name}: no shipped space has the pipeline {first}. Give its space.")
+    return Knowledge.from_measurements(table, space, metric, base=None, name=name)
+
+
+def _has(space: Space, pipeline: Pipeline) -> bool:
+    try:
+        return bool(space.adopt(pipeline))
+    except PipeembError:
+        return False
+
+
+def read_numbers(column: pd.Series, numbers: Numbers) -> np.ndarray:
+    """The column as floats. Each different cell is read once, as millions repeat a few thousand."""
+    codes, _ = pd.factorize(column)
+    distinct = column[~pd.Series(codes).duplicated().to_numpy()].astype(object)
+    return numbers.require(distinct).to_numpy(float)[codes]
+
+
+def _as_trials(
+    cells: pd.DataFrame,
+    where: str,
+    objective: str | None,
+    maximise: bool | None,
+    space: Space | None,
+    predictor: str | None,
+) -> Trials:
+    logs = read_logs(Table(cells, where, (cells["run"].iloc[0],)), objective, maximise)
+    trials = merge({log.name: log for log in logs}, space, predictor)
+    if space is None:
+        trials.space.name = where.rpartition("/")[2].partition(".")[0]
+    return trials
+
+
+def _knowledge(table: pd.DataFrame, space: Space, metric: str, name: str) -> Knowledge:
+    if table[metric].isna().all():
+        raise PipeembError(f"{name}: no pipeline has a loss on any dataset, so there is nothing to learn.")
+    return Knowledge(no_rows(), metric, unit_of(table[metric], metric), None, {}, name, space, tidy(table))
