@@ -1,20 +1,49 @@
 """Knowledge from other people's tables of whole pipelines, with a column for each parameter."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from pipeemb.data.cells import Numbers, cell_error
 from pipeemb.errors import PipeembError
 from pipeemb.importers.merging import merge
+from pipeemb.importers.plain_table import _is_result as is_result
 from pipeemb.importers.plain_table import read_table as read_logs
 from pipeemb.importers.table import Table
-from pipeemb.meta.knowledge import Knowledge, no_rows, unit_of
+from pipeemb.meta.knowledge import DEFAULTS, RATES, Knowledge, no_rows, unit_of
 from pipeemb.meta.measurements import labels_of, tidy
-from pipeemb.meta.opportunistic import as_losses, measurements_of, metric_of
+from pipeemb.meta.opportunistic import measurements_of, metric_of
+from pipeemb.meta.predictor_tables import CELL, LOSSES, SYNONYMS
 from pipeemb.meta.scores import SCORES, is_score
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space, load_space, shipped_spaces
 from pipeemb.trials import Trials
+
+_MEASURED = (*RATES, "origin", "rows", "cause")
+# What a long table by predictor may hold beside its results. Any other column is a parameter.
+_NO_PARAMETER = re.compile(
+    "|".join(
+        [*SYNONYMS, *LOSSES, *DEFAULTS, "version|metric|unit|base|signature|loss:.*|seed|repeat|n|count"]
+    )
+    + "|(.*_)?(min|max|std|sd|se|var|median|rank|score)|(note|comment|remark)s?|date|run"
+)
+
+
+def parameter_columns(table: pd.DataFrame, names: dict[str, str]) -> dict[str, str]:
+    """The columns that tell whole pipelines apart, in a table with a row for each evaluation."""
+    keys = [column for column, meaning in names.items() if meaning in (*CELL, "fold", "role", "pipelines")]
+    scored = any(
+        meaning in LOSSES or is_result(column) for column, meaning in names.items() if meaning != "mean"
+    )
+    if not scored or not table.duplicated(keys).any():
+        return {}
+    named = {column: meaning for column, meaning in names.items() if column not in table.attrs["unnamed"]}
+    return {
+        column: meaning
+        for column, meaning in named.items()
+        if not _NO_PARAMETER.fullmatch(meaning) and not is_result(column) and meaning not in _MEASURED
+    }
 
 
 def from_parameters(
@@ -27,11 +56,10 @@ def from_parameters(
     cells = table.drop(columns=others).rename(columns={"dataset": "run"})
     objective = metric if metric in table else None
     trials = _as_trials(cells, where, objective, is_score(metric) if metric else None, space, predictor)
-    run = next(iter(trials.runs.values()))
-    table = measurements_of(trials, {dataset: dataset for dataset in trials.runs})
-    metric = metric_of(run, metric)
-    losses = as_losses(table.pop("loss"), run, metric)
-    return _knowledge(table.assign(**{metric: losses}), trials.space, metric, name)
+    metric = metric_of(next(iter(trials.runs.values())), metric)
+    metric = "error" if metric.startswith(("loss", "error")) else metric  # as in a table by predictor
+    table = measurements_of(trials, {dataset: dataset for dataset in trials.runs}, metric, name)
+    return _knowledge(table, trials.space, metric, name)
 
 
 def from_matrix(
@@ -71,8 +99,16 @@ def from_matrix(
     return _knowledge(pd.DataFrame(measurements), trials.space, metric, name)
 
 
-def from_texts(table: pd.DataFrame, name: str, metric: str, space: Space | None) -> Knowledge:
+def from_texts(
+    table: pd.DataFrame, numbers: Numbers, name: str, metric: str | None, space: Space | None
+) -> Knowledge:
     """A row for each evaluation, with the pipeline written out as pipeemb writes it."""
+    losses = [column for column in table if column in (*RATES, "log_loss", "loss", metric)]
+    if not losses:
+        raise PipeembError(f"{numbers.where}: no column is headed loss, or named after a metric. Rename one.")
+    columns = [*losses, *table.columns.intersection(["seconds", "rows"])]
+    table = table.assign(**{column: numbers.require(table[column]) for column in columns})
+    metric = metric or ("error" if losses[0] == "loss" else losses[0])
     first = Pipeline.parse(table["pipeline"].iloc[0])
     space = space or next((each for each in map(load_space, shipped_spaces()) if _has(each, first)), None)
     if space is None:

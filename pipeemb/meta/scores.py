@@ -23,13 +23,14 @@ def is_score(name: str) -> bool:
     return bool(re.search(r"auc|score|precision|recall|acc", name))
 
 
-def require_losses(knowledge: Knowledge) -> None:
+def require_losses(knowledge: Knowledge) -> Knowledge:
     """Refuse a table that does not say what it holds, if anything suggests that higher is better."""
     if sign := _sign_of_scores(knowledge):
         raise PipeembError(
             f"{knowledge.name}: the values look like accuracies, as {sign}, and lower is taken as better. "
             "Say which they are with --metric accuracy or --metric error (in Python, metric=)."
         )
+    return knowledge
 
 
 def _sign_of_scores(knowledge: Knowledge) -> str | None:

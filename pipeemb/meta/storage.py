@@ -61,14 +61,18 @@ def _stored(stated: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
 
 
 def read_quickly(path: Path) -> pd.DataFrame | None:
-    """The text cells of a file of whole pipelines as `write` left it, or None for any other file."""
+    """The cells of a file of whole pipelines as `write` left it, or None for any other file."""
     try:
-        if not {"version", "space", "number"} <= set(pd.read_csv(path, nrows=0).columns):
+        columns = pd.read_csv(path, nrows=0).columns
+        if not {"version", "space", "number"} <= set(columns):
             return None
-        table = pd.read_csv(path, dtype="category", na_filter=False, low_memory=False)
+        kinds = {column: float if holds_numbers(column) else object for column in columns}
+        gaps = {column: [""] for column in columns if holds_numbers(column)}
+        table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=gaps)
     except Exception:  # each decompressor has errors of its own, and the general reader names the cause
         return None
-    return table.set_axis(table.index + 2)
+    texts = {column: table[column].fillna("").astype("category") for column in columns if column not in gaps}
+    return table.assign(**texts).set_axis(table.index + 2)
 
 
 def unquoted(column: pd.Series) -> pd.Series:

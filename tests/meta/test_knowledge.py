@@ -59,9 +59,9 @@ def test_a_table_keeps_its_unit(read):
         (WIDE + "iris,0.2,0.2\n", "csv:4: 'iris' has a second row"),
         (WIDE + "car,oops,0.2\n", "csv:4: 'oops'"),
         ("dataset,predictor,score\nx,A,0.9\n", "long table needs"),
-        ("dataset,predictor,metric,value\nx,A,auc,0.9\n", "higher when better"),
+        ("dataset,predictor,metric,value\nx,A,recall,0.9\n", "higher when better"),
         ("dataset,predictor,loss,metric\nx,A,0.1,error\nx,B,0.1,f1\n", "csv:3: 'f1'"),
-        ("dataset,predictor,loss,version\nx,A,0.1,2\n", "Upgrade"),
+        ("dataset,predictor,loss,version\nx,A,0.1,3\n", "Upgrade"),
         ("dataset,predictor,loss,signature\nx,A,0.1,s1:abcd\n", "csv:2: the signature is damaged"),
     ],
 )
@@ -116,7 +116,7 @@ def test_opportunistic_knowledge_is_the_mean_of_single_evaluations(classic, tmp_
         [(p.id, *rest) for p, *rest in evaluations], columns=["pipeline_id", "status", "loss"]
     )
     data = pe.read_dataset("iris")
-    run = Run("r", classic, info={"dataset": "flowers", "signature": data.signature, "metric": "error"})
+    run = Run("r", classic, dataset="flowers", signature=data.signature, metric_name="error")
     frame = frame.assign(run="r", step=range(1, 7), fold=0)
     trials = Trials(classic, [run], [alone, prepared, mlp, boost], frame, pd.DataFrame())
     knowledge_from_trials(trials).save(tmp_path / "k.csv")
