@@ -22,6 +22,7 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     columns: dict[str, pd.Series] = {}
     for name, default in LABELS.items():
         labels = (table[name] if name in table else pd.Series(default, table.index)).astype("category")
+        labels = labels.cat.rename_categories(labels.cat.categories.astype("str"))
         if labels.isna().any():
             labels = labels.cat.set_categories(labels.cat.categories.union([default])).fillna(default)
         used = np.bincount(labels.cat.codes, minlength=len(labels.cat.categories)) > 0

@@ -107,7 +107,7 @@ def _identity(run: Run, dataset: Target) -> tuple[str, str | None]:
         dataset = run.dataset or run.study or re.sub(r"/\d+$", "", run.name)  # less SMAC's seed
     if not (name := dataset or run.dataset):
         raise PipeembError(
-            f"The run {run.name} does not say which dataset it searched. Write DATASET=RUN, or give `dataset`."
+            f"The run {run.name} does not say which dataset it searched. Give DATASET=RUN, or `dataset`."
         )
     return name, run.signature
 
