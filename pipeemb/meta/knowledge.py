@@ -52,6 +52,7 @@ class Knowledge:
     name: str = "the knowledge"
     space: Space | None = None  # of the whole pipelines, if there are any
     measurements: pd.DataFrame = field(default_factory=no_measurements)
+    parsed: dict[str, Pipeline] = field(default_factory=dict)  # shared with parts of this knowledge
 
     @classmethod
     def from_rows(
@@ -116,8 +117,10 @@ class Knowledge:
     @cached_property
     def pipelines(self) -> dict[str, Pipeline]:
         """The pipeline behind each text in `measurements`."""
-        texts = self.measurements["pipeline"].cat.categories
-        return {text: self.space.parse(text) for text in texts} if self.space else {}
+        texts = self.measurements["pipeline"].cat.categories.tolist()
+        if self.space:
+            self.parsed.update({text: self.space.parse(text) for text in texts if text not in self.parsed})
+        return {text: self.parsed[text] for text in texts}
 
     def covers(self, space: Space) -> bool:
         """Whether it holds whole pipelines of this space, or of one that is mostly the same."""

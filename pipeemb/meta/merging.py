@@ -81,7 +81,7 @@ def _moved(knowledge: Knowledge, space: Space) -> Knowledge:
     if knowledge.space and knowledge.space.key == space.key:
         return knowledge
     measurements = checked(knowledge.measurements, space, knowledge.metric, knowledge.name)
-    return replace(knowledge, space=space, measurements=measurements)
+    return replace(knowledge, space=space, measurements=measurements, parsed={})
 
 
 def _voided(rows: pd.DataFrame, base: str | None) -> pd.DataFrame:

@@ -59,7 +59,7 @@ def from_parameters(
     metric = metric_of(next(iter(trials.runs.values())), metric)
     metric = "error" if metric.startswith(("loss", "error")) else metric  # as in a table by predictor
     table = measurements_of(trials, {dataset: dataset for dataset in trials.runs}, metric, name)
-    return _knowledge(table, trials.space, metric, name)
+    return _knowledge(table, trials, metric, name)
 
 
 def from_matrix(
@@ -96,7 +96,7 @@ def from_matrix(
         **labels_of(pipelines, pd.Index(ids).get_indexer(losses.columns)[columns]),
         metric: found,
     }
-    return _knowledge(pd.DataFrame(measurements), trials.space, metric, name)
+    return _knowledge(pd.DataFrame(measurements), trials, metric, name)
 
 
 def from_texts(
@@ -145,7 +145,8 @@ def _as_trials(
     return trials
 
 
-def _knowledge(table: pd.DataFrame, space: Space, metric: str, name: str) -> Knowledge:
+def _knowledge(table: pd.DataFrame, trials: Trials, metric: str, name: str) -> Knowledge:
     if table[metric].isna().all():
         raise PipeembError(f"{name}: no pipeline has a loss on any dataset, so there is nothing to learn.")
-    return Knowledge(no_rows(), metric, unit_of(table[metric], metric), None, {}, name, space, tidy(table))
+    unit, parsed = unit_of(table[metric], metric), {each.text: each for each in trials.pipelines.values()}
+    return Knowledge(no_rows(), metric, unit, None, {}, name, trials.space, tidy(table), parsed)

@@ -10,8 +10,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 import pipeemb as pe
-from pipeemb.evaluate import LANDMARKERS, landmark, make_folds, score, systematic
-from pipeemb.evaluate.systematic import Protocol, measure_defaults
+from pipeemb.evaluate import LANDMARKERS, landmark, make_folds, score
+from pipeemb.meta import systematic
+from pipeemb.meta.systematic import Protocol, measure_defaults
 
 
 def test_the_command_prints_scikit_learns_losses_and_the_cause_of_a_crash(run_cli, wine):

@@ -62,7 +62,7 @@ def command(
 
     from pipeemb.evaluate import load_plugins, to_source
     from pipeemb.evaluate.crossvalidate import compare_pipelines
-    from pipeemb.evaluate.systematic import Protocol, measure_defaults, summarise
+    from pipeemb.meta.systematic import Protocol, measure_defaults, summarise
     from pipeemb.pipeline import Pipeline
     from pipeemb.progress import note
     from pipeemb.space import load_space

@@ -16,7 +16,8 @@ from pipeemb.evaluate.metrics import metric_named
 from pipeemb.evaluate.registry import component
 from pipeemb.evaluate.workers import Workers
 from pipeemb.files import PathLike
-from pipeemb.meta import Knowledge, read_knowledge
+from pipeemb.meta.knowledge import Knowledge
+from pipeemb.meta.reading import read_knowledge
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.progress import note, progress
 
@@ -54,7 +55,7 @@ def measure_defaults(
     part = data.subsample(protocol.rows) if protocol.rows else data
     if not names:
         raise PipeembError("The space has no predictors to measure. Say where they are with --predictor.")
-    folds = make_folds(part.y, protocol.folds, protocol.seed)
+    folds = make_folds(part, protocol.folds, protocol.seed)
     ledger = _Ledger(Path(path), data, protocol)
     done = ledger.measured("predictor", but=_UNFINISHED if retry else ())
     pending = {name: Pipeline((Node("", name),), name) for name in names if name not in done}
