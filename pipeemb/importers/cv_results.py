@@ -7,7 +7,7 @@ from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import Config, Evaluation, Log, Objective, choose_objective, expecting, plain
-from pipeemb.importers.table import Table
+from pipeemb.importers.tables.table import Table
 
 _SCORE = "mean_test_"
 _PARAMETER = "param_"

@@ -119,8 +119,8 @@ class Reader:
 
     def _table(self, source: Any) -> list[Log | Own]:
         # These load the dataset readers, which other runs need not wait for.
-        from pipeemb.importers import cv_results, plain_table
-        from pipeemb.importers.table import Table
+        from pipeemb.importers import cv_results, tables
+        from pipeemb.importers.tables.table import Table
 
         if hasattr(source, "refit") and hasattr(source, "scoring"):
             return [cv_results.read_search(source, self.objective)]
@@ -134,7 +134,7 @@ class Reader:
         table = Table.from_file(source) if isinstance(source, Path) else Table.from_frame(source)
         if cv_results.is_cv_results(table.cells):
             return [cv_results.read_table(table, self.objective)]
-        return [*plain_table.read_table(table, self.objective, self.maximise)]
+        return [*tables.read_table(table, self.objective, self.maximise)]
 
 
 _SMAC_FILES = ("runhistory", "intensifier", "scenario", "configspace", "optimization", "traj", "stats")

@@ -8,7 +8,7 @@ from typing import Any
 from pipeemb.data.cells import cell_error
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.importers.log import Evaluation, Log, Objective, choose_objective, expecting, seed
-from pipeemb.importers.table import Table
+from pipeemb.importers.tables.table import Table
 from pipeemb.progress import note
 
 _LOWER = {"loss", "logloss", "cost", "error", "err", "mse", "rmse", "mae", "mape", "regret", "perplexity"}
@@ -43,7 +43,7 @@ _STATUSES = {
 
 
 def read_table(table: Table, objective: Objective, maximise: bool | None) -> list[Log]:
-    results = [name for name in table.cells if _is_result(name) and table.holds_numbers(name)]
+    results = [name for name in table.cells if is_result(name) and table.holds_numbers(name)]
     score = _score_column(table, results, objective)
     maximised = _is_maximised(score, table.where) if maximise is None else maximise
     roles = {name: _role(table, name) for name in table.cells if name not in (score, *results)}
@@ -88,7 +88,7 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
-def _is_result(name: str) -> bool:
+def is_result(name: str) -> bool:
     """True of `val_loss`, but not of the parameter `min_split_loss`."""
     words = {word for word in _words(name) if not word.isdigit()} - _QUALIFIERS
     return bool(words) and words <= {"score", *_LOWER, *_HIGHER, *_EITHER}
