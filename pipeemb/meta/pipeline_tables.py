@@ -8,9 +8,8 @@ import pandas as pd
 from pipeemb.data.cells import Numbers, cell_error
 from pipeemb.errors import PipeembError
 from pipeemb.importers.merging import merge
-from pipeemb.importers.plain_table import _is_result as is_result
-from pipeemb.importers.plain_table import read_table as read_logs
-from pipeemb.importers.table import Table
+from pipeemb.importers.tables import Table, is_result
+from pipeemb.importers.tables import read_table as read_logs
 from pipeemb.meta.knowledge import DEFAULTS, RATES, Knowledge, no_rows, unit_of
 from pipeemb.meta.measurements import labels_of, tidy
 from pipeemb.meta.opportunistic import measurements_of, metric_of
