@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from pipeemb.atlas.geography import Island, Projection, Region
+from pipeemb.atlas.geography import Fitted, Island, Projection, Region
 from pipeemb.atlas.layout import UmapSettings
 from pipeemb.atlas.names import Part, find_parts
+from pipeemb.atlas.panels.projection import Panels
 from pipeemb.atlas.quality import Explained, Quality
 from pipeemb.atlas.structure.circles import Circles
 from pipeemb.embed import Encoder
@@ -28,7 +29,8 @@ FORMAT_VERSION = 2
 SUFFIX = ".atlas.safetensors"
 LAYOUTS = ("structure", "behaviour")
 REFERENCES = 5000
-_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles,)}
+_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles, Panels)}
+PROBES = 300  # pipelines that stand for a space, when asking whether another holds it
 _BATCH = 2000
 _MOST_TEXT_BYTES = 2**28
 
@@ -78,7 +80,7 @@ class Atlas:
         """Fit the structure map of `space`, which is the encoder's own or a part of it."""
         from pipeemb.atlas.structure.fitting import Fitter
 
-        return assemble(space, *Fitter(space, encoder, seed, references).fit(settings or UmapSettings()))
+        return assemble(space, Fitter(space, encoder, seed, references).fit(settings or UmapSettings()))
 
     @property
     def layout(self) -> str:
@@ -103,6 +105,8 @@ class Atlas:
         """Named ground, largest first. A name is true of at least 80% of the pipelines in its outline."""
         if self.named is not None:
             return self.named
+        if isinstance(self.projection, Panels):  # its axes say what lies where
+            return []
         return find_parts(list(self.references), self.positions, self.island, self.space.predictors)
 
     @cached_property
@@ -159,9 +163,16 @@ class Atlas:
             yield self.space.adopt(pipeline)
 
     def covering(self, space: Space) -> "Atlas":
-        """This map, with no point moved, for a narrowed or a widened space."""
-        for pipeline in space.sample(300, stratified=True):
-            self.space.adopt(pipeline)
+        """This map, with no point moved, for a later run's space. Only panels reach beyond their own."""
+        require(space, Space, "The space")
+        if isinstance(self.projection, Panels):
+            from pipeemb.atlas.panels.fitting import widened
+
+            if wider := widened(self.projection, space, self.made_with["seed"]):
+                return assemble(wider[0].space, Fitted(wider[0], self.quality, wider[1], self.made_with))
+        else:
+            for pipeline in space.sample(PROBES, stratified=True):
+                self.space.adopt(pipeline)
         return self
 
     def with_everything(self, limit: int = 100_000) -> "Atlas":
@@ -196,14 +207,8 @@ class Atlas:
         return f"<Atlas of {self.space.name}, by {self.layout}: {self.quality}>"
 
 
-def assemble(
-    space: Space,
-    projection: Projection,
-    quality: Quality | Explained,
-    references: Sequence[Pipeline],
-    made_with: dict[str, Any],
-) -> Atlas:
-    """The atlas of a fitted projection."""
+def assemble(space: Space, fitted: Fitted) -> Atlas:
+    projection, quality, references, made_with = fitted
     shown = References(space, [pipeline.text for pipeline in references], references)
     return Atlas(space, projection, quality, shown, *_locate(projection, iter(references)), made_with)
 

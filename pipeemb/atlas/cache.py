@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+import pandas as pd
 from platformdirs import user_cache_path
 
-from pipeemb.atlas.atlas import SUFFIX, Atlas, load_atlas, shipped_atlases
-from pipeemb.errors import PipeembError
+from pipeemb.atlas.atlas import PROBES, SUFFIX, Atlas, assemble, load_atlas, shipped_atlases
+from pipeemb.errors import PipeembError, require
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
-from pipeemb.trials import Trials
+from pipeemb.trials import FAILED, Trials
 
-_PROBES = 300
 _QUICK_TO_PLACE = 20_000
 
 
@@ -61,16 +61,37 @@ def stored_atlas(
 
 
 def atlas_for_runs(trials: Trials, layout: str | None = None) -> Atlas:
-    """The map on which to draw runs."""
+    """The map on which to draw runs: their space's behaviour map, or else one shaped by their results.
+
+    Where those are too few or show no pattern, a note says so, and it is the structure map.
+    """
+    require(trials, Trials, "The runs")
+    space, pipelines = trials.space, trials.pipelines.values()
     inferred = any(run.inferred for run in trials.runs.values())
-    return atlas_for(trials.space, trials.pipelines.values(), layout=layout, inferred=inferred)
+    if layout != "structure":
+        if shipped := stored_atlas(space, pipelines, layout=layout or "behaviour", inferred=inferred):
+            return shipped
+        from pipeemb.atlas.panels.fitting import NoPattern, fit_panels
+
+        fitted = fit_panels(space, {trials.pipeline(key): rank for key, rank in _ranks(trials).items()})
+        if not isinstance(fitted, NoPattern):
+            return assemble(space, fitted)
+        note(f"{fitted.reason} This is the structure map, on which near means written alike.")
+    return atlas_for(space, pipelines, inferred=inferred)
+
+
+def _ranks(trials: Trials) -> pd.Series:
+    results = trials.results[trials.results["loss"].notna() | trials.results["status"].isin(FAILED)]
+    scales = {name: f"{run.metric} {run.maximised} {run.dataset}" for name, run in trials.runs.items()}
+    ranks = results["loss"].fillna(float("inf")).groupby(results["run"].map(scales)).rank(pct=True)
+    return ranks.groupby(results["pipeline_id"]).mean()
 
 
 def _search(
     space: Space, pipelines: list[Pipeline], layout: str, inferred: bool
 ) -> tuple[Atlas | None, str | None]:
     """The atlas that serves, or else why one that holds some of the pipelines does not."""
-    probes = [] if inferred and pipelines else [space.default, *space.sample(_PROBES, stratified=True)]
+    probes = [] if inferred and pipelines else [space.default, *space.sample(PROBES, stratified=True)]
     outgrown = None
     for path in [*shipped_atlases(layout).values(), *(_cached() if layout == "structure" else ())]:
         try:

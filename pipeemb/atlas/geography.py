@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from pipeemb.atlas.quality import Explained, Quality
 from pipeemb.pipeline import Pipeline
 
 _ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
@@ -74,6 +75,15 @@ class Projection(Protocol):
 
     @classmethod
     def from_state(cls, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> Self: ...
+
+
+class Fitted(NamedTuple):
+    """What fitting any kind of map gives."""
+
+    projection: Projection
+    quality: Quality | Explained
+    references: list[Pipeline]
+    made_with: dict[str, Any]
 
 
 def rectangle(left: float, right: float, bottom: float, top: float) -> np.ndarray:

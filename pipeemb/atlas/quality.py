@@ -62,6 +62,26 @@ class Explained:
         return f"{str(self)[0].upper()}{str(self)[1:]}."
 
 
+def explained_share(points: np.ndarray, ranks: np.ndarray) -> float:
+    """How much of the ranks' variance the mean of each point's 10 nearest explains. Chance gives -0.1."""
+    return share_of(neighbours_mean(points, ranks), ranks)
+
+
+def share_of(guesses: np.ndarray, ranks: np.ndarray) -> float:
+    return float(1 - ((guesses - ranks) ** 2).mean() / (ranks.var() or 1))
+
+
+def neighbours_mean(points: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """For each of two or more points, the mean rank of its nearest others."""
+    from scipy.spatial import KDTree
+
+    nearest = KDTree(points).query(points, min(NEAREST + 1, len(points)))[1]
+    # Among equal points, a point need not be the first of its own neighbours, nor one of them at all.
+    own = nearest == np.arange(len(points))[:, None]
+    own[~own.any(axis=1), -1] = True
+    return np.asarray(ranks[nearest[~own].reshape(len(points), -1)].mean(axis=1))
+
+
 def measure(points: np.ndarray, distances: np.ndarray, *, unseen: bool = True) -> Quality:
     """Compare points (n, any width) with their true distances (n, n)."""
     from scipy.spatial.distance import pdist, squareform

@@ -1,11 +1,12 @@
 """Fitting a structure map: sample references, lay them out, learn the projection, and measure the result."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pipeemb.atlas.geography import Fitted
 from pipeemb.atlas.layout import METRICS, UmapSettings, lay_out
 from pipeemb.atlas.quality import Quality, measure
 from pipeemb.atlas.structure.arrangement import arrange
@@ -33,13 +34,6 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "min_distance": (0.0, 0.1, 0.5, 0.9),
     "metric": METRICS,
 }
-
-
-class Fitted(NamedTuple):
-    projection: Circles
-    quality: Quality
-    references: list[Pipeline]
-    made_with: dict[str, Any]
 
 
 class Fitter:
@@ -77,20 +71,19 @@ class Fitter:
         return sample, tree_distances(sample, **how), unseen  # type: ignore[arg-type]
 
     def fit(self, settings: UmapSettings) -> Fitted:
-        circles = Circles(self._encoder, self._islands, self._discs(settings))
+        circles = self._circles(settings)
+        shown = np.sort(np.random.default_rng(self._seed).permutation(len(self._island))[:_MOST_SHOWN])
+        references = [self._references[row] for row in shown]
+        return Fitted(circles, self._quality(circles), references, {"seed": self._seed, **vars(settings)})
+
+    def _quality(self, circles: Circles) -> Quality:
         uniform, *balanced = (
             measure(circles.place(sample, np.array(circles.island_of(sample))), true, unseen=new)
             for sample, true, new in self._checks
         )
-        shown = np.sort(np.random.default_rng(self._seed).permutation(len(self._island))[:_MOST_SHOWN])
-        return Fitted(
-            circles,
-            replace(uniform, balanced=balanced[0] if balanced else None),
-            [self._references[row] for row in shown],
-            {"seed": self._seed, **vars(settings)},
-        )
+        return replace(uniform, balanced=balanced[0] if balanced else None)
 
-    def _discs(self, settings: UmapSettings) -> Discs:
+    def _circles(self, settings: UmapSettings) -> Circles:
         island, count = self._island, len(self._islands)
         inputs = (self._vectors - self._means[island]) / self._spreads[island, None]
         basis = _basis(inputs)
@@ -108,7 +101,9 @@ class Fitter:
         region = np.unique([each.region for each in self._islands], return_inverse=True)[1]
         local = unit(self._vectors, island)
         centres = arrange(self._vectors, local, island, self._uniform, radii, region, self._seed)
-        return replace(unit, centres=centres.astype(float), radii=radii)
+        return Circles(
+            self._encoder, self._islands, replace(unit, centres=centres.astype(float), radii=radii)
+        )
 
     def tune(self, start: UmapSettings) -> tuple[Fitted, pd.DataFrame]:
         """Try each setting's values in turn and keep the best, by trustworthiness plus Spearman.
@@ -116,12 +111,12 @@ class Fitter:
         The choice is made on one sample and the returned atlas is measured on another.
         """
         reported, self._checks = self._checks, [self._check(_CHECKED, self._seed + 3)]
-        tried = {start: self.fit(start).quality}
+        tried = {start: self._quality(self._circles(start))}
         best = start
         for name, values in _CHOICES.items():
             for settings in (replace(best, **{name: value}) for value in values):
                 if settings not in tried:
-                    tried[settings] = self.fit(settings).quality
+                    tried[settings] = self._quality(self._circles(settings))
                     note(f"{settings}: {tried[settings]}")
             best = max(
                 tried, key=lambda each: (tried[each].trustworthiness or 0) + (tried[each].spearman or 0)

@@ -72,7 +72,7 @@ def command(
     else:
         fitted = fitter.fit(settings)
         table = pd.DataFrame([vars(settings) | vars(fitted.quality)]).drop(columns="balanced")
-    atlas = assemble(mapped, *fitted)
+    atlas = assemble(mapped, fitted)
     if earlier and not np.array_equal(earlier.positions, atlas.positions):
         raise taken
     atlas.with_everything().save(out)

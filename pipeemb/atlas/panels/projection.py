@@ -1,0 +1,149 @@
+"""The fitted function from a pipeline to its branch's panel, and to its place on that panel's axes."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pipeemb.atlas.geography import Axis, Island, Region
+from pipeemb.atlas.panels.scales import UNUSED, Scale, extended
+from pipeemb.pipeline import Pipeline
+from pipeemb.space import Space
+
+SIZE = np.array([4 / 3, 1.0])
+_PITCH = SIZE + 0.4
+_SPREAD = 0.9  # of its band, over which equal values lie
+# How far beyond its ends an axis goes on, for ranges that are widened later. Neighbours leave less room.
+_MARGIN_ALONE, _MARGIN = 0.6, 0.08
+
+
+class Table:
+    """Pipelines' values by parameter, and for each pipeline two fixed numbers that spread equal values."""
+
+    def __init__(self, space: Space, pipelines: Sequence[Pipeline]) -> None:
+        self.rows = list(map(space.params, pipelines))
+        digests = (hashlib.blake2b(pipeline.id.encode(), digest_size=4).digest() for pipeline in pipelines)
+        self.jitter = (np.frombuffer(b"".join(digests), "<u2").reshape(-1, 2) / 2**16 - 0.5) * _SPREAD
+
+    def values(self, name: str) -> list[Any]:
+        return [row.get(name, UNUSED) for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Direction:
+    """One axis: a parameter's own scale, or the summed effects of several on the loss, or else nothing."""
+
+    scales: Sequence[Scale] = ()
+    effects: Sequence[Sequence[float]] = ()  # for each scale, at its knots and levels
+    noise: float = 0.0  # spreads the sums, where they take few values
+    quantiles: Sequence[float] = ()  # of the sums, which lie at even steps along the axis
+
+    def __call__(self, table: Table, jitter: np.ndarray) -> np.ndarray:
+        return self.along([scale.read(table.values(scale.name), jitter) for scale in self.scales], jitter)
+
+    def along(self, read: Sequence[tuple[np.ndarray, np.ndarray]], jitter: np.ndarray) -> np.ndarray:
+        """Places from 0 to 1, given what each of the scales read."""
+        if not self.effects:
+            return read[0][1] if read else 0.5 + jitter / _SPREAD
+        sums = self.summed(read) + self.noise * jitter
+        return extended(sums, np.array(self.quantiles), np.linspace(0, 1, len(self.quantiles))).clip(0, 1)
+
+    def summed(self, read: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+        pairs = zip(read, self.effects, strict=True)
+        return np.sum([np.interp(index, range(len(at)), at, right=0) for (index, _), at in pairs], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Panels:
+    kind: ClassVar[str] = "panels"
+    layout: ClassVar[str] = "behaviour"
+
+    space: Space
+    directions: dict[str, tuple[Direction, Direction]]  # by branch, in the order in which they are read
+    columns: int
+    regions: list[Region]
+
+    @cached_property
+    def islands(self) -> list[Island]:
+        return [Island(region.name, outline=region.outline) for region in self.regions]
+
+    @property
+    def reading(self) -> str:
+        mixed = any(direction.effects for both in self.directions.values() for direction in both)
+        where = "Each panel holds one predictor's pipelines. Its" if len(self.directions) > 1 else "The"
+        return (
+            f"{where} axes are the parameters that mattered most in the trials, and equal values are spread "
+            "a little."
+            + " An axis of several parameters runs from their better values to their worse."
+            * mixed
+        )
+
+    @cached_property
+    def _scales(self) -> list[Scale]:
+        return [
+            Scale.of(name, domain, [UNUSED, *(domain if isinstance(domain, list) else ())])
+            for name, domain in self.space.parameters.items()
+        ]
+
+    def embed(self, pipelines: Sequence[Pipeline]) -> np.ndarray:
+        """Every parameter counts alike: from one end of a range to the other is as far as another choice."""
+        table, columns = Table(self.space, pipelines), []
+        for scale in self._scales:
+            index, _ = scale.read(table.values(scale.name))
+            knots = len(scale.knots)
+            if knots:
+                columns.append(np.where(index < knots, index / (knots - 1), 0.5))
+            columns += [(index == knots + level) / np.sqrt(2) for level in range(len(scale.levels) - 1)]
+        return np.column_stack([np.zeros(len(pipelines)), *columns]).astype(np.float32)
+
+    def island_of(self, pipelines: Sequence[Pipeline]) -> list[int]:
+        number_of = {name: number for number, name in enumerate(self.directions)}
+        return [number_of.get(pipeline.predictor or "", 0) for pipeline in pipelines]
+
+    def place(self, pipelines: Sequence[Pipeline], island: np.ndarray) -> np.ndarray:
+        positions = np.empty((len(pipelines), 2))
+        for number, both in enumerate(self.directions.values()):
+            if len(rows := np.flatnonzero(island == number)):
+                table = Table(self.space, [pipelines[row] for row in rows])
+                for side, direction in enumerate(both):
+                    positions[rows, side] = self.on_map(number, side, direction(table, table.jitter[:, side]))
+        return positions
+
+    def on_map(self, number: int, side: int, along: np.ndarray) -> np.ndarray:
+        """The map's x (side 0) or y of places along an axis of one panel."""
+        margin = _MARGIN_ALONE if "" in self.directions else _MARGIN
+        beyond = along - along.clip(0, 1)
+        row, column = divmod(number, self.columns)
+        squeezed = along.clip(0, 1) + beyond * margin / (margin + abs(beyond))
+        return np.asarray((column, -row)[side] * _PITCH[side] + squeezed * SIZE[side])
+
+    def to_state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        panels = [
+            {
+                "name": region.name,
+                "outline": region.outline.tolist(),
+                "axes": [axis and asdict(axis) for axis in region.axes],
+                "directions": list(map(asdict, self.directions[region.name])),
+            }
+            for region in self.regions
+        ]
+        return {}, {"panels": panels, "columns": self.columns}
+
+    @classmethod
+    def from_state(cls, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> Self:
+        def direction(stored: dict[str, Any]) -> Direction:
+            return Direction(**stored | {"scales": [Scale(**scale) for scale in stored["scales"]]})
+
+        def axis(label: str, ticks: list[Any], parameters: list[str]) -> Axis:
+            return Axis(label, tuple(map(tuple, ticks)), tuple(parameters))
+
+        directions, regions = {}, []
+        for panel in meta["panels"]:
+            x, y = map(direction, panel["directions"])
+            directions[panel["name"]] = x, y
+            axes = tuple(stored and axis(**stored) for stored in panel["axes"])
+            regions.append(Region(panel["name"], np.array(panel["outline"], dtype=float), axes))
+        return cls(Space.from_dict(meta["space"]), directions, meta["columns"], regions)
