@@ -11,13 +11,14 @@ from pipeemb.atlas.panels.scales import UNUSED, Scale
 from pipeemb.atlas.quality import explained_share
 from pipeemb.space import Space
 
-_FEWEST_TO_LEARN, _FEWEST_TO_COMPARE = 5, 25  # trials
+_FEWEST_TO_LEARN, _FEWEST_TO_COMPARE = 8, 25  # trials
 _MOST_MODELLED, _MOST_PAIRED = 10, 7  # parameters
 _MOST_COMPARED = 400  # trials
 _ROUNDS = 15
 _SMOOTH = 0.23  # the length, on a scale from 0 to 1, over which an effect changes
 _SLIGHT = 0.005  # of the variance of the ranks
 _WORTH_MIXING = 0.05  # of explained share; two plain axes are easier to read
+_MOSTLY = 0.6  # of a branch, in which a parameter must be used to be an axis by itself
 _QUANTILES = 17
 
 
@@ -36,6 +37,8 @@ class Branch:
                     scales.append(Scale.of(name, domain, seen.values()))
         # Where the trials cannot tell, the parameters that fill a panel best come first.
         self.scales = sorted(scales, key=lambda scale: (UNUSED in scale.levels, scale.listed, -scale.size))
+        used = [np.mean([scale.name in row for row in references.rows or rows]) for scale in self.scales]
+        self._plain = [number for number, share in enumerate(used) if share >= min(_MOSTLY, max(used))]
         self._read = cache(self._read_anew)
         self._design = cache(self._design_anew)
 
@@ -61,10 +64,10 @@ class Branch:
     def choose(self, rows: np.ndarray, ranks: np.ndarray) -> list[tuple[Direction, Direction]]:
         """From these trials alone, the directions to use, and then the best two plain ones."""
         effects = self._effects(rows, ranks)
-        order = list(dict.fromkeys([*effects, *range(len(self.scales))]))
+        order = list(dict.fromkeys(number for number in [*effects, *self._plain] if number in self._plain))
         plain = [Direction([self.scales[number]]) for number in order[:_MOST_PAIRED]]
         plain += [Direction()] * (2 - len(plain))
-        if len(rows) < _FEWEST_TO_COMPARE or len(order) < 3 or np.ptp(ranks) == 0:
+        if len(rows) < _FEWEST_TO_COMPARE or len(self.scales) < 3 or np.ptp(ranks) == 0:
             return [(plain[0], plain[1])] * 2
 
         def share(both: tuple[Direction, Direction]) -> float:
@@ -74,8 +77,8 @@ class Branch:
         pairs = list(combinations(plain, 2))
         shares = np.array(list(map(share, pairs)))
         pair = pairs[shares.argmax() if shares.max() > shares[0] + _WORTH_MIXING else 0]
-        if len(effects) > 2:
-            mixed = plain[0], self._mixed(dict(list(effects.items())[1:]))
+        if len(others := {number: at for number, at in effects.items() if number != order[0]}) > 1:
+            mixed = plain[0], self._mixed(others)
             if share(mixed) > share(pair) + _WORTH_MIXING:
                 return [mixed, pair]
         return [pair, pair]
@@ -102,7 +105,9 @@ class Branch:
 
 
 def _shapes(scale: Scale) -> np.ndarray:
-    return _smooth_shapes(len(scale.knots), scale.size)
+    """Being unused has no effect of its own, as that belongs to the choice that switches it off."""
+    unused = UNUSED in scale.levels
+    return np.pad(_smooth_shapes(len(scale.knots), scale.size - unused), (0, int(unused)))
 
 
 @cache

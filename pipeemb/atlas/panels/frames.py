@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeemb.atlas.geography import Axis, Region, rectangle
 from pipeemb.atlas.panels.projection import SIZE, Direction, Panels, Table
-from pipeemb.atlas.panels.scales import Scale, is_number
+from pipeemb.atlas.panels.scales import UNUSED, Scale, is_number
 
 _NAMED = 3  # parameters of a mixed axis
 _TYPICAL_AT, _TYPICAL_WITHIN = (0.08, 0.5, 0.92), 0.08
@@ -65,6 +65,7 @@ def _mixed_axis(direction: Direction, table: Table, side: int, on_map: Callable[
 
 
 def _typical(values: list[Any]) -> str:
+    values = [value for value in values if value != UNUSED] or values
     numbers = list(filter(is_number, values))
     if 2 * len(numbers) > len(values):
         return _text(median_low(numbers), 2)

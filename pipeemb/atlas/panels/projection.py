@@ -73,12 +73,12 @@ class Panels:
     @property
     def reading(self) -> str:
         mixed = any(direction.effects for both in self.directions.values() for direction in both)
-        where = "Each panel holds one predictor's pipelines. Its" if len(self.directions) > 1 else "The"
+        several = len(self.directions) > 1
         return (
-            f"{where} axes are the parameters that mattered most in the trials, and equal values are spread "
-            "a little."
-            + " An axis of several parameters runs from their better values to their worse."
-            * mixed
+            "Each panel holds one predictor's pipelines. " * several
+            + f"The axes are the parameters that mattered most{', where trials could tell' * several}. "
+            + "An axis of several runs from their better values to their worse. " * mixed
+            + "Equal values are spread a little."
         )
 
     @cached_property
