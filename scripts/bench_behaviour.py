@@ -1,6 +1,6 @@
 """The explained share of behaviour maps, beside their controls, on results that they never saw.
 
-    python scripts/bench_behaviour.py runs DATA/tables/xgboost.csv.gz DATA/tables/random-forest.csv.gz
+python scripts/bench_behaviour.py runs DATA/tables/xgboost.csv.gz DATA/tables/random-forest.csv.gz
 """
 
 import argparse
@@ -29,11 +29,17 @@ def runs(path, trials, tasks):
     knowledge, found, rng = pe.read_knowledge(path), [], np.random.default_rng(0)
     space, metric = knowledge.space, knowledge.metrics[0]
     for _, table in list(knowledge.measurements.groupby("dataset", observed=True))[:tasks]:
-        pipelines, losses = [knowledge.pipelines[text] for text in table["pipeline"]], table[metric].to_numpy()
+        pipelines, losses = (
+            [knowledge.pipelines[text] for text in table["pipeline"]],
+            table[metric].to_numpy(),
+        )
         run, ranks = pipelines[:trials], rankdata(losses[:trials])
         fitted = fit_panels(space, dict(zip(run, ranks, strict=True)))
         shuffled = fit_panels(space, dict(zip(run, rng.permutation(ranks), strict=True)))
-        row = {"shaped": not isinstance(fitted, NoPattern), "shaped if shuffled": not isinstance(shuffled, NoPattern)}
+        row = {
+            "shaped": not isinstance(fitted, NoPattern),
+            "shaped if shuffled": not isinstance(shuffled, NoPattern),
+        }
         row["map"] = 0.0
         if row["shaped"]:
             row["map"] = explained(assemble(space, fitted).place(pipelines[trials:]), losses[trials:])
@@ -52,7 +58,9 @@ def runs(path, trials, tasks):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     kinds = parser.add_subparsers(dest="kind", required=True)
     of_runs = kinds.add_parser("runs", help="maps shaped by one run")
     of_runs.add_argument("tables", nargs="+")
