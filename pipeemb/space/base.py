@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.progress import note
-from pipeemb.space import sampling
+from pipeemb.space import sampling, suggesting
 from pipeemb.space.choices import Domain, Revise, read_changes, read_widening
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.parameters import with_tuples
@@ -180,6 +180,18 @@ class Space(ABC):
 
         with warnings.catch_warnings(action="ignore"):
             return ConfigurationSpace.from_serialized_dict(with_tuples(self.configspace_dict()))
+
+    def suggest(self, trial: Any) -> dict[str, Any]:
+        """An Optuna trial's values of the active parameters, which `from_config` makes a pipeline of.
+
+        A study may go on in a narrower space, but Optuna lets none of its parameters lose a choice. A trial
+        that draws a choice that this space lacks, or values that are forbidden together, is pruned.
+        """
+        return suggesting.suggest(self._outline, trial)
+
+    @cached_property
+    def _outline(self) -> suggesting.Outline:
+        return suggesting.Outline(self.configspace_dict())
 
     def to_bnf(self) -> str:
         """The grammar as text, if one defines the space."""

@@ -2,13 +2,16 @@
 
 import json
 import os
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 from pipeemb.errors import PipeembError, require
 from pipeemb.files import PathLike, read_json, read_text, write_text
+from pipeemb.output import Taken, locked
 from pipeemb.shipped import GRAMMARS
 from pipeemb.space.base import Space
+from pipeemb.space.exports import configspace_json, optuna_code
 from pipeemb.space.grammar_space import read_grammar
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.space.parameters import value_text
@@ -63,17 +66,18 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
 
 
 def export_space(space: Space, path: PathLike) -> None:
-    """Save as ConfigSpace JSON or as BNF, by the file's ending. A different file is not overwritten."""
+    """Save as ConfigSpace JSON, BNF or an Optuna function, by the ending. A different file is kept."""
     require(space, Space, "The space", "Load one with load_space.")
     require(path, str | os.PathLike, "The path")
     target = Path(path)
-    if target.suffix.lower() not in (".bnf", ".json"):
-        raise PipeembError(f"{target}: a space is exported as .json or .bnf. Change the ending.")
-    is_bnf = target.suffix.lower() == ".bnf"
-    text = space.to_bnf() if is_bnf else json.dumps(space.configspace_dict(), indent=1) + "\n"
-    if target.exists() and read_text(target) != text:
-        raise PipeembError(f"{target} holds something else. Remove it, or choose another name.")
-    write_text(target, text)
+    writers = {".json": configspace_json, ".bnf": methodcaller("to_bnf"), ".py": optuna_code}
+    if target.suffix.lower() not in writers:
+        raise PipeembError(f"{target}: a space is exported as .json, .bnf or .py. Change the ending.")
+    text = writers[target.suffix.lower()](space)
+    with locked(target, wait=True):
+        if target.exists() and read_text(target) != text:
+            raise Taken(f"{target} holds something else. Remove it, or choose another name.")
+        write_text(target, text)
 
 
 def load_configspace_dict(document: Any, name: str = "ConfigSpace", predictor: str | None = None) -> Space:

@@ -1,0 +1,33 @@
+"""A space as the files that other optimisers take."""
+
+import json
+from contextlib import suppress
+
+from pipeemb.space.base import Space
+from pipeemb.space.exports.optuna import optuna_code
+from pipeemb.space.exports.sklearn import TooManyCases, sklearn_code
+
+__all__ = ["configspace_json", "file_names", "optuna_code", "sklearn_code", "space_files"]
+
+
+def configspace_json(space: Space) -> str:
+    return json.dumps(space.configspace_dict(), indent=1) + "\n"
+
+
+def file_names(stem: str) -> list[str]:
+    """All that `space_files` can return."""
+    return [f"{stem}.json", f"{stem}_widened.json", f"{stem}_optuna.py", f"{stem}_sklearn.py"]
+
+
+def space_files(stem: str, space: Space, widened: Space | None = None) -> dict[str, str]:
+    """By file name, the space for ConfigSpace, Optuna and scikit-learn, with `widened` as a stated choice.
+
+    scikit-learn knows no conditions, so a space with very many branches has no file for it.
+    """
+    plain, wide, optuna, sklearn = file_names(stem)
+    widened = None if widened is None or widened.key == space.key else widened
+    files = {plain: configspace_json(space)} | ({wide: configspace_json(widened)} if widened else {})
+    files[optuna] = optuna_code(space, widened)
+    with suppress(TooManyCases):
+        files[sklearn] = sklearn_code(space, widened)
+    return files
