@@ -309,7 +309,8 @@ class Space(ABC):
             raise unknown(f"predictor of {self.name}", ", ".join(map(str, missing)), self.predictors)
         if not names:
             raise PipeembError("No predictor was kept. Keep at least one.")
-        smaller = self._keep(set(names))
+        bases = getattr(kept, "base_learners", None) if self.meta_predictors else None
+        smaller = self._keep_over(names, bases) if bases else self._keep(set(names))
         if smaller is None and isinstance(kept, Ranked):
             smaller = self._keep_with_base_learner(names, kept.ranking)
         if smaller is None:
@@ -319,6 +320,16 @@ class Space(ABC):
         if lost := [name for name in names if name not in smaller.predictors]:
             note(f"No pipeline is left for {', '.join(lost)}: no base learner that it takes was kept.")
         return smaller
+
+    def _keep_over(self, names: list[str], bases: Mapping[str, Sequence[str]]) -> "Space | None":
+        """These predictors, where a meta-predictor also keeps its own `bases`."""
+
+        def keep(owner: str) -> Revise:
+            culled = set(self.predictors) - {*names, *bases.get(owner, ())}
+            return lambda choice: [] if choice in culled else [choice]
+
+        changes = {name: keep(name.rpartition(".")[0]) for name in self.parameters}
+        return self._revised(changes, self._derived_name())
 
     def _keep_with_base_learner(self, names: list[str], ranking: Sequence[str]) -> "Space | None":
         for base in dict.fromkeys([*ranking, *self.predictors]):

@@ -46,9 +46,9 @@ def listed(domain: Domain) -> list[Any]:
     return [domain] if isinstance(domain, Range) else domain
 
 
-def describe(domain: Domain) -> str:
+def describe(domain: Domain, most: int = 12) -> str:
     parts = [f"{c.low:g} to {c.high:g}" if isinstance(c, Range) else str(c) for c in listed(domain)]
-    return ", ".join(parts[:12]) + ", ..." * (len(parts) > 12)
+    return ", ".join(parts[:most]) + ", ..." * (len(parts) > most)
 
 
 class Kept:

@@ -18,7 +18,7 @@ from pipeemb.space.parameters import value_text
 from pipeemb.space.pcs import read_pcs
 
 MAX_FILE_BYTES = 20_000_000
-_SUFFIXES = (".bnf", ".json", ".yaml", ".yml", ".pcs")
+SUFFIXES = (".bnf", ".json", ".yaml", ".yml", ".pcs")
 
 
 def shipped_spaces() -> list[str]:
@@ -40,14 +40,14 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
         )
     if not isinstance(source, str | os.PathLike):
         raise PipeembError(
-            f"A {type(source).__name__} is no space. Give a name, a path or a ConfigurationSpace."
+            f"A {type(source).__name__} is no space. Give a name, a path, a ConfigurationSpace or a run."
         )
     path = GRAMMARS / f"{source}.bnf" if source in shipped_spaces() else Path(source)
     suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES:
+    if suffix not in SUFFIXES:
         raise PipeembError(
             f"Unknown space {str(source)!r}. Give {', '.join(shipped_spaces())}, "
-            f"or a file that ends in {', '.join(_SUFFIXES)}."
+            f"a file that ends in {', '.join(SUFFIXES)}, or a run."
         )
     if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
         raise PipeembError(

@@ -3,6 +3,7 @@
 import json
 import pickle
 from random import Random
+from types import SimpleNamespace
 
 import ConfigSpace as CS
 import pytest
@@ -193,3 +194,15 @@ def test_a_wrong_kind_of_argument_is_our_error(cash, method):
     for space in (pe.load_space("classic"), pe.load_space(cash())):
         with pytest.raises(pe.PipeembError, match="must be"):
             getattr(space, method)(1.5)
+
+
+def test_a_culling_can_keep_a_base_learner_for_one_ensemble(broad):
+    names = ["Calibrated", "Bagging", "KNN"]
+    smaller = broad.restrict(
+        SimpleNamespace(predictors=names, ranking=names, base_learners={"Calibrated": ["LinearSVC", "Other"]})
+    )
+    assert set(smaller.predictors) == set(names)
+    assert (smaller.parameters["Calibrated.base"], smaller.parameters["Bagging.base"]) == (
+        ["LinearSVC", "KNN"],
+        ["KNN"],
+    )
