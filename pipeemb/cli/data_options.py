@@ -21,6 +21,22 @@ _OPTIONS = (
     ),
     click.option("--drop", metavar="COLUMNS", multiple=True, help="Columns to leave out, as in id,3,7-9."),
     click.option(
+        "--keep",
+        metavar="COLUMNS",
+        multiple=True,
+        help="Columns to keep as features, though they look like ids or free text.",
+    ),
+    click.option(
+        "--group",
+        metavar="COLUMN",
+        help="Rows that share this column, such as a patient's, stay on one side of every split. "
+        "'none' parts all rows freely. [default: repeated ids, and copies of a row]",
+    ),
+    click.option(
+        "--time", metavar="COLUMN", help="A column of dates or numbers. Every split then tests on later rows."
+    ),
+    click.option("--classes", is_flag=True, help="The target's many numbers are classes, and no quantity."),
+    click.option(
         "--header/--no-header", default=None, help="Whether a CSV file names its columns. [default: detected]"
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark. [default: detected]"),
@@ -40,13 +56,15 @@ class DataSource:
     decimal: str | None = None
     test: str | None = None
     rows: int | None = None
+    keep: tuple[str, ...] = ()
+    group: str | None = None
+    time: str | None = None
+    classes: bool = False
 
     def read_whole(self) -> "Dataset":
         from pipeemb.data import read_dataset
 
-        return read_dataset(
-            self.source, self.target, drop=self.drop, header=self.header, decimal=self.decimal, test=self.test
-        )
+        return read_dataset(**{name: value for name, value in vars(self).items() if name != "rows"})
 
     def read(self) -> "Dataset":
         """The dataset, cut to --rows. The sample is the same for every --seed."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from pipeemb.data.cells import cell_error
 from pipeemb.data.opening import read_data_text
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
@@ -16,6 +17,14 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _COMMENT = re.compile(rf"({_QUOTED})|(?:^|\s)%.*")
 _TABS = re.compile(rf"({_QUOTED})|\s*,\s*|\t\s*")
+_WEIGHT = re.compile(r"(.+?)\s*[,\s]\s*\{\s*([-+.\deE]+)\s*\}")
+_DATE_FORMAT = re.compile(rf"date\s+({_QUOTED}|\S+)", re.IGNORECASE)
+# Java's letters for the parts of a date. Where a run of a letter is not listed, the single letter serves.
+_DATE_PARTS = {
+    "yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j",
+    "EEEE": "%A", "E": "%a", "H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f",
+    "z": "%Z", "Z": "%z", "X": "%z",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class SparseTable:
     names: list[str]
     values: sparse.csc_matrix  # a nominal cell holds its value's position among the levels
     levels: dict[str, list[str]]
+    declared: bool = True  # whether the levels are the source's own word
 
     def column(self, name: str) -> pd.Series:
         cells = self.values[:, self.names.index(name)].toarray().ravel()
@@ -32,12 +42,15 @@ class SparseTable:
 
 
 def read_arff(path: PathLike) -> pd.DataFrame | SparseTable:
-    """Nominal columns become categories. Strings and dates stay text."""
-    lines = [_plain(line.strip()) for line in read_data_text(path)[0].split("\n")]
+    """Nominal columns become categories, and dates of a declared format dates. Strings stay text."""
+    text, encoding = read_data_text(path)
+    written = [_without_comment(line.strip()) for line in text.split("\n")]
+    lines = list(map(_plain, written))
     start = next((i for i, line in enumerate(lines) if line.lower().startswith("@data")), None)
     if start is None:
         raise PipeembError(f"{path}: there is no @data line, so this is not a whole ARFF file.")
     numbers = [i + 1 for i in range(start + 1, len(lines)) if lines[i]]
+    _drop_equal_weights(lines, numbers, path)
     is_sparse = bool(numbers) and all(lines[number - 1].startswith("{") for number in numbers)
     try:
         content = arff.load(
@@ -55,12 +68,69 @@ def read_arff(path: PathLike) -> pd.DataFrame | SparseTable:
     cells = np.array(content["data"], object).reshape(-1, len(names))
     kinds = dict.fromkeys(levels, "category") | dict.fromkeys(texts, "object")
     columns = {name: pd.Series(cells[:, i], numbers, kinds.get(name, float)) for i, name in enumerate(names)}
-    return pd.DataFrame(columns)
+    kinds_written = [match[2] for line in written[:start] if (match := _ATTRIBUTE.fullmatch(line))]
+    formats = {}
+    for name, kind in zip(names, kinds_written, strict=True):
+        if declared := _DATE_FORMAT.match(kind):
+            formats[name] = _date_format(declared[1], f"{path}: the date format of {name!r}")
+            columns[name] = _dates(columns[name].rename(name), formats[name], path)
+    table = pd.DataFrame(columns)
+    quote = '"' if re.search(r'(?m)(^|,)\s*"', "\n".join(lines[start:])) else "'"
+    options = {
+        "skiprows": start + 1,
+        "encoding": encoding,
+        "quotechar": quote,
+        "escapechar": "\\",
+        "comment": "%",
+    }
+    if any("\t" in line and "," not in line for line in written[start:]):
+        options["sep"] = "\t"
+    table.attrs.update({"date formats": formats, "options": options, "places": list(range(len(names)))})
+    return table
+
+
+def _drop_equal_weights(lines: list[str], numbers: list[int], path: PathLike) -> None:
+    weights = dict.fromkeys(numbers, 1.0)
+    for number in numbers:
+        if lines[number - 1].endswith("}") and (match := _WEIGHT.fullmatch(lines[number - 1])):
+            lines[number - 1], weights[number] = match[1], pd.to_numeric(match[2], errors="coerce")
+    if len(set(weights.values())) > 1:
+        number = next(number for number, weight in weights.items() if weight != 1)
+        raise PipeembError(
+            f"{path}:{number}: this row has the instance weight {weights[number]:g}, but every row counts "
+            "once in pipeemb. Remove the weights in braces, if the rows mean the same without them."
+        )
+
+
+def _date_format(declared: str, subject: str) -> str:
+    def translated(match: re.Match[str]) -> str:
+        if not match[2]:
+            return match[0].strip("'").replace("%", "%%") or "'"
+        if match[2] not in _DATE_PARTS:
+            raise PipeembError(f"{subject} has the letter {match[2]}, which is not read. Use yyyy-MM-dd.")
+        return _DATE_PARTS.get(match[0], _DATE_PARTS[match[2]])
+
+    pattern = re.sub(r"\\(.)", r"\1", declared[1:-1]) if declared[0] in "'\"" else declared
+    return re.sub(r"('[^']*'|%)|([A-Za-z])\2*", translated, pattern)
+
+
+def _dates(column: pd.Series, form: str, path: PathLike) -> pd.Series:
+    try:
+        dates = pd.to_datetime(column, format=form, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise PipeembError(
+            f"{path}: cannot use the date format of {column.name!r}. Use yyyy-MM-dd."
+        ) from error
+    for cell in column[dates.isna() & column.notna()]:
+        raise cell_error(str(path), column, cell, "is not a date of the declared format. Correct the cell.")
+    return dates
+
+
+def _without_comment(line: str) -> str:
+    return _COMMENT.sub(lambda match: match[1] or "", line).strip() if "%" in line else line
 
 
 def _plain(line: str) -> str:
-    if "%" in line:
-        line = _COMMENT.sub(lambda match: match[1] or "", line).strip()
     if attribute := _ATTRIBUTE.fullmatch(line):
         name, kind = attribute.groups()
         # liac-arff cuts 1.7 to 1 in an integer column, and knows neither ranges nor dates.

@@ -28,6 +28,9 @@ _SPELLINGS = {
     )
     for mark, point, group in ((".", r"\.", ","), (",", ",", r"\."))
 }
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_SAY_MARK = "Write the column without thousands marks, or give the decimal mark with --decimal (decimal=)."
+_BOUND = re.compile(r"^[<>≤≥]=?\s*")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
     r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9}\.? \d\d?,? \d{4})([ T]\d\d?:\d\d.*)?",
@@ -67,6 +70,18 @@ def without_unit(column: pd.Series) -> pd.Series:
     return column.map(lambda cell: bare.get(cell, cell)) if numeric and typed > len(cells) / 2 else column
 
 
+def without_bounds(column: pd.Series, is_measurement: bool) -> pd.Series:
+    """A measurement with `<0.05` as the limit itself. Ranks such as 1, 2, >2 are left as they are."""
+    cells = [cell for cell in column.unique() if not is_gap(cell)]
+    limits = {cell: bare for cell in cells if _BOUND.match(cell) and is_number(bare := _BOUND.sub("", cell))}
+    exact = [cell for cell in cells if cell not in limits]
+    if not limits or not (
+        is_measurement or len(cells) > 10 or any(re.search(r"\d[.,]\d", cell) for cell in exact)
+    ):
+        return column
+    return column.map(lambda cell: limits.get(cell, cell))
+
+
 def spelling_key(word: str) -> str:
     """What spellings of one word share. Short codes, such as the genotypes AA and Aa, stay apart."""
     key = unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
@@ -91,14 +106,18 @@ class Numbers:
     """Reads the numbers of one table. Cells that could be read two ways follow those that cannot."""
 
     def __init__(self, table: pd.DataFrame, where: str, decimal: str | None = None) -> None:
-        if decimal not in (None, *_SPELLINGS):
+        if not isinstance(decimal, str | None) or decimal not in (None, *_SPELLINGS):
             raise PipeembError(f"The decimal mark is {decimal!r}. Give '.' or ','.")
         self.where, self.decimal = where, decimal
         self.table_marks = _proven_marks(pd.unique(table.head(200).to_numpy().ravel())[:5000])
+        self.marks: dict[object, str] = {}  # by column, where Python's own reading would not do
+        self._has_semicolons = table.attrs.get("options", {}).get("sep") == ";"
 
     def read(self, column: pd.Series) -> pd.Series | None:
         """The column as floats, or None if it holds text."""
         cells = column.to_numpy(object)
+        if not self.decimal and self.table_marks != {","}:
+            self._refuse_doubtful_dots(column)
         if "," not in (self.decimal, *self.table_marks):
             with suppress(ValueError):
                 # Python would read the label 1_2 as twelve.
@@ -108,7 +127,7 @@ class Numbers:
         distinct = [cell for cell in pd.unique(cells) if not is_gap(cell)]
         if not all(map(is_number, distinct)):
             return None
-        mark = self.decimal or self._mark(column, distinct)
+        mark = self.marks[column.name] = self.decimal or self._mark(column, distinct)
         for cell in distinct:
             if mark not in _marks(cell):
                 raise self.error(
@@ -131,9 +150,24 @@ class Numbers:
             return next(iter(marks))
         for cell in cells:
             if "," in cell and len(_marks(cell)) == 2:
-                remedy = "Write the column without thousands marks, or give --decimal."
-                raise self.error(column, cell, f"may hold a decimal comma or a thousands comma. {remedy}")
+                raise self.error(column, cell, f"may hold a decimal comma or a thousands comma. {_SAY_MARK}")
         return "."
+
+    def _refuse_doubtful_dots(self, column: pd.Series) -> None:
+        """Every dot stands before three digits, and something suggests that it parts thousands."""
+        dotted, whole = set(), set()
+        for cell in column.to_numpy(object):
+            if _MAYBE_THOUSANDS.fullmatch(bare := _bare(cell)):
+                dotted.add(cell)
+            elif re.fullmatch(r"[-+]?\d{1,3}", bare):
+                whole.add(abs(int(bare)))
+            elif not is_gap(cell):
+                return
+        # Whoever writes 953 for 953.000 would write 1.3 for 1.300, and many values would show that.
+        beside_whole = max(whole, default=0) >= 10 and (not self.table_marks or len(dotted) >= 20)
+        if dotted and (beside_whole or (self._has_semicolons and not self.table_marks)):
+            cell = next(cell for cell in column if cell in dotted)
+            raise self.error(column, cell, f"may hold a decimal point or a thousands dot. {_SAY_MARK}")
 
     def error(self, column: pd.Series, cell: str, cause: str) -> PipeembError:
         return cell_error(self.where, column, cell, cause)
@@ -148,29 +182,46 @@ def cell_error(where: str, column: pd.Series, cell: str, cause: str) -> PipeembE
     return PipeembError(f"{where}:{line}: {cell[:60]!r} in column {column.name!r} {cause}")
 
 
-def read_dates(column: pd.Series, where: str) -> pd.Series | None:
-    """The column as days since 1970, or None if it does not hold dates."""
-    cells = [cell for cell in column.unique() if not is_gap(cell)]
-    if not cells or not all(_DATE.fullmatch(cell) for cell in cells):
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell))
+
+
+def read_dates(column: pd.Series, where: str, day_first: bool | None = None) -> tuple[pd.Series, bool] | None:
+    """The column as days since 1970 and whether its days come first, or None if it does not hold dates.
+
+    The given `day_first` settles what the cells leave open.
+    """
+    # Databases write a missing date as zeros.
+    cells = [cell for cell in column.unique() if not is_gap(cell) and not cell.startswith("0000-00-00")]
+    if not cells or not all(map(is_date, cells)):
         return None
     leading = {cell: match for cell in cells if (match := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", cell))}
-    day_first = any(int(match[1]) > 12 for match in leading.values())
-    month_first = any(int(match[2]) > 12 for match in leading.values())
+    orders = {place == 1 for match in leading.values() for place in (1, 2) if int(match[place]) > 12}
+    if orders or day_first is None:
+        day_first = orders.pop() if len(orders) == 1 else None
     # A date that starts with its year is never day first.
-    groups = ((list(leading), day_first), ([cell for cell in cells if cell not in leading], False))
-    dates = pd.concat(
-        pd.Series(pd.to_datetime(group, dayfirst=first, utc=True, errors="coerce", format="mixed"), group)
+    groups = ((list(leading), bool(day_first)), ([cell for cell in cells if cell not in leading], False))
+    days = pd.concat(
+        as_days(
+            pd.Series(pd.to_datetime(group, dayfirst=first, utc=True, errors="coerce", format="mixed"), group)
+        )
         for group, first in groups
         if group
     )
-    if dates.isna().any():
+    if days.isna().mean() > 0.1:
         return None
+    if days.isna().any():
+        raise cell_error(
+            where, column, days.index[days.isna()][0], "is no date. Correct the cell, or empty it."
+        )
     unclear = [cell for cell, match in leading.items() if int(match[1]) != int(match[2])]
-    if unclear and day_first == month_first:
-        cause = "may have the day or the month first. Write dates as 2024-12-31, or --drop the column."
+    if unclear and day_first is None:
+        cause = "may have the day or the month first. Write dates as 2024-12-31, or drop the column."
         raise cell_error(where, column, unclear[0], cause)
-    return column.map(as_days(dates))
+    return column.map(days), bool(day_first)
 
 
 def as_days(dates: pd.Series) -> pd.Series:
-    return (pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    # Nanoseconds, the unit that pandas would choose, reach only from 1677 to 2262.
+    moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
+    return pd.Series((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"), dates.index)

@@ -2,22 +2,27 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from pipeemb.data.cells import EMPTY, is_number
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.data.cells import EMPTY, is_gap, is_number
+from pipeemb.data.names import names_a_kind, names_a_quantity
+from pipeemb.errors import PipeembError, require, unknown
 
 Columns = str | int | Iterable[str | int]
 
 _FEWEST_ROWS_TO_JUDGE = 20
+_ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f", "positive", "negative", "pos", "neg"}
+_NEVER_LABELS = {"n/a", "n.a.", "nan", "null", "#n/a", "<na>"}
 
 
 def select(wanted: Columns, names: Sequence[str]) -> list[str]:
     """Resolve names, numbers from 1, ranges such as 52-57, and lists of them with commas. A name wins."""
     if isinstance(wanted, Iterable) and not isinstance(wanted, str):
         return list(dict.fromkeys(name for part in wanted for name in select(part, names)))
+    require(wanted, str | Real, "A column", "Give its name, or its number from 1.")
     text = str(wanted).strip()
     if text in names:
         return [text]
@@ -45,6 +50,18 @@ def as_labels(column: pd.Series) -> pd.Series:
     return pd.Series(labels[codes], column.index, object, column.name)
 
 
+def gap_words(labels: pd.Series) -> tuple[str, ...]:
+    """The words in a target that stand for no label. `None` may be a class, and so may NA beside EU."""
+    words = list(labels.dropna().unique())
+    gaps, classes = [w for w in words if is_gap(w)], [w for w in words if not is_gap(w)]
+    if len(classes) < 2:
+        return tuple(word for word in gaps if word.casefold() in _NEVER_LABELS)
+    if all(is_number(word) or word.casefold() in _ANSWERS for word in classes):
+        return tuple(gaps)
+    among_codes = all(len(word) <= 2 or (len(word) <= 5 and word.isupper()) for word in classes)
+    return tuple(w for w in gaps if w.casefold() in _NEVER_LABELS or (w == "NA" and not among_codes))
+
+
 def label_array(labels: pd.Series) -> np.ndarray:
     """Integers if all labels are whole numbers, so that 1, +1 and 1.0 are one class in any format."""
     if all(re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]0{1,2}|\.0+)?", label) for label in labels.unique()):
@@ -55,7 +72,7 @@ def label_array(labels: pd.Series) -> np.ndarray:
 def require_classes(y: np.ndarray, target: str, where: str, declared: bool) -> None:
     """Refuse a target that is not a set of classes. A `declared` one is categorical by its file's word."""
     classes = [str(label) for label in np.unique(y)]
-    subject, remedy = f"{where}: the target {target!r}", "Name the class column with --target."
+    subject, remedy = f"{where}: the target {target!r}", "Name the class column with --target (target=)."
     if not classes:
         raise PipeembError(f"{subject} is empty in every row. {remedy}")
     if len(classes) < 2:
@@ -65,15 +82,34 @@ def require_classes(y: np.ndarray, target: str, where: str, declared: bool) -> N
     numbers = [label for label in classes if is_number(label)]
     fractional = y.dtype.kind == "U" and any(re.search(r"[.,]\d*[1-9]", label) for label in numbers)
     scattered = len(y) >= _FEWEST_ROWS_TO_JUDGE and len(classes) > len(y) / 2
-    many = len(numbers) > 100 and y.dtype.kind == "i" and len(classes) > len(y) / 10
     if len(numbers) > 0.9 * len(classes) and (
-        scattered or many or (fractional and len(classes) > min(10, len(y) / 2))
+        scattered or _is_quantity(y, target) or (fractional and len(classes) > min(10, len(y) / 2))
     ):
         raise PipeembError(
-            f"{subject} is continuous, with {len(classes)} different numbers and no classes. {remedy}"
+            f"{subject} looks like a continuous quantity, with {len(classes)} different numbers. {remedy} "
+            "If these numbers are classes, say so with --classes (classes=True)."
         )
     if scattered:
         raise PipeembError(f"{subject} has {len(classes)} different values in {len(y)} rows. {remedy}")
+
+
+def _is_quantity(y: np.ndarray, target: str) -> bool:
+    """Whether whole numbers measure something. Codes for classes are few, and count up from 0 or 1."""
+    values, sizes = np.unique(y, return_counts=True)
+    if len(values) <= 10:
+        return False
+    if len(values) > 100 and len(values) > len(y) / 10:
+        return True
+    if names_a_kind(target):
+        return False
+    if names_a_quantity(target) or y.dtype.kind != "i":
+        return names_a_quantity(target) or len(values) > 30
+    are_codes = values[0] in (0, 1) and values[-1] < 1.5 * len(values)
+    if are_codes and sizes.min() == sizes.max():
+        return False
+    # A quantity's counts rise and fall smoothly. Codes have no order, unless it is by size.
+    is_bell = np.sum(np.diff(sizes) ** 2) < 0.5 * len(sizes) * sizes.var() and sizes.argmax() > 0
+    return bool(len(values) > 30 or (len(values) > 15 and (is_bell or not are_codes)))
 
 
 def _flags(column: pd.Series) -> np.ndarray | None:
@@ -114,5 +150,6 @@ def refuse_spread_target(table: pd.DataFrame, target: str, features: list[str], 
         raise PipeembError(
             f"{where}: columns {first + 1} to {last + 1} spread one class over indicator columns, "
             f"so the others would give away the target {target!r}. "
-            f"Give --target {first + 1}-{last + 1} to predict that class, or --drop {','.join(leaking)}."
+            f"Give --target {first + 1}-{last + 1} (target=) to predict that class, "
+            f"or drop {','.join(leaking)}."
         )

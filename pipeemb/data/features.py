@@ -1,69 +1,62 @@
 """Feature columns as floats and categories."""
 
-import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 from scipy import sparse
 
+from pipeemb.data import cells
 from pipeemb.data.arff_file import SparseTable
-from pipeemb.data.cells import Numbers, as_days, is_gap, is_number, one_spelling, read_dates, without_unit
+from pipeemb.data.cells import Numbers, is_gap, is_number
 from pipeemb.data.columns import as_labels
 from pipeemb.errors import PipeembError
+from pipeemb.progress import note
 
-_ROW_NAME = re.compile(
-    r"(?i:(row[ _]?)?(id|index|no\.?|number|names?)|row|#|unnamed: \d+|.+[ _.-](id|n[or]\.?|#))|.*[a-z]I[dD]"
-)
-_FEWEST_COUNTED = 30  # a shorter run of whole numbers may be a measurement
-
-
-def row_identifiers(table: pd.DataFrame, names: list[str]) -> list[str]:
-    """Columns that only number the rows. In a file sorted by class they would give the class away."""
-    unnamed = table.attrs["unnamed"] if table.attrs.get("header") else ()
-    suspects = [
-        name
-        for name in names
-        if _ROW_NAME.fullmatch(name) or (name in unnamed and name == "1") or _counts_rows(table, name)
-    ]
-    return [
-        name
-        for name in suspects
-        if table[name].is_unique and not as_labels(table[name]).str.fullmatch(r"-?\d*[.,]\d+").any()
-    ]
-
-
-def _counts_rows(table: pd.DataFrame, name: str) -> bool:
-    """Whether a text file's first column holds 1, 2, 3 and so on, in any order, whatever its name."""
-    if name != table.columns[0] or "header" not in table.attrs or len(table) < _FEWEST_COUNTED:
-        return False
-    values = np.sort(pd.to_numeric(table[name], errors="coerce"))
-    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+_FEW = 10
+_MARK_FORMS = {".": "decimal point", ",": "decimal comma"}
 
 
 def dense_features(
-    table: pd.DataFrame, where: str, decimal: str | None, like: pd.DataFrame | None = None
-) -> pd.DataFrame:
-    """Type each column by its content, or as the training features in `like` have it."""
+    table: pd.DataFrame,
+    where: str,
+    decimal: str | None,
+    like: pd.DataFrame | None = None,
+    known_forms: Mapping[str, str] | None = None,
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Each column typed by its content, or as the training features in `like` have it, and `Origin.forms`."""
+    table, attrs = table.copy(deep=False), table.attrs
+    table.attrs = {}  # pandas would copy them for every column
     texts = {name: _as_text(column) for name, column in table.items() if _is_text(column)}
-    numbers = Numbers(pd.DataFrame(texts, dtype=object), where, decimal)
-    typed = {}
+    written = pd.DataFrame(texts, dtype=object)
+    written.attrs = attrs
+    numbers, earlier = Numbers(written, where, decimal), known_forms or {}
+    if not numbers.table_marks:
+        numbers.table_marks = {mark for mark, form in _MARK_FORMS.items() if form in earlier.values()}
+    typed, forms = {}, {}
     for name, column in table.items():
-        known = None if like is None else like[name].dtype
+        known, form = None if like is None else like[name].dtype, None
         if isinstance(known, pd.CategoricalDtype):
-            typed[name] = _categories(column, known.categories)
+            typed[name], form = _categories(column, known.categories)
         elif name in texts:
-            typed[name] = _from_text(texts[name], numbers, must_be_numeric=known is not None)
+            typed[name], form = _from_text(texts[name], numbers, known is not None, earlier.get(name))
+        elif isinstance(column.dtype, pd.CategoricalDtype) and known is None:
+            typed[name], form = _categories(column)
         elif isinstance(column.dtype, pd.CategoricalDtype):
-            typed[name] = _categories(column) if known is None else numbers.require(_as_text(column))
+            typed[name] = numbers.require(_as_text(column))
         elif types.is_datetime64_any_dtype(column):
-            typed[name] = as_days(column)
+            typed[name], form = cells.as_days(column), attrs.get("date formats", {}).get(name, "date")
+        elif column.dtype.kind == "m":
+            typed[name], form = column / pd.Timedelta(days=1), "duration"
         else:
-            typed[name] = column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column.astype(float)
+            typed[name] = column.astype(float)
+        if form:
+            forms[name] = form
         if typed[name].dtype == float and (infinite := np.isinf(typed[name].to_numpy())).any():
             line = table.index[infinite][0]
             raise PipeembError(f"{where}:{line}: column {name!r} is infinite. Correct the cell, or empty it.")
-    return pd.DataFrame(typed).reset_index(drop=True)
+    return pd.DataFrame(typed, table.index).reset_index(drop=True), forms
 
 
 def _is_text(column: pd.Series) -> bool:
@@ -71,36 +64,50 @@ def _is_text(column: pd.Series) -> bool:
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    cells = [
+    texts = [
         "" if gap else str(cell).strip() for cell, gap in zip(column.tolist(), column.isna(), strict=True)
     ]
-    return pd.Series(cells, column.index, object, column.name)
+    return pd.Series(texts, column.index, object, column.name)
 
 
-def _from_text(column: pd.Series, numbers: Numbers, must_be_numeric: bool) -> pd.Series:
-    values = numbers.read(column)
-    if values is None:
-        values = numbers.read(without_unit(column))
-    if values is None:
-        values = read_dates(column, numbers.where)
-    if values is not None:
-        return values
-    distinct = [cell for cell in column.unique() if not is_gap(cell)]
+def _from_text(
+    column: pd.Series, numbers: Numbers, must_be_numeric: bool, earlier_form: str | None
+) -> tuple[pd.Series, str | None]:
+    if (values := numbers.read(column)) is not None:
+        is_plain = column.name not in numbers.marks and values.notna().all()
+        return values, None if is_plain else _MARK_FORMS[numbers.marks.get(column.name, ".")]
+    limited = cells.without_bounds(column, must_be_numeric)
+    if (values := numbers.read(cells.without_unit(limited))) is not None:
+        if limited is not column:
+            cell = column[limited != column].iloc[0]
+            note(f"In column {column.name!r}, limits such as {cell[:60]!r} are read as the number itself.")
+        return values, _MARK_FORMS[numbers.marks.get(column.name, ".")]
+    day_first = {"date": False, "date, day first": True}.get(earlier_form or "")
+    if dates := cells.read_dates(column, numbers.where, day_first):
+        return dates[0], "date, day first" if dates[1] else "date"
+    distinct = [cell for cell in limited.unique() if not is_gap(cell)]
     if {cell.casefold() for cell in distinct} <= {"true", "false"}:
-        return column.str.casefold().map({"true": 1.0, "false": 0.0}).astype(float)
-    # One slip must not turn a measurement into hundreds of categories.
-    if must_be_numeric or (len(distinct) > 10 and sum(map(is_number, distinct)) > 0.9 * len(distinct)):
-        return numbers.require(column)
-    return _categories(column)
+        return column.str.casefold().map({"true": 1.0, "false": 0.0}).astype(float), "true or false"
+    # A slip, or a few words such as "trace", must not turn measurements or dates into hundreds of categories.
+    for fits, kind in ((is_number, "number"), (cells.is_date, "date")):
+        strays = [cell for cell in distinct if not fits(cell)]
+        fitting = len(distinct) - len(strays)
+        # Whole numbers beside a word may be codes, such as months and "unknown".
+        few_words = len(strays) <= 5 and (
+            fitting > 30 or any("." in c or "," in c for c in filter(fits, distinct))
+        )
+        if strays and fitting >= _FEW and (few_words or len(strays) < len(distinct) / 10):
+            raise numbers.error(limited, strays[0], f"is not a {kind}. Correct the cell, or empty it.")
+    return (numbers.require(limited), None) if must_be_numeric else _categories(column)
 
 
-def _categories(column: pd.Series, known: "pd.Index | tuple[()]" = ()) -> pd.Series:
+def _categories(column: pd.Series, known: "pd.Index | tuple[()]" = ()) -> tuple[pd.Series, str | None]:
     """Levels are sorted, whatever the file declared. The `known` ones keep their codes."""
-    labels = as_labels(column)
-    if _is_text(column):
-        labels = one_spelling(labels, known)
+    written = as_labels(column)
+    labels = cells.one_spelling(written, known) if _is_text(column) else written
     levels = [*known, *sorted(set(labels.dropna()) - set(known))]
-    return labels.astype(pd.CategoricalDtype(pd.Index(levels, dtype="str")))
+    form = None if labels is written else "any spelling"
+    return labels.astype(pd.CategoricalDtype(pd.Index(levels, dtype="str"))), form
 
 
 def sparse_features(table: SparseTable, names: list[str], where: str) -> sparse.csr_matrix:
@@ -110,7 +117,8 @@ def sparse_features(table: SparseTable, names: list[str], where: str) -> sparse.
     blocks = [table.values[:, [position[name] for name in names if name not in wide]]]
     for name in wide:
         codes = table.values[:, position[name]].toarray()
-        blocks.append(sparse.csc_matrix(codes == np.arange(1, len(table.levels[name]))))
+        indicators = codes == np.arange(1, len(table.levels[name]))
+        blocks.append(sparse.csc_matrix(np.where(np.isnan(codes), np.nan, indicators)))
     matrix = sparse.hstack(blocks, format="csr", dtype=float)
     if np.isinf(matrix.data).any():
         raise PipeembError(f"{where}: a feature is infinite. Correct the value, or leave it missing.")

@@ -1,26 +1,25 @@
 """From a file, a table or arrays to a checked Dataset."""
 
-import os
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from pipeemb.data import columns
-from pipeemb.data.arff_file import SparseTable, read_arff
-from pipeemb.data.cells import one_spelling
+from pipeemb.data.arff_file import SparseTable
+from pipeemb.data.belonging import Belonging
+from pipeemb.data.cells import is_gap, one_spelling
 from pipeemb.data.columns import Columns
 from pipeemb.data.dataset import Dataset
-from pipeemb.data.features import dense_features, row_identifiers, sparse_features
-from pipeemb.data.opening import table_stem, unpacked_name
-from pipeemb.data.table import read_table
-from pipeemb.errors import PipeembError
+from pipeemb.data.features import dense_features, sparse_features
+from pipeemb.data.opening import table_stem
+from pipeemb.data.origin import Origin
+from pipeemb.data.sources import BUNDLED, Source
+from pipeemb.errors import PipeembError, require
 from pipeemb.progress import note
 
-BUNDLED = ("breast_cancer", "digits", "iris", "wine")
+__all__ = ["BUNDLED", "read_dataset"]
 
 
 def read_dataset(
@@ -28,96 +27,112 @@ def read_dataset(
     target: Any = None,
     *,
     drop: Columns = (),
+    keep: Columns = (),
+    group: Any = None,
+    time: Any = None,
+    classes: bool = False,
     header: bool | None = None,
     test: Any = None,
     decimal: str | None = None,
     name: str | None = None,
 ) -> Dataset:
-    """Read a CSV, ARFF or Parquet file, a DataFrame, a pair `(X, y)`, or one of the `BUNDLED` names.
+    """Read a CSV, Excel, ARFF or Parquet file, a DataFrame, a pair `(X, y)`, or one of the `BUNDLED` names.
 
-    `target` and `drop` take names, numbers from 1, and ranges such as "52-57". The target defaults to the
-    last column that is not dropped. Several target columns are read as indicators of one class. Beside
-    features in memory, `target` may also be the labels themselves. `test` is a second source of the same
-    columns. `header` and `decimal` settle what a CSV file leaves ambiguous.
+    Columns are given as names, numbers from 1, and ranges such as "52-57". The target defaults to the last
+    column that has no other role. Several target columns are read as indicators of one class, and `classes`
+    declares that a target's many numbers are classes. Ids and free text are left out, unless in `keep`.
+    Rows that share `group` are never parted; by default those that share an id and copies of a row are not,
+    and "none" turns that off. With `time`, later rows test what earlier rows trained. `target`, `group` and
+    `time` may also be arrays with a value for each row. `test` is a second source of the same columns.
+    `header` and `decimal` settle what a CSV file leaves ambiguous.
     """
     if isinstance(source, Dataset):
+        if group is not None or time is not None:
+            raise PipeembError("This Dataset has been read already. Give group and time when you read it.")
         return source
+    require(header, bool | None, "header")
+    require(classes, bool, "classes", "It declares that the target's numbers are classes.")
+    require(name, str | None, "The dataset's name")
     if _are_labels(target, source):
         source, target = (source, target), None
-    train = _Source.load(source, header)
-    targets, features = _choose(train, target, drop)
-    data = train.dataset(targets, features, decimal)
-    if test is not None:
-        other = _Source.load(test, train.header)
-        _require_same_columns(other, train, [*targets, *features])
-        data = _with_test(data, other.dataset(targets, features, decimal, like=data))
-    declared = len(targets) > 1 or train.declares(targets[0])
-    columns.require_classes(data.y, targets[0], train.where, declared)
-    return replace(data, name=name or data.name)
+    train = Source.load(source, header)
+    belonging = Belonging(train, columns.select(() if keep is None else keep, train.names), group, time)
+    targets, features = _choose(train, target, () if drop is None else drop, belonging.named)
+    y, labelled, origin = _labels(train, targets)
+    columns.require_classes(
+        y, targets[0], train.where, classes or len(targets) > 1 or train.declares(targets[0])
+    )
+
+    features = belonging.without_named_ids(features, targets, y, labelled)
+    X, forms = _features(train, features, labelled, decimal)
+    if isinstance(X, pd.DataFrame):
+        features = belonging.without_other_ids(X, forms)
+        X = X[features]
+    if not features:
+        raise PipeembError(
+            f"{train.where}: at least one feature is needed, and none is left. "
+            "Keep a column that was left out with --keep (keep=)."
+        )
+    groups, times, splitting = belonging.settle(X, y, labelled, decimal)
+    origin = replace(
+        origin,
+        forms={name: form for name, form in forms.items() if name in features},
+        leaves_out_columns=len(features) + len(targets) < len(train.names),
+    )
+    data = Dataset(X, y, name or table_stem(train.where), None, groups, times, splitting, origin)
+    if test is None:
+        return data
+    other = Source.load(test, train.header)
+    _require_same_columns(other, train, [*targets, *features])
+    y, labelled, origin = _labels(other, targets, like=data)
+    X, forms = _features(other, features, labelled, decimal, like=data)
+    belonging.note_shared_groups(other)
+    return _with_test(data, Dataset(X, y, table_stem(other.where), origin=replace(origin, forms=forms)))
 
 
-@dataclass(frozen=True)
-class _Source:
-    table: pd.DataFrame | SparseTable
-    where: str
-    header: bool | None = None
+def _labels(
+    source: Source, targets: list[str], like: Dataset | None = None
+) -> tuple[np.ndarray, np.ndarray, Origin]:
+    """The labels, which rows have one, and how they were read."""
+    gaps, known = tuple[str, ...](), np.unique(like.y).astype(str).tolist() if like else []
+    if len(targets) > 1:
+        labels = written = columns.combine_indicators([source.column(name) for name in targets], source.where)
+    else:
+        labels = written = columns.as_labels(source.column(targets[0]))
+        if like:
+            gaps = tuple(word for word in labels.dropna().unique() if is_gap(word) and word not in known)
+        elif not source.declares(targets[0]):
+            gaps = columns.gap_words(labels)
+        if like or not source.declares(targets[0]):
+            written = labels.mask(labels.isin(gaps))
+            labels = one_spelling(written, known)
+    labelled = labels.notna().to_numpy()
+    if not labelled.any():
+        raise PipeembError(f"{source.where}: there are no rows with a value in the target {targets[0]!r}.")
+    if not labelled.all():
+        note(f"{source.where}: left out {(~labelled).sum()} rows that have no {targets[0]!r}.")
+    y = columns.label_array(labels[labelled])
+    is_flag = source.column(targets[0]).dtype == bool and len(targets) == 1
+    origin = Origin(
+        tuple(targets),
+        no_label=gaps,
+        merges_labels=labels is not written,
+        reader=source.reader,
+        options=source.attrs.get("options", {}),
+        columns=dict(zip(source.attrs.get("places", ()), source.names, strict=False)),
+    )
+    return y == "True" if is_flag else y, labelled, origin
 
-    @classmethod
-    def load(cls, source: Any, header: bool | None) -> "_Source":
-        if not isinstance(source, str | os.PathLike):
-            return cls(_from_memory(source), "data")
-        path = Path(source)
-        if source in BUNDLED and not path.is_file():
-            from sklearn import datasets
 
-            bunch = getattr(datasets, f"load_{source}")(as_frame=True)
-            return cls(_from_memory((bunch.data, bunch.target_names[bunch.target])), str(source))
-        if not path.exists():
-            raise PipeembError(f"{path}: no such file. Give a file, or one of {', '.join(BUNDLED)}.")
-        suffix = unpacked_name(path).suffix.lower()
-        if suffix == ".arff":
-            return cls(read_arff(path), str(path))
-        if suffix in (".parquet", ".pq"):
-            return cls(_from_memory(_read_parquet(path)), str(path))
-        if suffix in (".xls", ".ods", ".json", ".pkl", ".npy", ".npz"):
-            raise PipeembError(f"{path}: {suffix} files are not read. Save the data as CSV, ARFF or Parquet.")
-        table = read_table(path, header)
-        return cls(table, str(path), table.attrs["header"])
-
-    @property
-    def names(self) -> list[str]:
-        return self.table.names if isinstance(self.table, SparseTable) else list(self.table.columns)
-
-    def column(self, name: str) -> pd.Series:
-        return self.table.column(name) if isinstance(self.table, SparseTable) else self.table[name]
-
-    def declares(self, name: str) -> bool:
-        """Whether the source itself says that the column is categorical."""
-        return isinstance(self.column(name).dtype, pd.CategoricalDtype)
-
-    def dataset(
-        self, targets: list[str], features: list[str], decimal: str | None, like: Dataset | None = None
-    ) -> Dataset:
-        if len(targets) > 1:
-            labels = columns.combine_indicators([self.column(name) for name in targets], self.where)
-        else:
-            labels = columns.as_labels(self.column(targets[0]))
-            if like or not self.declares(targets[0]):
-                labels = one_spelling(labels, np.unique(like.y).astype(str).tolist() if like else ())
-        labelled = labels.notna().to_numpy()
-        if not labelled.any():
-            raise PipeembError(f"{self.where}: there are no rows with a value in the target {targets[0]!r}.")
-        if not labelled.all():
-            note(f"{self.where}: left out {(~labelled).sum()} rows that have no {targets[0]!r}.")
-        if isinstance(self.table, SparseTable):
-            X = sparse_features(self.table, features, self.where)[labelled]
-        else:
-            table = self.table.loc[labelled, features]
-            table.attrs = {}  # pandas would copy them for every column
-            X = dense_features(table, self.where, decimal, like and like.X)
-        y = columns.label_array(labels[labelled])
-        is_flag = self.column(targets[0]).dtype == bool and len(targets) == 1
-        return Dataset(X, y == "True" if is_flag else y, table_stem(self.where))
+def _features(
+    source: Source, names: list[str], labelled: np.ndarray, decimal: str | None, like: Dataset | None = None
+) -> tuple[Any, dict[str, str]]:
+    if isinstance(source.table, SparseTable):
+        return sparse_features(source.table, names, source.where)[labelled], {}
+    known_forms = like.origin.forms if like and like.origin else None
+    return dense_features(
+        source.table.loc[labelled, names], source.where, decimal, like and like.X, known_forms
+    )
 
 
 def _are_labels(target: Any, source: Any) -> bool:
@@ -127,29 +142,32 @@ def _are_labels(target: Any, source: Any) -> bool:
     )
 
 
-def _choose(source: _Source, target: Columns | None, drop: Columns) -> tuple[list[str], list[str]]:
-    """The target columns and the feature columns."""
+def _choose(
+    source: Source, target: Columns | None, drop: Columns, with_role: list[str]
+) -> tuple[list[str], list[str]]:
+    """The target columns, and the columns that may be features."""
     dropped = columns.select(drop, source.names)
     kept = [name for name in source.names if name not in dropped]
-    targets = kept[-1:] if target is None else columns.select(target, source.names)
+    free = [name for name in kept if name not in with_role]
+    targets = free[-1:] if target is None else columns.select(target, source.names)
     features = [name for name in kept if name not in targets]
-    if isinstance(source.table, pd.DataFrame) and targets:
-        if len(targets) == 1:
-            columns.refuse_spread_target(source.table, targets[0], features, source.where)
-        for name in row_identifiers(source.table, features):
-            note(f"{source.where}: left out column {name!r}, which only identifies the rows.")
-            features.remove(name)
     if not features or not targets:
         raise PipeembError(
             f"{source.where}: a target and at least one feature are needed, and {len(kept)} of "
-            f"{len(source.names)} columns are left. Check the separator and --drop."
+            f"{len(source.names)} columns are left. Check the separator and the dropped columns."
         )
+    if both := [name for name in targets if name in with_role]:
+        raise PipeembError(
+            f"{source.where}: {both[0]!r} is the target, so it cannot be the group or time too."
+        )
+    if isinstance(source.table, pd.DataFrame) and len(targets) == 1:
+        columns.refuse_spread_target(source.table, targets[0], features, source.where)
     if target is None and source.header is False:
-        note(f"{source.where} has no header. The target is column {targets[0]}; --target names another.")
+        note(f"{source.where} has no header. The target is column {targets[0]}, unless you name another.")
     return targets, features
 
 
-def _require_same_columns(test: _Source, train: _Source, needed: list[str]) -> None:
+def _require_same_columns(test: Source, train: Source, needed: list[str]) -> None:
     present = set(test.names)
     if lacking := [name for name in needed if name not in present]:
         cause = f"has no column {lacking[0]!r}"
@@ -173,45 +191,3 @@ def _with_test(data: Dataset, test: Dataset) -> Dataset:
             f"which has labels such as {str(data.y[0])!r}. Spell them alike."
         )
     return replace(data, test=test)
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    import pyarrow
-
-    try:
-        return pd.read_parquet(path)
-    except (OSError, ValueError, pyarrow.ArrowException) as error:
-        raise PipeembError(f"{path}: cannot read this as Parquet. The file may be cut short.") from error
-
-
-def _from_memory(source: Any) -> pd.DataFrame | SparseTable:
-    features, labels = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
-    if not sparse.issparse(features) and not isinstance(features, pd.DataFrame):
-        features = np.asarray(features, None if isinstance(features, np.ndarray) else object)
-    if features.ndim != 2:
-        raise PipeembError("The data must be a file, a DataFrame, or a pair (X, y) with a two-dimensional X.")
-    rows, width = features.shape
-    if labels is not None and np.shape(labels) not in ((rows,), (rows, 1)):
-        raise PipeembError(
-            f"X has {rows} rows, and y has the shape {np.shape(labels)}. Give one label a row."
-        )
-    if labels is not None:
-        labels = pd.Series(labels.array if isinstance(labels, pd.Series) else np.ravel(labels))
-    numbers = [str(number + 1) for number in range(width)]
-    if sparse.issparse(features):
-        if labels is None:
-            return SparseTable(numbers, sparse.csc_matrix(features, dtype=float), {})
-        columns.require_classes(columns.label_array(columns.as_labels(labels).dropna()), "y", "data", False)
-        codes, levels = pd.factorize(columns.as_labels(labels), sort=True)
-        values = sparse.hstack(
-            [features, np.where(codes < 0, np.nan, codes)[:, None]], format="csc", dtype=float
-        )
-        return SparseTable([*numbers, "y"], sparse.csc_matrix(values), {"y": list(levels)})
-    names = [str(name) for name in features.columns] if isinstance(features, pd.DataFrame) else numbers
-    if len(set(names)) < width:
-        raise PipeembError("Two columns of the data have the same name. Rename one.")
-    table = pd.DataFrame(features).set_axis(names, axis=1).reset_index(drop=True).infer_objects()
-    table.attrs = {}
-    if labels is not None:
-        table = pd.concat([table, labels.rename("y" if "y" not in names else "(labels)")], axis=1)
-    return table.set_axis(range(1, rows + 1))

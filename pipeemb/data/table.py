@@ -168,5 +168,6 @@ def _has_header(table: pd.DataFrame, path: PathLike) -> bool:
     if recurring > 3 * unique or (numbers_above_numbers and recurring >= unique):
         return False
     raise PipeembError(
-        f"{path}:{table.index[0]}: this row may be a header or data. Give --header or --no-header."
+        f"{path}:{table.index[0]}: this row may be a header or data. "
+        "Give --header or --no-header (header=True or False)."
     )

@@ -35,14 +35,19 @@ def landmark(data: Dataset, *, metric: str = "error") -> dict[str, float]:
     }
 
 
-def landmark_folds(data: Dataset, *, metric: str = "error") -> dict[str, list[FoldResult]]:
-    metric_named(metric)
+def landmark_split(data: Dataset) -> tuple[Dataset, list[Fold]]:
+    """The rows and the folds on which the landmarkers are measured."""
     sizes = np.unique(data.y, return_counts=True)[1]
     part = data.subsample(max(ROWS, 2 * len(sizes)), seed=0)
     largest = int(np.unique(part.y, return_counts=True)[1].max())
     groups = math.inf if part.groups is None else len(np.unique(part.groups))
     # Time is left aside, as the losses that these are compared with were measured on shuffled rows.
-    folds = make_folds(replace(part, times=None), int(max(2, min(FOLDS, largest, groups))), seed=0)
+    return part, make_folds(replace(part, times=None), int(max(2, min(FOLDS, largest, groups))), seed=0)
+
+
+def landmark_folds(data: Dataset, *, metric: str = "error") -> dict[str, list[FoldResult]]:
+    metric_named(metric)
+    part, folds = landmark_split(data)
     # With more threads, nearest neighbours at equal distances could come out in another order.
     with threadpool_limits(1):
         return {name: _run(pipeline, part, folds, metric) for name, pipeline in LANDMARKERS.items()}

@@ -1,0 +1,140 @@
+"""Columns that say who or what a row is, and nothing about it: ids and free text.
+
+As features they give the class away. Rows that share an id also belong on one side of every split.
+"""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.data import names
+from pipeemb.data.cells import is_gap
+from pipeemb.data.columns import as_labels
+
+HANDFUL = 10  # an id with no more values, such as a store's, is an ordinary category
+_MANY = 20
+_NEARLY_ALL = 0.9
+_CODE = re.compile(r"[^\W\d]+[-_ ]?\d[\w-]*|[\da-fA-F-]{8,}|\S+@\S+")
+
+
+class Verdict(NamedTuple):
+    why: str  # completes "left out column 'x', which"
+    is_group: bool  # whether rows that share a value belong together
+
+
+_ROW_ID = Verdict("only identifies the rows", True)
+_GROUP_ID = Verdict("identifies the groups", True)
+
+
+def id_values(column: pd.Series) -> pd.Series:
+    """Text, missing where there is no id. It is not made a number, which would blur a long one."""
+    labels = as_labels(column)
+    return labels.mask(labels.isin([label for label in labels.dropna().unique() if is_gap(label)]))
+
+
+class Judge:
+    """Judges the columns of one table of labelled rows."""
+
+    def __init__(self, table: pd.DataFrame, y: np.ndarray) -> None:
+        self._table, self._y = table, y
+
+    @cached_property
+    def _originals(self) -> np.ndarray:
+        """Copies of whole rows are set aside, as they repeat every column's values."""
+        cells = self._table.to_numpy(object)
+        return ~pd.Series([hash(repr(row)) for row in cells.tolist()]).duplicated().to_numpy()
+
+    def _profile(self, column: pd.Series) -> "_Profile":
+        rows = column.notna().to_numpy() & self._originals
+        return _Profile(column[rows], self._y[rows])
+
+    def by_name(self, name: str, suspected: bool = False) -> Verdict | None:
+        """From the cells as they were written, which need not make sense as numbers."""
+        if not (suspected or names.may_name_an_id(name)):
+            return None
+        values = id_values(self._table[name])
+        if values.dropna().str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any():
+            return None
+        profile = self._profile(values)
+        if profile.count >= _NEARLY_ALL * profile.rows and (profile.count > HANDFUL or values.is_unique):
+            return _ROW_ID
+        if not names.names_an_id(name) or profile.count <= HANDFUL:
+            return None
+        return _GROUP_ID if profile.count >= _MANY or names.names_a_person(name) or profile.tells else None
+
+    def by_content(self, name: str, column: pd.Series) -> Verdict | None:
+        """From numbers, or from labels."""
+        is_numeric = column.dtype == float
+        if is_numeric and ((column.to_numpy() % 1 > 0).any() or names.names_a_quantity(name)):
+            return None
+        if column.nunique() < _MANY:
+            return None
+        profile = self._profile(column)
+        return self._of_numbers(name, profile) if is_numeric else self._of_labels(name, profile)
+
+    def _of_numbers(self, name: str, profile: "_Profile") -> Verdict | None:
+        steps = np.diff(np.unique(profile.values))
+        density = np.mean(steps == (10 if (steps % 10 == 0).all() else 1))
+        # Measurements that lay this close together would often coincide. A counter's values never do.
+        by_chance = profile.count * density / 2
+        if by_chance > 14 and profile.rows - profile.count < by_chance / 5:
+            return _ROW_ID
+        is_first, is_named, counts = name == self._table.columns[0], names.may_name_an_id(name), density > 0.8
+        if names.names_a_kind(name) or not (is_first or is_named or counts):
+            return None
+        if profile.in_runs and (is_named or (is_first and counts)):
+            return _GROUP_ID
+        # A measurement may also settle the class, but then close values have the same one.
+        return _GROUP_ID if profile.tells and (profile.in_runs or profile.class_jumps) else None
+
+    def _of_labels(self, name: str, profile: "_Profile") -> Verdict | None:
+        sample = [str(value) for value in pd.unique(profile.values)[:200]]
+        are_addresses = np.mean(["@" in value for value in sample]) > _NEARLY_ALL
+        is_prose = np.mean([len(value) for value in sample]) > 25
+        if profile.count > (0.5 if is_prose or profile.count > 200 else 0.8) * profile.rows:
+            is_group = profile.count < profile.rows and (are_addresses or profile.tells)
+            return Verdict("is free text or an id, different in most rows", is_group)
+        if names.names_a_kind(name) or names.names_a_quantity(name):
+            return None
+        is_coded = names.may_name_an_id(name) or all(map(_CODE.fullmatch, sample))
+        return _GROUP_ID if are_addresses or is_coded + profile.in_runs + profile.tells >= 2 else None
+
+
+class _Profile:
+    """How the values of a column repeat."""
+
+    def __init__(self, values: pd.Series, y: np.ndarray) -> None:
+        self.values, self.rows = values.to_numpy(), len(values)
+        self._codes, self._classes = pd.factorize(values, sort=True)[0], pd.factorize(y)[0]
+        self._sizes = np.bincount(self._codes)
+        self.count = len(self._sizes)
+        self._repeats = np.count_nonzero(self._sizes > 1) >= HANDFUL
+
+    @property
+    def in_runs(self) -> bool:
+        """Whether the rows of each value stand together in the table."""
+        runs = 1 + np.count_nonzero(np.diff(self._codes))
+        return bool(self._repeats and runs <= 1.1 * self.count and self.rows >= 1.5 * self.count)
+
+    @property
+    def _agreement_by_chance(self) -> float:
+        return float(np.sum((np.bincount(self._classes) / self.rows) ** 2))
+
+    @property
+    def tells(self) -> bool:
+        """Whether rows of one value nearly always have one class."""
+        if not self._repeats:
+            return False
+        cells = np.unique(self._codes * (self._classes.max() + 1) + self._classes, return_inverse=True)[1]
+        fellows, agreeing = self._sizes[self._codes] - 1, np.bincount(cells)[cells] - 1
+        disagreement = 1 - np.mean(agreeing[fellows > 0] / fellows[fellows > 0])
+        return bool(disagreement < 0.25 * (1 - self._agreement_by_chance))
+
+    @property
+    def class_jumps(self) -> bool:
+        """Whether the class changes from one value to the next about as often as at random."""
+        classes = self._classes[np.unique(self._codes, return_index=True)[1]]
+        return bool(np.mean(np.diff(classes) != 0) > 0.5 * (1 - self._agreement_by_chance))

@@ -1,0 +1,46 @@
+"""What a column's name says about it."""
+
+import re
+
+_PERSON = "patient|subject|subj|participant|proband|respondent|person|individual|speaker|donor|user|mrn"
+_THING = (
+    "customer|cust|client|member|student|employee|account|household|family|animal|player|author|device|"
+    "sample|specimen|case|record|row|obs|observation|serial|order|ticket|transaction|invoice|session|visit"
+)
+_TAG = "id|uid|uuid|guid|identifier"
+_NUMBER = "no|nr|num|number|#|code|key|names?|ref"
+_QUANTITY = (
+    "age|years?|months?|weeks?|days?|hours?|minutes|seconds|date|time|timestamp|duration|count|amount|total|"
+    "quantity|price|cost|salary|income|sales|score|points|rank|weight|height|length|size|area|dose|temperature"
+)
+_KIND = "category|class|label|type|kind|species|city|town|state|country|region|zip|postcode|product|brand|job"
+
+
+def _words(name: str) -> str:
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    return " ".join(re.findall(r"[^\W_]+|#", parted)).replace("e mail", "email")
+
+
+def names_a_person(name: str) -> bool:
+    pattern = rf"({_TAG}) ?({_PERSON})|({_PERSON}) ?({_TAG}|{_NUMBER})?|(.* )?email( address)?"
+    return bool(re.fullmatch(pattern, _words(name)))
+
+
+def names_an_id(name: str) -> bool:
+    """Whether the name alone says that equal values mean the same person or thing."""
+    pattern = rf"(.* )?({_TAG})|({_TAG}) .*|({_THING}) ?({_TAG}|{_NUMBER})|pid"
+    return names_a_person(name) or bool(re.fullmatch(pattern, _words(name)))
+
+
+def may_name_an_id(name: str) -> bool:
+    """Whether the name suits an id, and also a count or a category."""
+    pattern = rf"(.* )?({_NUMBER})|{_THING}|index|idx|unnamed \d+"
+    return names_an_id(name) or bool(re.fullmatch(pattern, _words(name)))
+
+
+def names_a_quantity(name: str) -> bool:
+    return bool(re.search(rf"\b({_QUANTITY})\b", _words(name)))
+
+
+def names_a_kind(name: str) -> bool:
+    return bool(re.search(rf"\b({_KIND})\b", _words(name)))

@@ -1,0 +1,176 @@
+"""Ids are no features, and rows that belong together are never parted. Ordinary data is left alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.model_selection import StratifiedKFold
+
+import pipeemb as pe
+from pipeemb.evaluate import make_folds, score
+
+ROWS = 240
+PATIENT = np.arange(ROWS) // 6
+SHUFFLED = np.random.default_rng(1).permutation(ROWS)
+BY_PATIENT = np.random.default_rng(2).integers(2, size=40)[PATIENT]
+SORTED = np.arange(ROWS) // 120
+
+
+def noise(y, **columns):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({**columns, "a": rng.normal(size=len(y)), "b": rng.normal(size=len(y)), "y": y})
+
+
+@pytest.fixture(params=["frame", "file"])
+def read(request, tmp_path):
+    def read(frame, **options):
+        frame.to_csv(tmp_path / "t.csv", index=False)
+        return pe.read_dataset(frame if request.param == "frame" else tmp_path / "t.csv", **options)
+
+    return read
+
+
+def sides(data, seed=0):
+    """The two sides of the test split and of each fold, as positions in the whole."""
+    train, test = data.split(0.25, seed)
+    return [(train.rows, test.rows), *((train.rows[a], train.rows[b]) for a, b in make_folds(train, 5, seed))]
+
+
+def never_parted(data, groups):
+    return not any(set(groups[first]) & set(groups[second]) for first, second in sides(data))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("id", [1, *range(1, ROWS)]),
+        ("Sample", range(1001, 1001 + ROWS)),
+        ("Lfd", [n for n in range(5000, 5400) if n % 5 < 3]),
+        ("tube", range(10, 10 * ROWS + 1, 10)),
+        ("record_no", [np.nan, *range(7, 7 * ROWS, 7)]),
+        ("contact", [f"user{n}@example.org" for n in range(ROWS)]),
+        ("remark", [f"The customer called about parcel {n % 150}" for n in range(ROWS)]),
+    ],
+)
+def test_ids_and_free_text_are_left_out_unless_kept(read, name, values):
+    frame = noise(SORTED, c=np.arange(ROWS) % 3, **{name: values})
+    assert list(read(frame).X) == ["c", "a", "b"]
+    assert list(read(frame, keep=name).X) == ["c", name, "a", "b"]
+
+
+@pytest.mark.parametrize("order", [np.arange(ROWS), SHUFFLED])
+@pytest.mark.parametrize(
+    ("name", "spelling"), [("patient_id", "P{:03}"), ("Subject", "{}"), ("Maus", "M-{}"), ("who", "1{:03}")]
+)
+def test_the_rows_of_a_patient_stay_together(read, name, spelling, order, caplog):
+    data = read(noise(BY_PATIENT, **{name: [spelling.format(n) for n in PATIENT]}).iloc[order])
+    assert list(data.X) == ["a", "b"]
+    assert never_parted(data, PATIENT[order])
+    assert f"rows of one {name!r} stay together" in caplog.text
+
+
+def test_a_dropped_id_still_groups_and_a_kept_one_does_not(read):
+    frame = noise(BY_PATIENT, patient=PATIENT)
+    assert never_parted(read(frame, drop="patient"), PATIENT)
+    assert read(frame, keep="patient").groups is None
+    assert read(frame, group="none").groups is None
+
+
+def test_a_named_group_may_be_any_column_or_an_array(read):
+    site = np.arange(ROWS) % 8
+    data = read(noise(SORTED).assign(site=site), group="site")
+    assert (list(data.X), data.y.tolist()) == (["a", "b"], SORTED.tolist())
+    assert never_parted(data, site)
+    assert read(noise(SORTED), group=site).fingerprint == data.fingerprint != read(noise(SORTED)).fingerprint
+    with pytest.raises(pe.PipeembError, match="at most 8 folds"):
+        make_folds(data, 10)
+
+
+def test_ids_that_cross_group_by_the_person(read):
+    data = read(noise(SORTED, film_id=SHUFFLED % 25, user_id=PATIENT))
+    assert np.array_equal(data.groups, PATIENT)
+
+
+@pytest.mark.parametrize("kind", ["numbers", "categories", "sparse"])
+def test_copies_stay_together_so_that_noise_scores_as_noise(kind):
+    rng, original = np.random.default_rng(0), SHUFFLED // 2
+    X, y = rng.normal(size=(120, 6))[original], rng.integers(2, size=120)[original]
+    forms = {"numbers": X, "categories": np.array(list("pqrs"))[(X * 50).astype(int) % 4]}
+    data = pe.read_dataset((forms.get(kind, sparse.csr_matrix(X)), y))
+    assert never_parted(data, original)
+    assert np.mean([score(pe.Pipeline.parse("NearestNeighbour"), data, *f) for f in make_folds(data)]) > 0.35
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "y"),
+    [
+        ("store_id", PATIENT % 6, SORTED),
+        ("age", 20 + PATIENT, PATIENT > 17),
+        ("level", (20 + PATIENT)[SHUFFLED], (PATIENT > 17)[SHUFFLED]),
+        ("Year", 1980 + PATIENT, BY_PATIENT),
+        ("city", [f"city {n}" for n in PATIENT[SHUFFLED]], BY_PATIENT[SHUFFLED]),
+        ("diagnosis", [f"K{n}" for n in PATIENT[SHUFFLED]], SORTED),
+        ("visits", np.random.default_rng(3).integers(300, size=ROWS), SORTED),
+        ("day", pd.date_range("2024-01-01", periods=ROWS), SORTED),
+    ],
+)
+def test_ordinary_columns_stay_and_keep_the_folds_of_scikit_learn(read, name, values, y):
+    data = read(noise(y, **{name: values}))
+    assert (list(data.X), data.groups, data.splitting) == ([name, "a", "b"], None, None)
+    expected = StratifiedKFold(5, shuffle=True, random_state=3).split(y, y)
+    assert all(np.array_equal(a[1], b[1]) for a, b in zip(make_folds(data, 5, 3), expected, strict=True))
+
+
+def test_rows_that_repeat_by_chance_are_no_copies(shared):
+    for name in ("titanic", "vote", "haberman", "flare", "mammography"):
+        assert pe.read_dataset(shared / f"collection/classification/{name}.csv").groups is None, name
+    assert pe.read_dataset("iris").groups is None
+
+
+def test_grouped_parts_are_stratified_and_follow_the_seed():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(200), rng.integers(1, 6, 200))
+    y = np.where(groups < 10, 2, groups % 2)
+    data = pe.Dataset(pd.DataFrame({"a": rng.random(len(y))}), y, groups=groups)
+    for _, test in make_folds(data, 5):
+        assert np.bincount(y[test]) / np.bincount(y) == pytest.approx([0.2] * 3, abs=0.1)
+    assert sorted(np.concatenate([test for _, test in make_folds(data, 5)])) == list(range(len(y)))
+    assert len(data.split(0.25)[1].y) / len(y) == pytest.approx(0.25, abs=0.02)
+    assert data.split(0.25, 1)[1].fingerprint == data.split(0.25, 1)[1].fingerprint
+    assert data.split(0.25, 1)[1].fingerprint != data.split(0.25, 2)[1].fingerprint
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%Y-%m"])
+def test_with_a_time_every_split_tests_on_later_rows(read, spelling):
+    when = pd.Timestamp("2020-01-01") + pd.to_timedelta(SHUFFLED // 2 * 9, "D")
+    data = read(noise(np.arange(ROWS) % 2, when=when.strftime(spelling)), time="when")
+    for earlier, later in sides(data):
+        assert len(later) and when[earlier].max() < when[later].min()
+    assert len(data.split(0.25)[1].y) == pytest.approx(60, abs=4)
+
+
+def test_time_and_groups_both_hold_unless_the_groups_last_throughout(read, caplog):
+    week = np.arange(ROWS) // 4
+    data = read(noise(BY_PATIENT, patient=PATIENT, week=week), time="week")
+    assert never_parted(data, PATIENT) and all(week[a].max() < week[b].min() for a, b in sides(data))
+    panel = noise(BY_PATIENT, patient=PATIENT, week=np.arange(ROWS) % 6)
+    assert read(panel, time="week").groups is None and "not kept together" in caplog.text
+    with pytest.raises(pe.PipeembError, match="fewer than two classes to train on"):
+        read(panel, time="week", group="patient").split()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"time": "colour"}, "Give dates or numbers"),
+        ({"time": "gap"}, ":1: this row has no time"),
+        ({"group": "y", "target": "y"}, "is the target"),
+        ({"group": np.arange(3)}, "one value a row"),
+        ({"group": object()}, "A column must be"),
+        ({"keep": "color"}, "Did you mean 'colour'"),
+        ({"classes": [0, 1]}, "classes must be"),
+    ],
+)
+def test_a_wrong_role_gets_its_cause(options, message):
+    with pytest.raises(pe.PipeembError, match=message):
+        pe.read_dataset(noise(SORTED, colour="red", gap=[np.nan, *PATIENT[1:] / 7]), **options)
