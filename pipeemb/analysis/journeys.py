@@ -39,7 +39,7 @@ def journeys(atlas: Atlas, trials: Trials) -> Journeys:
     fitted = fitted.assign(strategy=fitted["run"].map(strategy_of))
     visits = fitted.sort_values("step", kind="stable").drop_duplicates(["run", "pipeline_id"])
     ids = pd.Index(visits["pipeline_id"].unique())
-    vectors = atlas.encoder.embed([trials.pipeline(pipeline_id) for pipeline_id in ids])
+    vectors = atlas.embed([trials.pipeline(pipeline_id) for pipeline_id in ids])
     paths = {run: vectors[ids.get_indexer(own["pipeline_id"])] for run, own in visits.groupby("run")}
     covered = _covered(atlas, paths)
     steps = pd.DataFrame(
@@ -69,8 +69,8 @@ def journeys(atlas: Atlas, trials: Trials) -> Journeys:
 
 def _covered(atlas: Atlas, paths: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """For each run, which of the probes lie near a pipeline that it fitted."""
-    probes = atlas.encoder.embed(atlas.space.sample(_PROBES, seed=0, stratified=True))
-    yardstick = atlas.encoder.embed(atlas.space.sample(_YARDSTICK, seed=1, stratified=True))
+    probes = atlas.embed(atlas.space.sample(_PROBES, seed=0, stratified=True))
+    yardstick = atlas.embed(atlas.space.sample(_YARDSTICK, seed=1, stratified=True))
 
     def nearest(vectors: np.ndarray) -> np.ndarray:
         blocks = (vectors[start : start + _BLOCK] for start in range(0, len(vectors), _BLOCK))

@@ -1,13 +1,13 @@
 """The map's named regions, what a culling leaves of them, and what the pipelines in a part of it share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pipeemb.atlas import SHORE, Atlas
+from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
@@ -15,51 +15,56 @@ from pipeemb.space import Space
 Box = tuple[float, float, float, float]  # left, right, bottom, top
 
 _PROBES = 100
-_ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
-_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
-    regions: pd.DataFrame  # one per predictor: name, x, y, kept, outline (a convex polygon)
-    islands: pd.DataFrame  # the discs within them: region, name, x, y, radius, kept
+    atlas: Atlas
+    spaces: list[Space]  # what `kept` is about; none if that is everything
+    regions: pd.DataFrame  # one per predictor, or one in all: name, x, y, kept, outline (a convex polygon)
+    islands: pd.DataFrame  # the regions, or the circles within them: region, name, x, y, radius, kept
     references: pd.DataFrame  # x, y, island, kept
 
     @property
     def divided(self) -> bool:
-        """Whether regions hold several islands. Otherwise each is one disc."""
+        """Whether regions hold several islands."""
         return len(self.islands) > len(self.regions)
 
     @property
     def box(self) -> Box:
-        corners = np.concatenate(list(self.regions["outline"]))
-        (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
-        return left, right, bottom, top
+        return box_of(self.regions["outline"])
+
+    @property
+    def kept_in_words(self) -> str:
+        """How many predictors are left and, where that is not the whole story, how much of the map."""
+        names, kept = self.atlas.space.predictors, self.references["kept"]
+        left = {name for space in self.spaces for name in space.predictors} if self.spaces else set(names)
+        count = "all" if len(left) == len(names) else f"{len(left)} of"
+        words = [f"{count} {len(names)} predictors"] * (len(names) > 1)
+        if not kept.all():
+            words.append(f"{kept.mean():.0%} of the map" if kept.mean() >= 0.01 else "under 1% of the map")
+        return ", ".join(words)
 
 
 def survey(atlas: Atlas, *smaller: Space) -> Survey:
     """The map's geography. With spaces, `kept` says what lies in any of them. A flat space has no names."""
-    centres = atlas.projection.centres
     islands = pd.DataFrame(
-        {
-            "region": [island.region for island in atlas.islands],
-            "name": [island.name for island in atlas.islands],
-            "x": centres[:, 0],
-            "y": centres[:, 1],
-            "radius": atlas.projection.radii,
-            "kept": True,
-        }
-    )
+        (island.region, island.name, *island.outline.mean(axis=0), np.ptp(island.outline[:, 0]) / 2, True)
+        for island in atlas.islands
+    ).set_axis(["region", "name", "x", "y", "radius", "kept"], axis=1)
     references = pd.DataFrame(atlas.positions, columns=["x", "y"]).assign(island=atlas.island, kept=True)
     spaces = {space.key: space for space in smaller}
-    if spaces and atlas.space.key not in spaces:
+    if atlas.space.key in spaces:
+        spaces = {}
+    if spaces:
         references["kept"] = np.any([_kept_references(atlas, space) for space in spaces.values()], axis=0)
         # A small culling may hold no reference, so its own pipelines are asked too.
         probes = [p for space in spaces.values() for p in space.sample(_PROBES, stratified=True)]
         reached = atlas.island_of([pipeline for pipeline in probes if pipeline in atlas.space])
         islands["kept"] = islands.index.isin([*reached, *atlas.island[references["kept"]]])
-    regions = [_region(str(name), part) for name, part in islands.groupby("region", sort=False)]
-    return Survey(pd.DataFrame(regions), islands, references)
+    regions = islands.groupby("region", sort=False).agg({"x": "mean", "y": "mean", "kept": "any"})
+    regions["outline"] = pd.Series({region.name: region.outline for region in atlas.regions})
+    return Survey(atlas, list(spaces.values()), regions.reset_index(names="name"), islands, references)
 
 
 def _kept_references(atlas: Atlas, space: Space) -> np.ndarray:
@@ -67,32 +72,36 @@ def _kept_references(atlas: Atlas, space: Space) -> np.ndarray:
     return np.array([possible[at] and atlas.references[row] in space for row, at in enumerate(atlas.island)])
 
 
-def _region(name: str, islands: pd.DataFrame) -> dict[str, object]:
-    centres, radii = islands[["x", "y"]].to_numpy(), islands["radius"].to_numpy() + SHORE
-    outermost = (centres @ _CIRCLE.T + radii[:, None]).argmax(axis=0)
-    outline = centres[outermost] + radii[outermost, None] * _CIRCLE
-    x, y = centres.mean(axis=0)
-    return {"name": name, "x": x, "y": y, "kept": bool(islands["kept"].any()), "outline": outline}
-
-
-def region_box(atlas: Atlas, name: str) -> Box:
-    """The box round a predictor's region, or round one island of it, as in `PCA -> KNN`."""
-    titles = [island.title for island in atlas.islands]
-    chosen = [name in (island.region, island.title) for island in atlas.islands]
-    if not name or not any(chosen):
-        raise unknown("region", name, filter(None, dict.fromkeys([*atlas.space.predictors, *titles])))
-    centres, radii = atlas.projection.centres[chosen], atlas.projection.radii[chosen, None] + SHORE
-    (left, bottom), (right, top) = (centres - radii).min(axis=0), (centres + radii).max(axis=0)
+def box_of(outlines: Iterable[np.ndarray]) -> Box:
+    corners = np.concatenate(list(outlines))
+    (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
     return left, right, bottom, top
 
 
+def within(outline: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Which points lie in a convex outline that runs anticlockwise."""
+    inwards = (np.roll(outline, -1, axis=0) - outline)[:, ::-1] * (-1, 1)
+    return (points @ inwards.T >= (outline * inwards).sum(axis=1) - 1e-9).all(axis=-1)
+
+
+def outline_of(atlas: Atlas, name: str) -> np.ndarray:
+    """Of a predictor's region, of one circle, as in `PCA -> KNN`, or of a named part."""
+    named = {each.title: each.outline for each in atlas.islands}
+    named |= {each.name: each.outline for each in atlas.regions}
+    if name and name in named:
+        return named[name]
+    if parts := [part.outline for part in atlas.parts if part.name == name]:
+        return parts[0]
+    raise unknown("region", name, filter(None, dict.fromkeys([*named, *(part.name for part in atlas.parts)])))
+
+
 def references_in(atlas: Atlas, where: str | Box) -> np.ndarray:
-    """The rows of `atlas.references` in a named region or in a box."""
-    left, right, bottom, top = region_box(atlas, where) if isinstance(where, str) else where
-    x, y = atlas.positions.T
-    inside = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
+    """The rows of `atlas.references` in a named region or part, or in a box."""
     if isinstance(where, str):
-        inside &= np.array([where in (island.region, island.title) for island in atlas.islands])[atlas.island]
+        inside = within(outline_of(atlas, where), atlas.positions)
+    else:
+        (left, right, bottom, top), (x, y) = where, atlas.positions.T
+        inside = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
     if not inside.any():
         extent = ", ".join(f"{edge:.1f}" for edge in survey(atlas).box)
         raise PipeembError(

@@ -39,8 +39,8 @@ class Measure:
 class Traces:
     """Searches placed on a map. Both tables have run, step, pipeline_id, loss, x, y and island."""
 
-    # A row per run and pipeline, with its status, its rank in the run from 0 to 1, and whether its loss is
-    # `partial`: from fewer folds or seeds than another's, as when it lost a race. Colours show `estimate`.
+    # `Trials.results`, with each one's rank in its run from 0 to 1, and whether its loss is `partial`:
+    # estimated from fewer folds or seeds than another's, as when it lost a race.
     visits: pd.DataFrame
     incumbents: pd.DataFrame  # as logged; `on_path` marks one of each step's set, the best on the objective
 
@@ -48,6 +48,11 @@ class Traces:
         names = [run.name for run in runs]
         tables = self.visits, self.incumbents
         return Traces(*(table[table["run"].isin(names) & (table["step"] <= until)] for table in tables))
+
+    @property
+    def finals(self) -> pd.DataFrame:
+        """The end of each run's path."""
+        return self.incumbents[self.incumbents["on_path"]].drop_duplicates("run", keep="last")
 
     def visit_shares(self) -> pd.Series:
         """By island, the share of a run's pipelines that lay there, averaged over the runs."""
@@ -61,9 +66,9 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     pipelines = [trials.pipeline(pipeline_id) for pipeline_id in ids]
     positions, island = atlas.locate(pipelines)
     places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
-    visits["partial"] = visits["mean_loss"].notna() & (visits["status"] == "ok") & ~visits["complete"]
+    visits["partial"] = visits["loss"].notna() & ~visits["complete"]
     visits["estimate"] = visits["loss"]
-    visits["rank"] = visits.groupby("run")["estimate"].rank(pct=True)
+    visits["rank"] = visits.groupby("run")["loss"].rank(pct=True)
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
 
 

@@ -10,10 +10,10 @@ from PIL import Image
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic
+from pipeemb.meta.surrogate import Surrogate
 from pipeemb.plot.canvas import INK
 from pipeemb.plot.fonts import use_fonts
 from pipeemb.plot.panels import Sheet, draw_sheet
-from pipeemb.plot.traces import draw_marks
 from pipeemb.trials import Trials
 
 _MOST_PIXELS = 1500
@@ -28,11 +28,12 @@ def animate(
     *,
     width: float | None = None,
     frames: int = 40,
+    surrogate: Surrogate | None = None,
 ) -> None:
     """Replay `comparison` from the first evaluation to the last. A point has its final colour throughout."""
     if Path(path).suffix.lower() != ".gif":
         raise PipeembError(f"{path}: an animation is written as a GIF. End the name in .gif.")
-    sheet = draw_sheet(atlas, trials, title, width)
+    sheet = draw_sheet(atlas, trials, title, width, surrogate=surrogate)
     use_fonts(sheet.figure)
     sheet.figure.set_dpi(min(130, _MOST_PIXELS / sheet.figure.get_size_inches().max()))
     sheet.figure.draw_without_rendering()  # names take their places, which would show hidden ones again
@@ -58,8 +59,8 @@ def animate(
 
 def _marks_until(sheet: Sheet, step: int) -> list[Artist]:
     marks: list[Artist] = []
-    for ax, panel in sheet.maps:
-        marks += draw_marks(ax, panel, sheet.scale, step)
+    for ax, searches in sheet.maps:
+        marks += searches.draw(ax, sheet.scale, step)
     for ax in sheet.curves:
         ax.set_autoscale_on(False)
         marks.append(ax.axvspan(step, ax.get_xlim()[1], color="white", alpha=0.6, lw=0))

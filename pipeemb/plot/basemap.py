@@ -1,6 +1,7 @@
 """The base map that every figure draws on: regions, islands, their names, and the small print."""
 
 import textwrap
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -8,24 +9,22 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch, Polygon
 
 from pipeemb.analysis.regions import Box, Survey
+from pipeemb.analysis.terrain import RAMP, Terrain
 from pipeemb.atlas import Atlas
-from pipeemb.plot.canvas import FAINT_INK, INK, Style, fit_figure_to, literal, new_figure
+from pipeemb.plot.canvas import FAINT_INK, INK, Style, fit_figure_to, ink_on, literal, new_figure
+from pipeemb.plot.directions import draw_directions
 from pipeemb.plot.labels import Labels, wrapped
+from pipeemb.plot.shading import CULLED, draw_terrain, draw_veil, terrain_key, veil_key
 
 KEPT: Style = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
-CULLED: Style = {"facecolor": "#e4e4e4", "edgecolor": "#c4c4c4", "linewidth": 0.5, "hatch": "////"}
-_CULLED_HATCH: Style = {"hatchcolor": "#d4d4d4", "hatch_linewidth": 0.4}
 _KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#c6c6c6", "#707070"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
 _INCHES = 6.0
 _MOST_TABS = 8  # so few names have room beside their regions, where no mark covers them
-_OWN_FIGURE = "map"
-_ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+MAP, _OWN_FIGURE = "map", "map alone"  # the gids of a map's axes
 
 
 def map_axes(ax: Axes | None, land: Survey) -> Axes:
@@ -38,43 +37,85 @@ def map_axes(ax: Axes | None, land: Survey) -> Axes:
 
 
 def view_of(land: Survey) -> Box:
-    """The land, with room round it for names."""
+    """The land, with room round it for names and axes."""
     left, right, bottom, top = land.box
-    margin = (0.045 if land.divided else 0.015) * max(right - left, top - bottom)
+    if land.atlas.kind == "panels":
+        unit = np.ptp(land.regions["outline"][0][:, 1])
+        before, above = (0.15, 0.02) if len(land.regions) == 1 else (0.3, 0.14)
+        return left - 1.2 * before * unit, right + 0.04 * unit, bottom - before * unit, top + above * unit
+    margin = 0.002 if land.atlas.kind == "landscape" else 0.045 if land.divided else 0.015
+    margin *= max(right - left, top - bottom)
     return left - margin, right + margin, bottom - margin, top + margin
+
+
+def width_of(ax: Axes, land: Survey) -> float:
+    """Of the map on these axes, in inches."""
+    left, right, bottom, top = view_of(land)
+    width, height = np.divide(ax.get_position(original=True).size * ax.figure.bbox.size, ax.figure.dpi)
+    return float(min(width, height * (right - left) / (top - bottom)))
+
+
+def shrink_for(inches: float) -> float:
+    """How much smaller marks and lines are on a narrow map."""
+    return min(1.0, inches / 2.9) ** 0.75
 
 
 def draw_land(
     ax: Axes,
     land: Survey,
+    terrain: Terrain | None = None,
     *,
     dots: bool = True,
+    parts: bool = True,
     fills: Mapping[str, Any] | None = None,
     notes: Mapping[str, str] | None = None,
     unnamed: Collection[str] = (),
-    shrink: float = 1.0,
+    inches: float | None = None,
 ) -> Labels:
-    """Draw the regions, grey where culled. `fills` and `notes` give some a colour and a second line."""
-    fills, notes = fills or {}, notes or {}
+    """Draw the regions, grey where culled. `fills` and `notes` give some a colour and a second line.
+
+    The ground shows the terrain, or else with `dots` the reference pipelines. `inches` is the width that
+    the map will have, if the axes have not been given it yet.
+    """
+    inches = inches or width_of(ax, land)
+    shrink = shrink_for(inches)
+    fills, notes, kind = fills or {}, notes or {}, land.atlas.kind
     left, right, bottom, top = view_of(land)
-    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[])
+    ax.set(
+        xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[], gid=ax.get_gid() or MAP
+    )
     ax.spines[:].set_visible(False)
     labels = Labels(ax, list(land.regions["outline"]))
     tabs = land.divided or (bool(unnamed) and len(land.regions) - len(unnamed) <= _MOST_TABS)
     for number, region in enumerate(land.regions.itertuples()):
-        style = KEPT if region.kept else CULLED | _CULLED_HATCH
+        style = KEPT if region.kept else CULLED
         if region.name in fills:
             style = style | {"facecolor": fills[region.name], "edgecolor": FAINT_INK}
         ax.add_artist(Polygon(region.outline, zorder=0, label=f"_{region.name}", **style))
-        if region.name and region.name not in unnamed:
+        if kind == "circles" and region.name and region.name not in unnamed:
             _name_region(labels, number, region, style, notes.get(region.name), len(land.regions) > 12, tabs)
     _draw_islands(ax, land, labels, fills)
-    if dots:
+    if terrain:
+        draw_terrain(ax, land, terrain, shrink)
+    elif dots:
         references = land.references
         colours = np.where(references["kept"], _KEPT_DOTS, _CULLED_DOTS)
         size = np.clip(3000 / len(references), 0.9, 14) * shrink**3
         scatter(ax, references, size, c=colours, zorder=2, gid="references")
+    draw_veil(ax, land, shrink)
+    if kind == "panels":
+        draw_directions(ax, land, notes, inches)
+    elif parts and (kind == "landscape" or len(land.islands) == 1):
+        name_parts(labels, land.atlas)
     return labels
+
+
+def name_parts(labels: Labels, atlas: Atlas) -> None:
+    """Say what lies where, as far as there is room."""
+    look: Style = {"color": INK, "style": "italic", "bbox": BACKING, "gid": "part"}
+    size = 8.6 if atlas.kind == "landscape" else 6.5
+    for part in atlas.parts:
+        labels.add(wrapped(part.name, 13), part.outline, size, where="part", optional=True, **look)
 
 
 def _name_region(
@@ -107,24 +148,16 @@ def _shortened(name: str) -> str:
 
 
 def _ink(kept: bool, fill: Any) -> str:
-    if fill is not None and np.dot(to_rgb(fill), (0.3, 0.59, 0.11)) < 0.5:
-        return "white"
-    return INK if kept else _CULLED_INK
-
-
-def discs(land: Survey) -> np.ndarray:
-    """Each island's outline, (islands, corners, 2)."""
-    islands = land.islands
-    return islands[["x", "y"]].to_numpy()[:, None] + islands["radius"].to_numpy()[:, None, None] * CIRCLE
+    return ink_on(fill or "white") if kept else _CULLED_INK
 
 
 def _draw_islands(ax: Axes, land: Survey, labels: Labels, fills: Mapping[str, Any]) -> None:
     if not land.divided:
         return
-    outlines, kept = discs(land), land.islands["kept"]
+    outlines, kept = [island.outline for island in land.atlas.islands], land.islands["kept"]
     faces = np.where(kept, "none" if fills else "#f8fbfe", CULLED["facecolor"])
     edges = np.where(kept, _KEPT_DOTS, _CULLED_DOTS)
-    ax.add_collection(PolyCollection(list(outlines), fc=faces, ec=edges, lw=0.4, zorder=1), autolim=False)
+    ax.add_collection(PolyCollection(outlines, fc=faces, ec=edges, lw=0.4, zorder=1), autolim=False)
     number_of = {name: number for number, name in enumerate(land.regions["name"])}
     for island, outline in zip(land.islands.itertuples(), outlines, strict=True):
         colour = _ink(island.kept, fills.get(island.region))
@@ -140,24 +173,15 @@ def scatter(ax: Axes, table: Any, size: Any, **style: Any) -> Any:
     return ax.scatter(table["x"], table["y"], s=size, rasterized=len(table) > 500, **style)
 
 
-def land_key(any_culled: bool) -> list[Artist]:
-    key: list[Artist] = [Patch(label="kept: open to the search" if any_culled else "search space", **KEPT)]
-    return key + [Patch(label="culled", **CULLED, **_CULLED_HATCH)] * any_culled
-
-
-def small_print(atlas: Atlas) -> str:
-    if any(island.name for island in atlas.islands):
-        parts = "A region holds one predictor's pipelines, a circle those with one more choice. Similar"
-    elif any(island.region for island in atlas.islands):
-        parts = "A circle holds one predictor's pipelines. Within it, similar"
-    else:
-        parts = "Similar"
-    quality, balanced = str(atlas.quality), atlas.balanced_quality
-    if balanced and balanced.unseen and None not in (balanced.trustworthiness, balanced.spearman):
-        quality += (
-            f" ({balanced.trustworthiness:.2f} and {balanced.spearman:.2f} with equal numbers per predictor)"
-        )
-    return f"{parts} pipelines lie close together; the axes have no unit. Map quality: {quality}."
+def land_key(lands: Sequence[Survey], terrain: Terrain | None = None) -> list[Artist]:
+    culled = [land for land in lands if not land.references["kept"].all()]
+    ground = RAMP[1] if terrain else _KEPT_DOTS
+    whole = Patch(
+        label="kept" if culled else "search space", **KEPT | {"facecolor": ground} if terrain else KEPT
+    )
+    if terrain:
+        return [whole] * bool(culled) + veil_key(culled, ground) + terrain_key(terrain)
+    return [whole, *veil_key(culled, ground)]
 
 
 def finish(
@@ -176,9 +200,7 @@ def finish(
         rows = -(-len(key) // columns) + bool(key_title)
         below: Style = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": columns}
         ax.legend(handles=key, title=literal(key_title), title_fontsize=7.5, **below, **KEY_STYLE)
-    ax.set_xlabel(
-        fitted(small_print(atlas), inches, 6), fontsize=6, color=FAINT_INK, labelpad=8 + 11.5 * rows
-    )
+    ax.set_xlabel(fitted(atlas.small_print, inches, 6), fontsize=6, color=FAINT_INK, labelpad=8 + 11.5 * rows)
     if ax.get_gid() == _OWN_FIGURE:
         fit_figure_to(ax)
     return ax
@@ -203,5 +225,6 @@ KEY_STYLE: Style = {
 
 def fitted(text: str, inches: float, font_size: float) -> str:
     """Text wrapped to about that width, for drawing as it is."""
-    width = max(12, int(inches * 72 / (font_size * (0.62 if font_size >= 9 else 0.54))))
+    wide = sum(unicodedata.east_asian_width(character) == "W" for character in text) / max(1, len(text))
+    width = max(12, int(inches * 72 / (font_size * ((0.62 if font_size >= 9 else 0.54) + 0.5 * wide))))
     return literal("\n".join(textwrap.fill(line, width) for line in text.splitlines()))

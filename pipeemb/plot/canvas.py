@@ -8,7 +8,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from pipeemb.errors import PipeembError
@@ -80,6 +80,10 @@ def colours(count: int) -> list[str]:
     more = [to_hex(mpl.colormaps[name](index)) for name in ("tab20b", "tab20c") for index in range(0, 20, 2)]
     palette = [*_COLOURS, *more]
     return [palette[index % len(palette)] for index in range(count)]
+
+
+def ink_on(fill: Any) -> str:
+    return "white" if np.dot(to_rgb(fill), (0.3, 0.59, 0.11)) < 0.5 else INK
 
 
 def check_format(path: PathLike) -> str:

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from pipeemb.analysis import traces
+from pipeemb.analysis.comparison import final_results
 from pipeemb.errors import PipeembError
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, axes_or_new, colours, literal, tidy
 from pipeemb.trials import Trials
@@ -13,8 +14,14 @@ _MOST_NAMED = 8
 _DASHES = ("-", (0, (4, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)))  # curves often lie on one another
 
 
+def require_runs(trials: Trials) -> None:
+    if trials.frame.empty:
+        raise PipeembError("There is no trial to draw. Wait until the search has finished one.")
+
+
 def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
     """A curve per strategy: the median over its seeds, in a band from the best seed to the worst."""
+    require_runs(trials)
     measure, *others = dict.fromkeys(traces.Measure.of(run) for run in trials.runs.values())
     if others:
         raise PipeembError(
@@ -56,6 +63,33 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
     parts = literal(measure.metric, 50), measure.direction
     ax.set_ylabel((" " if len(measure.metric) < 15 else "\n").join(parts), fontsize=8.5)
     ax.set_title("Best so far", loc="left", fontsize=10.5, fontweight="bold", color=INK)
+    return ax
+
+
+def outcomes(trials: Trials, ax: Axes) -> Axes:
+    """A row per strategy: its test loss for each seed and their mean, beside its cross-validated loss."""
+    results, measure = final_results(trials), traces.Measure.of(next(iter(trials.runs.values())))
+    groups = dict(list(results.groupby("strategy", sort=False)))
+    palette = colours(len(groups)) if len(groups) <= _MOST_NAMED else [INK] * len(groups)
+    for row, (own, colour) in enumerate(zip(groups.values(), palette, strict=True)):
+        tests, validated = own["test_loss"] * measure.sign, own["loss"].mean() * measure.sign
+        ax.plot(validated, row, "o", mfc="white", mec=colour, mew=1, ms=5, zorder=3, gid="cross-validated")
+        ax.plot(tests.mean(), row, "o", color=colour, ms=6, zorder=4, gid="test")
+        if len(own) > 1:
+            equals = tests.groupby(tests)  # which small test sets give often
+            shifts = (equals.cumcount() - (equals.transform("size") - 1) / 2) * min(0.16, 0.7 / len(own))
+            ax.plot([tests.min(), tests.max()], [row, row], color=colour, lw=0.8)
+            ax.plot(tests, row + shifts, ".", color=INK, ms=2.5, mew=0, zorder=5, gid="seeds")
+    tidy(ax, 7.5)
+    ax.set_yticks(range(len(groups)), [literal(name, 12) for name in groups])
+    ax.set_ylim(len(groups) - 0.4, -0.6)
+    ax.margins(x=0.12)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    seeds = ", · each seed" * (len(results) > len(groups))
+    ax.set_xlabel(f"● test{seeds}, ○ cross-validated", fontsize=8.5)
+    ax.set_title(
+        f"Final {literal(measure.metric, 24)}", loc="left", fontsize=10.5, fontweight="bold", color=INK
+    )
     return ax
 
 

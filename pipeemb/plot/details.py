@@ -6,14 +6,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from pipeemb.analysis.regions import Box, describe, references_in, region_box, survey, values_of
+from pipeemb.analysis.regions import Box, box_of, describe, outline_of, references_in, survey, values_of
 from pipeemb.atlas import Atlas
+from pipeemb.atlas.geography import CIRCLE
 from pipeemb.pipeline import Pipeline
-from pipeemb.plot.basemap import BACKING, CIRCLE, draw_land, finish, map_axes
+from pipeemb.plot.basemap import BACKING, draw_land, finish, map_axes, name_parts
 from pipeemb.plot.canvas import INK, Style, colours, literal
 from pipeemb.plot.entry import require_columns
+from pipeemb.plot.marks import BEST
 from pipeemb.plot.spaces import colour_by
-from pipeemb.plot.traces import BEST
 
 _MOST_SHARED = 6
 
@@ -21,7 +22,7 @@ _MOST_SHARED = 6
 def zoom(
     atlas: Atlas, where: str | Box, by: str | None = None, ax: Axes | None = None, *, title: str | None = None
 ) -> Axes:
-    """A region, an island or a box (left, right, bottom, top), with what its pipelines share.
+    """A region, a circle, a named part or a box (left, right, bottom, top), with what its pipelines share.
 
     Points are coloured `by` a setting, by default the one that best explains where they lie.
     """
@@ -31,9 +32,9 @@ def zoom(
     shared = table[(table["share"] >= 0.8) & (table["share"] > table["background_share"] + 0.15)]
     by = by or _most_telling(pipelines, points)
     values, ax = values_of(pipelines, by), map_axes(ax, land)
-    draw_land(ax, land)
+    name_parts(draw_land(ax, land, parts=False), atlas)
     key = colour_by(ax, points, values, by)
-    left, right, bottom, top = region_box(atlas, where) if isinstance(where, str) else where
+    left, right, bottom, top = box_of([outline_of(atlas, where)]) if isinstance(where, str) else where
     margin = 0.15 * max(right - left, top - bottom) * isinstance(where, str)
     ax.set(xlim=(left - margin, right + margin), ylim=(bottom - margin, top + margin))
     ax.spines[:].set(visible=True, color="#c3c8cd")

@@ -13,13 +13,15 @@ from matplotlib.text import Text
 
 from pipeemb.plot.canvas import literal
 
-Where = Literal["inside", "shore", "beside"]  # a name on the shore overlaps it, as a tab does
+# A name on the shore overlaps it, as a tab does. A part's name has its middle on the part, or is left out.
+Where = Literal["inside", "part", "shore", "beside"]
 
 _FULL_SIZE_INCHES = 4.2  # on a narrower map the names shrink, and on a wider one they grow a little
 _SHRINKS = (1.0, 0.85, 0.7)
 _GRID = np.stack(np.meshgrid(np.linspace(-1, 1, 7), np.linspace(-1, 1, 13)), -1).reshape(-1, 2)
 _OVER_BOX = np.stack(np.meshgrid(np.linspace(-1, 1, 5), [-0.8, 0, 0.8]), -1).reshape(-1, 2)
 _MOST_OBSTACLES = 600
+_LEAST_ON_ITS_PART = 0.4  # of a name's box
 _CLEARANCE = 1.8  # in points, between a name's padding and the middle of a mark
 _SMALLEST_DETAIL = 4.0  # in points
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])|(?<=[_ .=-])")
@@ -53,7 +55,7 @@ class Labels(Artist):
         super().__init__()
         self._ax, self._shores = ax, shores
         self._labels: list[_Label] = []
-        self._marks = np.empty((0, 3))  # x, y, and the cost of covering it
+        self._marks = np.empty((0, 4))  # x, y, the cost of covering it, and its radius
         self._placed_for: tuple[float, ...] = ()
         self.set(zorder=-1, in_layout=False)
         ax.add_artist(self)
@@ -82,9 +84,12 @@ class Labels(Artist):
             label.text.set_zorder(3.5)
             label.shy = label.optional
 
-    def avoid(self, points: np.ndarray, cost: float) -> None:
+    def avoid(self, points: np.ndarray, cost: float, radius: float = _CLEARANCE) -> None:
+        """Keep names off marks of this radius, in points."""
         some = points[:: len(points) // _MOST_OBSTACLES + 1]
-        self._marks = np.vstack([self._marks, np.column_stack([some, np.full(len(some), cost)])])
+        self._marks = np.vstack(
+            [self._marks, np.column_stack([some, np.full((len(some), 2), (cost, radius))])]
+        )
 
     def avoid_line(self, points: np.ndarray) -> None:
         """Keep names off a line, and off the larger marks at its ends."""
@@ -104,7 +109,7 @@ class Labels(Artist):
         taken = np.empty((0, 4))  # centre and half size
         for label in sorted(self._labels, key=lambda label: (label.optional, label.shy)):
             box = self._place(label, scale, taken, renderer)
-            if box is None and label.shy:
+            if box is None and label.shy and label.where == "inside":
                 box = self._place(replace(label, where="shore"), scale * 0.85, taken, renderer)
             label.text.set_visible(box is not None)
             if box is not None:
@@ -129,7 +134,9 @@ class Labels(Artist):
             clashes = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(-1).sum(-1)
             covered = self._covered(spots, half)
             if label.shy:
-                clashes += (covered > 0) | self._misleads(label, spots, half)
+                clashes += covered > 0
+            if label.optional:
+                clashes += self._misleads(label, spots, half)
             too_wide = label.where == "inside" and half[0] > 0.58 * (high - low)[0]
             if not clashes.all() and not too_wide:
                 break
@@ -140,15 +147,20 @@ class Labels(Artist):
 
     def _covered(self, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
         """The cost of the marks that a name would touch at each spot."""
-        per_pixel = np.divide(self._ax.viewLim.size, self._ax.bbox.size)
-        reach = half + _CLEARANCE / 72 * self._ax.figure.dpi * per_pixel
-        low, high = spots.min(0) - reach, spots.max(0) + reach
-        marks = self._marks[((self._marks[:, :2] > low) & (self._marks[:, :2] < high)).all(-1)]
-        return (np.abs(spots[:, None] - marks[:, :2]) < reach).all(-1) @ marks[:, 2]
+        per_point = np.divide(self._ax.viewLim.size, self._ax.bbox.size) * self._ax.figure.dpi / 72
+        places, reach = self._marks[:, :2], half + self._marks[:, 3:] * per_point
+        near = ((places > spots.min(0) - reach) & (places < spots.max(0) + reach)).all(-1)
+        return (np.abs(spots[:, None] - places[near]) < reach[near]).all(-1) @ self._marks[near, 2]
 
     def _misleads(self, label: _Label, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
-        """Where a circle's name would seem to be another circle's."""
-        circles = [other.outline for other in self._labels if other.shy]
+        """Where a name would seem to be that of other ground, or of another circle."""
+        if label.where == "part":
+            on = Path(label.outline).contains_points((spots[:, None] + _OVER_BOX * half).reshape(-1, 2))
+            on = on.reshape(len(spots), -1)
+            return ~on[:, len(_OVER_BOX) // 2] | (on.mean(axis=1) < _LEAST_ON_ITS_PART)
+        if not label.shy:
+            return np.zeros(len(spots), dtype=bool)
+        circles = [other.outline for other in self._labels if other.shy and other.where != "part"]
         centres = np.array([circle.mean(0) for circle in circles])
         radii = np.array([np.ptp(circle[:, 0]) / 2 for circle in circles])
         gaps = np.linalg.norm(spots[:, None] - centres, axis=-1) - radii
@@ -171,7 +183,7 @@ class Labels(Artist):
             return on.reshape(len(spots), -1).mean(-1)
 
         from_middle = (spots - label.outline.mean(0)) / (high - low)
-        if label.where == "inside":
+        if label.where in ("inside", "part"):
             astray = 12 * share_on(others, half) + 8 * (1 - share_on([label.outline], half))
             return astray + np.linalg.norm(from_middle * (3, 1), axis=1)
         crowding = 30 * share_on(others, half) + 8 * share_on(others, half + 1.5 * half[1])
@@ -182,7 +194,7 @@ def _spots(
     label: _Label, seen: np.ndarray, low: np.ndarray, high: np.ndarray, half: np.ndarray
 ) -> np.ndarray:
     """Where the centre of a name may go: over its shape, or round it with their edges touching."""
-    if label.where == "inside":
+    if label.where in ("inside", "part"):
         return (low + high) / 2 + _GRID * (high - low) * 0.42
     corners = label.outline
     shore = np.linspace(corners, np.roll(corners, -1, axis=0), 3, endpoint=False).reshape(-1, 2)

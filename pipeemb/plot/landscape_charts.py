@@ -9,9 +9,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from pipeemb.analysis.landscape import Landscape
 from pipeemb.analysis.landscape.views import COMPONENT_CONTROL, MEAN_CONTROL
 from pipeemb.analysis.regions import survey
-from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns, small_print, view_of
+from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns, view_of
 from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, colours, literal, new_figure, tidy
 from pipeemb.plot.landscape_maps import count_optima, draw_optima, draw_scale, draw_surface, headline
+from pipeemb.plot.shading import terrain_bar
 
 MOST_BARS = 10
 _AGREEMENTS = {
@@ -115,15 +116,21 @@ def landscape(landscape: Landscape, title: str | None = None) -> Figure:
         ax = panel(x, maps_at, _CELL - 0.1, tall)
         marks = draw_optima(ax, landscape, land, view) if view else draw_surface(ax, landscape, land)
         key |= {mark.get_label(): mark for mark in marks}
-        write(x, maps_at - 0.38, f"Local optima: {view}" if view else "Loss surface", 10.5, weight="bold")
+        write(x, maps_at - 0.38, f"Local optima: {view}" if view else "Terrain", 10.5, weight="bold")
         write(x, maps_at - 0.18, count_optima(landscape, view) if view else "", 7.5)
-    draw_scale(panel(_MARGIN + 0.3, maps_at + tall + 0.06, _CELL - 0.9, 0.11), landscape, "horizontal")
-    holder, handles = panel(_MARGIN + _CELL, maps_at + tall + 0.04, 2 * _CELL, 0.5), list(key.values())
+    if landscape.terrain:
+        terrain_bar(
+            panel(_MARGIN + 0.3, maps_at + tall + 0.06, _CELL - 0.9, 0.11), landscape.terrain, "horizontal"
+        )
+    draw_scale(
+        panel(_MARGIN + _CELL + 0.1, maps_at + tall + 0.06, _CELL - 1.6, 0.11), landscape, "horizontal"
+    )
+    holder, handles = panel(2 * _CELL - 0.9, maps_at + tall + 0.04, _CELL + 1, 0.5), list(key.values())
     holder.set_axis_off()
-    holder.legend(handles=handles, loc="upper left", ncols=key_columns(handles, 2 * _CELL), **KEY_STYLE)
+    holder.legend(handles=handles, loc="upper left", ncols=key_columns(handles, _CELL + 1), **KEY_STYLE)
     for column, (chart, names) in enumerate([(importance, 1.6), (agreement, 1.15), (prediction, 1.15)]):
         chart(
             landscape, panel(_MARGIN + column * _CELL + names, charts_at, _CELL - names - 0.15, _CHART_HEIGHT)
         )
-    write(_MARGIN, height - 0.3, fitted(small_print(landscape.atlas), _WIDTH - 0.3, 6.5), 6.5, FAINT_INK)
+    write(_MARGIN, height - 0.3, fitted(landscape.atlas.small_print, _WIDTH - 0.3, 6.5), 6.5, FAINT_INK)
     return figure

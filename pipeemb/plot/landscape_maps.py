@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
@@ -10,31 +9,32 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from pipeemb.analysis.landscape import Landscape
-from pipeemb.analysis.landscape.surface import loss_surface
 from pipeemb.analysis.regions import Survey, survey
 from pipeemb.analysis.traces import usual_range
 from pipeemb.errors import unknown
 from pipeemb.plot.basemap import draw_land, finish, map_axes, scatter
 from pipeemb.plot.canvas import INK
 from pipeemb.plot.labels import Labels
-from pipeemb.plot.scale import beside, colour_bar, number
-from pipeemb.plot.traces import BEST, PATH
+from pipeemb.plot.marks import BEST, TRIAL, mark
+from pipeemb.plot.scale import RESULTS, beside, colour_bar, number
+from pipeemb.plot.shading import terrain_bar, terrain_key
 
-_MOST_AVOIDED = 60
+_MOST_AVOIDED, _MOST_LOSSES = 60, 300
 MOST_OPTIMA = 400
 _BASIN = "#56a0d9"
 
 
 def surface(landscape: Landscape, ax: Axes | None = None, *, title: str | None = None) -> Axes:
-    """The loss over the map, blank where nothing was measured nearby."""
+    """The rank that the losses predict over the map, under the losses themselves where those are few."""
     land = survey(landscape.atlas)
     ax = map_axes(ax, land)
     key = draw_surface(ax, landscape, land)
-    draw_scale(beside(ax), landscape, "vertical")
+    if _shows_losses(landscape):
+        draw_scale(beside(ax), landscape, "vertical")
+    if landscape.terrain:
+        terrain_bar(beside(ax, _shows_losses(landscape)), landscape.terrain, "vertical")
     return finish(
         ax, landscape.atlas, title or headline("The loss", landscape), key, subtitle=landscape.scope
     )
@@ -77,31 +77,41 @@ def _shades(landscape: Landscape) -> dict[str, Any]:
     """Dark is good, as on the maps of searches. Values are scores: losses times the measure's sign."""
     sign = landscape.measure.sign
     low, high = sorted(sign * end for end in usual_range(landscape.pipelines["loss"]))
-    return {"norm": Normalize(low, high), "cmap": mpl.colormaps["viridis" if sign > 0 else "viridis_r"]}
+    return {"norm": Normalize(low, high), "cmap": RESULTS if sign > 0 else RESULTS.reversed()}
 
 
 def draw_scale(cax: Axes, landscape: Landscape, orientation: str) -> None:
     losses, measure = landscape.pipelines["loss"], landscape.measure
     extend = "neither" if losses.max() <= usual_range(losses)[1] else "max" if measure.sign > 0 else "min"
     colour_bar(
-        cax, ScalarMappable(**_shades(landscape)), str(measure), orientation=orientation, extend=extend
+        cax,
+        ScalarMappable(**_shades(landscape)),
+        f"measured {measure}",
+        orientation=orientation,
+        extend=extend,
     )
 
 
+def _shows_losses(landscape: Landscape) -> bool:
+    return landscape.terrain is None or len(landscape.pipelines) <= _MOST_LOSSES
+
+
 def draw_surface(ax: Axes, landscape: Landscape, land: Survey) -> list[Artist]:
-    """Draw the map with the surface on it, and return the key."""
-    heights, table = loss_surface(landscape.pipelines, land), landscape.pipelines
-    scores = heights.losses * landscape.measure.sign
-    style: dict[str, Any] = {"origin": "lower", "interpolation": "nearest", "zorder": 2, "gid": "surface"}
-    ax.imshow(scores, extent=heights.box, **style, **_shades(landscape))
-    labels = draw_land(ax, land, dots=False)
+    """Draw the map with the terrain on it, and return the key."""
+    table, ground = landscape.pipelines, landscape.terrain
+    labels = draw_land(ax, land, ground, dots=False)
     labels.sink()
     labels.avoid(table[["x", "y"]].to_numpy(), 1.0)
-    key: list[Artist] = [Patch(label="nothing measured nearby", fc="#f8fbfe", ec=_BASIN, lw=0.5)]
+    key = terrain_key(ground) if ground else [mark("no terrain: the losses predict no better than chance")]
+    if _shows_losses(landscape):
+        scored = table.dropna(subset="loss").sort_values("loss", ascending=False)
+        look = {"edgecolors": INK, "linewidths": 0.2, "zorder": 5, "gid": "losses", **_shades(landscape)}
+        size = np.clip(150 / np.sqrt(len(scored)), 2, 20)
+        scatter(ax, scored, size, c=scored["loss"] * landscape.measure.sign, **look)
     if len(failed := table[table["state"] == "failed"]):
         size = np.clip(180 / np.sqrt(len(failed)), 2, 14)
         scatter(ax, failed, size, marker="x", c=INK, linewidths=0.6, zorder=4, gid="failed")
-        key.append(_mark("failed or invalid", marker="x", color=INK, ms=5))
+        key.append(mark("failed or invalid", marker="x", color=INK, ms=5))
     return [*key, _draw_best(ax, landscape, labels)]
 
 
@@ -121,19 +131,19 @@ def draw_optima(ax: Axes, landscape: Landscape, land: Survey, neighbourhood: str
     _draw_escapes(ax, labels, found, _of(landscape.network, neighbourhood))
     sizes = 8 + 900 * np.minimum(found["basin"] / len(basin), 0.25)
     scores = found["loss"] * landscape.measure.sign
-    rims = np.where(found["funnel"], PATH, "white")
-    look = {"linewidths": 0.7, "zorder": 5, "gid": "optima", **_shades(landscape)}
+    rims = np.where(found["funnel"], 1.6, 0.3)
+    look = {"edgecolors": INK, "zorder": 5, "gid": "optima", **_shades(landscape)}
     scatter(
-        ax, found[::-1], sizes[::-1], c=scores[::-1], edgecolors=rims[::-1], **look
+        ax, found[::-1], sizes[::-1], c=scores[::-1], linewidths=rims[::-1], **look
     )  # the best lie on top
     labels.sink()
     labels.avoid(places, 3.0)
     whose = "local optimum" if landscape.complete else "optimum of the sample"
     return [
-        _mark(f"{whose}, sized by its basin", marker="o", mfc="#3b528b", mec="white", ms=7),
-        _mark("bottom of a funnel", marker="o", mfc="#3b528b", mec=PATH, ms=7),
-        _mark("pipeline to its optimum", ls="-", color=_BASIN, lw=0.7),
-        _mark("likeliest escape to a better optimum", ls="-", marker=">", ms=3.5, color=INK, lw=0.7),
+        mark(f"{whose}, sized by its basin", ms=7, **TRIAL),
+        mark("bottom of a funnel", ms=7, **TRIAL | {"mew": 1.6}),
+        mark("pipeline to its optimum", ls="-", color=_BASIN, lw=0.7),
+        mark("likeliest escape to a better optimum", ls="-", marker=">", ms=3.5, color=INK, lw=0.7),
         _draw_best(ax, landscape, labels),
     ]
 
@@ -165,7 +175,3 @@ def _draw_best(ax: Axes, landscape: Landscape, labels: Labels) -> Artist:
     labels.avoid(np.array([[best["x"], best["y"]]]), 30)
     style: dict[str, Any] = BEST | {"ms": 11}
     return ax.plot(best["x"], best["y"], zorder=7, gid="best", label=label, **style)[0]
-
-
-def _mark(label: str, ls: Any = "none", **style: Any) -> Line2D:
-    return Line2D([], [], label=label, ls=ls, **style)

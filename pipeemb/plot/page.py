@@ -1,6 +1,8 @@
 """The layout of a comparison. All lengths are in inches, and sizes of text in points."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns, view_of
+from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns
 from pipeemb.plot.canvas import INK, literal, new_figure
-from pipeemb.plot.traces import Panel
 
 PAGE_WIDTH, PAGE_HEIGHT = 7.5, 9.0  # the most that a paper has room for
-_ROUND_THE_MAPS = 1.7  # about what the title, the key and the small print take in print
-_SMALLEST_CELL, _ROOMY_CELL = 1.4, 3.0
-_BAR_WIDTH = 2.9
+_SMALLEST_CELL, _ROOMY_CELL = 1.05, 2.6
+_SIDE_WIDTH, _BAR_WIDTH = 3.5, 3.3
 
 
 class Sizes(NamedTuple):
@@ -25,109 +25,162 @@ class Sizes(NamedTuple):
     heading: float
     summary: float
     small_print: float
-    charts: float  # the curves, the key and the colour bar, as a share of their usual size
+    charts: float  # the charts, the key and the colour bars, as a share of their usual size
     margin: float
 
 
-_SCREEN = Sizes(13, 8.5, 10.5, 7.5, 6.5, 1.0, 0.14)
-_PRINT = Sizes(9, 6.5, 7.5, 6.2, 5.5, 0.82, 0.06)
+_SCREEN = Sizes(14, 10, 11, 8.2, 7, 1.0, 0.14)
+_PRINT = Sizes(8.5, 6.8, 7.5, 6.2, 5.3, 0.8, 0.06)
+
+
+class Heading(NamedTuple):
+    title: str
+    summary: str
+    brief: str  # in place of the summary, above a small map
+
+
+class Cell(NamedTuple):
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Contents:
+    headings: list[Heading]  # one for each map
+    shape: float  # a map's height over its width
+    size: float  # a map's width on a screen, as a share of the usual one
+    charts: list[float]  # the height that each would like
+    has_legend_map: bool  # the first map names the ground for the others, so it must be large enough to read
 
 
 class Page:
     """Lays the figure out from the top down. Matplotlib's own layouts would draw every panel twice."""
 
-    def __init__(self, panels: list[Panel], curves: int, width: float | None) -> None:
-        self._panels, self._curves = panels, curves
+    def __init__(self, contents: Contents, width: float | None) -> None:
+        self._contents, maps = contents, len(contents.headings)
         self.printed = width is not None and width <= PAGE_WIDTH
         self.sizes = _PRINT if self.printed else _SCREEN
         self.top = self._margin = self.sizes.margin
-        cells = len(panels) + curves
-        columns = cells if cells <= 3 else math.ceil(math.sqrt(cells))
-        cell = 5.6 if cells == 2 else 3.6 if cells > 12 else 4.9
-        self.width = width or columns * cell + 2 * self._margin
+        columns = math.ceil(math.sqrt(maps))
+        side = _SIDE_WIDTH * (maps % columns == 0 and not self.printed)
+        cell = contents.size * (6.2 if maps == 1 else 3.6 if maps > 12 else 4.5)
+        self.width = width or columns * cell + side + 2 * self._margin
         self._room = self.width - 2 * self._margin
-        self._divide(min(columns, max(1, int(self.width // 3.3))))
-        while self.printed and self._overflows() and self._room / (self._columns + 1) >= _SMALLEST_CELL:
-            self._divide(self._columns + 1)
+        self._columns = min(columns, max(1, int((self._room - side) // 3.2)))
+        self._side = side * (maps % self._columns == 0)
         self._figure = new_figure((self.width, 1), layout="none")
-        self._boxes: list[tuple[Axes, tuple[float, float, float, float]]] = []
+        self._boxes: list[tuple[Axes, Cell]] = []
         self._texts: list[tuple[Artist, float]] = []
 
-    def _divide(self, columns: int) -> None:
-        self._columns, self.cell = columns, self._room / columns
-        self._map_width = self.cell - 0.7 * self._margin
-        left, right, bottom, top = view_of(self._panels[0].land)
-        self._map_height = self._map_width * float(np.clip((top - bottom) / (right - left), 0.55, 1.05))
-        self._summaries = [
-            fitted(panel.brief if self.cell < _ROOMY_CELL else panel.summary, self.cell, self.sizes.summary)
-            for panel in self._panels
-        ]
-        lines = max(summary.count("\n") + 1 for summary in self._summaries)
-        self._heading = (1.7 * self.sizes.heading + 1.25 * self.sizes.summary * lines) / 72
-        self._row = self._heading + self._map_height + self._margin
-
-    def _curve_cells(self) -> list[tuple[float, int, int, float]]:
-        """For each chart, its depth below the first map, its column, how many it spans, and its height."""
-        cells, own_row = [], 1.7 if self.printed else 2.6
-        row, column = divmod(len(self._panels), self._columns)
-        depth = row * self._row
-        for number in range(self._curves):
-            if column and (self._columns - column) * self.cell < 2.2:
-                depth, column = depth + self._row, 0
-            alone = column == 0 and (self.printed or self._columns == 1)
-            span = self._columns - column if self.printed or number == self._curves - 1 else 1
-            cells.append((depth, column, span, own_row if alone else self._row))
-            if (column := column + span) == self._columns:
-                depth, column = depth + cells[-1][-1], 0
-        return cells
-
-    def _overflows(self) -> bool:
-        depth, *_, height = self._curve_cells()[-1]
-        return depth + height + _ROUND_THE_MAPS > PAGE_HEIGHT
-
     def write(self, text: str, size: float, **style: object) -> None:
-        lines = fitted(text, self.width - 2 * _SCREEN.margin, size)
+        lines = fitted(text, self.width - 2 * self._margin, size)
         self._text(self._margin, self.top, lines, size, **style)
-        self.top += (lines.count("\n") + 1) * size * 1.25 / 72
+        self.top += (lines.count("\n") + 1) * size * 1.27 / 72
 
-    def map_axes(self) -> list[Axes]:
-        axes, size = [], self.sizes.heading
-        for number, (panel, summary) in enumerate(zip(self._panels, self._summaries, strict=True)):
-            row, column = divmod(number, self._columns)
-            left, top = self._margin + column * self.cell, self.top + row * self._row
-            self._text(left, top, literal(panel.title, int(self.cell * 105 / size)), size, fontweight="bold")
-            self._text(left, top + 1.37 * size / 72, summary, self.sizes.summary)
-            axes.append(self._axes(left, top + self._heading, self._map_width, self._map_height))
-            axes[-1].set_label(panel.title)
-        return axes
+    def panels(self, below: float) -> tuple[list[tuple[Axes, float]], list[Axes]]:
+        """Each map's axes with its width, and the charts'. `below` is about the height of what follows."""
+        for maps, charts in self._arrangements():
+            bottom = max(cell.top + cell.height for cell in [*maps, *charts])
+            if not self.printed or bottom + below <= PAGE_HEIGHT:
+                break
+        self.top, share = bottom, self.sizes.charts
+        return list(map(self._map_axes, self._contents.headings, maps)), [
+            self._axes(
+                Cell(left + 0.85 * share, top + 0.26 * share, width - 0.92 * share, height - 0.78 * share)
+            )
+            for left, top, width, height in charts
+        ]
 
-    def curve_axes(self) -> list[Axes]:
-        """The cells after the maps. The last takes what is left of its row."""
-        axes, share = [], self.sizes.charts
-        for depth, column, span, height in self._curve_cells():
-            left, top = self._margin + column * self.cell + 0.78 * share, self.top + depth + 0.24 * share
-            width = (span if self.printed else min(span, 2)) * self.cell
-            axes.append(self._axes(left, top, width - 0.85 * share, height - 0.78 * share))
-        self.top += depth + height
-        return axes
+    def _arrangements(self) -> Iterator[tuple[list[Cell], list[Cell]]]:
+        """From the roomiest to the tightest."""
+        most = max(self._columns, min(len(self._contents.headings), int(self._room // _SMALLEST_CELL)))
+        for columns in range(self._columns, most + 1):
+            maps, free = self._maps(columns)
+            bottom, wanted = maps[-1].top + maps[-1].height, [*self._contents.charts]
+            if self._side:
+                height = min(bottom - self.top, 2.2 * sum(wanted))
+                free = [Cell(self.width - self._margin - self._side, self.top, self._side, height)]
+            roomy = [
+                cell for cell in free if cell.width >= 2.4 and cell.width * cell.height >= 2.4 * sum(wanted)
+            ]
+            if roomy:
+                yield maps, _shared(roomy[0], wanted)
+                continue
+            last = [cell for cell in free if cell.width >= 1.5][: len(wanted) > 1]
+            wanted = [height * self.sizes.charts for height in wanted[: len(wanted) - len(last)]]
+            height = max(wanted) if self._room >= 2.6 * len(wanted) else sum(wanted)
+            yield maps, _shared(Cell(self._margin, bottom, self._room, height), wanted) + last
 
-    def key_and_bar(self, key: list[Artist]) -> Axes:
-        """Draw the key, and return room for the colour bar: beside it, or above it on a narrow page."""
+    def _maps(self, columns: int) -> tuple[list[Cell], list[Cell]]:
+        """The maps' cells, and what is left of their rows."""
+        width, top, count = (self._room - self._side) / columns, self.top, len(self._contents.headings)
+        rows = [(width, min(columns, count - start)) for start in range(0, count, columns)]
+        if self._contents.has_legend_map and width < _ROOMY_CELL:
+            others = [(width, min(columns, count - start)) for start in range(1, count, columns)]
+            rows = [(min(self._room, 3.4), 1), *others]
+        cells, free = [], []
+        for width, number in rows:
+            height = (
+                self._heading_height(width) + self._map_width(width) * self._contents.shape + self._margin
+            )
+            cells += [Cell(self._margin + column * width, top, width, height) for column in range(number)]
+            free.append(Cell(self._margin + number * width, top, self._room - number * width, height))
+            top += height
+        return cells, free
+
+    def _summary(self, heading: Heading, width: float) -> str:
+        return fitted(heading.brief if width < _ROOMY_CELL else heading.summary, width, self.sizes.summary)
+
+    def _heading_height(self, width: float) -> float:
+        headings = self._contents.headings[self._contents.has_legend_map and width < _ROOMY_CELL :]
+        lines = max(self._summary(heading, width).count("\n") + 1 for heading in headings)
+        return (1.7 * self.sizes.heading + 1.25 * self.sizes.summary * lines) / 72
+
+    def _map_width(self, width: float) -> float:
+        return width - self._margin * (width < self._room)
+
+    def _map_axes(self, heading: Heading, cell: Cell) -> tuple[Axes, float]:
+        size, width = self.sizes.heading, self._map_width(cell.width)
+        self._text(
+            cell.left, cell.top, literal(heading.title, int(width * 105 / size)), size, fontweight="bold"
+        )
+        self._text(
+            cell.left, cell.top + 1.37 * size / 72, self._summary(heading, cell.width), self.sizes.summary
+        )
+        ax = self._axes(
+            Cell(cell.left, cell.top + self._heading_height(cell.width), width, width * self._contents.shape)
+        )
+        ax.set_label(heading.title)
+        return ax, width
+
+    def key_and_bars(self, key: list[Artist], bars: int) -> list[Axes]:
+        """Draw the key, and return room for the colour bars: beside it, or above it on a narrow page."""
         share = self.sizes.charts
-        side_by_side, bar_height = self._room > 2.6 * _BAR_WIDTH * share**2, 0.55 * share
-        bar_width = _BAR_WIDTH * share if side_by_side else min(self._room, 1.2 * _BAR_WIDTH)
-        bar = self._axes(self._margin + 0.12, self.top + 0.04, bar_width - 0.3, 0.11 * share**2)
-        left = self._margin + (bar_width + 0.2) * side_by_side
+        bar_width, bar_height = min(_BAR_WIDTH * share, self._room / bars), 0.55 * share
+        if bar_width < 2.2:  # its label takes two lines
+            bar_height += 0.1
+        axes = [
+            self._axes(
+                Cell(
+                    self._margin + place * bar_width + 0.1, self.top + 0.04, bar_width - 0.3, 0.11 * share**2
+                )
+            )
+            for place in range(bars)
+        ]
+        side_by_side = self._room - bars * bar_width > 4 * share
+        left = self._margin + (bars * bar_width + 0.1) * side_by_side
         self.top += 0 if side_by_side else bar_height
         room = self.width - self._margin - left
         columns = key_columns(key, room / share)
         height = max((math.ceil(len(key) / columns) * 0.16 + 0.1) * share, bar_height * side_by_side)
-        holder = self._axes(left, self.top, room, height)
+        holder = self._axes(Cell(left, self.top, room, height))
         holder.set_axis_off()
         style = KEY_STYLE | {"fontsize": KEY_STYLE["fontsize"] * share, "markerscale": share}
         holder.legend(handles=key, loc="upper left", ncols=columns, **style)
         self.top += height + 0.04
-        return bar
+        return axes
 
     def finished(self, charts: list[Axes]) -> Figure:
         height = self.top + self._margin
@@ -145,16 +198,35 @@ class Page:
         for text in ax.findobj(Text):
             text.set_fontsize(min(float(text.get_fontsize()) * self.sizes.charts, self.sizes.heading))
         ax.tick_params(labelsize=self.sizes.summary)
+        for label in (ax.xaxis.label, ax.yaxis.label):  # which may reach a little past the ends of their axis
+            inches = (ax.bbox.width if label is ax.xaxis.label else ax.bbox.height) / self._figure.dpi
+            size = min(float(label.get_fontsize()), self.sizes.summary)
+            label.set(fontsize=size, text=fitted(label.get_text().replace(r"\$", "$"), inches + 0.35, size))
 
-    def _axes(self, left: float, top: float, width: float, height: float) -> Axes:
+    def _axes(self, cell: Cell) -> Axes:
         ax = self._figure.add_axes((0, 0, 1, 1))
-        self._boxes.append((ax, (left, top, width, height)))
+        self._boxes.append((ax, cell))
         return ax
 
     def _text(self, left: float, top: float, text: str, size: float, **style: object) -> None:
         drawn = self._figure.text(left / self.width, 0, text, fontsize=size, va="top", color=INK)
         drawn.set(**style)
         self._texts.append((drawn, top))
+
+
+def _shared(cell: Cell, heights: list[float]) -> list[Cell]:
+    """A cell divided among charts: side by side if it is wide, and otherwise one below the other."""
+    count = len(heights)
+    if cell.width >= 2.6 * count and cell.width > 1.8 * cell.height:
+        return [
+            cell._replace(left=cell.left + n * cell.width / count, width=cell.width / count)
+            for n in range(count)
+        ]
+    shares = np.divide(heights, sum(heights)) * cell.height
+    return [
+        cell._replace(top=cell.top + end - own, height=own)
+        for own, end in zip(shares, shares.cumsum(), strict=True)
+    ]
 
 
 def _move_legend_aside(ax: Axes) -> None:

@@ -1,25 +1,33 @@
-"""The main figure: a map per strategy with one colour scale and one key, and the curves beside them."""
+"""The main figure: what the knowledge expected, a map per strategy, and what each got."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pipeemb.analysis.finding import finding
+from pipeemb.analysis.regions import survey
+from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, by_strategy, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
-from pipeemb.plot.basemap import small_print
+from pipeemb.meta.surrogate import Surrogate
+from pipeemb.plot.basemap import draw_land, view_of
 from pipeemb.plot.canvas import FAINT_INK
-from pipeemb.plot.curves import best_so_far
-from pipeemb.plot.page import PAGE_HEIGHT, PAGE_WIDTH, Page
+from pipeemb.plot.curves import best_so_far, outcomes, require_runs
+from pipeemb.plot.marks import Marks
+from pipeemb.plot.page import PAGE_HEIGHT, PAGE_WIDTH, Contents, Heading, Page
 from pipeemb.plot.scale import LossScale
-from pipeemb.plot.traces import Panel, draw_panel, require_runs, trace_key
+from pipeemb.plot.shading import small_print, terrain_bar
+from pipeemb.plot.traces import Panel, draw_panel, trace_key
 from pipeemb.progress import note
 from pipeemb.trials import Trials
 
 MOST_PANELS = 64
 _NARROWEST, _WIDEST = 3.0, 40.0  # in inches
+_CURVES_HEIGHT = 1.9
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Sheet:
     """A drawn comparison, with the parts that an animation redraws."""
 
     figure: Figure
-    maps: list[tuple[Axes, Panel]]
+    maps: list[tuple[Axes, Marks]]
     curves: list[Axes]
     scale: LossScale
     marks: list[Artist]
@@ -40,16 +48,23 @@ def comparison(
     *,
     width: float | None = None,
     traces: Traces | None = None,
+    surrogate: Surrogate | None = None,
 ) -> Figure:
     """A map per strategy, with its seeds together. `width` is in inches: 3.4 suits one column of a paper.
 
-    `traces` saves placing the trials again, where the caller has `place_trials(atlas, trials)` already.
+    `surrogate` predicts the terrain, in place of the knowledge or the trials that shaped the map. `traces`
+    saves placing the trials again, where the caller has `place_trials(atlas, trials)` already.
     """
-    return draw_sheet(atlas, trials, title, width, traces).figure
+    return draw_sheet(atlas, trials, title, width, traces, surrogate).figure
 
 
 def draw_sheet(
-    atlas: Atlas, trials: Trials, title: str | None, width: float | None, traces: Traces | None = None
+    atlas: Atlas,
+    trials: Trials,
+    title: str | None,
+    width: float | None,
+    traces: Traces | None = None,
+    surrogate: Surrogate | None = None,
 ) -> Sheet:
     require_runs(trials)
     groups = by_strategy(trials)
@@ -59,39 +74,66 @@ def draw_sheet(
         )
     if width is not None and not _NARROWEST <= width <= _WIDEST:
         raise PipeembError(f"The width must be from {_NARROWEST:g} to {_WIDEST:g} inches, not {width:g}.")
-    traces = traces or place_trials(atlas, trials)
+    traces, found = traces or place_trials(atlas, trials), finding(trials)
+    ground = terrain(atlas, surrogate or surrogate_for(atlas, trials))
     panels = [Panel.of(name, runs, atlas, traces) for name, runs in groups.items()]
     by_measure: dict[Measure, list[str]] = {}
     for run in trials.runs.values():
         by_measure.setdefault(Measure.of(run), []).append(run.name)
+    charts = [_CURVES_HEIGHT] * len(by_measure) + [0.85 + 0.15 * len(panels)] * bool(found)
+    contents = _contents(panels, ground, charts)
 
-    page = Page(panels, len(by_measure), width)
-    page.write(title or _title(trials, len(panels)), page.sizes.title, fontweight="bold")
-    page.write(_subtitle(atlas, len(panels)), page.sizes.subtitle, color=FAINT_INK)
-    page.top += 0.08
-    scale, maps, marks = LossScale(trials, traces), [], []
-    for panel, ax in zip(panels, page.map_axes(), strict=True):
-        panel = replace(panel, shrink=min(1.0, page.cell / 3) ** 0.75)
-        marks += draw_panel(ax, panel, scale, unnamed=_no_room_to_name(panel, page.cell))
-        maps.append((ax, panel))
+    page = Page(contents, width)
+    headline, detail = found or (_title(trials, len(panels)), _subtitle(atlas, len(panels)))
+    page.write(title or headline, page.sizes.title, fontweight="bold")
+    page.top += 0.02
+    page.write(detail, page.sizes.subtitle)
+    page.top += page.sizes.margin
+    map_axes, chart_axes = page.panels(below=1.6 if page.width < 5 else 1.0)
+    if contents.has_legend_map:
+        ax, inches = map_axes.pop(0)
+        draw_land(ax, survey(atlas), ground, inches=inches)
+    scale, maps, drawn = LossScale(trials, traces), [], []
+    for panel, (ax, inches) in zip(panels, map_axes, strict=True):
+        marks, parts = Marks(panel.runs, panel.land, panel.traces, inches), inches > 2.4
+        drawn += draw_panel(ax, marks, scale, ground, unnamed=_no_room_to_name(panel, inches), parts=parts)
+        maps.append((ax, marks))
     chosen = [trials] if len(by_measure) == 1 else [trials.select(*names) for names in by_measure.values()]
-    curves = [best_so_far(part, ax) for part, ax in zip(chosen, page.curve_axes(), strict=True)]
-    bar = page.key_and_bar(trace_key(panels, brief=page.printed))
-    scale.draw(bar, "horizontal")
-    page.write(small_print(atlas), page.sizes.small_print, color=FAINT_INK)
-    figure = page.finished([*curves, bar])
+    curves = [best_so_far(part, ax) for part, ax in zip(chosen, chart_axes, strict=False)]
+    if found:
+        outcomes(trials, chart_axes[-1])
+    key = trace_key([marks for _, marks in maps], ground, brief=page.printed)
+    bars = page.key_and_bars(key, 2 if ground else 1)
+    scale.draw(bars[-1], "horizontal")
+    if ground:
+        terrain_bar(bars[0], ground, "horizontal")
+    page.write(small_print(atlas, ground), page.sizes.small_print, color=FAINT_INK)
+    figure = page.finished([*chart_axes, *bars])
     if page.printed and figure.get_figheight() > PAGE_HEIGHT:
         note(
             f"The figure is {figure.get_figheight():.1f} inches tall, which overflows most pages. "
             f"Choose fewer runs{' or a greater width' * (page.width < PAGE_WIDTH - 1)}."
         )
-    return Sheet(figure, maps, curves, scale, marks)
+    return Sheet(figure, maps, curves, scale, drawn)
+
+
+def _contents(panels: list[Panel], ground: Terrain | None, charts: list[float]) -> Contents:
+    headings = [Heading(panel.title, panel.summary, panel.brief) for panel in panels]
+    atlas = panels[0].land.atlas
+    if ground and atlas.kind == "landscape" and len(panels) > 1:
+        title = "What is expected after these results" if ground.results else "What the knowledge expected"
+        words = f"The space {atlas.space.name}; neighbours perform alike.\nDarker ground should do better."
+        headings.insert(0, Heading(title, words, words))
+    left, right, bottom, top = view_of(panels[0].land)
+    shape = float(np.clip((top - bottom) / (right - left), 0.3, 1.05))
+    size = 1.45 if atlas.kind == "panels" and len(atlas.regions) > 2 else 1.0
+    return Contents(headings, shape, size, charts, len(headings) > len(panels))
 
 
 def _no_room_to_name(panel: Panel, inches: float) -> set[str]:
     """Of many regions, a small map names the kept ones, or failing that those where a path ends."""
     regions = panel.land.regions
-    if len(regions) <= min(12, 4 * inches) or inches >= 3.9:
+    if len(regions) <= min(12, 4.2 * inches) or inches >= 3.8:
         return set()
     named = regions.loc[regions["kept"], "name"]
     if len(named) > 5 * inches and inches < 3:

@@ -13,12 +13,15 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from pipeemb.analysis.regions import Survey, as_numbers, survey, values_of
+from pipeemb.analysis.regions import as_numbers, survey, values_of
+from pipeemb.analysis.terrain import surrogate_for, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
-from pipeemb.plot.basemap import KEPT, draw_land, finish, land_key, map_axes, scatter
+from pipeemb.meta.surrogate import Surrogate
+from pipeemb.plot.basemap import KEPT, draw_land, finish, land_key, map_axes, name_parts, scatter
 from pipeemb.plot.canvas import colours, literal
 from pipeemb.plot.scale import beside, colour_bar, number
+from pipeemb.plot.shading import terrain_bar
 from pipeemb.space import Space
 
 _MOST_CATEGORIES = 18
@@ -30,7 +33,7 @@ def space(atlas: Atlas, by: str | None = None, ax: Axes | None = None, *, title:
     by = by or ("predictor" if atlas.space.predictors else atlas.references[0].steps[0].name)
     values, land = values_of(atlas.references, by), survey(atlas)
     ax = map_axes(ax, land)
-    draw_land(ax, land, dots=False)
+    name_parts(draw_land(ax, land, dots=False, parts=False), atlas)
     named_on_map = by == "predictor" and len(land.regions) > 1
     key = colour_by(ax, land.references, values, by, keyed=not named_on_map)
     return finish(ax, atlas, title or f"The space {atlas.space.name}, by {by}", key)
@@ -75,23 +78,26 @@ def _palette(values: list[str]) -> dict[str, str]:
     return dict(zip([*sorted(numbers, key=numbers.__getitem__), *words], [*ramp, *warm], strict=False))
 
 
-def culled(atlas: Atlas, smaller: Space, ax: Axes | None = None, *, title: str | None = None) -> Axes:
-    """What a culling kept of the atlas's space. The rest is grey."""
+def culled(
+    atlas: Atlas,
+    smaller: Space,
+    ax: Axes | None = None,
+    *,
+    title: str | None = None,
+    surrogate: Surrogate | None = None,
+) -> Axes:
+    """What a culling or a narrowing kept of the atlas's space. The rest is grey."""
     atlas.place(smaller.sample(20, stratified=True))  # refuses a space that is no part of this one
-    land = survey(atlas, smaller)
+    land, ground = survey(atlas, smaller), terrain(atlas, surrogate or surrogate_for(atlas))
     ax = map_axes(ax, land)
-    draw_land(ax, land)
+    draw_land(ax, land, ground)
+    if ground:
+        terrain_bar(beside(ax), ground, "vertical")
+    words = [land.kept_in_words]
+    if isinstance(atlas.space.size, int) and isinstance(smaller.size, int):
+        words.append(f"{100 * smaller.size / atlas.space.size:.3g}% of the pipelines")
     title = title or f"What the culling kept of the space {atlas.space.name}"
-    return finish(ax, atlas, title, land_key(True), subtitle=_kept_in_words(atlas.space, smaller, land))
-
-
-def _kept_in_words(full: Space, smaller: Space, land: Survey) -> str:
-    parts = []
-    if len(land.regions) > 1:
-        parts.append(f"{land.regions['kept'].sum()} of {len(land.regions)} predictors")
-    if isinstance(full.size, int) and isinstance(smaller.size, int):
-        parts.append(f"{100 * smaller.size / full.size:.3g}% of the pipelines")
-    return ", ".join(parts)
+    return finish(ax, atlas, title, land_key([land], ground), subtitle=", ".join(filter(None, words)))
 
 
 def regions(
@@ -102,9 +108,9 @@ def regions(
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Colour each predictor's region by a value such as its rank or loss. Low is good, and dark."""
+    """Colour each predictor's region, or its pipelines, by a value such as its rank. Low is dark."""
     land = survey(atlas)
-    known = pd.Series(dict(values), dtype=float).reindex(land.regions["name"])
+    known = pd.Series(dict(values), dtype=float).reindex(atlas.space.predictors)
     known = known[np.isfinite(known)]
     if known.empty:
         names = ", ".join(atlas.space.predictors) or "it has none"
@@ -114,10 +120,16 @@ def regions(
     ax = map_axes(ax, land)
     shades = ScalarMappable(Normalize(known.min(), known.max()), "viridis")
     colour_bar(beside(ax), shades, label)
-    fills = dict.fromkeys(land.regions["name"], "white") | {
+    fills = dict.fromkeys([*land.regions["name"]], "white") | {
         name: shades.to_rgba(value) for name, value in known.items()
     }
-    notes = {str(name): number(float(f"{value:.3g}")) for name, value in known.items()}
+    notes = {str(name): number(value, 3) for name, value in known.items()}
     draw_land(ax, land, dots=False, fills=fills, notes=notes)
-    key = [Patch(label="no value", fc="white", ec=KEPT["edgecolor"])] * (len(known) < len(land.regions))
+    if len(land.regions) == 1:  # the predictors mingle
+        scatter(
+            ax, land.references, 5, c=[fills.get(name or "", "white") for name in atlas.predictors], zorder=3
+        )
+    key = [Patch(label="no value", fc="white", ec=KEPT["edgecolor"])] * (
+        len(known) < len(atlas.space.predictors)
+    )
     return finish(ax, atlas, title or f"The predictors of {atlas.space.name}, by {label or 'value'}", key)

@@ -6,31 +6,30 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial import KDTree
 
 import pipeemb as pe
-from pipeemb.analysis.landscape.surface import loss_surface
-from pipeemb.analysis.regions import survey
 
 
 def drawn(ax, gid):
     return next(artist for artist in ax.get_children() if artist.get_gid() == gid)
 
 
-def test_the_surface_shows_the_losses_nearby_and_is_blank_elsewhere(classic, plant, atlas):
-    losses = {
-        p: 0.1 if p.predictor == "KNN" else 0.4 for p in classic.restrict(["KNN", "MLP"]).sample(100, 0, True)
-    }
-    table = pe.landscape(plant(classic, losses), atlas).pipelines
-    surface = loss_surface(table, survey(atlas))
-    (left, right, bottom, top), (rows, columns) = surface.box, surface.losses.shape
-    xs = left + (np.arange(columns) + 0.5) * (right - left) / columns
-    ys = bottom + (np.arange(rows) + 0.5) * (top - bottom) / rows
-    away, nearest = KDTree(table[["x", "y"]]).query(np.stack(np.meshgrid(xs, ys), axis=-1))
-    assert np.isnan(surface.losses[away > surface.reach]).all()
-    close = away < surface.reach / 8
-    assert close.sum() > 50
-    assert surface.losses[close] == pytest.approx(table["loss"].to_numpy()[nearest[close]])
+def test_the_terrain_predicts_untried_pipelines_and_covers_only_the_runs_space(classic, plant, atlas):
+    part = classic.restrict(["KNN", "MLP"])
+    losses = {p: 0.1 if p.predictor == "KNN" else 0.4 for p in part.sample(100, 0, True)}
+    ground = pe.landscape(plant(part, losses), atlas).terrain
+    untried = [p for p in classic.sample(300, 1, True) if p not in losses]
+    ranks = pd.Series(ground.ranks[ground.grid.cells(atlas.place(untried))])
+    by_predictor = ranks.groupby([p.predictor for p in untried])
+    assert by_predictor.max()["KNN"] < 0.4 and by_predictor.min()["MLP"] > 0.6
+    assert by_predictor.count()["AdaBoost"] == 0
+
+
+def test_losses_without_a_pattern_get_no_terrain(grid, plant, atlas):
+    losses = dict(zip(grid.sample(60), np.random.default_rng(0).random(60), strict=True))
+    ax = pe.plot.surface(pe.landscape(plant(grid, losses), atlas))
+    assert not ax.images and len(drawn(ax, "losses").get_offsets()) == 60
+    assert "no terrain" in ax.get_legend().get_texts()[0].get_text()
 
 
 def test_optima_and_basins_are_drawn_where_they_lie(two_wells, wells, atlas):
@@ -46,7 +45,7 @@ def test_a_maximised_sample_is_shown_as_scores_with_its_failures(grid, wells, pl
     first, *others = grid.sample(40)
     results = {p: wells[2][p] - 1 for p in others} | {first: "crashed"}
     ax = pe.plot.surface(pe.landscape(plant(grid, results, metric="accuracy", maximised=True), atlas))
-    assert drawn(ax, "surface").get_array().min() > 0.6
+    assert drawn(ax, "losses").get_array().min() > 0.6
     assert np.array(drawn(ax, "failed").get_offsets()) == pytest.approx(atlas.place([first]))
     assert any("sample" in text.get_text() for text in ax.texts)
 

@@ -17,7 +17,7 @@ def drawn(ax, gid):
 
 
 def maps(figure):
-    return [ax for ax in figure.axes if drawn(ax, "references")]
+    return [ax for ax in figure.axes if ax.get_gid() == "map"]
 
 
 def strategies(space, count, searches):
@@ -42,7 +42,7 @@ def test_six_strategies_fit_a_page_with_their_kept_regions_named(which, width, s
 
 
 def test_a_figure_that_cannot_fit_a_page_says_so(atlas, classic, searches, caplog):
-    pe.plot.comparison(atlas, strategies(classic, 9, searches), width=3.4)
+    pe.plot.comparison(atlas, strategies(classic, 18, searches), width=3.4)
     assert "Choose fewer runs or a greater width" in caplog.text
 
 

@@ -1,14 +1,17 @@
+import re
 from itertools import combinations
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import same_color
 from matplotlib.figure import Figure
 from PIL import Image
 
 import pipeemb as pe
 from pipeemb.analysis.traces import best_so_far, usual_range
+from pipeemb.plot.shading import CULLED
 from pipeemb.trials import Run, Trials
 
 
@@ -21,11 +24,15 @@ def words(figure):
 
 
 def maps(figure):
-    return {ax.get_label(): ax for ax in figure.axes if drawn(ax, "references")}
+    return {ax.get_label(): ax for ax in figure.axes if ax.get_gid() == "map"}
 
 
 def grey_regions(ax):
-    return {patch.get_label()[1:] for patch in ax.patches if patch.get_hatch()}
+    return {
+        patch.get_label()[1:]
+        for patch in ax.patches
+        if same_color(patch.get_facecolor(), CULLED["facecolor"])
+    }
 
 
 def logged(classic, losses, path, **run):
@@ -58,7 +65,9 @@ def test_each_strategy_has_a_panel_with_its_culling_and_one_colour_scale(atlas, 
 def test_predictors_dropped_during_a_run_are_grey(atlas, classic, searches):
     info = {"kept": ["AdaBoost", "KNN", "LogisticRegression", "RandomForest"], "dropped": ["MLP"]}
     ax = pe.plot.trace(atlas, searches(classic, [Run("dynamic", classic, **info)], 5))
-    assert grey_regions(ax) == {"MLP"} and "4 of 5 predictors left at the end" in words(ax.figure)
+    assert grey_regions(ax) == {"MLP"} and re.search(
+        "4 of 5 predictors[^;]* left at the end", words(ax.figure)
+    )
 
 
 def test_adding_a_run_moves_no_point(atlas, two_strategies):
@@ -93,10 +102,13 @@ def test_a_maximised_score_is_shown_as_the_score(atlas, classic):
 
 def test_failures_and_pareto_sets_are_marked(atlas, classic):
     path = [(1, 0, np.nan), (4, 2, 0.3), (4, 3, 0.2)]
-    pipelines, trials = logged(classic, ["crashed", "timeout", 0.3, 0.2, "invalid", "pruned"], path)
+    pipelines, trials = logged(
+        classic, ["crashed", "timeout", 0.3, 0.2, "invalid", "pruned", "infeasible"], path
+    )
     ax, places = pe.plot.trace(atlas, trials), atlas.place(pipelines)
-    for gid, rows in {"crashed": [0, 1], "invalid": [4], "pruned": [5]}.items():
-        assert np.array_equal(drawn(ax, gid)[0].get_offsets(), places[rows])
+    for gid, rows in {"crashed": [0, 1], "invalid": [4], "pruned": [5], "infeasible": [6]}.items():
+        assert np.array_equal(drawn(ax, gid)[0].get_xydata(), places[rows])
+    assert "infeasible" in words(ax.figure)
     assert np.array_equal(drawn(ax, "front")[0].get_xydata(), places[[2, 3]])
     assert np.array_equal(drawn(ax, "path")[0].get_xydata(), places[[0, 3]])
 

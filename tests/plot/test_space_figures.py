@@ -19,7 +19,9 @@ def test_culling_greys_the_base_learners_inside_a_kept_meta_predictor(broad_atla
     kept = {"Bagging", "RandomForest", "KNN"}
     smaller = broad.restrict(sorted(kept))
     ax = pe.plot.culled(broad_atlas, smaller)
-    assert {name for name, patch in fills(ax).items() if not patch.get_hatch()} == kept
+    assert {
+        name for name, patch in fills(ax).items() if patch.get_facecolor()[2] > patch.get_facecolor()[0]
+    } == kept
     rows = references_in(broad_atlas, "Bagging")
     used = [
         {node.value for node in broad_atlas.references[row].walk()} & set(broad.predictors) for row in rows

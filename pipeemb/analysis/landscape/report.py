@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 
 import numpy as np
@@ -15,11 +16,13 @@ from pipeemb.analysis.landscape.neighbourhoods import Distances, by_tree, by_vec
 from pipeemb.analysis.landscape.optima import funnel_bottoms
 from pipeemb.analysis.landscape.rules import find_rules
 from pipeemb.analysis.landscape.views import View, prediction
+from pipeemb.analysis.terrain import Terrain, terrain
 from pipeemb.analysis.traces import Measure
 from pipeemb.atlas import Atlas, atlas_for
 from pipeemb.embed import Encoder
 from pipeemb.embed.controls import control_vectors
 from pipeemb.errors import PipeembError, require
+from pipeemb.meta.surrogate import Surrogate
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.trials import Trials
@@ -51,6 +54,13 @@ class Landscape:
     network: pd.DataFrame
     pipelines: pd.DataFrame
     _choices: Sequence[Choice]
+    _space: Space
+    _losses: Mapping[Pipeline, float]
+
+    @cached_property
+    def terrain(self) -> Terrain | None:
+        """What these losses predict for the whole space, unless they predict no better than chance."""
+        return terrain(self.atlas, Surrogate.fit(self._space, trials=self._losses), self._space)
 
     def describe(self, pipeline_ids: Iterable[str]) -> pd.DataFrame:
         """Rules, as in `rules`, for any selection: a basin, a box on the map, the failures."""
@@ -150,6 +160,8 @@ def landscape(
         network=_stacked({name: view.network for name, view in views.items()}),
         pipelines=places.assign(**{f"basin: {name}": view.basins.basin for name, view in views.items()}),
         _choices=choices,
+        _space=run.space if len({each.space.key for each in trials.runs.values()}) == 1 else trials.space,
+        _losses=dict(zip(pipelines, table["loss"], strict=True)),
     )
 
 

@@ -1,0 +1,53 @@
+"""What a comparison found, in the two sentences that head its figure."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from pipeemb.analysis.comparison import final_results, verdict
+from pipeemb.analysis.traces import Measure
+from pipeemb.trials import Trials
+
+_MOST_LISTED = 8
+
+
+def finding(trials: Trials) -> tuple[str, str] | None:
+    """Who leads and whether beyond noise, and then the test losses. None unless strategies were tested."""
+    runs = trials.runs.values()
+    results = final_results(trials).dropna(subset=["loss", "test_loss"])
+    means = results.groupby("strategy", sort=False)[["loss", "test_loss"]].mean().round(12)
+    if len(means) < 2 or len({(run.dataset, run.signature, run.metric) for run in runs}) > 1:
+        return None
+    run, verdict, seeds = next(iter(runs)), judge(trials), results["strategy"].value_counts()
+    on, leader = f" on {run.dataset}" * bool(run.dataset), means["loss"].idxmin()
+    beaten = [name for name in means.index if name not in (leader, *verdict.tied)]
+    best_tested = list(means.index[means["test_loss"] == means["test_loss"].min()])
+    differs = f", {_listed(best_tested)} on the test rows" * (leader not in best_tested)
+    where = f"{on} in cross-validation" if differs or verdict.tested else on
+    if means["loss"].nunique() == 1:
+        headline = f"The strategies tie{on} in cross-validation"
+    elif not verdict.tested:
+        few = "one seed" if seeds.min() == 1 else f"{seeds.min()} seeds"
+        headline = f"{leader} leads{where}{differs}, but {few} cannot rule out noise"
+    elif not beaten:
+        headline = f"No clear winner: {leader} leads{where}{differs}, within noise"
+    else:
+        headline = f"{leader} {f'beats {_listed(beaten)}' if verdict.tied else 'wins'}{where}, beyond noise"
+        headline += f"; {_listed(best_tested)} did best on the test rows" * bool(differs)
+    tests = means["test_loss"].sort_values(kind="stable") * Measure.of(run).sign
+    listed = [f"{name} {score:.3g}" for name, score in tests.items()]
+    if len(listed) > _MOST_LISTED:
+        listed[_MOST_LISTED - 2 : -1] = ["…"]
+    averaged = f", mean of {seeds.min()} seeds" if seeds.nunique() == 1 else ", mean over seeds"
+    return headline, f"Test {run.metric}{averaged * bool(seeds.max() > 1)}: {', '.join(listed)}."
+
+
+def judge(trials: Trials) -> Any:  # TRANSITIONAL
+    said = verdict(trials)
+    tied = said.partition("within noise of ")[2][:-1].split(", ") if "within" in said else []
+    return SimpleNamespace(tested="is called" not in said, tied=tied)
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > 3:
+        return f"{len(names)} others"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,161 @@
+"""What lies at each place of a map, on a grid: how good it is predicted to be, and how much of it was kept.
+
+A place stands for the pipelines that lie there. The surrogate is asked about those, so no measured loss is
+ever spread over the plane.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import ndimage
+
+from pipeemb.analysis.regions import Box, Survey, box_of, within
+from pipeemb.atlas import Atlas
+from pipeemb.meta.surrogate import Surrogate
+from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.space import Space
+from pipeemb.trials import Trials
+
+LEVELS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # of rank, for contours
+RAMP = ("#1f7f8c", "#4aa59c", "#8cc7a6", "#cfe2b3", "#f3ecc8", "#fbf3df")  # from the best to the worst
+_COLUMNS = {"structure": 320, "behaviour": 180}
+_NEAR = 40  # about this many pipelines speak for a place
+_NO_IDEA = 12**-0.5  # the standard deviation of a rank drawn at random
+_SURE, _LEAST_SURE = 0.7, 0.2  # a doubt below this share of that is none; ground never fades further
+_PROBES = 600
+_REACHED = 0.95  # of a space's own pipelines lie on the ground that counts as open to it
+_A_LITTLE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Square cells over a map, in rows from the bottom up."""
+
+    box: Box
+    island: np.ndarray  # of each cell, or -1 off land
+    reach: np.ndarray  # of a place, in cells, by island
+
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def of(atlas: Atlas) -> "Grid":
+        left, right, bottom, top = box_of([island.outline for island in atlas.islands])
+        step = max(right - left, top - bottom) / _COLUMNS[atlas.layout]
+        xs, ys = np.arange(left + step / 2, right, step), np.arange(bottom + step / 2, top, step)
+        cells, island = np.stack(np.meshgrid(xs, ys), -1), np.full((len(ys), len(xs)), -1)
+        for number, each in enumerate(atlas.islands):
+            near = ((cells >= each.outline.min(0)) & (cells <= each.outline.max(0))).all(-1)
+            near[near] = within(each.outline, cells[near])
+            island[near] = number
+        area, held = (
+            np.bincount(at, minlength=len(atlas.islands)) for at in (island[island >= 0], atlas.island)
+        )
+        reach = np.sqrt(_NEAR * area / (4 * np.pi * held.clip(min=_NEAR)))
+        return Grid((left, left + len(xs) * step, bottom, bottom + len(ys) * step), island, reach.clip(min=1))
+
+    @property
+    def land(self) -> np.ndarray:
+        return self.island >= 0
+
+    @property
+    def centres(self) -> tuple[np.ndarray, np.ndarray]:
+        """The x of each column, and the y of each row."""
+        (left, right, bottom, _), (rows, columns) = self.box, self.island.shape
+        step = (right - left) / columns
+        return left + (np.arange(columns) + 0.5) * step, bottom + (np.arange(rows) + 0.5) * step
+
+    def cells(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the column of each position."""
+        (left, right, bottom, _), shape = self.box, self.island.shape
+        rows, columns = ((positions[:, ::-1] - (bottom, left)) * shape[1] / (right - left)).astype(int).T
+        return rows.clip(0, shape[0] - 1), columns.clip(0, shape[1] - 1)
+
+    def gather(self, positions: np.ndarray, island: np.ndarray, *values: np.ndarray) -> list[np.ndarray]:
+        """About how many of these pipelines lie at each place, and then their mean of each of `values`."""
+        rows, columns = self.cells(positions)
+        weights = np.array([np.ones(len(rows)), *values], dtype=float)
+        sums = np.zeros((len(weights), *self.island.shape))
+        for number, window in enumerate(ndimage.find_objects(self.island + 1)):
+            if window is None or not (own := island == number).any():
+                continue
+            ground = self.island[window] == number
+            at = (rows[own] - window[0].start).clip(0, len(ground) - 1)
+            along = (columns[own] - window[1].start).clip(0, ground.shape[1] - 1)
+            for total, weight in zip(sums, weights, strict=True):
+                cells, reach = np.zeros(ground.shape), self.reach[number]
+                np.add.at(cells, (at, along), weight[own])
+                # The wider look only fills the gaps between pipelines.
+                near = ndimage.gaussian_filter(cells, reach) + 1e-3 * ndimage.gaussian_filter(
+                    cells, 4 * reach
+                )
+                total[window][ground] = near[ground] * 4 * np.pi * reach**2
+        with np.errstate(invalid="ignore"):
+            return [sums[0], *(sums[1:] / sums[0])]
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    """The predicted rank of the pipelines at each place: 0 is the best, and NaN is where none lies."""
+
+    grid: Grid
+    ranks: np.ndarray
+    sureness: np.ndarray  # from 0 to 1: low where the rank could be anything, or hardly a pipeline lies
+    datasets: int  # how many known datasets the prediction rests on
+    results: int  # and how many of this dataset's results
+    skill: float
+    levels: tuple[float, ...] = LEVELS
+
+    @property
+    def source(self) -> str:
+        counts = {"known dataset": self.datasets, "result": self.results}
+        return " and ".join(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count)
+
+
+def surrogate_for(atlas: Atlas, trials: Trials | None = None) -> Surrogate | None:
+    """What shades a behaviour map unless another is given: the knowledge or the trials that shaped it."""
+    if profiles := atlas.profiles:
+        metric = next((run.metric_name for run in trials.runs.values()), None) if trials else None
+        return Surrogate(
+            atlas.space, profiles.in_metric(metric) if metric in profiles.metrics else profiles, {}
+        )
+    if (
+        trials
+        and atlas.layout == "behaviour"
+        and trials.results.dropna(subset="loss")["pipeline_id"].nunique() > 1
+    ):
+        return Surrogate.fit(atlas.space, trials=trials)
+    return None
+
+
+def terrain(atlas: Atlas, surrogate: Surrogate | None, part: Space | None = None) -> Terrain | None:
+    """Of the atlas's space, or of the pipelines of one `part` of it. None if the surrogate has no skill."""
+    if surrogate is None or not surrogate.has_skill:
+        return None
+    grid, pipelines, places = Grid.of(atlas), list(atlas.references), (atlas.positions, atlas.island)
+    if part is not None and part.key != atlas.space.key:
+        pipelines = [each for each in part.sample(len(pipelines), stratified=True) if each in atlas.space]
+        places = atlas.locate(pipelines)
+    ranks, spreads = surrogate.forecast(pipelines)
+    count, mean, square = grid.gather(*places, ranks, ranks**2 + spreads**2)
+    # The doubt is the surrogate's own, and that of not knowing which of a place's pipelines is meant.
+    doubt = np.sqrt((square - mean**2).clip(min=0)) / _NO_IDEA
+    sureness = np.nan_to_num((1 - doubt) / (1 - _SURE)).clip(_LEAST_SURE, 1) * count.clip(max=1)
+    datasets = len(surrogate.profiles.datasets) if surrogate.profiles else 0
+    return Terrain(grid, mean, sureness, datasets, len(surrogate.losses), surrogate.skill or 0.0)
+
+
+def kept_share(land: Survey) -> np.ndarray:
+    """The share of the pipelines at each place that was kept. It is 0 where hardly any kept one lies."""
+    atlas, grid = land.atlas, Grid.of(land.atlas)
+    culled = ~land.references["kept"].to_numpy()
+    share = 1 - np.nan_to_num(grid.gather(atlas.positions, atlas.island, culled)[1])
+    if culled.any():
+        # A small space holds few references, so its own pipelines say where it lies.
+        probes = [
+            p for space in land.spaces for p in draw(space, _PROBES // len(land.spaces)) if p in atlas.space
+        ]
+        positions, island = atlas.locate(probes)
+        (count,) = grid.gather(positions, island)
+        reached = count >= np.quantile(count[grid.cells(positions)], 1 - _REACHED) if probes else False
+        share = np.where(reached | (share > 0.25), share.clip(min=_A_LITTLE), 0)
+    return np.where(grid.land, share, np.nan)

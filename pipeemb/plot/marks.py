@@ -1,0 +1,290 @@
+"""The marks that searches leave on a map: trials, failures, and the path of the best so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.path import Path
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import Affine2D
+
+from pipeemb.analysis.regions import Survey
+from pipeemb.analysis.traces import Traces
+from pipeemb.plot.basemap import scatter, shrink_for, view_of
+from pipeemb.plot.canvas import INK, Style, ink_on
+from pipeemb.plot.labels import Labels
+from pipeemb.plot.scale import LossScale
+from pipeemb.trials import FAILED, Run
+
+START: Style = {"marker": "s", "mfc": "none", "mec": INK, "mew": 1.1, "ms": 8, "ls": "none"}
+BEST: Style = {"marker": "*", "mfc": "#ffd52e", "mec": INK, "mew": 0.7, "ms": 14, "ls": "none"}
+_FRONT: Style = {"marker": "D", "mfc": "none", "mec": INK, "mew": 1.0, "ms": 7, "ls": "none"}
+TRIAL: Style = {"marker": "o", "mfc": "#ee7b4d", "mec": INK, "mew": 0.5}
+_STRUCK = Path.make_compound_path(Path.unit_circle(), Path([(-0.7, -0.7), (0.7, 0.7)]))
+_NO_RESULT: dict[str, tuple[tuple[str, ...], Style]] = {
+    "failed": (FAILED, {"marker": "x", "mec": INK}),
+    "infeasible": (("infeasible",), {"marker": _STRUCK, "mec": INK, "mfc": "white"}),
+    "skipped as invalid": (("invalid",), {"marker": "+", "mec": "#707070"}),
+    "pruned or unfinished": (("pruned", "running", "ok"), {"marker": "1", "mec": "#505050"}),
+}
+_ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0)], closed=True)
+_MOST_COVERED = 0.14  # of a map, by numbered trials
+_MOST_NUMBERED = 60
+_STAR, _PARTIAL = 1.8, 0.82  # diameters, in those of a numbered trial
+_TURNS = np.arange(1500) * np.pi * (3 - 5**0.5)
+_SPIRAL = np.sqrt(np.arange(1500))[:, None] * np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """The searches on one map, which is `inches` wide. Sizes are in points.
+
+    On a behaviour map the leading run's trials are numbered, and moved apart where they would overlap.
+    Where they are too many, only those on its path are.
+    """
+
+    runs: list[Run]
+    land: Survey
+    traces: Traces
+    inches: float
+
+    @property
+    def shrink(self) -> float:
+        return shrink_for(self.inches)
+
+    @property
+    def _diameter(self) -> float:
+        return float(np.clip(5.4 * self.inches**0.5, 6.2, 11))
+
+    @property
+    def _unit(self) -> float:
+        """Of the map, to a point."""
+        left, right, _, _ = view_of(self.land)
+        return (right - left) / self.inches / 72
+
+    @cached_property
+    def _leader(self) -> str:
+        finals = self.traces.finals.sort_values("loss")
+        return str(finals["run"].iloc[0]) if len(finals) else self.runs[0].name
+
+    @cached_property
+    def numbered(self) -> pd.DataFrame:
+        """Rows of the visits, with a number, a diameter, and x and y where each is drawn."""
+        visits, incumbents = self.traces.visits, self.traces.incumbents
+        own = visits[(visits["run"] == self._leader) & (visits["status"] != "invalid")].sort_values("step")
+        theirs = self.runs[0].tool != "pipeemb" and all(isinstance(each, Integral) for each in own["trial"])
+        own = own.assign(number=own["trial"] if theirs else range(1, len(own) + 1))
+        path = incumbents.loc[(incumbents["run"] == self._leader) & incumbents["on_path"], "pipeline_id"]
+        left, right, bottom, top = self.land.box
+        room = _MOST_COVERED * (right - left) * (top - bottom) / (self._diameter * self._unit) ** 2 / 0.785
+        if self.land.atlas.layout == "structure":
+            own = own.head(0)
+        elif len(own) > min(room, _MOST_NUMBERED):
+            own = self._spaced(own[own["pipeline_id"].isin(path)].sort_values("loss"))
+        best = own["pipeline_id"].isin(path.tail(1)) & own["loss"].notna()
+        own = own.assign(
+            best=best, across=self._diameter * np.select([best, own["partial"]], [_STAR, _PARTIAL], 1)
+        )
+        own = own.sort_values(["best", "loss"], ascending=[False, True], kind="stable")
+        own[["x", "y"]] = self._apart(own)
+        return own
+
+    def _spaced(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Without those that lie near an earlier row, where their discs would hide a crowd."""
+        spots, kept = trials[["x", "y"]].to_numpy(), np.zeros(len(trials), dtype=bool)
+        for row, spot in enumerate(spots):
+            kept[row] = (np.linalg.norm(spots[kept] - spot, axis=1) > 2 * self._diameter * self._unit).all()
+        return trials[kept]
+
+    def _apart(self, trials: pd.DataFrame) -> np.ndarray:
+        """Each in turn takes the nearest free spot of its region."""
+        spots, radii = (
+            trials[["x", "y"]].to_numpy(copy=True),
+            (trials["across"].to_numpy() / 2 + 0.35) * self._unit,
+        )
+        for row, island in enumerate(trials["island"]):
+            outline = self.land.atlas.islands[island].outline
+            around = spots[row] + _SPIRAL * 0.16 * self._diameter * self._unit
+            if self.land.atlas.kind == "landscape":  # which has no margin to spill into
+                around = around.clip(outline.min(axis=0) + radii[row], outline.max(axis=0) - radii[row])
+            else:
+                around = around.clip(outline.min(axis=0), outline.max(axis=0))
+            gaps = np.linalg.norm(around[:, None] - spots[:row], axis=-1) - radii[:row] - radii[row]
+            spots[row] = around[gaps.min(axis=1, initial=0).argmax()]
+        return spots
+
+    def draw(self, ax: Axes, scale: LossScale, until: float = np.inf) -> list[Artist]:
+        traces = self.traces.select(self.runs, until)
+        numbered = self.numbered[self.numbered["step"] <= until]
+        plain = traces.visits.drop(numbered.index)
+        scored = plain.dropna(subset="loss").sort_values(["loss", "partial"], ascending=False)  # best on top
+        size = self._area
+        edge = {"edgecolors": INK, "linewidths": 0.3 if size > 8 else 0.1}
+        colours = {"c": scale.values(scored), **scale.style}
+        marks = [scatter(ax, scored, size * self._weights(scored), zorder=5, gid="trials", **edge, **colours)]
+        marks += _draw_unscored(ax, plain, (0.7 * size) ** 0.5) + self._draw_numbered(ax, numbered, scale)
+        for run, path in self._paths(traces).items():
+            marks += self._draw_path(ax, traces.incumbents[traces.incumbents["run"] == run], path)
+        return marks
+
+    @property
+    def _area(self) -> float:
+        """Of a trial that has no number."""
+        largest = 16 if len(self.runs) > 1 and len(self.numbered) else 36
+        return float(np.clip(360 / np.sqrt(len(self.traces.visits) + 1), 2.5, largest)) * self.shrink**2
+
+    @property
+    def grows(self) -> bool:
+        """Whether size shows the order, which it can where it need not show that folds are missing."""
+        visits = self.traces.visits
+        many = len(self.runs) == 1 and len(self.numbered) < (visits["status"] != "invalid").sum()
+        return bool(self.land.atlas.layout != "structure" and many and not visits["partial"].any())
+
+    def _weights(self, visits: pd.DataFrame) -> np.ndarray:
+        if self.grows:
+            return np.asarray(0.25 + 0.95 * visits["step"] / self.traces.visits["step"].max())
+        return np.where(visits["partial"], 0.6, 1)
+
+    def _draw_numbered(self, ax: Axes, trials: pd.DataFrame, scale: LossScale) -> list[Artist]:
+        if trials.empty:
+            return []
+        shown, true = (
+            trials[["x", "y"]].to_numpy(),
+            self.traces.visits.loc[trials.index, ["x", "y"]].to_numpy(),
+        )
+        moved = np.linalg.norm(shown - true, axis=1) > trials["across"].to_numpy() / 2 * self._unit
+        pins = LineCollection(list(np.stack([true, shown], axis=1)[moved]), color=INK, lw=0.3, zorder=5.4)
+        marks = [
+            ax.add_collection(pins, autolim=False),
+            ax.scatter(*true[moved].T, 1.2, INK, lw=0, zorder=5.4),
+        ]
+        marks += _draw_unscored(ax, trials, 0.62 * self._diameter)
+        scored = trials.dropna(subset="loss")
+        across = np.where(scored["best"], self._diameter, scored["across"])
+        look: Style = {"edgecolors": INK, "linewidths": 0.5 * self.shrink, "zorder": 7.2, "gid": "numbered"}
+        discs = scatter(ax, scored, across**2, c=scale.values(scored), clip_on=False, **look, **scale.style)
+        for trial, fill, size in zip(
+            scored.itertuples(), discs.to_rgba(discs.get_array()), across, strict=True
+        ):
+            text = str(trial.number)
+            size *= min(0.62, 1.25 / len(text))
+            look = {"ha": "center", "va": "center_baseline", "color": ink_on(fill), "zorder": 7.3}
+            marks.append(
+                ax.text(trial.x, trial.y, text, fontsize=size, gid="number", in_layout=False, **look)
+            )
+        return [*marks, discs]
+
+    def _paths(self, traces: Traces) -> dict[str, np.ndarray]:
+        """By run, the points that its path joins. Beside numbered trials, other runs show only their ends."""
+        paths = {}
+        for run, rows in traces.incumbents[traces.incumbents["on_path"]].groupby("run", sort=False):
+            places = rows.set_index("pipeline_id")[["x", "y"]]
+            if run == self._leader:
+                places = (
+                    self.numbered.set_index("pipeline_id")[["x", "y"]]
+                    .reindex(places.index)
+                    .fillna(places.groupby(level=0).first())
+                )
+            paths[str(run)] = places.to_numpy()[-1 if len(self.numbered) and run != self._leader else 0 :]
+        return paths
+
+    def _draw_path(self, ax: Axes, incumbents: pd.DataFrame, points: np.ndarray) -> list[Artist]:
+        leads = incumbents["run"].iloc[0] == self._leader
+        weight, shrink = 1.0 if leads else 0.55, self.shrink
+        shared: Style = {"zorder": 6 + weight, "alpha": 1.0 if leads or len(points) == 1 else 0.6}
+        under_trials: Style = shared | {
+            "zorder": (4.5 if len(self.numbered) and not self.grows else 3.6) + weight
+        }
+        casing = [withStroke(linewidth=2.3 * shrink, foreground="white", alpha=0.8)] * int(leads)
+        width, size = 1.1 * weight * shrink, weight**0.5 * shrink
+        marks: list[Artist] = [
+            *ax.plot(*points.T, color=INK, lw=width, path_effects=casing, gid="path", **under_trials)
+        ]
+        moves = np.diff(points, axis=0)
+        if (
+            long := np.linalg.norm(moves, axis=1) > (1.2 + bool(len(self.numbered))) * 9 * shrink * self._unit
+        ).any():
+            x, y = (points[:-1] + 0.5 * moves)[long].T
+            heads = ax.scatter(x, y, s=(7.5 * size) ** 2, c=INK, lw=0, gid="arrows", **shared)
+            turns = np.arctan2(moves[long, 1], moves[long, 0])
+            heads.set_paths([_ARROWHEAD.transformed(Affine2D().rotate(turn)) for turn in turns])
+            marks.append(heads)
+        front = incumbents.loc[incumbents["step"] == incumbents["step"].iloc[-1], ["x", "y"]].to_numpy()
+        ends = [("front", front, _FRONT)] * (len(front) > 1) + [
+            ("start", points[:1], START)
+        ] * self.numbered.empty
+        if pd.notna(incumbents["loss"].iloc[-1]):
+            behind = {"ms": 1.3 * _STAR * self._diameter / size} if leads and len(self.numbered) else {}
+            ends.append(("best", points[-1:], BEST | behind))
+        for name, where, style in ends:
+            sized: Style = style | {"ms": style["ms"] * size, "mew": style["mew"] * shrink}
+            marks += ax.plot(*where.T, gid=name, clip_on=False, **sized, **shared)
+        return marks
+
+    def keep_clear(self, labels: Labels) -> None:
+        """Tell the names what to avoid. They go before they cover a numbered trial or a path."""
+        points = self.traces.visits.drop(self.numbered.index)[["x", "y"]].to_numpy()
+        if self.numbered.empty:
+            labels.avoid(points, min(3.0, 150 / max(1, len(points))))
+        for across, trials in self.numbered.groupby("across"):
+            labels.avoid(trials[["x", "y"]].to_numpy(), 3, radius=0.45 * float(str(across)))
+        for path in self._paths(self.traces).values():
+            labels.avoid_line(path)
+
+
+def _draw_unscored(ax: Axes, visits: pd.DataFrame, size: float) -> list[Artist]:
+    marks: list[Artist] = []
+    for statuses, style in _NO_RESULT.values():
+        if len(rows := visits[visits["status"].isin(statuses) & visits["loss"].isna()]):
+            look: Style = {"ls": "none", "ms": size, "mew": size / 7, "rasterized": len(rows) > 500, **style}
+            marks += ax.plot(rows["x"], rows["y"], zorder=4, gid=statuses[0], **look)
+    return marks
+
+
+def mark(label: str, ls: Any = "none", **style: Any) -> Line2D:
+    """An entry of a key."""
+    return Line2D([], [], label=label, ls=ls, **style)
+
+
+def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
+    """The key to whatever these searches left, and to nothing else."""
+    visits = pd.concat([panel.traces.visits for panel in panels])
+    numbered, seeds = (
+        any(len(panel.numbered) for panel in panels),
+        any(len(panel.runs) > 1 for panel in panels),
+    )
+    key: list[Artist] = []
+    if any(panel.grows for panel in panels):
+        key.append(mark("trial, larger if later", ms=5.5, **TRIAL))
+    elif numbered and seeds:
+        key += [mark("best run's trials, in order", ms=8, **TRIAL), mark("other runs'", ms=3.8, **TRIAL)]
+    else:
+        key.append(
+            mark("trial, numbered in order" if numbered else "trial", ms=8 if numbered else 6, **TRIAL)
+        )
+    if visits["partial"].any():
+        label = "smaller: on fewer folds" if brief else "smaller: estimated from fewer folds or seeds"
+        key.append(mark(label, ms=6.3 if numbered else 4.3, **TRIAL))
+    unscored = set(visits.loc[visits["loss"].isna(), "status"])
+    key += [
+        mark(label, ms=5, **style) for label, (kinds, style) in _NO_RESULT.items() if unscored & set(kinds)
+    ]
+    rule = {
+        (True,): "best so far" if brief else "path of the best so far, as logged",
+        (False,): "running best" if brief else "path of the running best (none logged)",
+        (False, True): "path as logged, else the running best",
+    }[tuple(sorted({run.logged_path for panel in panels for run in panel.runs}))]
+    key.append(mark(rule, color=INK, ls="-", lw=1.1, marker=_ARROWHEAD, mew=0, ms=7))
+    key += [mark("start", **(START | {"ms": 6}))] * (not numbered)
+    key.append(mark("best of each run" if seeds else "best", **(BEST | {"ms": 11})))
+    if any(not panel.traces.incumbents["on_path"].all() for panel in panels):
+        key.append(mark("final Pareto set", **(_FRONT | {"ms": 5})))
+    return key
