@@ -1,12 +1,13 @@
-"""Reading runs: our own, and those of SMAC, Optuna and scikit-learn, or any table of trials."""
+"""Reading runs: our own, those of other optimisers, and any table of trials."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.importers.log import Log, Objective
 from pipeemb.importers.merging import merge, named
+from pipeemb.importers.roles import check_roles
 from pipeemb.importers.sources import Own, Reader
 from pipeemb.progress import note
 from pipeemb.space import load_space
@@ -22,32 +23,48 @@ def read_trials(
     space: Any = None,
     predictor: str | None = None,
     runs: Iterable[str] | str = (),
+    roles: Mapping[str, str] | None = None,
+    parameters: Iterable[str] | str = (),
 ) -> Trials:
     """Read runs into one `Trials`, on the one space that holds them all. Their files are never changed.
 
-    A source is a path (a SMAC folder or a parent of many, an Optuna storage, a CSV table, our own store),
-    an Optuna `Study`, a SMAC facade, a fitted scikit-learn search or its `cv_results_`, a DataFrame,
-    `Trials`, or a list of these.
+    A source is a path (a folder or file of SMAC, Optuna, keras-tuner, Ray Tune, FLAML, HpBandSter, Syne Tune
+    or pipeemb, a parent of many, or a table of trials), an Optuna `Study`, a SMAC facade, hyperopt's
+    `Trials`, a fitted scikit-learn search or its `cv_results_`, a DataFrame, our `Trials`, or a list of these.
 
     `objective` picks one of several, or a table's score column, by name or by number from 0. `maximise`
     gives a plain table's direction where the column's name does not. `space` reads the trials in that space,
     instead of the declared or inferred one, and `predictor` names the parameter that chooses the predictor.
-    `runs` keeps the runs with these names, in which `*` matches anything.
+    `runs` keeps the runs with these names, in which `*` matches anything. For a table, `roles` gives columns
+    their roles, as in `{"rank": "parameter"}`, and `parameters` names all of its parameters' columns.
     """
-    reader = Reader(objective, maximise)
+    require(objective, str | int | None, "The objective")
+    require(maximise, bool | None, "maximise")
+    require(roles, Mapping | None, "The roles", 'Write them as in {"rank": "parameter"}.')
+    check_roles(roles or {})
+    reader = Reader(objective, maximise, roles, _texts(parameters, "The parameters"))
     given = [
         each for source in sources for each in (source if isinstance(source, list | tuple) else [source])
     ]
     if not given:
         raise PipeembError("No run was given. Name a folder or a file.")
     found = named([run for source in given for run in reader.read(source)])
-    found = _with_trials(_chosen(found, [runs] if isinstance(runs, str) else list(runs)))
+    found = _with_trials(_chosen(found, _texts(runs, "The runs")))
     for name, item in found.items():
         if isinstance(item, Log) and maximise not in (None, item.maximised):
             raise PipeembError(
-                f"{name}: {item.tool} records its own direction. Leave out --maximise and --minimise."
+                f"{name}: {item.tool} records its own direction. Leave out --maximise and --minimise "
+                "(maximise= in Python)."
             )
+    for remark in dict.fromkeys(item.remark for item in found.values() if isinstance(item, Log)):
+        if remark:
+            note(remark)
     return merge(found, None if space is None else load_space(space), predictor)
+
+
+def _texts(given: Iterable[str] | str, what: str) -> list[str]:
+    require(given, Iterable, what, "Give a list of names.")
+    return [given] if isinstance(given, str) else list(map(str, given))
 
 
 def _chosen(found: dict[str, Log | Own], patterns: list[str]) -> dict[str, Log | Own]:

@@ -5,7 +5,7 @@ Sets of trials are bit masks, so that a condition is tested on all of them in on
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
@@ -17,17 +17,16 @@ from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import Config
-from pipeemb.importers.union import Json, distinct, is_number, listed
+from pipeemb.importers.union import Json, distinct, listed, wider_parameter
+from pipeemb.space.choices import is_number
+from pipeemb.space.helpers import A_NUMBER, NUMBER, USED
 from pipeemb.space.parameters import configspace_document
 
 MAX_PARAMETERS = 1_000
 MAX_CHOICES = 1_000
 
-# Inference adds two kinds of parameter, whose names end like this.
-USED = ":used"  # a switch that stands in for a condition that the trials do not reveal
-NUMBER = ":number"  # the number under a choice such as max_depth, which is None or one of many numbers
-
 _MOST_NUMBERS_LISTED = 12
+_MOST_IN_A_GRID = 40
 _MOST_PAIRED = 40
 
 
@@ -39,15 +38,21 @@ class _Column:
     by_value: list[tuple[Any, int]]  # each value and its trials; empty where no condition could test it
 
 
-def infer(configs: Sequence[Config], finished: Sequence[bool], declared: Mapping[str, Json]) -> Json:
-    """A space that holds `configs`. One that is not `finished` may have stopped before it had all values."""
-    split = {
-        name + NUMBER
-        for name, seen in _values_by_name(configs).items()
-        if name not in declared and _mixed(seen)
-    }
-    configs = [with_switches(config, split) for config in configs]
+def infer(
+    configs: Sequence[Config],
+    finished: Sequence[bool],
+    declared: Mapping[str, Json],
+    stated: Mapping[str, Json],
+) -> Json:
+    """A space that holds `configs`. One that is not `finished` may have stopped before it had all values.
+
+    `declared` parameters are widened to what was tried, and `stated` conditions kept where the trials agree.
+    """
     values = _values_by_name(configs)
+    declared = {name: wide for name, one in declared.items() if (wide := _holding(one, values.get(name, [])))}
+    if split := {name + NUMBER for name, seen in values.items() if name not in declared and _mixed(seen)}:
+        configs = [with_switches(config, split) for config in configs]
+        values = _values_by_name(configs)
     if len(values) > MAX_PARAMETERS:
         raise PipeembError(f"{len(values):,} parameters are more than the limit of {MAX_PARAMETERS:,}")
     if not values:
@@ -59,8 +64,13 @@ def infer(configs: Sequence[Config], finished: Sequence[bool], declared: Mapping
     columns.sort(key=lambda column: (-column.present.bit_count(), listed(column.parameter) is None))
     everyone, whole = (1 << len(configs)) - 1, _mask([row for row, done in enumerate(finished) if done])
     parameters, conditions = [column.parameter for column in columns], []
+    for name, told in stated.items():
+        if name in declared and all(holds(told, config) == (name in config) for config in configs):
+            parameters += [declared[name]] * (name not in values)
+            conditions.append(told)
+    settled = {told["child"] for told in conditions}
     for index, column in enumerate(columns):
-        if column.present == everyone:
+        if column.present == everyone or column.name in settled:
             continue
         condition = _condition(column, columns[:index], everyone)
         if not whole & ~column.present:
@@ -76,6 +86,21 @@ def infer(configs: Sequence[Config], finished: Sequence[bool], declared: Mapping
     return configspace_document(None, parameters, conditions, [])
 
 
+def _holding(parameter: Json, seen: list[Any]) -> Json | None:
+    """The parameter with room for enqueued values outside it. None if they are of another kind."""
+    if listed(parameter) is None:
+        if not all(map(is_number, seen)):
+            return None
+        seen = (
+            [min(seen), max(seen), *[value for value in seen if isinstance(value, float)][:1]] if seen else []
+        )
+    return (
+        wider_parameter(parameter, {"name": parameter["name"], "choices": distinct(seen)})
+        if seen
+        else parameter
+    )
+
+
 def _mixed(seen: list[Any]) -> bool:
     return len(set(filter(is_number, seen))) > _MOST_NUMBERS_LISTED and not all(map(is_number, seen))
 
@@ -87,7 +112,7 @@ def with_switches(config: Config, switches: Iterable[str]) -> Config:
         if switch.endswith(USED):
             config[switch] = switch.removesuffix(USED) in config
         elif is_number(config.get(name := switch.removesuffix(NUMBER))):
-            config[name], config[switch] = "number", config[name]
+            config[name], config[switch] = A_NUMBER, config[name]
     return config
 
 
@@ -96,15 +121,18 @@ def completed(config: Config, definition: Json) -> Config:
     conditions = {condition["child"]: condition for condition in definition["conditions"]}
     whole = dict(config)
 
-    def holds(condition: Json) -> bool:
-        if "conditions" in condition:
-            return (all if condition["type"] == "AND" else any)(map(holds, condition["conditions"]))
-        return condition["parent"] in whole and _meets(whole[condition["parent"]], condition)
-
     for parameter in definition["hyperparameters"]:  # a Space lists parents first
-        if (name := parameter["name"]) not in conditions or holds(conditions[name]):
+        if (name := parameter["name"]) not in conditions or holds(conditions[name], whole):
             whole.setdefault(name, (listed(parameter) or [parameter.get("lower")])[0])
     return whole
+
+
+def holds(condition: Json, config: Config) -> bool:
+    if "conditions" in condition:
+        return (all if condition["type"] == "AND" else any)(
+            holds(part, config) for part in condition["conditions"]
+        )
+    return condition["parent"] in config and _meets(config[condition["parent"]], condition)
 
 
 def _meets(value: Any, condition: Json) -> bool:
@@ -132,6 +160,7 @@ def _parameter(name: str, seen: list[Any]) -> Json:
         return {"name": name, "type": "categorical", "choices": choices}
     numbers = sorted(set(seen))
     is_grid = len(numbers) <= _MOST_NUMBERS_LISTED and len(seen) >= 3 * len(numbers)
+    is_grid |= len(numbers) <= _MOST_IN_A_GRID and _is_sparse_grid(numbers, seen)
     if is_grid or len(numbers) == 1:
         return {"name": name, "type": "ordinal", "sequence": numbers}
     whole = all(isinstance(number, int) for number in seen)
@@ -143,6 +172,12 @@ def _parameter(name: str, seen: list[Any]) -> Json:
         lower = max(lower, Decimal(1)) if lowest > 0 else lower  # a count that was never 0 rarely may be
         return {"name": name, "type": "uniform_int", "lower": int(lower), "upper": int(upper), "log": log}
     return {"name": name, "type": "uniform_float", "lower": float(lower), "upper": float(upper), "log": log}
+
+
+def _is_sparse_grid(numbers: list[Any], seen: list[Any]) -> bool:
+    """Whether each number recurs often, though they are not simply the whole numbers of a range."""
+    dense = all(isinstance(number, int) for number in numbers) and numbers[-1] - numbers[0] < 2 * len(numbers)
+    return not dense and min(Counter(seen).values()) >= 5
 
 
 def _round_ends(lowest: float, highest: float, log: bool) -> tuple[Decimal, Decimal]:

@@ -1,16 +1,16 @@
 """What every reader produces: another tool's run as plain values, before it meets a space."""
 
+import json
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from pipeemb.errors import PipeembError, unknown
+from pipeemb.files import read_text
+from pipeemb.progress import note
 
 MAX_EVALUATIONS = 1_000_000
 MAX_FILE_BYTES = 1_000_000_000
@@ -28,6 +28,7 @@ class Evaluation(NamedTuple):
     seed: int | None = None
     budget: float = math.nan
     error: str | None = None
+    trial: str | int | None = None  # the tool's own number or id
 
 
 class Incumbent(NamedTuple):
@@ -48,8 +49,15 @@ class Log:
     maximised: bool = False
     incumbents: list[Incumbent] | None = None  # None where the tool logs none
     definition: dict[str, Any] | None = None  # the ConfigSpace, in its JSON form, where the tool declares one
-    domains: dict[str, dict[str, Any]] = field(default_factory=dict)  # parameters declared without conditions
-    info: dict[str, Any] = field(default_factory=dict)
+    domains: dict[str, dict[str, Any]] = field(default_factory=dict)  # the declared parameters, by name
+    conditions: dict[str, dict[str, Any]] = field(default_factory=dict)  # those declared, by their child
+    any_budget: bool = False  # the tool picks its best without regard to budgets
+    chosen: int | None = None  # the evaluation that the tool picked by a rule of the user's own
+    objectives: tuple[str, ...] = ()
+    strategy: str | None = None
+    study: str | None = None
+    roles: dict[str, str] | None = None  # of a table's columns
+    remark: str | None = None  # how the run was read, to tell the user
 
     @property
     def name(self) -> str:
@@ -97,14 +105,42 @@ def expecting(what: str, where: object) -> Iterator[None]:
         ) from error
 
 
+def json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each line's place and value. A running or killed tool may not have finished the last one."""
+    lines = read_text(check_size(path)).split("\n")
+    for line_number, line in enumerate(lines, 1):
+        try:
+            value = json.loads(line) if line.strip() else None
+        except (ValueError, RecursionError):
+            if line_number < len(lines):
+                raise PipeembError(
+                    f"{path}:{line_number}: broken JSON. Use the file as the tool wrote it."
+                ) from None
+            note(f"{path}:{line_number}: the last line is cut short, and is left out.")
+        else:
+            if line.strip():
+                yield f"{path}:{line_number}", value
+
+
+def last_line(message: Any) -> str | None:
+    """What a traceback ends with."""
+    lines = str(message or "").strip().splitlines()
+    return lines[-1].strip() if lines else None
+
+
 def choose_objective(names: Sequence[str], objective: Objective, where: object) -> int:
-    """The index of an objective given by name or by number, counting from 0; the first by default."""
+    """The index of an objective given by name, in any letter case, or by number from 0; else the first."""
     if objective is None:
         return 0
-    for candidates in (list(names), [str(index) for index in range(len(names))]):
-        if str(objective) in candidates:
-            return candidates.index(str(objective))
-    raise PipeembError(f"{where}: {unknown('objective', str(objective), names)}")
+    given = str(objective)
+    for wanted, candidates in (
+        (given, list(names)),
+        (given.casefold(), [name.casefold() for name in names]),
+        (given, [str(index) for index in range(len(names))]),
+    ):
+        if wanted in candidates:
+            return candidates.index(wanted)
+    raise PipeembError(f"{where}: {unknown('objective', given, names)}")
 
 
 def number(value: Any) -> float:
@@ -117,36 +153,5 @@ def seed(value: Any) -> int | None:
     return None if value is None else int(value)
 
 
-def plain(value: Any) -> Any:
-    """A parameter's value as None, a bool, a finite number or text that is the same in every process."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    return re.sub(r" at 0x[0-9a-fA-F]+>", ">", " ".join(str(value).split()))
-
-
 def identity(config: Mapping[str, Any]) -> str:
     return repr(sorted(config.items()))
-
-
-def running_best(log: Log) -> list[Incumbent]:
-    """The best so far at the largest budget so far, for a tool that logs no incumbents.
-
-    Where rows are folds or seeds, a configuration counts once, with its mean, when its last row is in.
-    """
-    results: dict[object, list[tuple[int, Evaluation]]] = {}
-    for step, row in enumerate(log.evaluations, 1):
-        if row.status == "ok":
-            repeated = row.fold is not None or row.seed is not None
-            key = (identity(log.configs[row.config]), str(row.budget)) if repeated else step
-            results.setdefault(key, []).append((step, row))
-    path, best = [], (math.inf, math.inf)
-    for rows in sorted(results.values(), key=lambda rows: rows[-1][0]):
-        step, last = rows[-1]
-        loss = sum(row.loss / len(rows) for _, row in rows)
-        rank = (0 if math.isnan(last.budget) else -last.budget, loss)
-        if rank < best:
-            best = rank
-            path.append(Incumbent(step, last.config, loss))
-    return path

@@ -1,5 +1,6 @@
 """Runs of any origin, gathered into one Trials on one space."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,16 +9,17 @@ from dataclasses import replace
 import pandas as pd
 
 from pipeemb.errors import PipeembError
-from pipeemb.importers.infer import NUMBER, USED, completed, with_switches
-from pipeemb.importers.log import Evaluation, Incumbent, Log, check_count, expecting, running_best
+from pipeemb.importers.infer import completed, with_switches
+from pipeemb.importers.log import Evaluation, Log, check_count, expecting
 from pipeemb.importers.sources import Own
-from pipeemb.importers.spaces import common_space, inferred_space, reach
+from pipeemb.importers.spaces import common_space, inferred_space, reach, shared_name
 from pipeemb.importers.union import unrelated
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space, load_configspace_dict, load_space
+from pipeemb.space.helpers import NUMBER, USED
 from pipeemb.space.parameter_space import ParameterSpace
-from pipeemb.trials import Run, Trials
+from pipeemb.trials import Run, Trials, running_best
 
 
 def named(found: Sequence[Log | Own]) -> dict[str, Log | Own]:
@@ -48,6 +50,9 @@ def merge(found: Mapping[str, Log | Own], given: Space | None, predictor: str | 
     stores = {name: item.trials.space for name, item in found.items() if isinstance(item, Own)}
     inferred = given is None and not declared
     space = given or (inferred_space(logs) if inferred else common_space(declared | stores))
+    unnamed = {name: log for name, log in logs.items() if log.definition and not log.definition.get("name")}
+    if not given and len(unnamed) == len(found) > 1 and isinstance(space, ParameterSpace):
+        space = ParameterSpace(space.configspace_dict(), shared_name(unnamed))
     space = load_space(space, predictor)
     parts = []
     for name, item in found.items():
@@ -103,17 +108,39 @@ def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bo
     if unfinished:
         note(f"{name}: {len(unfinished)} trials stopped before they had all values, and are placed roughly.")
         rows = [row._replace(error=unfinished.get(row.config, row.error)) for row in rows]
-    path = running_best(log) if log.incumbents is None else log.incumbents
     frame = pd.DataFrame(rows, columns=Evaluation._fields, dtype=object).assign(step=range(1, len(rows) + 1))
-    frame, incumbents = (
-        table.assign(run=name, pipeline_id=[pipelines[index].id for index in table["config"]]).drop(
-            columns="config"
-        )
-        for table in (frame, pd.DataFrame(path, columns=Incumbent._fields))
+    ids = [pipeline.id for pipeline in pipelines]
+    frame = frame.assign(run=name, pipeline_id=[ids[row.config] for row in rows]).drop(columns="config")
+    run = Run(
+        name,
+        reach(space, own, log),
+        log.metric,
+        log.maximised,
+        log.incumbents is not None,
+        tool=log.tool,
+        strategy=log.strategy,
+        study=log.study,
+        objectives=log.objectives,
+        roles=log.roles,
+        inferred=inferred,
     )
-    info = {"tool": log.tool, **log.info} | ({"inferred": True} if inferred else {})
-    run = Run(name, reach(space, own, log), log.metric, log.maximised, log.incumbents is not None, info)
-    return Trials(space, [run], pipelines, frame, incumbents)
+    return Trials(space, [run], pipelines, frame, _incumbents(log, frame, ids).assign(run=name))
+
+
+def _incumbents(log: Log, frame: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
+    """The path that the tool logged, or else the running best by the tool's own rule."""
+    columns = ["step", "pipeline_id", "loss"]
+    if log.incumbents is not None:
+        return pd.DataFrame(
+            [(step, ids[config], loss) for step, config, loss in log.incumbents], columns=columns
+        )
+    frame = frame.astype({"loss": float, "budget": float, "seconds": float})
+    path = running_best(frame.assign(budget=math.nan) if log.any_budget else frame)
+    if log.chosen is not None and (row := log.evaluations[log.chosen]).status == "ok":
+        last = (len(frame), ids[row.config], row.loss)
+        if tuple(path[columns].iloc[-1])[1:] != last[1:]:
+            path = pd.concat([path, pd.DataFrame([last], columns=columns)])
+    return path
 
 
 def _pipelines(log: Log, own: Space | None, space: Space) -> tuple[list[Pipeline], dict[int, str]]:

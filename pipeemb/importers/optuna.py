@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from pipeemb.errors import PipeembError
-from pipeemb.files import read_text
 from pipeemb.importers.log import (
     Evaluation,
     Log,
@@ -18,11 +17,11 @@ from pipeemb.importers.log import (
     check_count,
     choose_objective,
     expecting,
+    json_lines,
     number,
-    plain,
 )
-from pipeemb.importers.union import wider_parameter
-from pipeemb.progress import note
+from pipeemb.importers.union import choice, numbers, wider_parameter
+from pipeemb.importers.values import plain, without_addresses
 
 TABLES = {"studies", "study_directions", "study_system_attributes", "trials", "trial_params", "trial_values"}
 
@@ -35,16 +34,9 @@ _STATUSES = {
 }
 _JOURNAL_STATES = dict(enumerate(_STATUSES))
 _JOURNAL_MAXIMISE = 2
-_CREATE_STUDY, _DELETE_STUDY, _SET_STUDY_ATTRIBUTE, _CREATE_TRIAL, _SET_PARAMETER, _SET_STATE = (
-    0,
-    1,
-    3,
-    4,
-    5,
-    6,
-)
+_CREATE_STUDY, _DELETE_STUDY, _SET_STUDY_ATTRIBUTE = 0, 1, 3
+_CREATE_TRIAL, _SET_PARAMETER, _SET_STATE, _SET_TRIAL_ATTRIBUTE = 4, 5, 6, 9
 _METRIC_NAMES = "study:metric_names"
-_MOST_STEPS_LISTED = 32
 
 
 @dataclass
@@ -54,6 +46,13 @@ class _Trial:
     end: Any = None
     values: dict[int, Any] = field(default_factory=dict)
     parameters: dict[str, tuple[float, str]] = field(default_factory=dict)  # internal value, distribution
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def infeasible(self) -> bool:
+        """Constraints are one list, or since Optuna 5 one attribute each. They are met at 0 and below."""
+        named = [value for key, value in self.attributes.items() if key.startswith("constraints:")]
+        return any(value > 0 for value in [*(self.attributes.get("constraints") or ()), *named])
 
 
 @dataclass
@@ -84,39 +83,38 @@ def read_database(database: sqlite3.Connection, path: Path, objective: Objective
             trials[key].parameters[name] = value, distribution
         for key, index, value in query("SELECT trial_id, objective, value FROM trial_values"):
             trials[key].values[index] = value
+        constraints = "SELECT trial_id, key, value_json FROM trial_system_attributes WHERE key LIKE ?"
+        for key, name, value in query(constraints, ["constraints%"]):
+            trials[key].attributes[name] = json.loads(value)
         return _logs(studies.values(), path, objective)
 
 
 def read_journal(path: Path, objective: Objective) -> list[Log]:
     journal = _Journal()
-    *lines, unfinished = read_text(path).split("\n")
-    if unfinished.rstrip().endswith("}") and unfinished.count("{") == unfinished.count("}"):
-        lines.append(unfinished)
-    elif unfinished.strip():
-        note(f"{path}:{len(lines) + 1}: the last line is cut short, and is left out.")
-    for line_number, line in enumerate(lines, 1):
-        if line.strip():
-            with expecting("an Optuna journal", f"{path}:{line_number}"):
-                journal.apply(json.loads(line))
+    for where, entry in json_lines(path):
+        with expecting("an Optuna journal", where):
+            journal.apply(entry)
     with expecting("an Optuna journal", path):
         return _logs(journal.studies.values(), path, objective)
 
 
 def read_study(live: Any, objective: Objective) -> Log:
-    from optuna.distributions import distribution_to_json
-
     maximised = [direction.name == "MAXIMIZE" for direction in live.directions]
     study = _Study(live.study_name, maximised, live.metric_names)
     for trial in live.get_trials(deepcopy=False):
         parameters = {
-            name: (distribution.to_internal_repr(trial.params[name]), distribution_to_json(distribution))
+            name: (distribution.to_internal_repr(trial.params[name]), _as_json(distribution))
             for name, distribution in trial.distributions.items()
         }
-        values = dict(enumerate(trial.values or ()))
-        study.trials.append(
-            _Trial(trial.state.name, trial.datetime_start, trial.datetime_complete, values, parameters)
-        )
+        times, values = (trial.datetime_start, trial.datetime_complete), dict(enumerate(trial.values or ()))
+        study.trials.append(_Trial(trial.state.name, *times, values, parameters, trial.system_attrs))
     return _log(study, (study.name,), objective)
+
+
+def _as_json(distribution: Any) -> str:
+    """As a storage has it, though a study in memory may choose among any objects."""
+    attributes = {key: plain(value) for key, value in vars(distribution).items()}
+    return json.dumps({"name": type(distribution).__name__, "attributes": attributes})
 
 
 class _Journal:
@@ -134,12 +132,14 @@ class _Journal:
                 maximised = [direction == _JOURNAL_MAXIMISE for direction in entry["directions"]]
                 self.studies[self.studies_created] = _Study(str(entry["study_name"]), maximised)
                 self.studies_created += 1
-        elif operation in (_SET_PARAMETER, _SET_STATE):
+        elif operation in (_SET_PARAMETER, _SET_STATE, _SET_TRIAL_ATTRIBUTE):
             trial = self.trials[entry["trial_id"]]
             if _STATUSES[trial.state] != "running":
                 return
             if operation == _SET_PARAMETER:
                 trial.parameters[entry["param_name"]] = entry["param_value_internal"], entry["distribution"]
+            elif operation == _SET_TRIAL_ATTRIBUTE:
+                trial.attributes.update(entry["system_attr"])
             else:
                 self.set_state(trial, entry)
         elif entry.get("study_id") in self.studies:
@@ -152,7 +152,7 @@ class _Journal:
         elif operation == _SET_STUDY_ATTRIBUTE:
             study.metrics = entry["system_attr"].get(_METRIC_NAMES, study.metrics)
         elif operation == _CREATE_TRIAL:
-            trial = _Trial("RUNNING")
+            trial = _Trial("RUNNING", attributes=dict(entry.get("system_attrs", {})))
             for name, value in entry.get("params", {}).items():
                 trial.parameters[name] = value, entry["distributions"][name]
             self.set_state(trial, entry)
@@ -181,20 +181,21 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
     names = names or [f"values_{index}" for index in range(count)]
     chosen = choose_objective(names, objective, place[-1])
     sign = -1 if study.maximised[chosen] else 1
-    declared: dict[tuple[str, str], dict[str, Any]] = {}
+    declared: dict[tuple[str, str], tuple[dict[str, Any], list[Any]]] = {}
     configs, evaluations = [], []
     for index, trial in enumerate(study.trials):
         config = {}
         for name, (value, distribution) in trial.parameters.items():
             if (name, distribution) not in declared:
-                declared[name, distribution] = _parameter(name, json.loads(distribution))
-            config[str(name)] = _external(value, declared[name, distribution])
+                declared[name, distribution] = _parameter(str(name), json.loads(distribution))
+            config[str(name)] = _external(value, *declared[name, distribution])
         configs.append(config)
+        status = "infeasible" if trial.state == "COMPLETE" and trial.infeasible else _STATUSES[trial.state]
         loss = sign * number(trial.values.get(chosen))
-        evaluations.append(Evaluation(index, _STATUSES[trial.state], loss, _seconds(trial)))
+        evaluations.append(Evaluation(index, status, loss, _seconds(trial), trial=index))
     log = Log(place, "Optuna", configs, evaluations, names[chosen], study.maximised[chosen])
-    log.info = {"objectives": names, "study": study.name}
-    for parameter in declared.values():
+    log.objectives, log.study = tuple(names), study.name
+    for parameter, _ in declared.values():
         name = parameter["name"]
         log.domains[name] = wider_parameter(log.domains.get(name, parameter), parameter)
     return log
@@ -207,33 +208,19 @@ def _seconds(trial: _Trial) -> float:
     return (end - start).total_seconds()
 
 
-def _parameter(name: str, distribution: dict[str, Any]) -> dict[str, Any]:
-    """An Optuna distribution as a ConfigSpace parameter in its JSON form."""
+def _parameter(name: str, distribution: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+    """An Optuna distribution as a ConfigSpace parameter in its JSON form, and its choices by index."""
     kind, attributes = distribution["name"], distribution["attributes"]
     if kind == "CategoricalDistribution":
-        return {"name": str(name), "type": "categorical", "choices": list(map(plain, attributes["choices"]))}
-    whole = kind.startswith("Int")
-    lower, upper = (int(attributes[end]) if whole else float(attributes[end]) for end in ("low", "high"))
-    step = int(attributes.get("step") or 1) if whole else 1
-    if lower == upper:
-        return {"name": str(name), "type": "ordinal", "sequence": [lower]}
-    if step > 1 and (upper - lower) / step < _MOST_STEPS_LISTED:
-        return {
-            "name": str(name),
-            "type": "ordinal",
-            "sequence": list(range(int(lower), int(upper) + 1, step)),
-        }
-    return {
-        "name": str(name),
-        "type": "uniform_int" if whole else "uniform_float",
-        "lower": lower,
-        "upper": upper,
-        "log": bool(attributes.get("log")) or "LogUniform" in kind,
-    }
+        choices = without_addresses(map(plain, attributes["choices"]))
+        return choice(name, choices), choices
+    whole, log = kind.startswith("Int"), bool(attributes.get("log")) or "LogUniform" in kind
+    step = attributes.get("step") or attributes.get("q")
+    return numbers(name, attributes["low"], attributes["high"], whole, log, step), []
 
 
-def _external(value: float, parameter: dict[str, Any]) -> Any:
+def _external(value: float, parameter: dict[str, Any], choices: list[Any]) -> Any:
     if parameter["type"] == "categorical":
-        return parameter["choices"][int(value)]
+        return choices[int(value)]
     whole = isinstance(parameter.get("sequence", [parameter.get("lower")])[0], int)
     return int(value) if whole else plain(float(value))

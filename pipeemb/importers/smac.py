@@ -18,10 +18,11 @@ from pipeemb.importers.log import (
     choose_objective,
     expecting,
     identity,
+    json_lines,
     number,
     seed,
 )
-from pipeemb.progress import note
+from pipeemb.importers.values import plain
 
 HISTORY = "runhistory.json"
 
@@ -47,13 +48,13 @@ def read_folder(folder: Path, place: tuple[str, ...], objective: Objective) -> L
     history = read_json(check_size(folder / HISTORY))
     names = _objective_names(folder)
     log, index_of, chosen = _read_history(history, names, objective, folder / HISTORY, place)
-    log.definition = _definition(folder)
+    log.definition = saved_space(folder)
     if (path := folder / "intensifier.json").is_file():
         with expecting("a SMAC trajectory", path):
             log.incumbents = _trajectory(read_json(check_size(path))["trajectory"], index_of, chosen)
     elif (path := folder / "traj.json").is_file():
         log.incumbents = _old_trajectory(path, log, chosen)
-    return _without_penalties(log)
+    return _with_true_costs(log)
 
 
 def read_facade(facade: Any, objective: Objective) -> Log:
@@ -69,7 +70,7 @@ def read_facade(facade: Any, objective: Objective) -> Log:
     log, index_of, chosen = _read_history(history, _names(scenario.objectives), objective, place[0], place)
     log.definition = _json_form(scenario.configspace.to_serialized_dict())
     log.incumbents = _trajectory([asdict(item) for item in facade.intensifier.trajectory], index_of, chosen)
-    return _without_penalties(log)
+    return _with_true_costs(log)
 
 
 def _json_form(value: Any) -> Any:
@@ -94,7 +95,7 @@ def _objective_names(folder: Path) -> list[str]:
     return []
 
 
-def _definition(folder: Path) -> dict[str, Any] | None:
+def saved_space(folder: Path) -> dict[str, Any] | None:
     if (path := folder / "configspace.json").is_file():
         with expecting("a ConfigSpace", path):
             return dict(read_json(check_size(path)))
@@ -115,14 +116,18 @@ def _read_history(
         rows = _in_order_of_finish([_fields(row) for row in history["data"]])
         used = dict.fromkeys(int(row["config_id"]) for row in rows)
         index_of = {config_id: index for index, config_id in enumerate(used)}
-        configs = [dict(history["configs"][str(config_id)].items()) for config_id in used]
+        configs = [_config(history["configs"][str(config_id)]) for config_id in used]
         width = max((len(row["cost"]) for row in rows if isinstance(row["cost"], list)), default=1)
         names = names or (["cost"] if width == 1 else [f"cost {index}" for index in range(width)])
         chosen = choose_objective(names, objective, where)
         evaluations = [_evaluation(row, index_of, chosen) for row in rows]
     log = Log(place, "SMAC", configs, evaluations, names[chosen] + _aggregate(evaluations))
-    log.info = {"objectives": names}
+    log.objectives = tuple(names)
     return log, index_of, chosen
+
+
+def _config(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: plain(value) if isinstance(value, list) else value for name, value in values.items()}
 
 
 def _fields(row: Any) -> Mapping[str, Any]:
@@ -169,6 +174,7 @@ def _evaluation(row: Mapping[str, Any], index_of: Mapping[int, int], chosen: int
         seed=seed(row.get("seed")),
         budget=number(row.get("budget")),
         error=None if error is None else str(error),
+        trial=int(row["config_id"]),
     )
 
 
@@ -191,8 +197,12 @@ def _trajectory(items: Any, index_of: Mapping[int, int], chosen: int) -> list[In
             for config_id, cost in zip(item["config_ids"], item["costs"], strict=True)
             if config_id in index_of  # a run killed between two writes has a trajectory ahead of its history
         ]
-        path += sorted(members, key=lambda member: -math.inf if math.isnan(member.loss) else -member.loss)
+        path += _best_last(members)
     return path
+
+
+def _best_last(members: list[Incumbent]) -> list[Incumbent]:
+    return sorted(members, key=lambda member: -math.inf if math.isnan(member.loss) else -member.loss)
 
 
 def _step(count: Any) -> int:
@@ -203,26 +213,68 @@ def _step(count: Any) -> int:
 
 def _old_trajectory(path: Path, log: Log, chosen: int) -> list[Incumbent]:
     index_of = {identity(config): index for index, config in enumerate(log.configs)}
-    lines = read_text(check_size(path)).split("\n")
     incumbents = []
-    for line_number, line in enumerate(lines, 1):
-        if line_number == len(lines) and line.strip() and not line.rstrip().endswith("}"):
-            note(f"{path}:{line_number}: the last line is cut short, and is left out.")
-        elif line.strip():
-            with expecting("a SMAC 1.x trajectory", f"{path}:{line_number}"):
-                item = json.loads(line)
-                if (index := index_of.get(identity(item["incumbent"]))) is not None:
-                    incumbents.append(
-                        Incumbent(_step(item["evaluations"]), index, _cost(item["cost"], chosen))
-                    )
+    for where, item in json_lines(path):
+        with expecting("a SMAC 1.x trajectory", where):
+            if (index := index_of.get(identity(_config(item["incumbent"])))) is not None:
+                incumbents.append(Incumbent(_step(item["evaluations"]), index, _cost(item["cost"], chosen)))
     return incumbents
 
 
-def _without_penalties(log: Log) -> Log:
-    """An incumbent that never succeeded was logged with the scenario's crash cost, which is no loss."""
-    succeeded = {row.config for row in log.evaluations if row.status == "ok"}
-    if log.incumbents is not None:
-        log.incumbents = [
-            item if item.config in succeeded else item._replace(loss=math.nan) for item in log.incumbents
-        ]
+def _with_true_costs(log: Log) -> Log:
+    """SMAC logs a cost only as an incumbent takes over, and that is a mean with any crash cost in it."""
+    if not log.incumbents:
+        return log
+    rows: dict[int, list[tuple[int, Evaluation]]] = {}
+    for step, row in enumerate(log.evaluations, 1):
+        if row.status != "running":
+            rows.setdefault(row.config, []).append((step, row))
+
+    def so_far(config: int, step: int) -> list[Evaluation]:
+        own = rows.get(config, [])
+        return [row for at, row in own if at <= step] or [row for _, row in own[:1]]
+
+    path = []
+    for item in log.incumbents:
+        seen = so_far(item.config, item.step)
+        sound = bool(seen) and all(row.status == "ok" for row in seen)
+        path.append(item if sound else item._replace(loss=_mean_cost(seen)))
+    logged = [item for item in path if item.step == path[-1].step] if len(log.objectives) > 1 else path[-1:]
+    end = max([path[-1].step, *(at for item in logged for at, _ in rows.get(item.config, ()))])
+    final = _best_last([Incumbent(end, item.config, _mean_cost(so_far(item.config, end))) for item in logged])
+    before = {item.config: item.loss for item in logged}
+    changed = (not math.isclose(item.loss, before[item.config]) for item in final if math.isfinite(item.loss))
+    if end > path[-1].step and any(changed):
+        path += final
+    if rival := _sound_rival(path[-1], rows):
+        path.append(rival)
+    log.incumbents = path
     return log
+
+
+def _furthest(rows: list[Evaluation]) -> tuple[float, list[Evaluation]]:
+    """The largest budget among the rows, and the rows at it."""
+    budgets = [0 if math.isnan(row.budget) else row.budget for row in rows]
+    largest = max(budgets, default=0)
+    return largest, [row for row, budget in zip(rows, budgets, strict=True) if budget == largest]
+
+
+def _mean_cost(rows: list[Evaluation]) -> float:
+    _, furthest = _furthest([row for row in rows if row.status == "ok"])
+    return sum(row.loss for row in furthest) / len(furthest) if furthest else math.nan
+
+
+def _sound_rival(final: Incumbent, rows: Mapping[int, list[tuple[int, Evaluation]]]) -> Incumbent | None:
+    """Where a mild crash cost let a configuration win that failed: the best that did as much and did not."""
+    budget, own = _furthest([row for _, row in rows.get(final.config, ())])
+    if all(row.status == "ok" for row in own):
+        return None
+    rivals = []
+    for config, steps in rows.items():
+        reached, theirs = _furthest([row for _, row in steps])
+        if reached >= budget and len(theirs) >= len(own) and all(row.status == "ok" for row in theirs):
+            rivals.append((-reached, _mean_cost(theirs), config))
+    if not rivals:
+        return None
+    _, loss, config = min(rivals)
+    return Incumbent(max(final.step, rows[config][-1][0]), config, loss)

@@ -1,10 +1,11 @@
 """Telling what a path or an object holds, and handing it to its reader."""
 
+import codecs
 import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from pipeemb.data.table import is_packed
 from pipeemb.errors import PipeembError
-from pipeemb.importers import optuna, smac
+from pipeemb.importers import flaml, hpbandster, keras_tuner, optuna, ray_tune, smac, syne_tune
 from pipeemb.importers.log import Log, Objective, check_count, check_size
+from pipeemb.importers.tables import Table, cv_results, read_table
+from pipeemb.importers.tables.layout import Layout
 from pipeemb.trials import Trials
 from pipeemb.trials.schema import APPLICATION_ID, FILE_NAME, read_store
 
@@ -22,8 +26,10 @@ _SQLITE = b"SQLite format 3\0"
 _SMAC_DEFAULT = "smac3_output"  # the one folder whose name says nothing about a run in it
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".dill", ".sav")
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+_NEPS_TABLES = ("summary/full.csv", "summary_csv/config_data.csv")
 _ACCEPTED = (
-    "Give a SMAC output folder, an Optuna storage, a CSV table of trials, or the folder of a pipeemb search."
+    "Give a table of trials, or the output of SMAC, Optuna, keras-tuner, Ray Tune, FLAML, HpBandSter, "
+    "Syne Tune, NePS or pipeemb."
 )
 
 
@@ -38,6 +44,8 @@ class Own(NamedTuple):
 class Reader:
     objective: Objective = None
     maximise: bool | None = None
+    roles: Mapping[str, str] | None = None
+    parameters: Sequence[str] = ()
 
     def read(self, source: Any) -> list[Log | Own]:
         if isinstance(source, str | os.PathLike):
@@ -52,11 +60,68 @@ class Reader:
             return [smac.read_facade(source, self.objective)]
         if hasattr(source, "study_name") and hasattr(source, "get_trials"):
             return [optuna.read_study(source, self.objective)]
-        return self._table(source)
+        if hasattr(source, "cv_results_") or (hasattr(source, "refit") and hasattr(source, "scoring")):
+            return self._search(source)
+        if isinstance(source, Mapping) and cv_results.is_cv_results(source):
+            return self._table(cv_results.table_of(source, "cv_results"))
+        if hasattr(source, "trials") and hasattr(source, "idxs_vals"):  # of hyperopt
+            return self._table(Table.from_frame(pd.DataFrame(source.trials)))
+        if isinstance(source, pd.DataFrame):
+            return self._table(Table.from_frame(source))
+        raise PipeembError(
+            f"A {type(source).__name__} is no run. Give a path, an Optuna Study, a SMAC facade, "
+            "a fitted scikit-learn search or its cv_results_, or a DataFrame."
+        )
+
+    def _table(self, table: Table, layout: Layout | None = None) -> list[Log | Own]:
+        return [*read_table(table, self.objective, self.maximise, self.roles, self.parameters, layout)]
+
+    def _search(self, search: Any) -> list[Log | Own]:
+        name, refit = type(search).__name__, getattr(search, "refit", None)
+        if not hasattr(search, "cv_results_"):
+            raise PipeembError(f"This {name} has no results yet. Fit it first.")
+        table = cv_results.table_of(search.cv_results_, name)
+        refitted = refit if isinstance(refit, str) and cv_results.SCORE + refit in table.columns else None
+        scoring = search.scoring if isinstance(getattr(search, "scoring", None), str) else "score"
+        wanted = refitted if self.objective is None else self.objective
+        layout, other = cv_results.layout_of(table, wanted, scoring)
+        logs = read_table(table, other, self.maximise, self.roles, self.parameters, layout)
+        for log in logs if callable(refit) and (wanted is None or len(layout.objectives) == 1) else ():
+            trials = [row.trial for row in log.evaluations]
+            log.chosen = trials.index(search.best_index_) if search.best_index_ in trials else None
+        return [*logs]
 
     def _folder(self, folder: Path) -> list[Log | Own]:
+        holding: dict[str, list[Path]] = {}
+        for above, _, names in sorted(os.walk(folder)):
+            for name in _MARKS.intersection(names):
+                holding.setdefault(name, []).append(Path(above))
+        found = self._smac(folder, [each / smac.HISTORY for each in holding.get(smac.HISTORY, ())])
+        for each in holding.get(FILE_NAME, ()):
+            found += self._file(each / FILE_NAME)
+        for project, trials in _by_parent(holding.get(keras_tuner.TRIAL, ()), keras_tuner.is_trial).items():
+            found.append(
+                keras_tuner.read_project(project, trials, _place(project), self.objective, self.maximise)
+            )
+        ray_trials = sorted({each for name in ray_tune.FILES for each in holding.get(name, ())})
+        for experiment, trials in _by_parent(ray_trials, ray_tune.is_trial).items():
+            found += self._table(*ray_tune.read_experiment(experiment, trials, _place(experiment)))
+        for each in filter(hpbandster.is_run, holding.get(hpbandster.CONFIGS, ())):
+            found.append(hpbandster.read_folder(each, _place(each), self.objective))
+        for each in holding.get(syne_tune.METADATA, ()):
+            if results := syne_tune.results_in(each):
+                found += self._file(results)
+        if not found:
+            files = sorted(path for path in folder.iterdir() if path.is_file())
+            files = [path for path in files if _start(path).startswith(_SQLITE) or _log_reader(path)]
+            files += [folder / name for name in _NEPS_TABLES if (folder / name).is_file()]
+            found = [run for path in files for run in self._file(path)]
+        if not found:
+            raise PipeembError(f"{folder}: there is no {smac.HISTORY} or other run in it. {_ACCEPTED}")
+        return found
+
+    def _smac(self, folder: Path, histories: list[Path]) -> list[Log | Own]:
         found: list[Log | Own] = []
-        histories = sorted(folder.rglob(smac.HISTORY))
         for history in histories:
             parts = history.parent.relative_to(folder).parts
             is_seed = len(histories) > 1 and history.parent.name.removeprefix("run_").isdigit()
@@ -67,17 +132,8 @@ class Reader:
             place = (*above, "/".join(parts)) if len(histories) > 1 and parts else alone
             log = smac.read_folder(history.parent, place, self.objective)
             if is_seed and parts:
-                log.info["strategy"] = "/".join(parts[:-1])
+                log.strategy = "/".join(parts[:-1])
             found.append(log)
-        for store in sorted(folder.rglob(FILE_NAME)):
-            found += self._file(store)
-        if not found:
-            databases = sorted(
-                path for path in folder.iterdir() if path.is_file() and _start(path).startswith(_SQLITE)
-            )
-            found = [run for path in databases for run in self._file(path)]
-        if not found:
-            raise PipeembError(f"{folder}: there is no {smac.HISTORY} or database in it. {_ACCEPTED}")
         return found
 
     def _file(self, path: Path) -> list[Log | Own]:
@@ -91,11 +147,14 @@ class Reader:
             return self._database(path, start)
         if path.suffix.lower() in (".json", ".txt") and path.stem in _SMAC_FILES and _beside_history(path):
             return [smac.read_folder(path.parent, _place(path.parent), self.objective)]
-        if start.lstrip().startswith(b"{") and b'"op_code"' in start:
-            return [*optuna.read_journal(path, self.objective)]
-        if start.lstrip().startswith((b"{", b"[", b"PK\x03\x04", b"PAR1")) and path.suffix.lower() != ".csv":
+        if reader := _log_reader(path):
+            return [*reader(path, self.objective)]
+        if path.name in _PARTS_OF_FOLDERS or path.name.startswith("experiment_state-"):
+            return self._folder(path.parent)
+        if not is_packed(path) and path.suffix.lower() != ".csv" and start.lstrip().startswith(_NO_TABLES):
             raise PipeembError(f"{path}: this is no run that pipeemb reads. {_ACCEPTED}")
-        return self._table(path)
+        table = Table.from_file(path)
+        return self._table(table, syne_tune.layout_of(table, path))
 
     def _database(self, path: Path, header: bytes) -> list[Log | Own]:
         if int.from_bytes(header[68:72]) != APPLICATION_ID:
@@ -117,27 +176,25 @@ class Reader:
         )
         return _own(read_store(path), place)
 
-    def _table(self, source: Any) -> list[Log | Own]:
-        # These load the dataset readers, which other runs need not wait for.
-        from pipeemb.importers import cv_results, tables
-        from pipeemb.importers.tables.table import Table
-
-        if hasattr(source, "refit") and hasattr(source, "scoring"):
-            return [cv_results.read_search(source, self.objective)]
-        if isinstance(source, Mapping) and cv_results.is_cv_results(source):
-            return [cv_results.read_dict(source, self.objective, "cv_results")]
-        if not isinstance(source, Path | pd.DataFrame):
-            raise PipeembError(
-                f"A {type(source).__name__} is no run. Give a path, an Optuna Study, a SMAC facade, "
-                "a fitted scikit-learn search or its cv_results_, or a DataFrame."
-            )
-        table = Table.from_file(source) if isinstance(source, Path) else Table.from_frame(source)
-        if cv_results.is_cv_results(table.cells):
-            return [cv_results.read_table(table, self.objective)]
-        return [*tables.read_table(table, self.objective, self.maximise)]
-
 
 _SMAC_FILES = ("runhistory", "intensifier", "scenario", "configspace", "optimization", "traj", "stats")
+_PARTS_OF_FOLDERS = ("oracle.json", hpbandster.CONFIGS, hpbandster.RESULTS)
+_MARKS = {smac.HISTORY, FILE_NAME, keras_tuner.TRIAL, *ray_tune.FILES, hpbandster.CONFIGS, syne_tune.METADATA}
+_NO_TABLES = (b"{", b"[", b"PK\x03\x04", b"PAR1")
+
+
+def _log_reader(path: Path) -> Callable[[Path, Objective], list[Log]] | None:
+    start = _start(path).removeprefix(codecs.BOM_UTF8).lstrip()
+    readers = {b'"op_code"': optuna.read_journal, b'"record_id"': flaml.read_log}
+    return next((read for key, read in readers.items() if start.startswith(b"{") and key in start), None)
+
+
+def _by_parent(folders: Iterable[Path], is_trial: Callable[[Path], bool]) -> dict[Path, list[Path]]:
+    """The folders of single trials, by the folder of their search."""
+    groups: dict[Path, list[Path]] = {}
+    for folder in filter(is_trial, folders):
+        groups.setdefault(folder.parent if folder.name else folder.resolve().parent, []).append(folder)
+    return groups
 
 
 def _beside_history(path: Path) -> bool:

@@ -1,13 +1,18 @@
 """The one space that holds several runs, and the part of it that each could reach."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any
 
 from pipeemb.errors import PipeembError
-from pipeemb.importers.infer import USED, infer
+from pipeemb.importers.infer import infer
 from pipeemb.importers.log import Log
 from pipeemb.importers.union import Json, listed, only_in, union, unrelated, wider_parameter
 from pipeemb.progress import note
 from pipeemb.space import Space, load_configspace_dict, load_space, shipped_spaces
+from pipeemb.space.choices import is_number
+from pipeemb.space.helpers import USED
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.space.parameters import value_text
 
@@ -72,18 +77,36 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
         for log in logs.values():  # a table may hold values that a study beside it does not declare
             for key in {key for config in log.configs for key in config} - log.domains.keys():
                 domains.pop(key, None)
-        definition = infer(configs, finished, domains)
+        stated = {child: told for name in names for child, told in logs[name].conditions.items()}
+        definition = infer(configs, finished, domains, stated)
     except PipeembError as error:
         raise PipeembError(
-            f"{', '.join(names)}: no space can be inferred, as {error}. Give one as --space."
+            f"{_some(names)}: no space can be inferred, as {error}. Give one as --space."
         ) from None
     _require_related(logs, definition)
-    what = "conditions" if all(log.domains for log in logs.values()) else "a space"
-    note(
-        f"{', '.join(names)} did not declare {what}, so the space is inferred from the trials: "
-        f"{len(definition['hyperparameters'])} parameters, {len(definition['conditions'])} conditional."
-    )
-    return load_configspace_dict(definition, f"{names[0]} (inferred)")
+    conditions = [item for item in definition["conditions"] if item != stated.get(item["child"])]
+    if not all(log.domains for log in logs.values()):
+        note(
+            f"{_some(names)} did not declare a space, so it is inferred from the trials: "
+            f"{len(definition['hyperparameters'])} parameters, {len(conditions)} conditional."
+        )
+    elif conditions:
+        note(f"{_some(names)}: the conditions of {len(conditions)} parameters are inferred from the trials.")
+    return load_configspace_dict(definition, f"{shared_name(logs)} (inferred)")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+
+
+def shared_name(logs: Mapping[str, Log]) -> str:
+    """A lone run's name, or that of the seeds' strategy, or of the storage or folder that holds all runs."""
+    names = {log.strategy or name for name, log in logs.items()}
+    if len(names) == 1:
+        return names.pop()
+    levels = zip(*(log.place[:-1] for log in logs.values()), strict=False)
+    above = [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
+    return above[-1] if len(above) > 1 and above[-1] not in names else "shared space"
 
 
 def _require_related(logs: Mapping[str, Log], definition: Json) -> None:
@@ -114,12 +137,30 @@ def reach(space: Space, own: Space | None, log: Log | None = None) -> Space:
             return space
         offers_it = chooser in {node.name for _, node in own.vocabulary if not node.ranged}
         return load_space(own, chooser) if offers_it else own
-    parameters = own.configspace_dict()["hyperparameters"] if own else log.domains.values() if log else ()
+    if own is None:
+        return _declared_part(space, log) if log and isinstance(space, ParameterSpace) else space
     offered = {
         value_text(value)
-        for item in parameters
+        for item in own.configspace_dict()["hyperparameters"]
         if chooser in (None, item["name"])
         for value in listed(item) or ()
     }
     kept = [name for name in space.predictors if name in offered]
     return space.restrict(kept) if 0 < len(kept) < len(space.predictors) else space
+
+
+def _declared_part(space: Space, log: Log) -> Space:
+    """The ranges and choices that the run declared or tried. Of a table, what it could reach is unknown."""
+    changes: dict[str, Any] = {}
+    shared = space.parameters
+    for name in log.domains.keys() & shared.keys():
+        domain, whole = log.domains[name], shared[name]
+        tried = [config[name] for config in log.configs if name in config]
+        if isinstance(whole, list) and (values := listed(domain)) is not None:
+            own = set(map(value_text, [*values, *tried]))
+            changes[name] = [value for value in whole if value_text(value) in own]
+        elif all(map(is_number, ends := [*(listed(domain) or (domain["lower"], domain["upper"])), *tried])):
+            changes[name] = (min(ends), max(ends))
+    with suppress(PipeembError):  # a space that the user gave may have none of a declared range
+        return space.narrow(changes)
+    return space

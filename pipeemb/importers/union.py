@@ -5,8 +5,30 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from pipeemb.errors import PipeembError
+from pipeemb.space.choices import is_number
 
 Json: TypeAlias = dict[str, Any]
+
+_MOST_STEPS_LISTED = 32
+
+
+def choice(name: str, values: list[Any], ordered: bool = False) -> Json:
+    if ordered and all(map(is_number, values)):
+        return {"name": name, "type": "ordinal", "sequence": sorted(distinct(values))}
+    return {"name": name, "type": "categorical", "choices": distinct(values)}
+
+
+def numbers(name: str, low: Any, high: Any, whole: bool, log: bool, step: Any = None) -> Json:
+    """A declared range. One with a few long steps between whole numbers is listed."""
+    lower, upper = (int(end) if whole else float(end) for end in (low, high))
+    if lower == upper:
+        return choice(name, [lower], ordered=True)
+    if whole and not log and int(step or 1) > 1 and (upper - lower) / int(step) < _MOST_STEPS_LISTED:
+        return choice(name, list(range(int(lower), int(upper) + 1, int(step))), ordered=True)
+    kind = "uniform_int" if whole else "uniform_float"
+    parameter = {"name": name, "type": kind, "lower": lower, "upper": upper, "log": log and lower > 0}
+    stepped = step and not log and not (whole and step == 1)
+    return parameter | ({"meta": {"pipeemb_grid": [lower, step]}} if stepped else {})
 
 
 def listed(parameter: Json) -> list[Any] | None:
@@ -19,10 +41,6 @@ def listed(parameter: Json) -> list[Any] | None:
 def distinct(values: list[Any]) -> list[Any]:
     """Without repeats, where True is not 1 and a list can be a value."""
     return list({repr(value): value for value in values}.values())
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def wider_parameter(first: Json, second: Json) -> Json:

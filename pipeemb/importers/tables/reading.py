@@ -1,166 +1,189 @@
-"""Any table with a row per trial: columns of parameters, a score, and perhaps some bookkeeping."""
+"""From a table and the roles of its columns to its runs."""
 
 import math
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pipeemb.data.cells import cell_error
-from pipeemb.errors import PipeembError, unknown
-from pipeemb.importers.log import Evaluation, Log, Objective, choose_objective, expecting, seed
-from pipeemb.importers.tables.table import Table
-from pipeemb.progress import note
+import numpy as np
 
-_LOWER = {"loss", "logloss", "cost", "error", "err", "mse", "rmse", "mae", "mape", "regret", "perplexity"}
-_HIGHER = {"accuracy", "acc", "auc", "auroc", "f1", "r2", "precision", "recall", "reward", "kappa", "mcc"}
-_EITHER = {"value", "values", "objective", "result", "metric", "target", "y", "fitness", "performance"}
-_QUALIFIERS = {
-    *("mean", "avg", "average", "std", "sd", "best", "final", "macro", "micro", "weighted", "balanced"),
-    *("cv", "test", "val", "valid", "validation", "train", "training", "eval", "holdout", "oob"),
-    *("neg", "negative", "log", "roc", "rate", "root", "squared", "absolute"),
-}
-_BOOKKEEPING = {
-    "counter": r"trial( ?(id|no|number|index))?|number|no|id|index|step|iter(ation)?|evaluation|",
-    "run": r"run( ?(id|name))?|study( name)?",
-    "status": r"(trial )?(status|state)",
-    "seconds": r"((run|fit|train|wall|cpu|elapsed|total) ?)?(time|duration|seconds|secs|elapsed)( ?s)?",
-    "fold": r"fold|split|instance",
-    "seed": r"seed",
-    "budget": r"budget|fidelity",
-    "message": r"(error )?message|exception|traceback",
-    "ignored": r"date( ?time.*)?|timestamp|(start|end)( ?time)?|rank|(note|comment|remark)s?|\w+ attrs .*",
-}
-_PREFIX = re.compile(r"params?[_.]|config[/.]", re.IGNORECASE)
-_STATUSES = {
-    "ok": "ok|success(ful)?|succeeded|completed?|finished|done|terminated|",
-    "crashed": "crash(ed)?|fail(ed|ure)?|error(ed)?|abort(ed)?|killed",
-    "timeout": "timed? ?out|capped",
-    "memout": "mem(ory)? ?out|oom|out of memory",
-    "invalid": "invalid",
-    "pruned": "pruned|stop(ped)?|cancell?ed",
-    "running": "running|waiting|pending",
+from pipeemb.data.cells import cell_error, is_gap
+from pipeemb.errors import PipeembError
+from pipeemb.importers.log import Evaluation, Log, Objective, expecting, seed
+from pipeemb.importers.roles import ROLES, matching
+from pipeemb.importers.tables import cv_results, names, scores
+from pipeemb.importers.tables.exports import layout_of
+from pipeemb.importers.tables.guessing import guess_roles
+from pipeemb.importers.tables.layout import Layout
+from pipeemb.importers.tables.table import Table, failure
+
+_YES = {
+    "true": True,
+    "yes": True,
+    "1": True,
+    "1.0": True,
+    "false": False,
+    "no": False,
+    "0": False,
+    "0.0": False,
 }
 
 
-def read_table(table: Table, objective: Objective, maximise: bool | None) -> list[Log]:
-    results = [name for name in table.cells if is_result(name) and table.holds_numbers(name)]
-    score = _score_column(table, results, objective)
-    maximised = _is_maximised(score, table.where) if maximise is None else maximise
-    roles = {name: _role(table, name) for name in table.cells if name not in (score, *results)}
-    table.sort_by(name for name, role in roles.items() if role == "counter")
-    free = [name for name, role in roles.items() if role is None]
-    parameters = {_PREFIX.sub("", name, count=1): name for name in free if _PREFIX.match(name)}
-    parameters = parameters or {name: name for name in free}
-    table.drop_rows_without(parameters.values())
-    if table.cells.empty:
-        raise PipeembError(f"{table.where}: no column holds a parameter. Add one for each that was searched.")
-    others = [name for name in table.cells if name not in (score, *parameters.values())]
-    note(
-        f"{table.where}: {'maximising' if maximised else 'minimising'} {score}."
-        + (f" Not taken as parameters: {', '.join(others)}." if others else "")
-    )
-    columns = {role: name for name, role in reversed(roles.items()) if role}
-    configs, rows = table.configs(parameters), _evaluations(table, columns, score, maximised)
+def read_table(
+    table: Table,
+    objective: Objective = None,
+    maximise: bool | None = None,
+    roles: Mapping[str, str] | None = None,
+    parameters: Sequence[str] = (),
+    layout: Layout | None = None,
+) -> list[Log]:
+    """The table's runs. `layout` is for a reader that knows more than the columns say."""
+    if layout is None and cv_results.is_cv_results(table.columns):
+        layout, objective = cv_results.layout_of(table, objective)
+    layout = layout or layout_of(table)
+    score = _assign(table, layout, objective, roles or {}, parameters)
+    maximise = layout.maximised.get(score, maximise)
+    if maximise is None:
+        maximise = scores.direction(table, layout, score)
+    columns = {name: layout.label(name) for name in table.columns if layout.roles[name] == "parameter"}
+    if len(set(columns.values())) < len(columns):
+        columns = {name: name for name in columns}
+    table.drop_rows_without(columns)
+    if not len(table):
+        raise PipeembError(
+            f"{table.where}: no column holds a parameter. Add one for each that was searched, "
+            "or name them with --parameters (parameters= in Python)."
+        )
+    _restore_order(table, layout)
+    configs = table.configs({label: name for name, label in columns.items()}, layout.one_process)
+    rows = _evaluations(table, layout, score, maximise)
     runs: dict[str, list[Evaluation]] = {}
-    for run, row in zip(
-        table.cells[columns["run"]] if "run" in columns else [""] * len(rows), rows, strict=True
-    ):
+    grouping = layout.first("run")
+    for run, row in zip(table.cells[grouping] if grouping else [""] * len(rows), rows, strict=True):
         runs.setdefault(run, []).append(row)
-    metric = score + (" (mean over repeats)" if _repeats(rows) else "")
+    repeats = " (mean over repeats)" * (len({(row.fold, row.seed) for row in rows}) > 1)
     return [
         Log(
             table.place if len(runs) == 1 else (*table.place, run or "unnamed"),
-            "table",
+            layout.tool,
             [configs[row.config] for row in own],
-            [row._replace(config=index) for index, row in enumerate(own)],
-            metric,
-            maximised,
+            [Evaluation(index, *row[1:]) for index, row in enumerate(own)],
+            layout.metric or layout.label(score) + repeats,
+            maximise,
+            any_budget=layout.any_budget,
+            domains=dict(layout.domains),
+            objectives=layout.objectives or tuple(map(layout.label, [score, *layout.having("result")])),
+            roles={name: layout.roles[name] for name in table.columns},
+            remark=_described(table, layout, score, maximise),
         )
         for run, own in runs.items()
     ]
 
 
-def _repeats(rows: list[Evaluation]) -> bool:
-    return len({(row.fold, row.seed) for row in rows}) > 1
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
-def is_result(name: str) -> bool:
-    """True of `val_loss`, but not of the parameter `min_split_loss`."""
-    words = {word for word in _words(name) if not word.isdigit()} - _QUALIFIERS
-    return bool(words) and words <= {"score", *_LOWER, *_HIGHER, *_EITHER}
-
-
-def _score_column(table: Table, results: list[str], objective: Objective) -> str:
-    if objective is not None and not (str(objective).isdigit() and results):
-        exact = [name for name in table.cells if name == objective]
-        alike = exact or [name for name in table.cells if _words(name) == _words(str(objective))]
-        if not alike:
-            raise PipeembError(f"{table.where}: {unknown('column', str(objective), table.cells)}")
-        return str(alike[0])
-    if not results:
-        raise PipeembError(
-            f"{table.where}: no column is named like a score (loss, error, accuracy, score, ...). "
-            f"Name it with --objective; the columns are {', '.join(table.cells.columns[:20])}."
+def _assign(
+    table: Table, layout: Layout, objective: Objective, roles: Mapping[str, str], parameters: Sequence[str]
+) -> str:
+    """Settle every column's role, and return the score's column. The user's word comes before the tool's."""
+    labels = {name: layout.label(name) for name in table.columns}
+    given = {name: "parameter" for pattern in parameters for name in matching(pattern, labels, table.where)}
+    if parameters:
+        layout.roles |= dict.fromkeys(layout.having("parameter"), "ignored")
+        layout.all_parameters_known = True
+    given |= {
+        name: role for pattern, role in roles.items() for name in matching(pattern, labels, table.where)
+    }
+    if objective is not None and not str(objective).isdigit():
+        given = {scores.named_score(table, layout, str(objective)): "score"} | given
+        objective = None
+    declared = layout.first("score")
+    layout.roles = given | {name: role for name, role in layout.roles.items() if name not in given}
+    guess_roles(table, layout)
+    score = layout.first("score") if objective is None else None
+    score = score or scores.choose_score(table, layout, objective)
+    layout.roles |= dict.fromkeys(layout.having("score"), "result") | {score: "score"}
+    if score != declared:
+        layout.metric = None
+    # Of several columns for one fact the first is used, though a table's own counter comes before pandas'.
+    for role in set(ROLES) - {"parameter", "result", "ignored"}:
+        rivals = sorted(
+            layout.having(role), key=lambda name: name not in given and _weakness(table, role, name)
         )
-
-    def doubtfulness(name: str) -> tuple[bool, bool]:
-        words = set(_words(name))
-        return bool(words & {"std", "sd", "train", "training"}), bool(words & _EITHER)
-
-    if objective is None:
-        results.sort(key=doubtfulness)
-        if doubtfulness(results[0])[1] and len({_words(name)[0] for name in results}) > 1:
-            raise PipeembError(
-                f"{table.where}: the score may be any of {', '.join(results)}. Give --objective."
-            )
-    return results[choose_objective(results, objective, table.where)]
+        layout.roles |= dict.fromkeys(rivals[1:], "ignored")
+    return score
 
 
-def _is_maximised(name: str, where: str) -> bool:
-    words = set(_words(name))
-    negated = bool(words & {"neg", "negative"})
-    if words & _LOWER:
-        return negated
-    if words & {"score", *_HIGHER}:
-        return not negated
-    raise PipeembError(f"{where}: is a higher {name} better or worse? Give --maximise or --minimise.")
-
-
-def _role(table: Table, name: str) -> str | None:
-    if name in table.cells.attrs["unnamed"]:
-        return "counter"
-    spelled = " ".join(_words(name))
-    role = next((role for role, pattern in _BOOKKEEPING.items() if re.fullmatch(pattern, spelled)), None)
-    column = table.cells[name]
-    if spelled == "error":
-        return "message"
-    if spelled in ("step", "split") and not column.str.fullmatch(r"\d+").all():
-        return None  # a step size, or a rule for splitting
-    if role in ("seconds", "seed", "budget") and not table.holds_numbers(name):
-        return "ignored"
-    return role
-
-
-def _status(table: Table, name: str) -> list[str]:
-    meanings = {}
-    for cell in table.cells[name].unique():
-        spelled = " ".join(_words(cell.rpartition(".")[2]))
-        meanings[cell] = next(
-            (status for status, words in _STATUSES.items() if re.fullmatch(words, spelled)), ""
+def _weakness(table: Table, role: str, name: str) -> int:
+    if role == "seconds":
+        said = set(names.words(name))
+        return len(said & {"inference", "predict", "prediction", "test", "latency", "std", "per"}) - (
+            "total" in said
         )
-        if not meanings[cell]:
-            cause = f"is no status. Write one of {', '.join(_STATUSES)}."
-            raise cell_error(table.where, table.cells[name], cell, cause)
-    return [meanings[cell] for cell in table.cells[name]]
+    return 2 * (name in table.unnamed) + (not table.holds_numbers(name)) if role == "trial" else 0
 
 
-def _evaluations(table: Table, columns: dict[str, str], score: str, maximised: bool) -> list[Evaluation]:
-    def column(role: str, read: Callable[[str], list[Any]], absent: Any) -> list[Any]:
-        return read(columns[role]) if role in columns else [absent] * len(table.cells)
+def _restore_order(table: Table, layout: Layout) -> None:
+    """Put the trials in the order in which they ran, as people sort them by score, and tools newest first."""
+    if layout.rows == "in order":
+        return
+    counter, date = layout.first("trial"), layout.first("date")
+    numbered = counter is not None and table.holds_numbers(counter) and layout.tool != "NePS"
+    if counter and numbered:
+        repeated = [layout.first(role) for role in ("run", "fold", "seed", "budget")]
+        numbered = table.distinct(counter, *filter(None, repeated)) == len(table)
+    weak = counter in table.unnamed
+    keys = [date, counter if numbered else None] if weak else [counter if numbered else None, date]
+    if layout.rows == "newest first":
+        keys = [date]
+        table.keep(np.arange(len(table))[::-1])
+    for key in filter(None, keys):
+        if (moments := table.moments(key)) is not None:
+            falling = (np.diff(moments) <= 0).all() and moments[0] > moments[-1]
+            table.keep(np.arange(len(table))[::-1] if falling else np.argsort(moments, kind="stable"))
+            return
+
+
+def _described(table: Table, layout: Layout, score: str, maximised: bool) -> str:
+    kind = "" if layout.tool == "table" else f" ({layout.tool})"
+    lines = [f"{table.where}{kind}: {'maximising' if maximised else 'minimising'} {layout.label(score)}."]
+    for role in ROLES[1:]:
+        if columns := [layout.label(name) for name in table.columns if layout.roles[name] == role]:
+            more = f" and {len(columns) - 30} more" * (len(columns) > 30)
+            lines.append(f"  {role + ':':10} {', '.join(columns[:30])}{more}")
+    return "\n".join(lines)
+
+
+def _statuses(table: Table, layout: Layout, score: str) -> list[str]:
+    statuses = ["ok"] * len(table)
+    if name := layout.first("status"):
+        meanings = {cell: _status(table, name, cell) for cell in table.cells[name].unique()}
+        statuses = [meanings[cell] for cell in table.cells[name]]
+    for at in np.flatnonzero(np.isnan(table.floats(score))):
+        if statuses[at] == "ok":
+            statuses[at] = failure(table.cells[score].iloc[at]) or "crashed"
+    if name := layout.first("feasible"):
+        for at, cell in enumerate(table.cells[name]):
+            if cell.casefold() not in _YES and not is_gap(cell):
+                raise cell_error(
+                    table.where, table.cells[name], cell, "is neither True nor False. Correct it."
+                )
+            if statuses[at] == "ok" and not _YES.get(cell.casefold(), True):
+                statuses[at] = "infeasible"
+    return statuses
+
+
+def _status(table: Table, name: str, cell: str) -> str:
+    if cell.casefold() in ("true", "false"):  # in a column such as `success` or `failed`
+        return "ok" if _YES[cell.casefold()] == (names.status(name) != "crashed") else "crashed"
+    # A reason may follow, as in "failed: out of range".
+    if status := names.status(cell) or names.status(cell.partition(":")[0].partition("(")[0]):
+        return status
+    cause = f"is no status. Write one of {', '.join(names.STATUS_WORDS)}, or give the column another role."
+    raise cell_error(table.where, table.cells[name], cell, cause)
+
+
+def _evaluations(table: Table, layout: Layout, score: str, maximised: bool) -> list[Evaluation]:
+    def column(role: str, read: Callable[[str], Any], absent: Any) -> list[Any]:
+        name = layout.first(role)
+        return [absent] * len(table) if name is None else np.asarray(read(name), object).tolist()
 
     def texts(name: str) -> list[str | None]:
         return [cell or None for cell in table.cells[name]]
@@ -169,13 +192,20 @@ def _evaluations(table: Table, columns: dict[str, str], score: str, maximised: b
         with expecting("a table of trials", table.where):
             return [None if math.isnan(number) else seed(number) for number in table.numbers(name)]
 
+    def ids(name: str) -> list[Any]:
+        cells = [cell.removesuffix(".0") if cell[:1].isdigit() else cell for cell in table.cells[name]]
+        whole = all(len(cell) < 19 and cell.isdecimal() and str(int(cell)) == cell for cell in cells if cell)
+        return [(int(cell) if whole else cell) if cell else None for cell in cells]
+
+    losses = table.numbers(score) * (-1 if maximised else 1)
     fields = (
-        column("status", lambda name: _status(table, name), "ok"),
-        [-number if maximised else number for number in table.numbers(score)],
-        column("seconds", table.numbers, math.nan),
+        _statuses(table, layout, score),
+        losses.tolist(),
+        column("seconds", table.seconds, math.nan),
         column("fold", texts, None),
         column("seed", seeds, None),
         column("budget", table.numbers, math.nan),
         column("message", texts, None),
+        column("trial", ids, None),
     )
     return [Evaluation(index, *row) for index, row in enumerate(zip(*fields, strict=True))]

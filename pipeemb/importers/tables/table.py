@@ -1,22 +1,36 @@
-"""A table of trials as text cells, with its numbers and parameters' values read out of them."""
+"""A table of trials as text cells, with its numbers, times and parameters' values read out of them."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pipeemb.data import read_table
-from pipeemb.data.cells import Numbers, cell_error, is_number
+from pipeemb.data.cells import Numbers, cell_error, is_gap, is_number, read_dates
+from pipeemb.data.table import read_table, table_stem
 from pipeemb.errors import PipeembError
-from pipeemb.importers.log import Config, check_count, plain
+from pipeemb.importers.log import Config, check_count
+from pipeemb.importers.tables import names
+from pipeemb.importers.values import literal, plain, read_dict, without_addresses
 from pipeemb.progress import note
 
 # `none` is a choice in many spaces, so fewer spellings mean "unused" here than in a dataset.
 _UNUSED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "?", "–", "—"})
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")
+_SPREAD = re.compile(r"\s*\(?(±|\+/-|\+-).*")
 _BOOLEANS = {"true": True, "false": False}
+_SIZES = re.compile(r"\d+(,\d+)+")
+_DATE = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?([ T_].*)?|\d{8}[-_T]\d{4,6}|\d\d?[-/.]\d\d?[-/.]\d{4}([ T,].*)?"
+)
+_DURATION = re.compile(
+    r"(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d*)?)|(?:\d[\d.]*\s*(?:ms|s|min|m|h)\s*)+"
+)
+_SAMPLE = 500
 
 
 class Table:
@@ -24,65 +38,243 @@ class Table:
         if cells.empty:
             raise PipeembError(f"{where}: it has no trials. Give a header, and a row for each trial.")
         check_count(len(cells), where)
-        self.cells, self.where, self.place = cells, where, place
-        self._numbers = Numbers(cells, where)
+        self.where, self.place = where, place
+        pandas_index = [name for name in cells if re.fullmatch(r"Unnamed: \d+(\.\d+)?", name)]
+        self.unnamed = [*cells.attrs.get("unnamed", ()), *pandas_index]
+        self.cells = cells.copy(deep=False)
+        self.cells.attrs = {}  # pandas would copy them for every column
+        self._exact: dict[str, dict[Any, Any]] = {}  # by column and row, values that text would blur
+        self._floats: dict[str, np.ndarray] = {}
+        # To a reader of numbers, the tuple (100,) is a debt with a decimal comma.
+        head = self.cells.head(200).map(lambda cell: "" if cell.startswith("(") else cell)
+        self._numbers = Numbers(head, where)
 
     @classmethod
     def from_file(cls, path: Path) -> "Table":
-        return cls(read_table(path), str(path), (*path.resolve().parent.parts, path.stem))
+        return cls(_read_cells(path), str(path), (*path.resolve().parent.parts, table_stem(path)))
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> "Table":
-        cells = frame.astype(object).where(frame.notna(), "").map(lambda cell: str(cell).strip())
-        cells = cells.astype(object).rename(columns=str).reset_index(drop=True)
-        if cells.columns.has_duplicates:
+    def from_frame(
+        cls, frame: pd.DataFrame, where: str = "the table", place: tuple[str, ...] = ("trials",)
+    ) -> "Table":
+        if isinstance(frame.columns, pd.MultiIndex):
+            frame = frame.set_axis([_joined(map(str, levels)) for levels in frame.columns], axis=1)
+        if frame.columns.has_duplicates:
             raise PipeembError("Two columns of the table have the same name. Rename one.")
-        cells.attrs["unnamed"] = [name for name in cells if name.startswith("Unnamed: ")]
-        return cls(cells, "the table", ("trials",))
+        labels = [level or f"Unnamed: {at}" for at, level in enumerate(frame.index.names)]
+        if not (frame.index.equals(pd.RangeIndex(len(frame))) and frame.index.name is None):
+            frame = frame.rename_axis(labels).reset_index(drop=any(label in frame for label in labels))
+        texts = {
+            str(name): [
+                "" if gap else str(cell).strip() for cell, gap in zip(cells, cells.isna(), strict=True)
+            ]
+            for name, cells in frame.items()
+        }
+        return cls(pd.DataFrame(texts, dtype=object), where, place)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells.columns)
+
+    def filled(self, name: str) -> list[str]:
+        """The first cells that hold anything: enough to tell what kind of column this is."""
+        cells = self.cells[name].to_numpy()
+        return [cell for cell in cells[cells != ""][:_SAMPLE] if cell.casefold() not in _UNUSED]
+
+    def distinct(self, *columns: str) -> int:
+        """How many different rows these columns have."""
+        return len(set(zip(*(self.cells[name].to_numpy() for name in columns), strict=True))) or 1
 
     def holds_numbers(self, name: str) -> bool:
         """Whether most filled cells are numbers, so that any other is a mistake to report."""
-        filled = [cell for cell in self.cells[name].head(1000) if cell.casefold() not in _UNUSED]
-        return sum(map(is_number, filled)) >= len(filled) / 2
+        cells = [cell for cell in self.filled(name)[:50] if not (is_gap(cell) or failure(cell))]
+        return sum(_is_number(_SPREAD.sub("", cell)) for cell in cells) >= len(cells) / 2
 
-    def numbers(self, name: str) -> list[float]:
-        return list(self._numbers.require(self.cells[name]))
+    def holds_dates(self, name: str) -> bool:
+        cells = self.filled(name)[:50]
+        return bool(cells) and all(map(_DATE.fullmatch, cells))
 
-    def sort_by(self, counters: Iterable[str]) -> None:
-        """Restore the trials' order from the first column that counts them, as people sort by score."""
-        for name in counters:
-            if (numbers := self._numbers.read(self.cells[name])) is not None and numbers.notna().all():
-                self.cells = self.cells.loc[numbers.sort_values(kind="stable").index]
-                return
+    def holds_durations(self, name: str) -> bool:
+        cells = self.filled(name)[:50]
+        return bool(cells) and all(map(_DURATION.fullmatch, cells))
 
-    def drop_rows_without(self, names: Iterable[str]) -> None:
+    def floats(self, name: str) -> np.ndarray:
+        """The column's numbers, and NaN for any other cell."""
+        if name not in self._floats:
+            self._floats[name] = np.full(len(self), np.nan)
+            with suppress(PipeembError):
+                self._floats[name] = self._read(self.cells[name], lenient=True)
+        return self._floats[name]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """The column's numbers. A cell may say that a trial failed, and any other text is a mistake."""
+        return self._read(self.cells[name], lenient=False)
+
+    def _read(self, column: pd.Series, lenient: bool) -> np.ndarray:
+        numbers = self._numbers.read(column)
+        if numbers is None or (lenient and "(" in "".join(self.filled(str(column.name)))):
+            bare = {cell: "" if failure(cell) else _SPREAD.sub("", cell) for cell in column.unique()}
+            bare = {cell: "" if lenient and not _is_number(text) else text for cell, text in bare.items()}
+            numbers = self._numbers.require(column.map(bare).astype(object))
+        return np.asarray(numbers, float)
+
+    def seconds(self, name: str) -> np.ndarray:
+        if self.holds_durations(name):
+            return np.array([_seconds(cell) for cell in self.cells[name]])
+        units = [names.SECONDS_IN[word] for word in names.words(name)[-1:] if word in names.SECONDS_IN]
+        return self.floats(name) * (units[0] if units else 1)
+
+    def add_duration(self, start: str, end: str) -> None:
+        """Add the column `duration`: the seconds between two columns of dates."""
+        began, ended = (
+            pd.to_datetime(self.cells[name], format="ISO8601", utc=True, errors="coerce")
+            for name in (start, end)
+        )
+        self.cells["duration"] = [str(seconds) for seconds in (ended - began).dt.total_seconds()]
+
+    def moments(self, name: str) -> np.ndarray | None:
+        """Numbers that sort as the column's dates or counts do, or None if a row has none."""
+        column, moments = self.cells[name], None
+        if not self.holds_dates(name):
+            moments = self.floats(name)
+        elif column.str.match(r"\d{4}[-/.]?\d\d[-/.]?\d\d(\D\d\d|$)").all():  # these sort as text
+            moments = column.rank(method="dense").to_numpy()
+        else:
+            with suppress(PipeembError):
+                moments = np.asarray(read_dates(column, self.where), float)
+        return moments if moments is not None and np.isfinite(moments).all() else None
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Keep these rows alone, given by their positions or by a mask."""
+        self.cells = self.cells.iloc[rows]
+        self._floats = {name: numbers[rows] for name, numbers in self._floats.items()}
+
+    def drop_rows_without(self, columns: Iterable[str]) -> None:
         """A row of units or of totals sets no parameter, and is no trial."""
-        blank = self.cells[list(names)].map(lambda cell: cell.casefold() in _UNUSED).all(axis=1)
+        blank = np.ones(len(self), bool)
+        for name in columns:
+            blank[blank] = [cell.casefold() in _UNUSED for cell in self.cells[name].to_numpy()[blank]]
         if blank.any():
-            note(f"{self.where}:{blank.idxmax()}: rows that set no parameter are left out ({blank.sum()}).")
-            self.cells = self.cells[~blank]
+            line = self.cells.index[blank][0]
+            note(f"{self.where}:{line}: rows that set no parameter are left out ({blank.sum()}).")
+            self.keep(~blank)
 
-    def configs(self, columns: Mapping[str, str]) -> list[Config]:
+    def dicts(self, name: str) -> list[Config] | None:
+        """Each row's dict, if the column holds dicts of named values."""
+        if not (first := self.filled(name)[:1]) or read_dict(first[0]) is None:
+            return None
+        read = [{} if cell.casefold() in _UNUSED else read_dict(cell) for cell in self.cells[name]]
+        if None in read:
+            if name.casefold() != "params":
+                return None
+            cell = self.cells[name].iloc[read.index(None)]
+            raise cell_error(
+                self.where, self.cells[name], cell, "is no dict, as the others are. Complete it."
+            )
+        return [row or {} for row in read]
+
+    def spread(self, name: str, rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+        """Put a column for each of the rows' keys in the place of the column `name`, and name them by key."""
+        columns = {key: f"{name}.{key}" for row in rows for key in row}
+        texts = {}
+        for key, column in columns.items():
+            exact = {line: row[key] for line, row in zip(self.cells.index, rows, strict=True) if key in row}
+            self._exact[column] = exact
+            texts[column] = [str(row[key]) if key in row else "" for row in rows]
+        at = self.columns.index(name) if name in self.cells else self.cells.shape[1]
+        before, after = (
+            part.drop(columns=[name, *texts], errors="ignore")
+            for part in (self.cells.iloc[:, :at], self.cells.iloc[:, at:])
+        )
+        self.cells = pd.concat([before, pd.DataFrame(texts, self.cells.index, dtype=object), after], axis=1)
+        return columns
+
+    def configs(self, columns: Mapping[str, str], one_process: bool = False) -> list[Config]:
         """Each row's parameters, given the column of each. An empty cell is a parameter not in use."""
-        configs: list[Config] = [{} for _ in range(len(self.cells))]
+        configs: dict[Any, Config] = {line: {} for line in self.cells.index}
         for parameter, name in columns.items():
-            values = self._values(self.cells[name])
-            for config, cell in zip(configs, self.cells[name].tolist(), strict=True):
-                if cell in values:
-                    config[parameter] = values[cell]
-        return configs
+            if (exact := self._exact.get(name)) is None:
+                values = self._values(self.cells[name])
+                cells = zip(configs, self.cells[name].tolist(), strict=True)
+                exact = {line: values[cell] for line, cell in cells if cell in values}
+            lines = [line for line in configs if line in exact]
+            read = without_addresses(map(exact.get, lines), one_process)
+            for line, value in zip(lines, read, strict=True):
+                configs[line][parameter] = value
+        return list(configs.values())
 
     def _values(self, column: pd.Series) -> dict[str, Any]:
         cells = column.drop_duplicates()
         cells = cells[[cell.casefold() not in _UNUSED for cell in cells]]
         for cell in filter(_SPREADSHEET_ERROR.fullmatch, cells):
             raise cell_error(self.where, column, cell, "is a spreadsheet's error. Correct the cell.")
-        values = {
-            cell: None if cell == "None" else _BOOLEANS.get(cell.casefold(), plain(cell)) for cell in cells
-        }
-        numeric = cells.loc[[is_number(cell) for cell in cells]]
+        values = {}
+        if "." in self._numbers.table_marks:  # then 64,32 is two layers, though 10,000 is one number
+            sizes = list(filter(_SIZES.fullmatch, cells))
+            if not all(cell.endswith("00") for cell in sizes):
+                values = {cell: literal(f"({cell})") for cell in sizes}
+        numeric = cells.loc[[cell not in values and _is_number(cell) for cell in cells]]
         numbers = self._numbers.require(numeric).tolist()
         whole = all(number.is_integer() and abs(number) < 2**53 for number in numbers)
+        values |= {cell: int(n) if whole else plain(n) for cell, n in zip(numeric, numbers, strict=True)}
         return values | {
-            cell: int(n) if whole else plain(n) for cell, n in zip(numeric, numbers, strict=True)
+            cell: _BOOLEANS.get(cell.casefold(), literal(cell)) for cell in cells if cell not in values
         }
+
+
+def failure(cell: str) -> str | None:
+    """The status that a cell says in place of a score, as `#DIV/0!` or `OOM` do."""
+    if _SPREADSHEET_ERROR.fullmatch(cell):
+        return "crashed"
+    status = names.status(cell) if cell[:1].isalpha() else None
+    return None if status == "ok" else status
+
+
+def _is_number(cell: str) -> bool:
+    return not cell.startswith("(") and (cell.replace(".", "", 1).isdecimal() or is_number(cell))
+
+
+def _seconds(cell: str) -> float:
+    if not (found := _DURATION.fullmatch(cell)):
+        return math.nan
+    if found[2]:
+        return sum(
+            float(part or 0) * unit for part, unit in zip(found.groups(), (86400, 3600, 60, 1), strict=True)
+        )
+    parts = re.findall(r"(\d+(?:\.\d*)?)\s*([a-z]+)", cell)
+    return sum(float(amount) * names.SECONDS_IN[unit] for amount, unit in parts)
+
+
+def _joined(levels: Iterable[str]) -> str:
+    return "_".join(level for level in levels if level and not level.startswith("Unnamed: "))
+
+
+def _read_cells(path: Path) -> pd.DataFrame:
+    """The file's cells. Optuna's `multi_index` frames have a second row of names, below `params`."""
+    try:
+        cells = read_table(path)
+        if (
+            "params" not in cells
+            or cells.empty
+            or (cells.iloc[0] == "").sum() < 2
+            or cells["params"].iloc[0][:1] == "{"
+        ):
+            return cells
+        refusal = None
+    except PipeembError as error:
+        refusal = error
+    rows = read_table(path, header=False)
+    upper, lower = (rows.iloc[at].tolist() if at < len(rows) else [] for at in (0, 1))
+    if "params" in upper and lower and not any(map(is_number, lower)) and lower[upper.index("params")]:
+        for at in range(1, len(upper)):  # a spreadsheet merges equal names
+            upper[at] = upper[at] or (upper[at - 1] if lower[at] else "")
+        joined = [_joined(pair) or f"Unnamed: {at}" for at, pair in enumerate(zip(upper, lower, strict=True))]
+        if len(set(joined)) == len(joined):
+            rows.attrs = {}
+            return rows.iloc[2:].set_axis(joined, axis=1)
+    if refusal:
+        raise refusal
+    return cells

@@ -1,0 +1,34 @@
+"""Options that say what the columns of a table of trials hold."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+
+def _roles(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    pairs = [each.rpartition("=") for each in given]
+    if not all(column for column, _, _ in pairs):
+        raise click.BadParameter("write COLUMN=ROLE, as in rank=parameter.")
+    return {column.strip(): role.strip() for column, _, role in pairs} or None
+
+
+def _names(context: click.Context, option: click.Parameter, given: str | None) -> tuple[str, ...]:
+    return tuple(name.strip() for name in (given or "").split(",") if name.strip())
+
+
+def role_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`roles` and `parameters`, as `read_trials` takes them."""
+    roles = click.option(
+        "--role",
+        "roles",
+        multiple=True,
+        metavar="COLUMN=ROLE",
+        callback=_roles,
+        help="What a table's column holds: score, parameter, result, trial, date, run, status, feasible, "
+        "seconds, budget, fold, seed, message or ignored. Repeatable; * matches anything.",
+    )
+    parameters = click.option(
+        "--parameters", metavar="A,B,...", callback=_names, help="All the columns of a table's parameters."
+    )
+    return roles(parameters(command))

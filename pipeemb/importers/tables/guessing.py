@@ -1,0 +1,332 @@
+"""The roles of the columns that no tool and no user has fixed, from their names, values and order.
+
+People write a trial's settings first and its results after them, or the other way round. Settings come
+from short lists or are drawn at random; results are nearly all different, and are seldom round.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.errors import PipeembError
+from pipeemb.importers.tables import names
+from pipeemb.importers.tables.layout import Layout
+from pipeemb.importers.tables.table import Table
+
+_ENOUGH_ROWS = 8  # in fewer, even a setting may differ in every row
+_LABEL = re.compile(r"[0-9a-f-]{8,}|.*[/\\].*[/\\.].*|\D{2,}[_ -]\d+")
+
+
+def guess_roles(table: Table, layout: Layout) -> None:
+    """Give a role to every column. The score is chosen later, from those whose role is `result`."""
+    layout.give("ignored", (name for name in layout.free(table) if not _worth_reading(table, layout, name)))
+    layout.give("result", (name for name in layout.free(table) if _is_plain_result(table, layout, name)))
+    doubtful = []
+    for name in layout.free(table):
+        if role := _fact(table, layout, name):
+            layout.roles[name] = role
+            doubtful += [name] * (role in ("trial", "seconds", "ignored") and name not in table.unnamed)
+    if layout.all_parameters_known:
+        layout.give("result", (name for name in layout.free(table) if table.holds_numbers(name)))
+        layout.give("ignored", layout.free(table))
+        return
+    _generic_names(table, layout)
+    _labels(table, layout)
+    _by_order(table, layout)
+    _epochs(table, layout)
+    if not layout.having("parameter"):  # as in a table of the loss for each `rank`, or each `name`
+        lone = [name for name in doubtful if names.suggested_role(name) in ("rank", "step")]
+        layout.roles |= dict.fromkeys(lone[:1], "parameter")
+
+
+def ambiguous(table: Table, column: str, first: str, second: str) -> PipeembError:
+    return PipeembError(
+        f"{table.where}: the column {column!r} may be a {first} or a {second}. "
+        f"Give its role: --role '{column}={first}', or roles={{{column!r}: {first!r}}} in Python."
+    )
+
+
+def _worth_reading(table: Table, layout: Layout, name: str) -> bool:
+    return bool(table.filled(name)) or names.is_result(layout.label(name))
+
+
+def _looks_set(table: Table, name: str) -> bool:
+    """Whether the values are those that people choose: words, or round numbers that recur."""
+    if not table.holds_numbers(name):
+        return True
+    numbers = table.floats(name)
+    numbers = numbers[np.isfinite(numbers)]
+    values = np.unique(numbers)
+    if len(values) > max(len(numbers) / 2, _ENOUGH_ROWS):
+        return False
+    whole = bool((values % 1 == 0).all())
+    digits = max(
+        (len(f"{value:.6e}".partition("e")[0].strip("-0").strip(".")) for value in values), default=0
+    )
+    if len(values) <= len(numbers) / 2:
+        return whole or digits <= 3
+    return (digits <= 1 and values.max() >= 10 * values.min()) or (
+        whole and bool((np.log2(abs(values) + 1e-99) % 1 == 0).all())
+    )
+
+
+def _looks_measured(table: Table, name: str) -> bool:
+    return (
+        table.holds_numbers(name) and not _looks_set(table, name) and bool(np.nansum(table.floats(name) % 1))
+    )
+
+
+def _is_plain_result(table: Table, layout: Layout, name: str) -> bool:
+    metric = names.metric(layout.label(name))
+    if metric is None or metric.generic or not table.holds_numbers(name):
+        return False
+    return metric.sure or _looks_measured(table, name)
+
+
+def _results(table: Table, layout: Layout) -> list[str]:
+    return [name for name in table.columns if layout.roles.get(name) in ("score", "result")]
+
+
+def _counts_rows(table: Table, name: str) -> bool:
+    """Whether the numbers are those of a counter, perhaps shuffled or with gaps."""
+    numbers = table.floats(name)
+    numbers = np.unique(numbers[np.isfinite(numbers)])
+    if len(numbers) < max(0.8 * len(table), 1) or (numbers % 1).any():
+        return False
+    return len(numbers) == 1 or np.diff(numbers).min() == 1
+
+
+def _fact(table: Table, layout: Layout, name: str) -> str | None:
+    """The role of a column that records something about a trial, and neither a setting nor a result."""
+    label, cells = layout.label(name), table.filled(name)
+    role, numeric = names.suggested_role(label), table.holds_numbers(name)
+    statuses = [names.status(cell) for cell in set(cells)] if not numeric or role == "status" else []
+    if name in table.unnamed:
+        return "trial" if table.distinct(name) > len(table) / 2 else "ignored"
+    if table.holds_dates(name) or (numeric and cells and _are_timestamps(table, name)):
+        return "date"
+    if names.is_time(label) or (table.holds_durations(name) and not names.is_setting(label)):
+        return "seconds" if not _is_chosen_time(table, layout, name) else None
+    if role == "status" and (any(statuses) or "status" in names.words(label)):
+        return "status"
+    if role is None and "ok" in statuses and all(statuses):
+        return "status"
+    if names.status(label) in ("ok", "crashed") and {cell.casefold() for cell in cells} <= {"true", "false"}:
+        return "status"
+    if role == "run":
+        return _run_or_trial(table, name)
+    if role == "trial":
+        return "trial" if numeric or table.distinct(name) > len(table) / 2 else None
+    if role == "step":
+        return "trial" if _counts_rows(table, name) else None
+    if role == "rank":
+        return (
+            "ignored"
+            if any(rank_direction(table, name, other) is not None for other in _results(table, layout))
+            else None
+        )
+    if role == "fold" and label.casefold() == "split" and not all(map(str.isdigit, cells)):
+        return None  # a rule for splitting, or a share
+    if role in ("seed", "budget") and not numeric:
+        return "ignored"
+    return None if role in ("status", "epoch") else role
+
+
+def _are_timestamps(table: Table, name: str) -> bool:
+    first = table.filled(name)[0].partition(".")[0]
+    if len(first) not in (10, 13):
+        return False
+    seconds = table.floats(name) / 10 ** (len(first) - 10)
+    return bool(1.2e9 < seconds.min() < seconds.max() < min(seconds.min() + 3e7, 2.5e9))
+
+
+def _is_chosen_time(table: Table, layout: Layout, name: str) -> bool:
+    """A time that was set, as in a recipe, takes a few values and stands before the results."""
+    results = _results(table, layout)
+    early = bool(results) and table.columns.index(name) < table.columns.index(results[0])
+    few = 1 < table.distinct(name) <= len(table) / 4
+    return early and few and len(names.words(name)) == 1 and _looks_set(table, name)
+
+
+def _run_or_trial(table: Table, name: str) -> str:
+    groups = table.distinct(name)
+    if groups > max(len(table) / 2, 1):
+        return "trial"
+    if names.words(name)[0] != "run" or not table.holds_numbers(name):
+        return "run"
+    # A counter that starts again for each model makes many runs of a few rows each.
+    counting = (np.diff(table.floats(name)) == 1).mean() > 0.5 if len(table) > 1 else False
+    return "trial" if counting and groups > len(table) / groups else "run"
+
+
+def rank_direction(table: Table, rank: str, score: str, rows: np.ndarray | None = None) -> bool | None:
+    """True if the column ranks the score's highest first, False if its lowest, and else None."""
+    ranks, scores = table.floats(rank), table.floats(score)
+    known = np.isfinite(ranks) & np.isfinite(scores) & (True if rows is None else rows)
+    if not known.any() or (rows is None and not _are_places(ranks[known])):
+        return None
+    ranks, scores = ranks[known], scores[known]
+    for maximised in (True, False):
+        losses = -scores if maximised else scores
+        by_rank = losses[np.lexsort((losses, ranks))]
+        spread = pd.Series(scores).groupby(ranks).nunique().max()
+        if (np.diff(by_rank) >= 0).all() and by_rank[0] < by_rank[-1] and (spread == 1 or rows is not None):
+            return maximised
+    return None
+
+
+def _are_places(ranks: np.ndarray) -> bool:
+    """Whether these are the places of a competition, unlike the ranks 4, 8 and 16 of a matrix."""
+    return bool(ranks.min() <= 1.5 and ranks.max() <= len(ranks) * 1.25)
+
+
+def _generic_names(table: Table, layout: Layout) -> None:
+    """`cost`, `value` or `y` is a result, unless a clearer one follows and it stands among the settings."""
+    free = layout.free(table)
+    generic = [
+        name
+        for name in free
+        if (metric := names.metric(layout.label(name))) and metric.generic and table.holds_numbers(name)
+    ]
+    if len(generic) > 1 and {"x", "y"} <= {name.casefold() for name in free}:
+        generic = [name for name in generic if name.casefold() != "y"]
+    clear = _results(table, layout) or generic[-1:]
+    for name in generic:
+        if name not in clear and not _stands_among_settings(table, layout, name, clear[0]):
+            layout.roles[name] = "result"
+    layout.give("result", clear)
+
+
+def _stands_among_settings(table: Table, layout: Layout, name: str, result: str) -> bool:
+    at, end = table.columns.index(name), table.columns.index(result)
+    others = [other for other in layout.free(table) if other != name]
+    siblings = {other.casefold() for other in others}
+    if name.casefold() == "y":
+        return "x" in siblings or _looks_set(table, name)
+    if name.casefold() == "cost" and siblings & {
+        "gamma",
+        "kernel",
+        "sigma",
+        "rbf_sigma",
+        "epsilon",
+        "degree",
+    }:
+        return True
+    before = [other for other in others if table.columns.index(other) < min(at, end)]
+    if at > end:
+        return not before and _looks_set(table, name)
+    between = [other for other in others if at < table.columns.index(other) < end and not names.metric(other)]
+    if _looks_set(table, name) or (between and name.casefold() == "cost"):
+        return True
+    if name.casefold() == "cost":
+        if before:
+            raise ambiguous(table, name, "parameter", "result")
+        return True
+    return False
+
+
+def _labels(table: Table, layout: Layout) -> None:
+    """Text that differs in every row names the trials, if the other columns describe them."""
+    for name in layout.free(table):
+        cells = table.filled(name)
+        others = [other for other in layout.free(table) if other != name] + layout.having("parameter")
+        if not others or len(cells) < 2 or len(set(cells)) < 0.9 * len(cells):
+            continue
+        if table.holds_numbers(name):
+            counts = np.array_equal(table.floats(name) - table.floats(name)[0], np.arange(len(table)))
+            is_label = counts and name == table.columns[0] and table.floats(name)[0] in (0, 1)
+            is_label = is_label and len(table) >= _ENOUGH_ROWS and not names.is_setting(name)
+            is_label = is_label or (names.is_label(name) and _counts_rows(table, name))
+        elif any(
+            cell.startswith(("(", "[", "{", "<")) or (cell[0].isdigit() and not _LABEL.fullmatch(cell))
+            for cell in cells
+        ):
+            continue
+        else:
+            is_label = len(cells) >= _ENOUGH_ROWS or names.is_label(name) or all(map(_LABEL.fullmatch, cells))
+        named_so = names.is_label(name) and not names.is_setting(name)
+        if is_label and (named_so or table.distinct(*others) >= 0.8 * len(table)):
+            layout.roles[name] = "trial" if len(cells) >= min(len(table), 500) * 0.9 else "ignored"
+
+
+def _by_order(table: Table, layout: Layout) -> None:
+    free, results, position = layout.free(table), _results(table, layout), table.columns.index
+    if not results:
+        layout.give("parameter", free)
+        return
+    first, last = position(results[0]), position(results[-1])
+    leading = [name for name in free if position(name) < first]
+    trailing = [name for name in free if position(name) > first]
+    known = [name for name in layout.having("parameter") if position(name) < first]
+    shown = [name.casefold() for name in table.columns if name not in table.unnamed]
+    if len(shown) > 4 and shown == sorted(shown):  # the keys of a dict, whose order says nothing
+        leading, trailing = free, []
+    elif not known and not any(table.distinct(name) > 1 and not names.is_outcome(name) for name in leading):
+        among = [name for name in trailing if position(name) < last and not names.is_setting(name)]
+        layout.give("result", (name for name in among if _looks_measured(table, name)))
+        leading, trailing = layout.free(table), []
+    layout.give("result", (name for name in leading if _says_outcome(table, name)))
+    settings = known + [name for name in leading if name not in layout.roles]
+    # A grid that tells every row apart leaves nothing to set for an odd column between it and the results.
+    while len(settings) > 2:
+        *grid, odd = settings
+        if names.is_setting(odd) or not _looks_measured(table, odd) or not _is_grid(table, grid):
+            break
+        layout.roles[settings.pop()] = "result"
+    layout.give("parameter", settings)
+    for name in trailing:
+        layout.roles[name] = _after_the_results(table, name, settings)
+        settings += [name] * (layout.roles[name] == "parameter")
+
+
+def _says_outcome(table: Table, name: str) -> bool:
+    """As `best_epoch` or `n_params` do, wherever they stand."""
+    said = set(names.words(name))
+    named = said & {"best", "stopped", "actual"} and said & {"epoch", "epochs", "iteration", "iter", "step"}
+    counted = said & {"params", "parameters", "flops"} and len(said) <= 2
+    return bool(named or counted) and table.holds_numbers(name)
+
+
+def _is_grid(table: Table, columns: list[str]) -> bool:
+    """Whether each combination of the columns' values comes exactly once."""
+    sizes = [size for name in columns if (size := table.distinct(name)) > 1]
+    return len(sizes) > 1 and np.prod(sizes, dtype=float) == len(table) == table.distinct(*columns)
+
+
+def _after_the_results(table: Table, name: str, settings: list[str]) -> str:
+    """A column behind the first result is most likely another, but people also add settings at the end."""
+    numeric = table.holds_numbers(name)
+    other = "result" if numeric else "ignored"
+    if names.is_outcome(name) or names.metric(name) or _is_grid(table, settings):
+        return other
+    if names.is_setting(name):
+        ran = {"epochs", "iterations", "estimators"} & set(names.words(name))  # until it stopped early
+        sized = "size" in names.words(name) and "model" in names.words(name)
+        return other if sized or (ran and not _looks_set(table, name)) else "parameter"
+    values = table.distinct(name)
+    if (
+        not (1 < values <= len(table) / 2 and _looks_set(table, name))
+        or max(map(len, table.filled(name))) > 20
+    ):
+        return other
+    if table.distinct(name, *settings) >= 1.5 * table.distinct(*settings):
+        return "parameter"  # without it, the rows would repeat each other
+    if (
+        len(table) >= _ENOUGH_ROWS
+        and values <= len(table) / 3
+        and len(table.filled(name)) >= min(len(table), 500)
+    ):
+        raise ambiguous(table, name, "parameter", "result")
+    return other
+
+
+def _epochs(table: Table, layout: Layout) -> None:
+    """A row for each epoch of each trial is a learning curve: the epoch is a budget, and any may be best."""
+    parameters = layout.having("parameter")
+    for name in parameters:
+        others = [other for other in parameters if other != name]
+        if names.suggested_role(name) != "epoch" or not others or table.distinct(*others) > len(table) / 2:
+            continue
+        if (np.diff(table.floats(name)) == 1).mean() >= 0.5:
+            layout.roles[name], layout.any_budget = "budget", True

@@ -1,0 +1,123 @@
+"""Which of a table's results is its score, and which way is better."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pipeemb.errors import PipeembError
+from pipeemb.importers.log import Objective, choose_objective
+from pipeemb.importers.roles import matching
+from pipeemb.importers.tables import names
+from pipeemb.importers.tables.guessing import rank_direction
+from pipeemb.importers.tables.layout import Layout
+from pipeemb.importers.tables.table import Table
+
+_UNNAMED = names.Metric(None, names.UNSTATED, sure=False, generic=True, detail=False, aside=False)
+
+
+def named_score(table: Table, layout: Layout, objective: str) -> str:
+    """The column that the user means: `AUC` finds `auc`, `metrics.auc`, or else `val_auc`."""
+    wanted = names.words(objective)
+    labels = {name: layout.label(name) for name in table.columns}
+    columns = sorted(labels, key=lambda name: layout.roles.get(name) == "parameter")
+    for alike in (
+        [name for name in columns if objective == name],
+        [name for name in columns if objective == labels[name]],
+        [name for name in columns if wanted in (names.words(name), names.words(labels[name]))],
+    ):
+        if alike:
+            return alike[0]
+    holding = [name for name in columns if {*wanted} <= {*names.words(name)} and names.metric(labels[name])]
+    if wanted and (holding := list(filter(table.holds_numbers, holding))):
+        return _likeliest(table, layout, holding)
+    return matching(objective, labels, table.where)[0]
+
+
+def choose_score(table: Table, layout: Layout, objective: Objective) -> str:
+    results = [name for name in table.columns if layout.roles.get(name) in ("score", "result")]
+    results = list(filter(table.holds_numbers, results))
+    named = [name for name in results if names.metric(layout.label(name))]
+    if objective is not None:
+        return (named or results)[choose_objective(named or results, objective, table.where)]
+    if len(results) == 1:
+        return results[0]
+    if not named:
+        candidates = results or list(filter(table.holds_numbers, table.columns))
+        raise PipeembError(
+            f"{table.where}: no column is named like a score (loss, error, accuracy, score, ...). "
+            f"Name one of {', '.join(candidates[:20])} with --objective (objective= in Python)."
+        )
+    return _likeliest(table, layout, named)
+
+
+def _metric(layout: Layout, name: str) -> names.Metric:
+    return names.metric(layout.label(name)) or _UNNAMED
+
+
+def _likeliest(table: Table, layout: Layout, results: list[str]) -> str:
+    """Validation before test before training. Equally likely columns must agree on the best row."""
+    metrics = {name: _metric(layout, name) for name in results}
+    filled = {name: np.isfinite(table.floats(name)).sum() for name in results}
+
+    def doubt(name: str) -> tuple[int, ...]:
+        metric = metrics[name]
+        return (
+            metric.detail or not filled[name],
+            metric.split == names.TRAINING,
+            metric.maximised is None,
+            metric.generic,
+            filled[name] < max(filled.values()) / 2,
+            metric.split,
+            not metric.sure,
+            metric.aside,
+        )
+
+    score, *others = sorted(results, key=doubt)
+    for rank in (name for name in layout.having("ignored") if names.suggested_role(name) == "rank"):
+        ranked = [name for name in (score, *others) if rank_direction(table, rank, name) is not None]
+        if ranked and metrics[ranked[0]].split <= metrics[score].split:
+            return ranked[0]
+    first = metrics[score]
+    rivals = [name for name in others if doubt(name) == doubt(score)]
+    if first.maximised is not None and not layout.results_in_any_order:
+        # Of accuracy and F1, people put first the one that they care about. A loss comes first by habit.
+        rivals = [name for name in rivals if metrics[name].maximised != first.maximised]
+    if first.split == names.UNSTATED and not any(each.split == names.TRAINING for each in metrics.values()):
+        # Beside `test_loss`, a bare `loss` may be of the training rows as well as of validation rows.
+        rivals += [
+            name
+            for name in others
+            if replace(metrics[name], split=first.split, maximised=first.maximised) == first
+            and metrics[name].split == names.TEST
+        ]
+    best = _best_rows(table, score, first.maximised)
+    rivals = [
+        name
+        for name in rivals
+        if first.maximised is None or not _best_rows(table, name, metrics[name].maximised)[best.argmax()]
+    ]
+    if rivals:
+        labels = [layout.label(name) for name in (score, *rivals)]
+        raise PipeembError(
+            f"{table.where}: the score may be any of {', '.join(labels[:12])}, and they differ on the best "
+            f"trial. Name one: --objective '{labels[0]}', or objective={labels[0]!r} in Python."
+        )
+    return score
+
+
+def _best_rows(table: Table, name: str, maximised: bool | None) -> np.ndarray:
+    losses = np.nan_to_num(table.floats(name) * (-1 if maximised else 1), nan=np.inf, neginf=np.inf)
+    return np.asarray(losses == losses.min())
+
+
+def direction(table: Table, layout: Layout, score: str) -> bool:
+    """Whether a higher score is better: as a column of ranks shows, or else as the score's name says."""
+    for rank in (name for name in layout.having("ignored") if names.suggested_role(name) == "rank"):
+        if (ranked := rank_direction(table, rank, score)) is not None:
+            return ranked
+    if (maximised := _metric(layout, score).maximised) is None:
+        raise PipeembError(
+            f"{table.where}: is a higher {layout.label(score)} better or worse? "
+            "Give --maximise or --minimise (maximise=True or False in Python)."
+        )
+    return maximised
