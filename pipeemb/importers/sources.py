@@ -86,9 +86,12 @@ class Reader:
         wanted = refitted if self.objective is None else self.objective
         layout, other = cv_results.layout_of(table, wanted, scoring)
         logs = read_table(table, other, self.maximise, self.roles, self.parameters, layout)
-        for log in logs if callable(refit) and (wanted is None or len(layout.objectives) == 1) else ():
+        own_rule = callable(refit) and (wanted is None or len(layout.objectives) == 1)
+        for log in logs:
+            log.remark = None  # the user saw no columns
             trials = [row.trial for row in log.evaluations]
-            log.chosen = trials.index(search.best_index_) if search.best_index_ in trials else None
+            if own_rule and getattr(search, "best_index_", None) in trials:
+                log.chosen = trials.index(search.best_index_)
         return [*logs]
 
     def _folder(self, folder: Path) -> list[Log | Own]:

@@ -22,7 +22,7 @@ _PARAMETER = "param_"
 
 def is_cv_results(columns: Iterable[object]) -> bool:
     folded = [str(name).lower() for name in columns]
-    has_parameters = any(name == "params" or name.startswith(_PARAMETER) for name in folded)
+    has_parameters = any(name == "params" or name.startswith((_PARAMETER, "params.")) for name in folded)
     return has_parameters and any(name.startswith(SCORE) for name in folded)
 
 
@@ -52,26 +52,19 @@ def layout_of(table: Table, objective: Objective, scoring: str = "score") -> tup
     layout.maximised[score] = _is_maximised(table, columns, metric, auto)
     layout.give("ignored", (name for key, name in columns.items() if re.match(r"rank_|std_|split\d", key)))
     layout.give("status", [columns["status"]] if "status" in columns else [])
-    for key in ("n_resources", "budgets"):  # auto-sklearn writes 0 for no budget
-        layout.give(
-            "budget" if key in columns and table.floats(columns[key]).any() else "ignored",
-            [columns[key]] if key in columns else [],
-        )
+    for name in filter(None, map(columns.get, ("n_resources", "budgets"))):
+        layout.roles[name] = "budget" if table.floats(name).any() else "ignored"  # 0 stands for no budget
     splits = sum(bool(re.fullmatch(rf"split\d+_test_{re.escape(metric.lower())}", key)) for key in columns)
     times = [columns[key] for key in ("mean_fit_time", "mean_score_time") if key in columns]
     if times and splits:
-        table.cells["seconds"] = [str(total) for total in sum(map(table.floats, times), np.zeros(1)) * splits]
-        layout.roles["seconds"] = "seconds"
+        layout.roles[table.add("seconds", np.sum(list(map(table.floats, times)), axis=0) * splits)] = (
+            "seconds"
+        )
     layout.give("seconds" if auto else "ignored", times)
     layout.give("result", (name for key, name in columns.items() if key.startswith("mean_") or key == "iter"))
     _parameters(table, layout, columns)
     if not table.unnamed:
-        table.cells["index"] = (
-            [str(index) for index in range(len(table))]
-            if "index" not in table.cells
-            else table.cells["index"]
-        )
-    layout.give("trial", ["index"] if "index" in table.cells else [])
+        layout.roles["index" if "index" in table.columns else table.add("index", range(len(table)))] = "trial"
     folds = f" over {splits} folds" * (splits > 1)
     layout.metric = f"mean test {scoring if metric.lower() == 'score' else metric}{folds}"
     return layout, objective if other else None

@@ -95,8 +95,7 @@ def _optuna(table: Table) -> Layout | None:
         layout.roles[values[0]] = "score"
     if limits := [name for name in table.columns if name.startswith("system_attrs_constraints")]:
         rows = zip(*(table.cells[name] for name in limits), strict=True)
-        table.cells["constraints"] = [str(all(map(_is_met, row))) for row in rows]
-        layout.roles["constraints"] = "feasible"
+        layout.roles[table.add("constraints", (all(map(_is_met, row)) for row in rows))] = "feasible"
     layout.give("ignored", (name for name in table.columns if re.match("datetime|system_attrs", name)))
     layout.give("result", (name for name in table.columns if name.startswith("user_attrs")))
     return layout
@@ -134,8 +133,7 @@ def _mlflow(table: Table) -> Layout | None:
     if not layout.all_parameters_known:
         _sorted_blocks(table, layout)
     if layout.first("seconds") is None and {"start_time", "end_time"} <= set(table.columns):
-        table.add_duration("start_time", "end_time")
-        layout.roles["duration"] = "seconds"
+        layout.roles[table.add("seconds", table.seconds_between("start_time", "end_time"))] = "seconds"
     return layout
 
 

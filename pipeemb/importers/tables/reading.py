@@ -40,7 +40,8 @@ def read_table(
     if layout is None and cv_results.is_cv_results(table.columns):
         layout, objective = cv_results.layout_of(table, objective)
     layout = layout or layout_of(table)
-    score = _assign(table, layout, objective, roles or {}, parameters)
+    with np.errstate(all="ignore"):  # a cell may be infinite
+        score = _assign(table, layout, objective, roles or {}, parameters)
     maximise = layout.maximised.get(score, maximise)
     if maximise is None:
         maximise = scores.direction(table, layout, score)
@@ -61,6 +62,8 @@ def read_table(
     for run, row in zip(table.cells[grouping] if grouping else [""] * len(rows), rows, strict=True):
         runs.setdefault(run, []).append(row)
     repeats = " (mean over repeats)" * (len({(row.fold, row.seed) for row in rows}) > 1)
+    shown = {name: layout.roles[name] for name in table.columns if name not in table.added}
+    remark = _described(table.where, layout, shown, maximise)
     return [
         Log(
             table.place if len(runs) == 1 else (*table.place, run or "unnamed"),
@@ -72,8 +75,8 @@ def read_table(
             any_budget=layout.any_budget,
             domains=dict(layout.domains),
             objectives=layout.objectives or tuple(map(layout.label, [score, *layout.having("result")])),
-            roles={name: layout.roles[name] for name in table.columns},
-            remark=_described(table, layout, score, maximise),
+            roles=shown,
+            remark=remark,
         )
         for run, own in runs.items()
     ]
@@ -141,13 +144,15 @@ def _restore_order(table: Table, layout: Layout) -> None:
             return
 
 
-def _described(table: Table, layout: Layout, score: str, maximised: bool) -> str:
+def _described(where: str, layout: Layout, roles: Mapping[str, str], maximised: bool) -> str:
     kind = "" if layout.tool == "table" else f" ({layout.tool})"
-    lines = [f"{table.where}{kind}: {'maximising' if maximised else 'minimising'} {layout.label(score)}."]
+    score = layout.label(layout.having("score")[0])
+    lines = [f"{where}{kind}: {'maximising' if maximised else 'minimising'} {score}."]
     for role in ROLES[1:]:
-        if columns := [layout.label(name) for name in table.columns if layout.roles[name] == role]:
-            more = f" and {len(columns) - 30} more" * (len(columns) > 30)
-            lines.append(f"  {role + ':':10} {', '.join(columns[:30])}{more}")
+        if columns := [layout.label(name) for name in roles if roles[name] == role]:
+            most = 50 if role == "parameter" else 12
+            more = f" and {len(columns) - most} more" * (len(columns) > most)
+            lines.append(f"  {role + ':':10} {', '.join(columns[:most])}{more}")
     return "\n".join(lines)
 
 

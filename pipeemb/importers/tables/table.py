@@ -43,6 +43,7 @@ class Table:
         self.unnamed = [*cells.attrs.get("unnamed", ()), *pandas_index]
         self.cells = cells.copy(deep=False)
         self.cells.attrs = {}  # pandas would copy them for every column
+        self.added: set[str] = set()
         self._exact: dict[str, dict[Any, Any]] = {}  # by column and row, values that text would blur
         self._floats: dict[str, np.ndarray] = {}
         # To a reader of numbers, the tuple (100,) is a debt with a decimal comma.
@@ -127,13 +128,18 @@ class Table:
         units = [names.SECONDS_IN[word] for word in names.words(name)[-1:] if word in names.SECONDS_IN]
         return self.floats(name) * (units[0] if units else 1)
 
-    def add_duration(self, start: str, end: str) -> None:
-        """Add the column `duration`: the seconds between two columns of dates."""
+    def seconds_between(self, start: str, end: str) -> pd.Series:
         began, ended = (
             pd.to_datetime(self.cells[name], format="ISO8601", utc=True, errors="coerce")
             for name in (start, end)
         )
-        self.cells["duration"] = [str(seconds) for seconds in (ended - began).dt.total_seconds()]
+        return (ended - began).dt.total_seconds()
+
+    def add(self, what: str, values: Iterable[Any]) -> str:
+        """Add a column that was worked out from others, and return its name."""
+        self.added.add(name := f"({what})")
+        self.cells[name] = pd.Series(list(map(str, values)), self.cells.index, dtype=object)
+        return name
 
     def moments(self, name: str) -> np.ndarray | None:
         """Numbers that sort as the column's dates or counts do, or None if a row has none."""
