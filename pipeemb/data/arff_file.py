@@ -85,7 +85,13 @@ def read_arff(path: PathLike) -> pd.DataFrame | SparseTable:
     }
     if any("\t" in line and "," not in line for line in written[start:]):
         options["sep"] = "\t"
-    table.attrs.update({"date formats": formats, "options": options, "places": list(range(len(names)))})
+    table.attrs.update(
+        {
+            "date formats": {name: f"date {form}" for name, form in formats.items()},
+            "options": options,
+            "places": list(range(len(names))),
+        }
+    )
     return table
 
 

@@ -106,7 +106,7 @@ def _categories(column: pd.Series, known: "pd.Index | tuple[()]" = ()) -> tuple[
     written = as_labels(column)
     labels = cells.one_spelling(written, known) if _is_text(column) else written
     levels = [*known, *sorted(set(labels.dropna()) - set(known))]
-    form = None if labels is written else "any spelling"
+    form = None if labels is written else "category, any spelling"
     return labels.astype(pd.CategoricalDtype(pd.Index(levels, dtype="str"))), form
 
 

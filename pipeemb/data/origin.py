@@ -11,11 +11,12 @@ class Origin:
 
     targets: tuple[str, ...]
     # How each feature that is neither a plain number nor a plain category is written: "decimal point",
-    # "decimal comma", "true or false", "date", "date, day first", a date format, or "any spelling".
+    # "decimal comma", "true or false", "duration", "date", "date, day first", "date %y-%m-%d" and the like,
+    # or "category, any spelling".
     forms: Mapping[str, str] = field(default_factory=dict)
     leaves_out_columns: bool = False
     no_label: tuple[str, ...] = ()  # the words in the target that stand for a gap
     merges_labels: bool = False  # whether spellings of one label were made alike
     reader: str | None = None  # the function of pandas that reads the file, if there is one
     options: Mapping[str, Any] = field(default_factory=dict)
-    columns: Mapping[int, str] = field(default_factory=dict)  # names by place in a text file or a sheet
+    columns: Mapping[int, str] = field(default_factory=dict)  # names by place, where no full header has them

@@ -84,10 +84,11 @@ def read_dataset(
         return data
     other = Source.load(test, train.header)
     _require_same_columns(other, train, [*targets, *features])
-    y, labelled, origin = _labels(other, targets, like=data)
+    y, labelled, test_origin = _labels(other, targets, like=data)
     X, forms = _features(other, features, labelled, decimal, like=data)
     belonging.note_shared_groups(other)
-    return _with_test(data, Dataset(X, y, table_stem(other.where), origin=replace(origin, forms=forms)))
+    data = replace(data, origin=replace(origin, forms={**forms, **origin.forms}))
+    return _with_test(data, Dataset(X, y, table_stem(other.where), origin=test_origin))
 
 
 def _labels(

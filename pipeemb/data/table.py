@@ -39,7 +39,7 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
         table = table.iloc[1:]
     if header is None:
         header = _has_header(table, path)
-    options["skiprows"] = int(table.index[0]) - (not header)
+    first_line = int(table.index[0])
     places = (table.columns + margin).tolist()
     names = table.iloc[0].tolist() if header else [""] * table.shape[1]
     numbers = [str(position + 1) for position in table.columns]
@@ -51,7 +51,9 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
         # Files joined end to end repeat their header.
         table = table[(table.to_numpy() != np.array(names, object)).any(axis=1)]
     unnamed = [number for name, number in zip(names, numbers, strict=True) if not name]
-    table.attrs.update(header=header, unnamed=unnamed, options=options, places=places)
+    # Where a name is lacking, pandas takes the columns by their places, from below the header.
+    options["skiprows"] = first_line - (not (header and unnamed))
+    table.attrs.update(header=header, unnamed=unnamed, options=options, places=places if unnamed else [])
     return table
 
 

@@ -90,7 +90,7 @@ _PREPROCESSORS = (
         # ARPACK, the solver for sparse input, cannot find all the components.
         accepts_sparse=lambda values, shape: (
             values.get("svd_solver") not in ("full", "randomized")
-            and values.get("features", values.get("n_components") or 0) < shape.columns
+            and values.get("features", values.get("n_components") or 0) < shape.columns - shape.unseen
         ),
     ),
     _projection("TruncatedSVD", "sklearn.decomposition:TruncatedSVD"),

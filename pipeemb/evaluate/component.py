@@ -21,6 +21,7 @@ class Shape(NamedTuple):
     sparse: bool
     gaps: bool
     negative: bool
+    unseen: int = 0  # of the columns, those that this fit lacks, as levels that its training rows do not hold
 
 
 @dataclass(frozen=True)

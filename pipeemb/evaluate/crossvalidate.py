@@ -8,7 +8,6 @@ import pandas as pd
 
 from pipeemb.data import Dataset
 from pipeemb.evaluate.folds import Fold, make_folds
-from pipeemb.evaluate.metrics import metric_named
 from pipeemb.evaluate.plan import plan
 from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.workers import Job, Outcome, Workers
@@ -34,8 +33,7 @@ def compare_pipelines(
     **pool_options: Any,
 ) -> pd.DataFrame:
     """A row for each pipeline, all cross-validated on the same folds. `pool_options` go to `Workers`."""
-    metric_named(metric)
-    named, splits = {str(pipeline): pipeline for pipeline in pipelines}, make_folds(data, folds, seed)
+    named, splits = {str(pipeline): pipeline for pipeline in pipelines}, make_folds(data, folds, seed, metric)
     for pipeline in named.values():
         plan(pipeline, prepare(data).shape, impute=True, seed=seed)  # a misspelt name stops everything now
     rows = {}

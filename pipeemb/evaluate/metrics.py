@@ -1,6 +1,6 @@
 """The losses. Classes are numbered from 0, and a fold may lack some of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -14,8 +14,8 @@ EVERY_METRIC = "every metric"
 class Predictions:
     """What a fitted model says of some rows. Each kind is computed once, and only if a metric asks for it."""
 
-    def __init__(self, model: Any, X: Any, classes: int) -> None:
-        self._model, self._X, self._classes = model, X, classes
+    def __init__(self, model: Any, X: Any, classes: int, sought: int | None) -> None:
+        self._model, self._X, self._classes, self._sought = model, X, classes, sought
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -26,12 +26,18 @@ class Predictions:
         return self._by_class(self._model.predict_proba(self._X))
 
     @cached_property
-    def scores(self) -> np.ndarray:
-        """A column for each class, higher where the class is more likely."""
-        if hasattr(self._model, "predict_proba"):
-            return self.probabilities
-        margins = self._model.decision_function(self._X)
-        return self._by_class(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)
+    def scores(self) -> dict[int, np.ndarray]:
+        """For each class that is ranked, a score that is higher where the class is more likely.
+
+        Of two classes only the sought one is ranked, and by margins where there are any, as in scikit-learn.
+        """
+        has_margins = hasattr(self._model, "decision_function")
+        if hasattr(self._model, "predict_proba") and (self._sought is None or not has_margins):
+            columns = self.probabilities
+        else:
+            margins = self._model.decision_function(self._X)
+            columns = self._by_class(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins)
+        return {label: column for label, column in enumerate(columns.T) if self._sought in (None, label)}
 
     def _by_class(self, columns: np.ndarray) -> np.ndarray:
         full = np.zeros((len(columns), self._classes))
@@ -43,12 +49,8 @@ class Predictions:
 
 class Metric(NamedTuple):
     label: str
-    loss: Callable[[np.ndarray, np.ndarray], float]  # of the true classes and the predictions
+    loss: Callable[[np.ndarray, Any], float]  # of the true classes and the predictions
     needs: Literal["labels", "probabilities", "scores"] = "labels"
-
-    @property
-    def needs_probabilities(self) -> bool:
-        return self.needs == "probabilities"
 
     def of(self, predictions: Predictions, y: np.ndarray) -> float:
         return self.loss(y, getattr(predictions, self.needs))
@@ -80,35 +82,29 @@ def _log_loss(y: np.ndarray, probabilities: np.ndarray) -> float:
     return float(-np.mean(np.log(probabilities[np.arange(len(y)), y].clip(tiny, 1 - tiny))))
 
 
-def _thresholds(is_member: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How many members of a class, and how many other rows, have each different score, highest first."""
-    level = np.unique(-scores, return_inverse=True)[1]
-    return np.bincount(level, is_member), np.bincount(level, ~is_member)
-
-
-def _present(y: np.ndarray) -> np.ndarray:
-    classes = np.unique(y)
-    if len(classes) < 2:
+def _rankings(y: np.ndarray, scores: dict[int, np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each class: how many of its rows, and how many others, have each different score, highest first."""
+    ranked = [label for label in scores if 0 < np.count_nonzero(y == label) < len(y)]
+    if not ranked:
         raise ValueError("The rows to be scored are all of one class, so they cannot be ranked.")
-    return classes
+    for label in ranked:
+        level = np.unique(-scores[label], return_inverse=True)[1]
+        yield np.bincount(level, y == label), np.bincount(level, y != label)
 
 
-def _roc_auc_loss(y: np.ndarray, scores: np.ndarray) -> float:
-    areas = []
-    for label in _present(y):
-        members, others = _thresholds(y == label, scores[:, label])
-        areas.append(others @ (members.cumsum() - members / 2) / (members.sum() * others.sum()))
+def _roc_auc_loss(y: np.ndarray, scores: dict[int, np.ndarray]) -> float:
+    areas = [
+        others @ (members.cumsum() - members / 2) / (members.sum() * others.sum())
+        for members, others in _rankings(y, scores)
+    ]
     return float(1 - np.mean(areas))
 
 
-def _average_precision_loss(y: np.ndarray, scores: np.ndarray) -> float:
-    classes = _present(y)
-    if scores.shape[1] == 2:  # of two classes, the rarer is the one sought
-        classes = [1 - np.bincount(y).argmax()]
-    precisions = []
-    for label in classes:
-        members, others = _thresholds(y == label, scores[:, label])
-        precisions.append(members @ (members.cumsum() / (members + others).cumsum()) / members.sum())
+def _average_precision_loss(y: np.ndarray, scores: dict[int, np.ndarray]) -> float:
+    precisions = [
+        members @ (members.cumsum() / (members + others).cumsum()) / members.sum()
+        for members, others in _rankings(y, scores)
+    ]
     return float(1 - np.mean(precisions))
 
 
@@ -123,6 +119,6 @@ METRICS = {
 
 
 def metric_named(name: str) -> Metric:
-    if name not in METRICS:
+    if not isinstance(name, str) or name not in METRICS:
         raise unknown("metric", name, METRICS)
     return METRICS[name]

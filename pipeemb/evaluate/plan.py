@@ -152,7 +152,7 @@ def _step(node: Node, shape: Shape, seed: int, weighted: bool = False) -> Step:
     values = {**part.defaults, **(part.weighted_defaults if weighted else {})}
     values |= {parameter_name(value): parse_value(value.value) for value in chosen}
     if "features" in values:
-        values["features"] = _count(values["features"], shape.columns)
+        values["features"] = _count(values["features"], shape)
     if learner is None:
         return Step(part, values, None, part.call(values, seed), shape)
     if learner.value == "AttributeSelected":
@@ -162,9 +162,10 @@ def _step(node: Node, shape: Shape, seed: int, weighted: bool = False) -> Step:
     return Step(part, values, base, part.call({name: base.call, **values}, seed), shape)
 
 
-def _count(features: Any, columns: int) -> int:
+def _count(features: Any, shape: Shape) -> int:
     if isinstance(features, float) and 0 < features <= 1:
-        return max(1, math.floor(features * columns + 0.5))
+        # The count is the same in every fold, as in exported source, where the fold has that many columns.
+        return max(1, min(math.floor(features * shape.columns + 0.5), shape.columns - shape.unseen))
     if type(features) is int and features > 0:
         return features
     raise PipeembError(
@@ -199,6 +200,7 @@ def _shape_after(step: Step) -> Shape:
     wanted = step.setting(part.features) if part.features else None
     return shape._replace(
         columns=wanted if isinstance(wanted, int) else shape.columns,
+        unseen=0 if isinstance(wanted, int) else shape.unseen,
         sparse=shape.sparse and not part.gives_dense,
         gaps=shape.gaps and part.kind != "imputer",
         negative=shape.negative or part.kind == "transformer",

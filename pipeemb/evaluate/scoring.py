@@ -34,13 +34,16 @@ def score(
     pipeline: Pipeline,
     data: Dataset,
     train_rows: np.ndarray,
-    test_rows: np.ndarray,
+    test_rows: np.ndarray | None,
     *,
     metric: str = "error",
     impute: bool = True,
     seed: int = 0,
 ) -> float:
-    """Raises whatever the estimators raise. Without `impute`, gaps are left to the pipeline."""
+    """The loss on `test_rows`, or for None on the dataset's own test part.
+
+    Raises whatever the estimators raise. Without `impute`, gaps are left to the pipeline.
+    """
     measure = metric_named(metric)
     # A search tries many poor settings on purpose, and their loss says all that their warnings would.
     with warnings.catch_warnings(action="ignore"):
@@ -48,7 +51,12 @@ def score(
 
 
 def score_every_metric(
-    pipeline: Pipeline, data: Dataset, train_rows: np.ndarray, test_rows: np.ndarray, impute: bool, seed: int
+    pipeline: Pipeline,
+    data: Dataset,
+    train_rows: np.ndarray,
+    test_rows: np.ndarray | None,
+    impute: bool,
+    seed: int,
 ) -> dict[str, float]:
     """From one fit, the loss in each metric that the model's predictions allow."""
     with warnings.catch_warnings(action="ignore"):
@@ -61,10 +69,21 @@ def score_every_metric(
 
 
 def _predict(
-    pipeline: Pipeline, data: Dataset, train_rows: np.ndarray, test_rows: np.ndarray, impute: bool, seed: int
+    pipeline: Pipeline,
+    data: Dataset,
+    train_rows: np.ndarray,
+    test_rows: np.ndarray | None,
+    impute: bool,
+    seed: int,
 ) -> tuple[Predictions, np.ndarray]:
     table = prepare(data)
-    steps = plan(pipeline, table.shape, impute=impute, seed=seed)
+    if test_rows is None:
+        assert data.test is not None
+        parts = table.against(train_rows, data.test)
+    else:
+        parts = table.fold(train_rows, test_rows)
+    steps = plan(pipeline, parts.shape, impute=impute, seed=seed)
     model = build(chain([call for step in steps for call in step.calls], steps), _STAND_INS)
-    model.fit(table.X[train_rows], table.y[train_rows])
-    return Predictions(model, table.X[test_rows], table.classes), table.y[test_rows]
+    model.fit(parts.X_train, parts.y_train)
+    classes = max(table.classes, parts.y_test.max() + 1)
+    return Predictions(model, parts.X_test, classes, table.sought), parts.y_test

@@ -5,38 +5,96 @@ import keyword
 import math
 import sys
 import textwrap
+from functools import cache
 from typing import Any
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
-from pipeemb.evaluate import helpers
+from pipeemb.evaluate import script
 from pipeemb.evaluate.build import describe
-from pipeemb.evaluate.calls import Call, Function, Target
+from pipeemb.evaluate.calls import Call, Function, Target, resolve
+from pipeemb.evaluate.component import Shape
+from pipeemb.evaluate.registry import find
+from pipeemb.evaluate.table import ENCODER, encoder_for, prepare
 from pipeemb.pipeline import Pipeline
 
 _WIDTH = 100
 _INDENT = "    "
-_HELPERS_IMPORTS = {
-    "import numpy as np",
-    "from typing import Any",
-    "from sklearn.base import BaseEstimator, clone",
+_EXAMPLE = Shape(rows=1_000, columns=10, sparse=False, gaps=True, negative=True)
+_ARRAYS = {"import numpy as np", "import pandas as pd"}
+# The modules whose members are copied into the source, and what those need.
+_COPIED = {
+    "pipeemb.evaluate.helpers": {
+        "import numpy as np",
+        "from typing import Any",
+        "from sklearn.base import BaseEstimator",
+        "from sklearn.base import clone",
+    },
+    "pipeemb.evaluate.encoding": {
+        *_ARRAYS,
+        "import re",
+        "import unicodedata",
+        "from typing import Any",
+        "from scipy.sparse import csr_matrix, hstack",
+        "from sklearn.base import BaseEstimator",
+        "from sklearn.base import TransformerMixin",
+    },
 }
 
 
-def to_source(pipeline: Pipeline, data: Dataset, seed: int = 0) -> str:
-    """A module that defines `pipeline`, the same unfitted object that `to_sklearn` gives."""
-    writer = Writer()
-    body = f"pipeline = {writer.write(describe(pipeline, data, seed))}"
-    title = textwrap.fill(str(pipeline), _WIDTH, initial_indent="# ", subsequent_indent="# ")
-    header = f"# Made by pipeemb. Call pipeline.fit(X, y), with the columns that were searched on.\n{title}"
-    imports = "\n".join(sorted(writer.imports))
-    return f"{header}\n\n{imports}\n\n\n" + "\n\n".join([*writer.helpers.values(), body]) + "\n"
+def to_source(pipeline: Pipeline, data: Dataset, seed: int = 0, *, metric: str | None = None) -> str:
+    """A module that defines `pipeline`, the same unfitted object that `to_sklearn` gives.
+
+    It holds no cell of the data. For data from a file it also defines `read(path)`. With a `metric` and
+    test rows in `data.test`, running it on that file prints the loss on those rows.
+    """
+    writer, shape, encoder = Writer(), prepare(data).shape, encoder_for(data)
+    body = [f"pipeline = {writer.write(describe(pipeline, shape, encoder, seed))}\n"]
+    if not (data.origin and data.origin.reader):
+        return writer.module(
+            pipeline, ["Call pipeline.fit(X, y), with the columns that were searched on."], body
+        )
+    writer.imports |= _ARRAYS
+    body.append(script.reading_function("read", data, bool(encoder), writer.write))
+    usage = ["Call pipeline.fit(*read(FILE)), with the file that was searched."]
+    if metric and (test := data.test) and test.origin and test.origin.reader:
+        files = "FILE TEST_FILE" if script.is_own_file(test) else "FILE"
+        usage.append(f"Run as a script on {files}, this prints the test loss that the search reported.")
+        if script.is_own_file(test):
+            body.append(script.reading_function("read_test", test, bool(encoder), writer.write))
+        body.append(script.testing_block(data, metric))
+    return writer.module(pipeline, usage, body)
+
+
+def portable_source(pipeline: Pipeline, columns: int | None, seed: int = 0) -> str:
+    """As `to_source`, for data that is not at hand. It has this many `columns` once encoded, if known."""
+    writer, shape = Writer(), _EXAMPLE._replace(columns=columns or _EXAMPLE.columns)
+    body = f"pipeline = {writer.write(describe(pipeline, shape, Call(ENCODER), seed))}\n"
+    usage = ["Call pipeline.fit(X, y), with a table of numbers and categories that holds no ids or dates."]
+    if any((part := find(node.value)) and part.features for node in pipeline.walk()):
+        usage.append(
+            f"Counts of features are for {'the' if columns else 'an example of'} {shape.columns} columns."
+        )
+    return writer.module(pipeline, usage, [body])
+
+
+@cache
+def _copy_of(target: str) -> str:
+    return inspect.getsource(resolve(target))
 
 
 class Writer:
     def __init__(self) -> None:
         self.imports: set[str] = set()
         self.helpers: dict[str, str] = {}
+
+    def module(self, pipeline: Pipeline, usage: list[str], body: list[str]) -> str:
+        paragraphs = [f"Made by pipeemb: {pipeline}", *usage]
+        header = [
+            textwrap.fill(text, _WIDTH, initial_indent="# ", subsequent_indent="# ") for text in paragraphs
+        ]
+        imports = sorted(self.imports, key=lambda line: (line.startswith("from"), line))
+        return "\n".join([*header, "", *imports, "", "", "\n\n".join([*self.helpers.values(), *body])])
 
     def write(self, value: Any, depth: int = 0) -> str:
         if isinstance(value, Function):
@@ -65,9 +123,9 @@ class Writer:
 
     def name(self, target: Target) -> str:
         module, name = (target if isinstance(target, str) else _address(target)).split(":")
-        if module == helpers.__name__:
-            self.helpers[name] = inspect.getsource(getattr(helpers, name))
-            self.imports |= _HELPERS_IMPORTS
+        if module in _COPIED:
+            self.helpers[name] = _copy_of(f"{module}:{name}")
+            self.imports |= _COPIED[module]
         elif module != "builtins":
             self.imports.add(f"from {module} import {name}")
         return name

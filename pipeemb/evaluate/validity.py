@@ -8,10 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from pipeemb.data import Dataset
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.calls import build
 from pipeemb.evaluate.effects import passed_on, targets
-from pipeemb.evaluate.folds import Fold, make_folds
+from pipeemb.evaluate.folds import Fold, make_folds, why_unscorable
 from pipeemb.evaluate.metrics import metric_named
 from pipeemb.evaluate.plan import Step, plan
 from pipeemb.evaluate.table import prepare
@@ -29,24 +29,37 @@ class Validity:
         self._shape = table.shape
         self._metric = metric_named(metric)
         self._impute = impute
-        self._folds = Traits.of_folds(table, make_folds(data) if folds is None else folds)
+        folds = make_folds(data) if folds is None else folds
+        self._unscorable = why_unscorable(table.y, folds, metric)
+        self._folds = Traits.of_folds(table, folds)
 
     def why_invalid(self, pipeline: Pipeline) -> str | None:
         """Why the pipeline will fail on at least one fold, or None if it may run."""
+        require(pipeline, Pipeline, "The pipeline", "Pipeline.parse makes one from text.")
+        if self._unscorable:
+            return self._unscorable
         try:
             steps = plan(pipeline, self._shape, impute=self._impute, seed=0)
         except PipeembError as error:
             return str(error)
-        if self._metric.needs_probabilities and _lacks_probabilities(steps[-1]):
-            return f"{steps[-1].component.name} gives no probabilities, which {self._metric.label} needs."
+        if (needs := self._metric.needs) != "labels" and _lacks(steps[-1], needs):
+            return f"{steps[-1].component.name} gives no {needs}, which {self._metric.label} needs."
         parts = [part for step in steps for part in step.walk()]
+        for part in parts:
+            if part.component.name == "Calibrated" and part.base and _lacks(part.base, "scores"):
+                return f"{part.base.component.name} gives no scores, which Calibrated needs."
         return next(filter(None, (_first_refusal(parts, traits) for traits in self._folds)), None)
 
 
-def _lacks_probabilities(step: Step) -> bool:
+def _lacks(step: Step, needs: str) -> bool:
     # A user's estimator is not made here: that would run their code outside a worker.
     is_built_in = all(isinstance(part.component.factory, str) for part in step.walk())
-    return is_built_in and not hasattr(build(step.call), "predict_proba")
+    if not is_built_in:
+        return False
+    estimator = build(step.call)
+    return not (
+        hasattr(estimator, "predict_proba") or (needs == "scores" and hasattr(estimator, "decision_function"))
+    )
 
 
 def _first_refusal(parts: list[Step], traits: Traits | None) -> str | None:

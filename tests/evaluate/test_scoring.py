@@ -13,10 +13,11 @@ from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -31,6 +32,8 @@ SCORERS = {
     "balanced_error": "balanced_accuracy",
     "f1": "f1_macro",
     "log_loss": "neg_log_loss",
+    "roc_auc": "roc_auc_ovr",
+    "average_precision": "average_precision",
 }
 
 
@@ -173,7 +176,7 @@ def test_a_huge_sparse_matrix_is_refused_by_a_dense_learner_until_it_is_reduced(
 def test_a_category_with_very_many_levels_is_encoded_sparsely(seen):
     X = pd.DataFrame({"id": pd.Categorical(map(str, range(1500))), "x": np.arange(1500.0)})
     ours("Spy", pe.Dataset(X, np.arange(1500) % 2))
-    assert sparse.issparse(seen["X"]) and seen["X"].shape[1] == 1501
+    assert sparse.issparse(seen["X"]) and seen["X"].shape[1] == 1201  # the levels of the training rows
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -215,3 +218,31 @@ def test_importing_loads_neither_torch_nor_matplotlib():
         "print({'torch', 'matplotlib', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+@pytest.mark.parametrize(
+    ("text", "model"),
+    [("KNN", KNeighborsClassifier()), ("Ridge", RidgeClassifier()), ("LDA", LinearDiscriminantAnalysis())],
+)
+def test_two_classes_are_ranked_as_by_scikit_learn_and_the_rarer_is_sought(text, model, rare, wine):
+    data = pe.Dataset(wine.X.iloc[:, 2:5], np.where(wine.y == "class_2", rare, 1 - rare))
+    methods = ("decision_function", "predict_proba")
+    scorers = {
+        "roc_auc": "roc_auc",
+        "average_precision": metrics.make_scorer(
+            metrics.average_precision_score, response_method=methods, pos_label=rare
+        ),
+    }
+    for metric, scorer in scorers.items():
+        expected = 1 - cross_val_score(model, data.X, data.y, cv=make_folds(data, 5), scoring=scorer)
+        assert ours(text, data, metric=metric) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+def test_folds_without_a_positive_are_refused_before_any_fit(metric, wine):
+    data = pe.Dataset(wine.X, np.arange(178) % 30 == 0)
+    with pytest.raises(pe.PipeembError, match=r"4 of the 10 folds .* Use 6 folds or fewer"):
+        make_folds(data, 10, metric=metric)
+    for fold in make_folds(data, 6, metric=metric):
+        assert 0 <= score(pe.Pipeline.parse("GaussianNB"), data, *fold, metric=metric) <= 1

@@ -16,10 +16,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import NoReturn
 
-import numpy as np
-import pandas as pd
 import psutil
-from scipy import sparse
 
 from pipeemb.data import Dataset
 from pipeemb.evaluate import registry
@@ -79,26 +76,10 @@ def _fit(job: Job, data: Dataset) -> Outcome:
 
 
 def _score(job: Job, data: Dataset) -> Outcome:
-    test_rows = job.test_rows
-    if test_rows is None:
-        first, data = len(data.y), _with_test_rows(data)
-        test_rows = np.arange(first, len(data.y))
-    fit = job.pipeline, data, job.train_rows, test_rows
+    fit = job.pipeline, data, job.train_rows, job.test_rows
     if job.metric == EVERY_METRIC:
         return Outcome("ok", None, 0.0, losses=score_every_metric(*fit, job.impute, job.seed))
     return Outcome("ok", score(*fit, metric=job.metric, impute=job.impute, seed=job.seed), 0.0)
-
-
-def _with_test_rows(data: Dataset) -> Dataset:
-    """One table of both parts. A level that training lacks counts as missing, so it gets no column."""
-    assert data.test is not None
-    if sparse.issparse(data.X):
-        X = sparse.vstack([data.X, data.test.X], format="csr")
-    else:
-        X = pd.concat([data.X, data.test.X], ignore_index=True)
-        for name, column in data.X.select_dtypes("category").items():
-            X[name] = X[name].astype("category").cat.set_categories(column.dropna().unique().tolist())
-    return Dataset(X, np.concatenate([data.y, data.test.y]), data.name)
 
 
 def _describe(error: BaseException) -> str:
