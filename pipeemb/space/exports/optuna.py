@@ -56,7 +56,9 @@ def optuna_code(space: Space, widened: Space | None = None) -> str:
     """A module with `suggest(trial, widen=False)` and `carry_over(old, new)`. It needs no pipeemb."""
     require(space, Space, "The space")
     outline, wide = Outline(space.configspace_dict()), Outline((widened or space).configspace_dict())
-    head = _HEAD.format(widen=" With `widen`, some ranges reach beyond their old bounds." * bool(widened))
+    head = _HEAD.format(
+        widen=" With `widen`, some pass their old bounds: check that the model takes those." * bool(widened)
+    )
     body = "".join(f"    {line}\n" for line in _body(outline, wide))
     switches = [
         f"{literal(n)}: {literal(n.removesuffix(USED))} in trial.params" for n in outline.helpers.switches

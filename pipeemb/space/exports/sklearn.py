@@ -42,7 +42,7 @@ def sklearn_code(space: Space, widened: Space | None = None) -> str:
     require(space, Space, "The space")
     lines = ["def distributions(widen=False):"]
     if widened:
-        lines += ["    if widen:  # some ranges reach beyond their old bounds"]
+        lines += ["    if widen:  # some values pass their old bounds: check that the model takes those"]
         lines += [f"        {line}" for line in _returned(widened)]
     lines += [f"    {line}" for line in _returned(space)]
     code = "\n".join(lines)

@@ -1,0 +1,73 @@
+"""Which slices to cut off a space. The surrogate proposes a cut, and measured results must bear it out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeemb.analysis.advice.axes import Axis, Column, Slice
+from pipeemb.analysis.advice.evidence import Results
+
+PROMISING = 0.2  # the share of the space, by predicted rank, that the cuts spare
+MOST_LOST = 0.04  # of the promising pipelines that have the parameter, by one cut
+MOST_LOST_IN_ALL = 0.2
+_FEWEST_PROMISING = 10
+
+
+@dataclass(frozen=True)
+class Cut:
+    slice: Slice
+    witness: Results
+
+
+def choose_cuts(
+    axes: Mapping[str, Axis],
+    probes: Mapping[str, Column],
+    predicted: np.ndarray,
+    spared: Mapping[str, Column],
+    witnesses: Sequence[Results],
+) -> tuple[list[Cut], np.ndarray]:
+    """The cuts, best shown first, and which of the random `probes` they leave. None cuts a `spared` trial."""
+    is_promising = predicted <= np.quantile(predicted, PROMISING)
+    names = [name for name in probes if name in spared]
+    active = np.array([probes[name].active for name in names])
+    families = []
+    for name in names:
+        good = is_promising & probes[name].active
+        for slices in axes[name].slices() if good.sum() >= _FEWEST_PROMISING else ():
+            family = [
+                (each, _opened(active, inside))
+                for each in slices
+                if (inside := each.holds(probes[name]))[good].mean() <= MOST_LOST
+                and inside.any()
+                and not each.holds(spared[name]).any()
+            ]
+            families += [family] * bool(family)
+    cuts: list[Cut] = []
+    left = np.ones(len(is_promising), bool)
+    tried = {witness: np.ones(len(witness.ranks), bool) for witness in witnesses}
+
+    def largest(family: list[tuple[Slice, int]]) -> tuple[float, Cut] | None:
+        for each, opened in family:
+            remaining = left & ~each.holds(probes[each.axis.name])
+            if remaining.sum() < left.sum() and 1 - remaining[is_promising].mean() <= MOST_LOST_IN_ALL:
+                for witness, rows in tried.items():
+                    if errors := witness.against(each, rows, opened):
+                        return errors, Cut(each, witness)
+        return None
+
+    while found := [(*best, index) for index, family in enumerate(families) if (best := largest(family))]:
+        _, cut, index = max(found, key=lambda entry: entry[0])
+        del families[index]
+        cuts.append(cut)
+        name = cut.slice.axis.name
+        left &= ~cut.slice.holds(probes[name])
+        for witness, rows in tried.items():
+            if name in witness.columns:
+                rows &= ~cut.slice.holds(witness.columns[name])
+    return cuts, left
+
+
+def _opened(active: np.ndarray, inside: np.ndarray) -> int:
+    """How many parameters are active in the slice alone."""
+    return int((active[:, inside].any(axis=1) & ~active[:, ~inside].any(axis=1)).sum())

@@ -1,0 +1,106 @@
+"""Measured results as a witness against a slice: it was tried fairly, and did worse for its own sake."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pipeemb.analysis.advice.axes import Axis, Column, Slice, columns_of
+from pipeemb.meta.knowledge import Knowledge
+from pipeemb.space import Space
+
+FEWEST_TRIED = 3  # in a slice, and as many again for each parameter that only it opens
+REACH = 0.1  # of a scale: how far from a result ground still counts as tried
+SURE = 1.5  # standard errors
+_MOST_OPENED = 4
+_MOST_ALLOWED_FOR = 8
+_MOST_KNOWN = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Pipelines with the rank of their measured loss, from 0 for the best to 1."""
+
+    axes: Mapping[str, Axis]
+    columns: Mapping[str, Column]
+    ranks: np.ndarray
+    strong: Sequence[str] = ()  # parameters whose effects must not be laid at another's door
+    datasets: int = 0  # for knowledge, how many the results come from
+
+    def against(self, cut: Slice, left: np.ndarray, opened: int) -> float:
+        """By how many standard errors the slice did worse, or 0 if that is not shown.
+
+        Only the results `left` by earlier cuts count: one that was bad for another reason tried nothing.
+        """
+        column = self.columns.get(cut.axis.name)
+        if column is None:
+            return 0.0
+        rows = left & column.active
+        inside = cut.holds(column)[rows]
+        fewest = FEWEST_TRIED * (1 + min(opened, _MOST_OPENED))
+        if (
+            inside.sum() < fewest
+            or (~inside).sum() < FEWEST_TRIED
+            or not _covers(cut, column.numbers[rows][inside])
+        ):
+            return 0.0
+        others = [terms[rows] for name, terms in self._terms.items() if name != cut.axis.name]
+        errors = _worse_by(self.ranks[rows], inside, [terms for terms in others if not _opens(terms, inside)])
+        return errors if errors >= SURE else 0.0
+
+    @cached_property
+    def _terms(self) -> dict[str, np.ndarray]:
+        """For each strong parameter, the curves and constants that its effect is made of."""
+        terms = {}
+        for name in [name for name in self.strong if name in self.columns][:_MOST_ALLOWED_FOR]:
+            axis, column = self.axes[name], self.columns[name]
+            position = np.nan_to_num(axis.positions(column.numbers) - 0.5)
+            curves = [position**power for power in (1, 2, 3)] * bool(axis.marks)
+            words = [column.words == index for index in np.unique(column.words[column.words >= 0])]
+            terms[name] = np.column_stack([column.active, *curves, *words])
+        return terms
+
+
+def _opens(terms: np.ndarray, inside: np.ndarray) -> bool:
+    """Whether the slice decides if that parameter is active, so that its effect is the slice's own."""
+    return not (terms[inside, 0].any() and terms[~inside, 0].any())
+
+
+def _covers(cut: Slice, numbers: np.ndarray) -> bool:
+    if cut.side == "word":
+        return True
+    marks = np.array(cut.axis.marks, dtype=float)
+    marks = marks[marks < cut.value] if cut.side == "below" else marks[marks > cut.value]
+    gaps = np.abs(cut.axis.positions(marks)[:, None] - cut.axis.positions(numbers))
+    return bool(gaps.min(axis=1).max() <= REACH)
+
+
+def _worse_by(ranks: np.ndarray, inside: np.ndarray, others: list[np.ndarray]) -> float:
+    """The t statistic of lying in the slice, in a regression of the ranks on that and the other effects."""
+    design, both = np.column_stack([np.ones(len(ranks)), *others]), np.column_stack([ranks, inside])
+    fit, _, used, _ = np.linalg.lstsq(design, both, rcond=1e-8)
+    rank, own = (both - design @ fit).T
+    spare, spread = len(ranks) - used - 1, own @ own
+    if spare < FEWEST_TRIED or spread < 1e-6:
+        return 0.0
+    effect = rank @ own / spread
+    noise = np.sum((rank - effect * own) ** 2) / spare
+    return float(effect * np.sqrt(spread / max(noise, 1e-12)))
+
+
+def known_results(knowledge: Knowledge, metric: str, space: Space, axes: Mapping[str, Axis]) -> Results:
+    """A sample of what the knowledge measured of this space's pipelines, ranked within each dataset."""
+    table = knowledge.measurements
+    if (is_random := table["origin"] == "random").any():  # the others were chosen for being good
+        table = table[is_random]
+    losses = table[metric].mask(table["status"] == "crashed", np.inf)
+    table = table.assign(rank=losses.groupby(table["dataset"], observed=True).rank(pct=True)).dropna(
+        subset="rank"
+    )
+    table = table.sample(min(len(table), _MOST_KNOWN), random_state=0)
+    assert knowledge.space
+    pipelines = [knowledge.parsed.get(text) or knowledge.space.parse(text) for text in table["pipeline"]]
+    ours = [pipeline.checked_by == space.key or pipeline in space for pipeline in pipelines]
+    columns = columns_of([p for p, is_ours in zip(pipelines, ours, strict=True) if is_ours], space, axes)
+    return Results(axes, columns, table["rank"].to_numpy()[ours], datasets=table["dataset"].nunique())

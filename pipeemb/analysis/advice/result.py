@@ -1,0 +1,65 @@
+"""What `advise` returns."""
+
+from dataclasses import dataclass
+from html import escape
+from typing import ClassVar
+
+import pandas as pd
+
+from pipeemb.space import Space
+from pipeemb.space.exports import file_names, space_files
+
+COLUMNS = ["action", "parameter", "was", "now", "evidence"]
+_STEM = "advised"
+_MOST_LINES = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Advice:
+    """`changes` has a row for each parameter to `narrow`, to `drop` values of, to `widen`, or that made
+    `no difference`, with the evidence.
+    """
+
+    FILES: ClassVar[list[str]] = file_names(_STEM)
+
+    space: Space  # the part of the trials' space that is left; it holds the best trial
+    widened: Space  # that, and beyond the bounds on which the good trials press
+    changes: pd.DataFrame
+    verdict: str
+    _exported: tuple[Space, Space]
+
+    def lines(self) -> list[str]:
+        """The advice in a few sentences."""
+        sentences = {
+            "narrow": "Search {parameter} in {now}, not {was}: {evidence}.",
+            "drop": "Keep only {now} for {parameter}: {evidence}.",
+            "widen": "Consider widening {parameter} to {now}: {evidence}.",
+        }
+        rows = self.changes.to_dict("records")
+        said = [sentences[row["action"]].format(**row) for row in rows if row["action"] in sentences]
+        if len(said) > _MOST_LINES + 1:
+            said[_MOST_LINES:] = [f"The table of changes has {len(said) - _MOST_LINES} more."]
+        if idle := [str(row["parameter"]) for row in rows if row["action"] not in sentences]:
+            more = f" and {len(idle) - _MOST_LINES} more" * (len(idle) > _MOST_LINES)
+            said.append(f"No difference showed for {', '.join(idle[:_MOST_LINES])}{more}.")
+        return [self.verdict, *said]
+
+    def files(self) -> dict[str, str]:
+        """By file name, the advised space for ConfigSpace, Optuna and scikit-learn.
+
+        A range whose ends were guessed from a table's values reaches only as far as those.
+        """
+        return space_files(_STEM, *self._exported)
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def __repr__(self) -> str:
+        counts = [
+            f"{count} {action}" for action, count in self.changes["action"].value_counts(sort=False).items()
+        ]
+        return f"<Advice: {', '.join(counts) or 'no change'}>"
+
+    def _repr_html_(self) -> str:
+        table = self.changes.to_html(index=False, border=0) if len(self.changes) else ""
+        return f"<p>{escape(self.verdict)}</p>{table}"

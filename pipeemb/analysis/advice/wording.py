@@ -1,0 +1,87 @@
+"""The rows of `Advice.changes`, and its verdict. What is measured and what is predicted are said apart."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+from scipy.stats import rankdata
+
+from pipeemb.analysis.advice.axes import Axis, Column
+from pipeemb.analysis.advice.cutting import Cut
+from pipeemb.analysis.advice.evidence import REACH, Results
+from pipeemb.analysis.advice.widening import Pressure
+from pipeemb.space import Space
+from pipeemb.space.choices import Domain, describe
+
+Row = tuple[str, str, str, str, str]
+
+_FEWEST_IN_A_PART = 10
+_GOOD = 0.15  # each part must hold one of this best share of the trials
+_SLIGHT = 0.15  # a difference in mean rank
+
+
+def cut_rows(cuts: Sequence[Cut], own: Results, smaller: Space) -> Iterator[Row]:
+    order = {name: place for place, name in enumerate(dict.fromkeys(cut.slice.axis.name for cut in cuts))}
+    left: Mapping[str, Domain] = smaller.parameters
+    places = rankdata(own.ranks, method="min")
+    for axis, group in groupby(sorted(cuts, key=lambda c: order[c.slice.axis.name]), lambda c: c.slice.axis):
+        each = list(group)
+        action = "drop" if all(cut.slice.side == "word" for cut in each) else "narrow"
+        evidence = "; ".join(_evidence(cut, own.columns[axis.name], places) for cut in each)
+        yield action, axis.name, describe(axis.domain), describe(left.get(axis.name, [None])), evidence
+
+
+def _evidence(cut: Cut, column: Column, places: np.ndarray) -> str:
+    if datasets := cut.witness.datasets:
+        inside = cut.slice.holds(cut.witness.columns[cut.slice.axis.name])
+        return f"{inside.sum():,} results {cut.slice} did worse on {datasets} other datasets"
+    inside = cut.slice.holds(column)
+    return f"the best of {inside.sum():,} trials {cut.slice} came {_ordinal(places[inside].min())}"
+
+
+def _ordinal(place: int) -> str:
+    ending = "th" if place % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f"{place:,}{ending}"
+
+
+def widen_row(pressure: Pressure, wider: Space) -> Row:
+    axis, side = pressure.axis, "upper" if pressure.upper else "lower"
+    evidence = (
+        f"{pressure.crowding} of the best {pressure.good} trials lie near the {side} bound of "
+        f"{pressure.bound:g}, and nothing beyond it was tried"
+    )
+    return "widen", axis.name, describe(axis.domain), describe(wider.parameters[axis.name]), evidence
+
+
+def idle_row(axis: Axis, column: Column, ranks: np.ndarray) -> Row | None:
+    """For a parameter all of whose values were tried, with much the same results, good ones among them."""
+    parts = [column.words == index for index in range(len(axis.words))]
+    if axis.marks:
+        tried, marks = axis.positions(column.numbers), axis.positions(np.array(axis.marks, dtype=float))
+        if not all((np.abs(tried - mark) <= REACH).any() for mark in marks):
+            return None
+        thirds = np.minimum(tried * 3, 2) // 1
+        parts += [thirds == third for third in np.unique(np.minimum(marks * 3, 2) // 1)]
+    if min(part.sum() for part in parts) < _FEWEST_IN_A_PART:
+        return None
+    means = [ranks[part].mean() for part in parts]
+    if np.ptp(means) > _SLIGHT or max(ranks[part].min() for part in parts) > np.quantile(ranks, _GOOD):
+        return None
+    over = "its values" if axis.words or axis.numbers else "the thirds of its range"
+    evidence = (
+        f"in {column.active.sum():,} trials the mean rank, from 0 to 1, stayed between "
+        f"{min(means):.2f} and {max(means):.2f} over {over}"
+    )
+    return "no difference", axis.name, describe(axis.domain), describe(axis.domain), evidence
+
+
+def verdict(results: int, skill: float | None, has_skill: bool, share_left: float, datasets: int) -> str:
+    basis = f"{results:,} trial{'s' * (results != 1)}" + f" and {datasets} known datasets" * bool(datasets)
+    if skill is None:
+        return f"Keep the whole space: advice needs more results than {basis}."
+    if not has_skill:
+        return f"Keep the whole space: a model of {basis} predicts no better than chance."
+    if share_left == 1:
+        return f"Keep the whole space: {basis} show no part of it that was fairly tried and is surely worse."
+    size = f"about {share_left:.0%}" if share_left >= 0.01 else "under 1%"
+    return f"From {basis}, the advised space is {size} of the whole, and holds the best trial."
