@@ -34,7 +34,8 @@ def bowl(params):
 
 def run(space, loss, pipelines):
     rows = [space.to_config(pipeline) | {"loss": loss(space.params(pipeline))} for pipeline in pipelines]
-    return pe.read_trials(pd.DataFrame(rows), space=space)
+    table = pd.DataFrame(rows)
+    return pe.read_trials(table, space=space, parameters=list(table.columns.drop("loss")))
 
 
 def actions(advice):
