@@ -1,9 +1,11 @@
 """Measure the shipped knowledge of a space: whole pipelines on 96 published datasets.
 
-Each finished dataset is kept under --work, so the same command resumes.
+The culling paper's 16 also get each predictor's defaults fold by fold, for its analyses. All that is
+finished is kept under --work, so the same command resumes.
 """
 
 import argparse
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -12,13 +14,17 @@ import pandas as pd
 import shared_datasets
 
 import pipeemb as pe
+from pipeemb.evaluate.metrics import METRICS
 from pipeemb.evaluate.table import prepare
 from pipeemb.files import write_text
-from pipeemb.meta.measuring import measure_pipelines
+from pipeemb.meta.measuring import measure_pipelines, proven_in
+from pipeemb.meta.systematic import Protocol, landmark_rows, measure_defaults
+from pipeemb.shipped import MODELS
 
 EVALUATIONS = {"broad": 51_000, "classic": 10_300}
 LARGER_SETS = (300, 1000, 200, 500, 2000, 400)
-PROVEN_PER_DATASET = 3
+BY_FOLD = Protocol(rows=1000, folds=10, seed=0)
+DECIMALS = 4  # finer than one row in the 600 that are scored
 
 
 def plan(datasets, evaluations):
@@ -34,28 +40,62 @@ def plan(datasets, evaluations):
     return zip(datasets, rows, np.ceil(evaluations * share / share.sum()).astype(int), strict=True)
 
 
+def kept(path, measure):
+    """The table at `path`, which is measured first if it is not there."""
+    if not path.exists():
+        write_text(path, measure().to_csv(index=False, float_format="%.6g"))
+    return pd.read_csv(path)
+
+
+def by_fold(datasets, work, pool):
+    """The rows of the defaults on the paper's datasets. The predictors of classic are among those of broad."""
+    path, predictors = work / "defaults.csv", pe.load_space("broad").predictors
+    known = pe.read_knowledge(path) if path.exists() else None
+    for data in datasets:
+        has_all = (
+            known and data.name in known.datasets and known.seconds.loc[data.name].count() == len(predictors)
+        )
+        if data.name in shared_datasets.NAMES and not has_all:
+            known = measure_defaults(predictors, data, path, BY_FOLD, **pool, time_limit=30)
+    return known.evaluations
+
+
+def pack(space, datasets, tables, folds, work):
+    marks = [kept(work / f"landmarks/{data.name}.csv", partial(landmark_rows, data)) for data in datasets]
+    names = [data.name for data in datasets]
+    folds = folds[folds["predictor"].isin(space.predictors) & folds["dataset"].isin(names)]
+    return pe.Knowledge.from_measurements(
+        pd.concat(tables).round(dict.fromkeys(METRICS, DECIMALS) | {"seconds": 3}),
+        space,
+        signatures={data.name: data.signature for data in datasets},
+        rows=pd.concat([folds, *marks]),
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of published datasets")
     parser.add_argument("--space", choices=EVALUATIONS, default="broad")
     parser.add_argument("--work", type=Path, default=Path("pipeemb-out/measured"))
+    parser.add_argument("--out", type=Path, default=MODELS, help="the folder for the knowledge file")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--scheduler", help="the address of a Dask scheduler")
     options = parser.parse_args()
 
-    space, proven = pe.load_space(options.space), []
+    space, proven, tables = pe.load_space(options.space), [], []
+    pool = {"workers": options.workers, "scheduler": options.scheduler}
     # The datasets kept for reporting come last, so that they choose no pipeline for the others.
     names = [name for part in shared_datasets.split(options.folder) for name in part]
     datasets = [shared_datasets.read(options.folder, name) for name in names]
     for data, rows, count in plan(datasets, EVALUATIONS[options.space]):
-        path = options.work / options.space / f"{data.name}.csv"
-        if not path.exists():
-            pool = {"workers": options.workers, "scheduler": options.scheduler, "time_limit": 2 + rows / 500}
-            table = measure_pipelines(space, data, int(count), rows=rows, proven=proven, **pool)
-            write_text(path, table.to_csv(index=False, float_format="%.6g"))
-        table = pd.read_csv(path)
-        proven += map(space.parse, table.nsmallest(PROVEN_PER_DATASET, "error")["pipeline"])
+        settings = {"rows": rows, "proven": proven, "time_limit": 2 + rows / 500, **pool}
+        measure = partial(measure_pipelines, space, data, int(count), **settings)
+        tables.append(table := kept(options.work / options.space / f"{data.name}.csv", measure))
+        proven += proven_in(table, space)
         print(f"{data.name}: {len(table)} pipelines, {rows} rows, {table['seconds'].sum():.0f} s", flush=True)
+    knowledge = pack(space, datasets, tables, by_fold(datasets, options.work, pool), options.work)
+    knowledge.save(options.out / f"{options.space}.knowledge.csv.xz")
+    print(knowledge)
 
 
 if __name__ == "__main__":

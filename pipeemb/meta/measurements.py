@@ -9,7 +9,7 @@ from pipeemb.space import Space
 
 # The columns beside the losses, with the value that each has where a table does not say. Text is held as
 # categories, since millions of rows may share a few thousand pipelines.
-LABELS = {"dataset": "", "pipeline": "", "predictor": "", "origin": "", "protocol": "", "status": "ok"}
+LABELS = {"dataset": "", "pipeline": "", "predictor": "", "origin": "", "status": "ok"}
 NUMBERS = ("rows", "seconds")
 
 

@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from functools import cache
 from random import Random
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from pipeemb.data import Dataset
+from pipeemb.data import Dataset, splits
 from pipeemb.evaluate.metrics import EVERY_METRIC, METRICS
 from pipeemb.evaluate.registry import component
 from pipeemb.evaluate.spaces import imputes_itself, require_registered
@@ -22,7 +23,7 @@ from pipeemb.space import Space
 MOST_SCORED_ROWS = 600
 _SHARE_PROVEN, _SHARE_NEAR = 0.08, 0.2
 _GENERATIONS, _PARENTS = 3, 8
-_PARENTS_PER_PREDICTOR = 2
+_PARENTS_PER_PREDICTOR, _PROVEN_PER_DATASET = 2, 3
 # An ensemble of these takes ten times as long as the rest, and is seldom better than its learner alone.
 _SLOW = {"RandomForest", "ExtraTrees", "HistGradientBoosting", "MLP", "GaussianProcess"}
 _SLOW_ENSEMBLES_ONE_IN = 5
@@ -35,6 +36,8 @@ def measure_pipelines(
     *,
     rows: int | None = None,
     proven: Sequence[Pipeline] = (),
+    known: pd.DataFrame | None = None,
+    record: Callable[[dict[str, Any]], None] = lambda _: None,
     seed: int = 0,
     **pool_options: Any,
 ) -> pd.DataFrame:
@@ -42,29 +45,40 @@ def measure_pipelines(
 
     The column `origin` says why one was chosen: it is a predictor's `default`, a `random` draw, or `near`
     the best, either of this dataset or, as those in `proven`, of others. Pipelines that cannot work on this
-    data are passed over. `pool_options` go to `Workers`.
+    data are passed over. Rows in `known` are not measured again, and `record` gets each new one.
+    `pool_options` go to `Workers`.
     """
     require_registered(space)
     rows = min(rows or len(data.y), len(data.y) * 2 // 3)
     whole = data.take(range(len(data.y))).subsample(rows + MOST_SCORED_ROWS, seed)
-    order = whole._stratified_order(seed)
-    fold = np.sort(order[:rows]), np.sort(order[rows:])
+    fold = _split(whole, rows, seed)
     impute, rng = not imputes_itself(space), Random(f"{data.name} {seed}")
     validity = Validity(whole, impute=impute, folds=[fold])
-    measured: dict[Pipeline, dict[str, Any]] = {}
+    stored = {} if known is None else {row["pipeline"]: row for row in known.to_dict("records")}
+    measured: dict[Pipeline, dict[Any, Any]] = {}
 
     def is_wanted(pipeline: Pipeline) -> bool:
         return pipeline not in measured and _is_affordable(pipeline) and not validity.why_invalid(pipeline)
 
-    with Workers(whole, **pool_options) as pool, progress(data.name, count) as report:
+    with ExitStack() as stack, progress(data.name, count) as report:
+        pool = cache(lambda: stack.enter_context(Workers(whole, **pool_options)))
 
         def measure(origin: str, pipelines: Iterable[Pipeline]) -> None:
-            jobs = [Job(pipeline, *fold, EVERY_METRIC, impute, seed) for pipeline in dict.fromkeys(pipelines)]
-            measured.update({job.pipeline: {"origin": origin, "rows": rows} for job in jobs})
-            for done, (job, outcome) in enumerate(pool.run(jobs), len(measured) - len(jobs) + 1):
+            facts = {"dataset": data.name, "origin": origin, "rows": len(fold[0]), **dict.fromkeys(METRICS)}
+            chosen = {each: stored.get(each.text) or {**facts, "pipeline": each.text} for each in pipelines}
+            measured.update(chosen)
+            jobs = [
+                Job(each, *fold, EVERY_METRIC, impute, seed) for each in chosen if each.text not in stored
+            ]
+            finished = pool().run(jobs) if jobs else ()
+            for done, (job, outcome) in enumerate(finished, len(measured) - len(jobs) + 1):
                 seconds = outcome.seconds if outcome.cpu_seconds is None else outcome.cpu_seconds
-                facts = {"status": outcome.status, "seconds": seconds, "cause": outcome.error}
-                measured[job.pipeline] |= facts | (outcome.losses or {})
+                measured[job.pipeline] |= {
+                    "status": outcome.status,
+                    "seconds": seconds,
+                    **(outcome.losses or {}),
+                }
+                record(measured[job.pipeline])
                 report(done, "pipelines")
 
         measure("default", defaults(space, lambda pipeline: not validity.why_invalid(pipeline)))
@@ -75,10 +89,25 @@ def measure_pipelines(
         for left in range(_GENERATIONS, 0, -1):
             wanted = (count - len(measured)) // left
             measure("near", _mutants(space, _leaders(measured), wanted, rng, is_wanted))
-    table = pd.DataFrame(measured.values()).assign(dataset=data.name, pipeline=[p.text for p in measured])
-    return table.reindex(
-        columns=["dataset", "pipeline", "origin", "rows", "status", "seconds", "cause", *METRICS]
-    )
+    columns = ["dataset", "pipeline", "origin", "rows", "status", "seconds", *METRICS]
+    return pd.DataFrame(measured.values(), columns=columns).astype(dict.fromkeys(METRICS, float))
+
+
+def _split(data: Dataset, rows: int, seed: int) -> splits.Fold:
+    """About so many training rows, and the rest to score on. Groups and times are respected."""
+    share = 1 - rows / len(data.y)
+    if data.times is not None:
+        return splits.split_by_time(data.times, data.groups, share)
+    if data.groups is not None:
+        return splits.split_by_group(data.y, data.groups, share, seed)
+    return splits.split_by_class(data.y, share, seed)
+
+
+def proven_in(measurements: pd.DataFrame, space: Space, metric: str = "error") -> list[Pipeline]:
+    """The few best pipelines of each dataset."""
+    tables = (table for _, table in measurements.groupby("dataset", sort=False))
+    best = (text for table in tables for text in table.nsmallest(_PROVEN_PER_DATASET, metric)["pipeline"])
+    return list(map(space.parse, best))
 
 
 def defaults(space: Space, works: Callable[[Pipeline], bool] = lambda _: True) -> list[Pipeline]:
@@ -105,7 +134,7 @@ def _is_affordable(pipeline: Pipeline) -> bool:
     return not nested & _SLOW or zlib.crc32(pipeline.text.encode()) % _SLOW_ENSEMBLES_ONE_IN == 0
 
 
-def _leaders(measured: dict[Pipeline, dict[str, Any]]) -> list[Pipeline]:
+def _leaders(measured: dict[Pipeline, dict[Any, Any]]) -> list[Pipeline]:
     """The best pipelines of several predictors, by plain and by balanced error."""
     scored = [pipeline for pipeline, row in measured.items() if row["status"] == "ok"]
     leaders: list[Pipeline] = []

@@ -51,13 +51,11 @@ def _stored(stated: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
     table = measurements.rename(columns={name: LOSS_IN + name for name in metrics_of(measurements)})
     table["number"] = pd.array(pd.factorize(table["pipeline"])[0], "Int64")
     again = table["number"].duplicated()
-    table["protocol"] = table["protocol"].mask(table.duplicated(["dataset", "protocol"]))
     for column in LABELS:
         table[column] = (table[column].mask(again) if column in _ONCE_A_PIPELINE else table[column]).astype(
             "str"
         )
-    table = table.rename(columns={"protocol": "pipeline_protocol"}).assign(role="pipeline")
-    return pd.concat([stated, table], ignore_index=True)
+    return pd.concat([stated, table.assign(role="pipeline")], ignore_index=True)
 
 
 def read_quickly(path: Path) -> pd.DataFrame | None:
@@ -90,7 +88,6 @@ def read_measurements(table: pd.DataFrame, space: str | None, where: str) -> tup
         definition = json.loads(space or "")
         named = table[table["pipeline"] != ""].drop_duplicates("number")
         places = pd.Index(named["number"]).get_indexer(table["number"])
-        protocols = table[table["pipeline_protocol"] != ""]
     except (KeyError, ValueError, RecursionError):
         raise PipeembError(
             f"{where}: its whole pipelines need the columns number, pipeline and space. Make the file again."
@@ -99,8 +96,6 @@ def read_measurements(table: pd.DataFrame, space: str | None, where: str) -> tup
         line = table.index[places < 0][0]
         raise PipeembError(f"{where}:{line}: no row gives this pipeline's text. Restore the deleted rows.")
     columns = {column: named[column].array.take(places) for column in _ONCE_A_PIPELINE}
-    by_dataset = dict(zip(protocols["dataset"], protocols["pipeline_protocol"], strict=True))
-    columns["protocol"] = table["dataset"].map(by_dataset)
     losses = {column: column.removeprefix(LOSS_IN) for column in table if column.startswith(LOSS_IN)}
     table = table[[*table.columns.intersection([*LABELS, *NUMBERS]), *losses]].assign(**columns)
     return tidy(table.rename(columns=losses)), Space.from_dict(definition)

@@ -1,4 +1,4 @@
-"""`pipeemb evaluate`: cross-validate pipelines, or measure a space's predictors as meta-knowledge."""
+"""`pipeemb evaluate`: cross-validate pipelines, or measure a space's pipelines as knowledge."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,21 +16,33 @@ from pipeemb.cli.common import (
 )
 from pipeemb.cli.data_options import DataSource, data_options
 from pipeemb.cli.search_options import fit_options
+from pipeemb.errors import PipeembError
 
+_DATA_ENDINGS = {".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx"}
 _DEFAULT_OUT = "pipeemb-out/knowledge.csv"
 
 
 @click.command()
 @data_options()
 @click.argument("pipelines", metavar="[PIPELINE]...", nargs=-1)
-@space_option()
+@space_option("broad")
 @predictor_option
 @seed_option
 @fit_options
+@click.option(
+    "--pipelines",
+    "count",
+    type=click.IntRange(0),
+    default=200,
+    metavar="N",
+    help="About how many whole pipelines to fit once each, beside the predictors' cross-validated defaults.",
+)
 @click.option("--name", help="The dataset's name in the knowledge file. [default: the file's name]")
-@click.option("--retry", is_flag=True, help="Measure again the predictors that met a time or memory limit.")
+@click.option("--retry", is_flag=True, help="Measure again what met a time or memory limit.")
 @click.option("--source", "as_source", is_flag=True, help="Print the pipeline as Python, and run nothing.")
-@out_option(None, f"The knowledge file to make or add to. [default: {_DEFAULT_OUT}]")
+@out_option(
+    None, f"The knowledge file to make or add to; .gz or .xz compresses it. [default: {_DEFAULT_OUT}]"
+)
 @json_option
 def command(
     data: DataSource,
@@ -41,6 +53,7 @@ def command(
     folds: int,
     metric: str,
     plugins: tuple[str, ...],
+    count: int,
     name: str | None,
     retry: bool,
     as_source: bool,
@@ -48,10 +61,10 @@ def command(
     as_json: bool,
     **pool_options: Any,
 ) -> None:
-    """Cross-validate pipelines, or measure meta-knowledge.
+    """Cross-validate pipelines, or measure knowledge on past datasets.
 
-    Write a pipeline as 'PCA(features=0.3) -> KNN(n_neighbors=5)'. With none, every predictor of the
-    space is measured at its defaults and added to a knowledge file. The same command resumes that.
+    Write a pipeline as 'PCA(features=0.3) -> KNN(n_neighbors=5)'. With none, the space's pipelines are
+    measured and added to a knowledge file, and DATA may be a folder of datasets. The same command resumes.
     """
     if pipelines and (out or name or retry):
         raise click.UsageError(
@@ -60,9 +73,11 @@ def command(
     if as_source and len(pipelines) != 1:
         raise click.UsageError("--source needs exactly one pipeline.")
 
+    import pandas as pd
+
     from pipeemb.evaluate import load_plugins, to_source
     from pipeemb.evaluate.crossvalidate import compare_pipelines
-    from pipeemb.meta.systematic import Protocol, measure_defaults, summarise
+    from pipeemb.meta.systematic import Protocol, measure, summarise
     from pipeemb.pipeline import Pipeline
     from pipeemb.progress import note
     from pipeemb.space import load_space
@@ -80,9 +95,34 @@ def command(
         if len(failed):
             raise SystemExit(1)
     else:
-        predictors, whole = load_space(space, predictor=predictor).predictors, data.read_whole()
-        dataset, out = replace(whole, name=name or whole.name), out or Path(_DEFAULT_OUT)
-        protocol = Protocol(data.rows, folds, seed, metric)
-        knowledge = measure_defaults(predictors, dataset, out, protocol, retry=retry, **pool_options)
-        print_table(summarise(knowledge.only(predictors), dataset.name), as_json)
-        note(f"Saved to {out}. Use it with --knowledge.")
+        whole, out = load_space(space, predictor=predictor), out or Path(_DEFAULT_OUT)
+        protocol, tables = Protocol(data.rows, folds, seed, metric), {}
+        for source in _sources(data, name, out):
+            dataset = source.read_whole()
+            dataset = replace(dataset, name=name or dataset.name)
+            knowledge = measure(whole, dataset, out, protocol, count, retry=retry, **pool_options)
+            tables[dataset.name] = summarise(knowledge.only(whole.predictors), dataset.name)
+        table = pd.concat(tables, names=["dataset"]).reset_index(level=0)
+        print_table(table.drop(columns=["dataset"] * (len(tables) == 1)), as_json)
+        size = (
+            f"{len(knowledge.measurements):,} fits of whole pipelines on {len(knowledge.datasets)} datasets"
+        )
+        note(f"Saved to {out}, which now holds {size}. Use it with --knowledge.")
+
+
+def _sources(data: DataSource, name: str | None, out: Path) -> list[DataSource]:
+    """DATA, or each file in that folder."""
+    from pipeemb.data import BUNDLED
+
+    folder = Path(data.source or "")
+    if data.source in BUNDLED or not folder.is_dir():
+        return [data]
+    if name or data.test:
+        raise click.UsageError("--name and --test belong to one dataset. Give a file, not a folder.")
+    files = [
+        path for path in sorted(folder.glob("[!.]*")) if _DATA_ENDINGS & {*map(str.lower, path.suffixes)}
+    ]
+    sources = [replace(data, source=str(path)) for path in files if path.resolve() != out.resolve()]
+    if not sources:
+        raise PipeembError(f"{folder} holds no CSV, ARFF, Parquet or Excel file. Give a folder of datasets.")
+    return sources
