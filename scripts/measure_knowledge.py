@@ -48,7 +48,7 @@ def kept(path, measure):
 
 
 def by_fold(datasets, work, pool):
-    """The rows of the defaults on the paper's datasets. The predictors of classic are among those of broad."""
+    """The rows of the defaults on the paper's datasets. Broad's predictors include classic's."""
     path, predictors = work / "defaults.csv", pe.load_space("broad").predictors
     known = pe.read_knowledge(path) if path.exists() else None
     for data in datasets:

@@ -1,15 +1,18 @@
-"""Choosing the k predictors that a search keeps."""
+"""Choosing what a search keeps: k predictors, or a space narrowed by steps and values too."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pipeemb.data import Dataset
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
+from pipeemb.evaluate.registry import find
 from pipeemb.files import PathLike
 from pipeemb.meta.identity import about_target, oracle_row
 from pipeemb.meta.knowledge import Knowledge, listing
@@ -20,12 +23,13 @@ from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
 
+_FIRST_PIPELINES = 5
 _AVERAGING = ("leaderboard", "portfolio", "tailored")
 
 
 @dataclass(frozen=True)
 class Culling:
-    """The predictors that a strategy kept, and why. `Space.restrict` takes it."""
+    """What a strategy kept, and why. `Space.restrict` takes it."""
 
     strategy: str
     predictors: list[str]  # those kept, best first
@@ -35,8 +39,15 @@ class Culling:
     scores: dict[str, float] = field(repr=False)
     left_out: list[str]  # rows about the target, which the strategy did not see
     nearest: str | None = None  # the dataset that was followed, or that weighed most
-    seconds: float = 0.0  # spent on landmarking, which comes out of a time budget
-    space: Space | None = None  # the smaller space, if the whole one is known
+    seconds: float = 0.0  # spent on landmarking or narrowing, which comes out of a time budget
+    space: Space | None = field(default=None, compare=False)  # the smaller space, if the whole is known
+    base_learners: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # those that earned an ensemble its place
+
+    # Of `narrowed` alone.
+    changes: dict[str, Any] = field(default_factory=dict, repr=False)  # as `Space.narrow` takes them
+    evidence: pd.DataFrame | None = field(default=None, repr=False, compare=False)  # a row for each change
     first: list[Pipeline] = field(default_factory=list, repr=False)  # good pipelines to try first
 
     def table(self) -> pd.DataFrame:
@@ -59,19 +70,29 @@ def cull(
     metric: str | None = None,
     seed: int = 0,
 ) -> Culling:
-    """Keep `k` predictors for `dataset`, a Dataset or a name in the table.
+    """Keep `k` predictors for `dataset`, a Dataset or a name in the table; `narrowed` also drops values.
 
     Only the oracle sees the table's rows about that dataset, unless `include_target` gives them to the
     leaderboard as the paper does. With `space`, the choice is among its predictors. `downweight_easy`
     weights each dataset by its challenge. `landmarkers` names columns of the table, or maps them to the
-    target's own losses.
+    target's own losses. `metric` chooses among the knowledge's metrics, if it has that one.
     """
+    require(dataset, Dataset | str | None, "The dataset", "Read one with pe.read_dataset, or give its name.")
+    require(space, Space | None, "The space", "Load one with pe.load_space.")
+    require(landmarkers, Sequence | Mapping | None, "The landmarkers")
+    require(seed, Integral, "The seed")
     plan, whole = parse_strategy(strategy, k), knowledge_for(space, None, [knowledge], metric)
     if not plan.culls:
         raise PipeembError(
             f"{plan.name} culls nothing before a search; run it with `pipeemb compare`. "
             f"Choose from: {', '.join(CULLING_KINDS)}."
         )
+    if plan.kind == "narrowed":
+        if k is not None:
+            raise PipeembError("narrowed keeps no chosen number of predictors. Leave out k.")
+        return _narrowed(whole, space, dataset, int(seed))
+    if not whole.predictors:
+        raise PipeembError(f"{whole.name} has no predictors to choose among. Use the strategy narrowed.")
     usable = whole if space is None else _within(whole, space)
     k = default_k(len(usable.predictors)) if plan.k is None else plan.k
     require_k(k, len(usable.predictors))
@@ -95,7 +116,69 @@ def cull(
     kept = Culling(
         plan.name, ranking[:k], ranking, reason, choice.measure, scores, left_out, choice.nearest, seconds
     )
+    if plan.base is None:  # the paper's own names keep its rule, which may cull an ensemble's learner
+        seen = whole.without(left_out) if whole.base == "opportunistic" else whole
+        kept = replace(kept, base_learners=_base_learners(seen, kept.predictors))
     return replace(kept, space=space and space.restrict(kept))
+
+
+def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str | None, seed: int) -> Culling:
+    from pipeemb.meta import narrowed
+    from pipeemb.meta.surrogate import Surrogate, openings
+
+    if (space := space or knowledge.space) is None:
+        raise PipeembError(
+            f"{knowledge.name} knows predictors by name only, and narrowed needs whole pipelines. "
+            "Measure them with `pipeemb evaluate`, or choose the portfolio."
+        )
+    surrogate = Surrogate.fit(space, knowledge, dataset=dataset, seed=seed)
+    start, left_out = time.perf_counter(), list(surrogate.left_out)
+    about = f"; left out as the target: {listing(left_out)}" if left_out else ""
+    if not surrogate.has_skill:
+        reason = f"{knowledge.name} predicts no better than chance, or is too small to tell, so nothing goes{about}"
+        nothing = pd.DataFrame(columns=narrowed.EVIDENCE)
+        names = list(space.predictors)
+        return Culling("narrowed", names, names, reason, "none", {}, left_out, space=space, evidence=nothing)
+    valid = narrowed.validity_check(space, dataset, knowledge.metric)
+    result = narrowed.narrow_for(surrogate, dataset, valid)
+    ranks, kept = result.predictor_ranks, result.space.predictors
+    ranking = sorted(space.predictors, key=lambda name: (name not in kept, ranks.get(name, 1.0)))
+    assert surrogate.profiles is not None
+    datasets = surrogate.profiles.datasets
+    fits = int(knowledge.measurements["dataset"].isin(datasets).sum())
+    first = openings(surrogate, result.space, _FIRST_PIPELINES, valid)
+    return Culling(
+        "narrowed",
+        ranking[: len(kept)],
+        ranking,
+        narrowed.reason(space, result, len(datasets), fits) + about,
+        "predicted mean rank",
+        ranks,
+        left_out,
+        seconds=time.perf_counter() - start,
+        space=result.space,
+        changes=result.changes,
+        evidence=narrowed.evidence(space, result),
+        first=first,
+    )
+
+
+def _base_learners(knowledge: Knowledge, predictors: list[str]) -> dict[str, list[str]]:
+    """For each ensemble, the learners inside it when it was measured: in searches, those of its best."""
+    found = {}
+    for name in predictors:
+        component = find(name)
+        learners = [component.default_base] if component and component.default_base else []
+        if knowledge.space and knowledge.base != "systematic" and name in knowledge.space.meta_predictors:
+            own = knowledge.measurements[knowledge.measurements["predictor"] == name]
+            best = (
+                own.dropna(subset=knowledge.metric).sort_values(knowledge.metric).drop_duplicates("dataset")
+            )
+            inside = {node.value for text in best["pipeline"] for node in Pipeline.parse(text).walk()}
+            learners = [each for each in knowledge.space.predictors if each in inside - {name}] or learners
+        if learners:
+            found[name] = learners
+    return found
 
 
 class _Choice(NamedTuple):

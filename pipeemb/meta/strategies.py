@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.files import PathLike
 from pipeemb.meta.knowledge import Knowledge
 from pipeemb.meta.merging import merge_knowledge
@@ -57,6 +58,8 @@ def parse_strategy(name: str | Strategy, k: int | None = None) -> Strategy:
     """Read `leaderboard`, `portfolio-k8` or `M1-k4`, in any letter case. `k` serves a name that has none."""
     if isinstance(name, Strategy):
         return parse_strategy(name.name, k if name.k is None else name.k)
+    require(name, str, "The strategy")
+    require(k, Integral | None, "k")
     match = re.fullmatch(r"(?:([a-z])([12])|([a-z]+|r30))(?:[-_]k(\d{1,9}))?", str(name).strip().lower())
     letter, base, word, own_k = match.groups() if match else (None,) * 4
     kind = _LETTERS.get(letter or "", word)

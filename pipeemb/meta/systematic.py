@@ -175,7 +175,7 @@ class _Ledger:
             )
         if known.space and self._space and known.space.key != self._space.key:
             raise PipeembError(
-                f"{path} holds pipelines of another space, {known.space.name}. Give that, or choose {ELSEWHERE}."
+                f"{path} holds pipelines of {known.space.name}. Give that space, or choose {ELSEWHERE}."
             )
         if name in known.datasets and known.signatures.get(name) != self._signature:
             raise PipeembError(f"{path} has other data under the name {name!r}. Give yours a --name.")

@@ -1,0 +1,108 @@
+"""Narrowing for a dataset: what must stay so that its pipelines can run, and what went, in words."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.data import Dataset
+from pipeemb.errors import PipeembError
+from pipeemb.evaluate.registry import find
+from pipeemb.meta.narrowing import DRAWS, Narrowing, narrow
+from pipeemb.meta.surrogate import Surrogate
+from pipeemb.pipeline import Pipeline
+from pipeemb.space import Range, Space
+
+EVIDENCE = ["parameter", "kept", "dropped", "rank_kept", "rank_dropped"]
+
+Check = Callable[[Pipeline], bool]
+
+
+def validity_check(space: Space, dataset: Dataset | str | None, metric: str) -> Check | None:
+    """Whether a pipeline can work on the dataset. None without data, or in a space that we cannot run."""
+    if not isinstance(dataset, Dataset):
+        return None
+    from pipeemb.evaluate import METRICS, Validity, imputes_itself, require_registered
+
+    try:
+        require_registered(space)
+    except PipeembError:
+        return None
+    rows = np.arange(len(dataset.y))
+    validity = Validity(
+        dataset,
+        metric=metric if metric in METRICS else "error",
+        impute=not imputes_itself(space),
+        folds=[(rows, rows)],
+    )
+    return lambda pipeline: validity.why_invalid(pipeline) is None
+
+
+def narrow_for(surrogate: Surrogate, dataset: Dataset | str | None, valid: Check | None) -> Narrowing:
+    """Knowledge holds only pipelines that could run, so it cannot tell whether an imputer is needed."""
+    space, profiles = surrogate.space, surrogate.profiles
+    assert profiles is not None
+    imputers = {
+        name: found
+        for name, domain in space.parameters.items()
+        if isinstance(domain, list) and (found := list(filter(_is_imputer, domain)))
+    }
+    start, protected = {}, {name: found[:1] for name, found in imputers.items()}
+    if isinstance(dataset, Dataset) and valid:
+        from pipeemb.evaluate.table import prepare
+
+        if not any(prepare(part).shape.gaps for part in (dataset, dataset.test) if part):
+            start = {name: [None] for name in imputers if None in list(space.parameters[name])}  # type: ignore[arg-type]
+    return narrow(space, profiles, start=start, protected=protected, valid=valid, seed=surrogate.seed)
+
+
+def _is_imputer(value: Any) -> bool:
+    component = find(value) if isinstance(value, str) else None
+    return component is not None and component.kind == "imputer"
+
+
+def evidence(whole: Space, narrowing: Narrowing) -> pd.DataFrame:
+    """A row for each narrowed parameter, with the predicted mean ranks just before its choices went."""
+    rows = []
+    for name, kept in narrowing.changes.items():
+        ranks = [(drop.rank_kept, drop.rank_dropped) for drop in narrowing.drops if drop.name == name]
+        means = np.mean(ranks, axis=0) if ranks else (np.nan, np.nan)
+        rows.append((name, _in_words(kept, name), _dropped(whole.parameters[name], kept, name), *means))
+    return pd.DataFrame(rows, columns=EVIDENCE)
+
+
+def _dropped(whole: list[Any] | Range, kept: list[Any] | Range, name: str) -> str:
+    if isinstance(whole, Range) and isinstance(kept, Range):
+        ends = [f"below {kept.low:g}"] * (kept.low > whole.low) + [f"above {kept.high:g}"] * (
+            kept.high < whole.high
+        )
+        return " and ".join(ends)
+    assert isinstance(whole, list) and isinstance(kept, list)
+    return _in_words([value for value in whole if repr(value) not in map(repr, kept)], name)
+
+
+def _in_words(values: Iterable[Any] | Range, name: str) -> str:
+    if isinstance(values, Range):
+        return f"{values.low:g} to {values.high:g}"
+    values = list(values)
+    if all(isinstance(value, int | float) for value in values):
+        values.sort()
+    absent = "None" if "." in name else "no step"
+    return ", ".join(
+        _in_words(v, name) if isinstance(v, Range) else absent if v is None else str(v) for v in values
+    )
+
+
+def reason(whole: Space, narrowing: Narrowing, datasets: int, fits: int) -> str:
+    source = f"{fits:,} results on {datasets} dataset{'s' * (datasets != 1)}"
+    if not narrowing.drops:
+        return f"{source} show no choice to be surely worse than the others"
+    kept = f"{len(narrowing.space.predictors)} of {len(whole.predictors)} predictors stay and " * bool(
+        whole.predictors
+    )
+    count = len(narrowing.changes)
+    return (
+        f"{kept}{count} choice{' is' if count == 1 else 's are'} narrowed; by {source}, the best of {DRAWS[0]} random "
+        f"draws is predicted to beat {1 - narrowing.after:.0%} of pipelines, against {1 - narrowing.before:.0%} before"
+    )
