@@ -31,7 +31,7 @@ def parts(errors):
     whole = errors.index[errors.notna().mean(axis=1) >= LEAST_MEASURED]
     order = np.random.default_rng(0).permutation(sorted(whole))
     ranks = errors.rank(axis=1, pct=True).fillna(0.5)
-    alike = pd.DataFrame(np.corrcoef(ranks), errors.index, errors.index) > 0.97
+    alike = pd.DataFrame(np.corrcoef(ranks), errors.index, errors.index) > 0.9
     report, tuning = order[:JUDGED], order[JUDGED : 2 * JUDGED]
     hidden = [set(errors.index[alike[names].any(axis=1)]) | set(names) for names in (report, tuning)]
     tuning = [name for name in tuning if name not in hidden[0]]

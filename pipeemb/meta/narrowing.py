@@ -21,6 +21,7 @@ from pipeemb.space.choices import is_number
 DRAWS = (10, 50)  # the longer search keeps what is only now and then the best
 _POOL, _MOST_POOLS, _MOST_DATASETS = 1200, 10, 128
 _LEAST_GAIN = 0.002  # as a share of the expected best
+UNIFORM, _CHECKED = False, 4
 _LEAST_LEFT = 0.3  # of a pool, before another is drawn
 _FEWEST_SEEN, _SURE = 6, 2.0
 _TRIMS = (0.15, 0.3, 0.5)  # shares of a range
@@ -50,6 +51,7 @@ class Narrowing:
 def narrow(
     space: Space,
     profiles: Profiles,
+    regrets: np.ndarray,
     *,
     start: Mapping[str, Any] | None = None,
     protected: Mapping[str, list[Any]] | None = None,
@@ -61,8 +63,8 @@ def narrow(
     changes, ranks, before = dict(start or {}), dict[str, float](), None
     for number in range(_MOST_POOLS + 1):
         smaller = space.narrow(changes)
-        pipelines = smaller.sample(_POOL, seed + number, stratified=True, where=valid)
-        pool = _Pool(space, pipelines, profiles, seed)
+        pipelines = smaller.sample(_POOL, seed + number, stratified=not UNIFORM, where=valid)
+        pool = _Pool(space, pipelines, profiles, regrets, seed)
         ranks |= pool.predictor_ranks()
         before = pool.expected_rank() if before is None else before
         count = len(drops)
@@ -81,17 +83,23 @@ def narrow(
 class _Pool:
     """Drawn pipelines, each weighted by its chance of being drawn from what is left of the space."""
 
-    def __init__(self, space: Space, pipelines: list[Pipeline], profiles: Profiles, seed: int) -> None:
+    def __init__(self, space: Space, pipelines: list[Pipeline], profiles: Profiles, regrets: np.ndarray, seed: int) -> None:
         rng, outputs = np.random.default_rng(seed), profiles.outputs(pipelines)
         scores = profiles.scores_of(outputs)
-        scores = scores[:, rng.permutation(scores.shape[1])[:_MOST_DATASETS]]
+        datasets = np.random.default_rng(seed).permutation(scores.shape[1])[:_MOST_DATASETS]
+        scores = scores[:, datasets]
         self._ranks = rank_of(scores).T
         time = np.log1p(profiles.seconds_of(outputs, None) / _QUICK_SECONDS)
         self._costs = rank_of(scores + _TIME_PRICE * time[:, None] + _NOISE * rng.normal(size=scores.shape)).T
+        levels = np.linspace(0, 1, regrets.shape[1])
+        self._costs = np.array([np.interp(own, levels, each) for own, each in zip(self._costs, regrets[datasets], strict=True)])
         self._order = np.argsort(self._costs, axis=1)
+        self._steps = np.diff(np.take_along_axis(self._costs, self._order, axis=1), prepend=0)
         self._predictors = np.array([pipeline.predictor or "" for pipeline in pipelines])
         _, own, counts = np.unique(self._predictors, return_inverse=True, return_counts=True)
         self._weights = 1 / counts[own] / len(counts)  # a predictor with few pipelines soon runs out
+        if UNIFORM:
+            self._weights = np.full(len(own), 1 / len(own))
         self.values: dict[str, dict[int, Any]] = {}
         for row, pipeline in enumerate(pipelines):
             for name, value in space.params(pipeline).items():
@@ -137,23 +145,39 @@ class _Pool:
             # Chance has two ways in: the pipelines that were drawn, and the datasets that are known.
             doubt = np.sqrt(spread + gaps.var(axis=1) / max(gaps.shape[1] - 1, 1) / _SURE**2)
             gains = masses[0] * gaps.mean(axis=1)
+            if UNIFORM:
+                gains = masses[0] * (means[0].mean(axis=1) - weights @ overall) / (1 - masses[0])
             is_sure = (gaps.mean(axis=1) > _SURE * doubt) & (np.minimum(*counts) >= _FEWEST_SEEN)
-        gains = np.where(is_sure, gains, 0)
-        if gains.max() < _LEAST_GAIN:
+        gains, before, tried = np.where(is_sure, gains, 0), self._expected(weights), []
+        # Those gains are slopes, which overrate a large drop, so the likeliest are worked out in full.
+        for best in np.argsort(-gains, kind="stable")[:_CHECKED]:
+            if gains[best] >= _LEAST_GAIN:
+                name, kept, gone, stays = options[best]
+                after = weights.copy()
+                if not UNIFORM:
+                    after[stays] *= 1 + masses[0][best] / masses[1][best]
+                after[gone] = 0
+                after /= after.sum()
+                tried.append((np.mean(1 - self._expected(after) / before), best, after))
+        gain, best, after = max(tried, key=lambda each: each[0], default=(0, 0, weights))
+        if gain < _LEAST_GAIN:
             return None
-        best = int(gains.argmax())
         name, kept, gone, stays = options[best]
         ranks = [
             float(np.average(self._ranks.mean(axis=0)[rows], weights=weights[rows])) for rows in (gone, stays)
         ]
-        weights[stays] *= 1 + masses[0][best] / masses[1][best]
-        weights[gone] = 0
+        self._weights = after
         del self._options[name]
         return Drop(name, kept, *ranks)
 
+    def _expected(self, weights: np.ndarray) -> np.ndarray:
+        """The mean regret of the best of each number of draws."""
+        worse = _worse(weights[self._order])
+        return np.array([(worse**draws * self._steps).sum(axis=1).mean() for draws in DRAWS])
+
     def _harm(self) -> np.ndarray:
         """(pipelines, datasets): how the expected best rises with each pipeline's chance, as a share of it."""
-        steps = np.diff(np.take_along_axis(self._costs, self._order, axis=1), prepend=0)
+        steps = self._steps
         worse, slopes = _worse(self._weights[self._order]), np.zeros_like(steps)
         for draws in DRAWS:
             others = worse ** (draws - 1) * steps
