@@ -140,7 +140,7 @@ def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str 
         names = list(space.predictors)
         return Culling("narrowed", names, names, reason, "none", {}, left_out, space=space, evidence=nothing)
     valid = narrowed.validity_check(space, dataset, knowledge.metric)
-    result = narrowed.narrow_for(surrogate, dataset, valid)
+    result = narrowed.narrow_for(surrogate, knowledge, dataset, valid)
     ranks, kept = result.predictor_ranks, result.space.predictors
     ranking = sorted(space.predictors, key=lambda name: (name not in kept, ranks.get(name, 1.0)))
     assert surrogate.profiles is not None

@@ -9,12 +9,14 @@ import pandas as pd
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.registry import find
+from pipeemb.meta.knowledge import Knowledge
 from pipeemb.meta.narrowing import DRAWS, Narrowing, narrow
 from pipeemb.meta.surrogate import Surrogate
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
 
 EVIDENCE = ["parameter", "kept", "dropped", "rank_kept", "rank_dropped"]
+_LEVELS = 51
 
 Check = Callable[[Pipeline], bool]
 
@@ -39,7 +41,7 @@ def validity_check(space: Space, dataset: Dataset | str | None, metric: str) -> 
     return lambda pipeline: validity.why_invalid(pipeline) is None
 
 
-def narrow_for(surrogate: Surrogate, dataset: Dataset | str | None, valid: Check | None) -> Narrowing:
+def narrow_for(surrogate: Surrogate, knowledge: Knowledge, dataset: Dataset | str | None, valid: Check | None) -> Narrowing:
     """Knowledge holds only pipelines that could run, so it cannot tell whether an imputer is needed."""
     space, profiles = surrogate.space, surrogate.profiles
     assert profiles is not None
@@ -54,7 +56,26 @@ def narrow_for(surrogate: Surrogate, dataset: Dataset | str | None, valid: Check
 
         if not any(prepare(part).shape.gaps for part in (dataset, dataset.test) if part):
             start = {name: [None] for name in imputers if None in list(space.parameters[name])}  # type: ignore[arg-type]
-    return narrow(space, profiles, start=start, protected=protected, valid=valid, seed=surrogate.seed)
+    regrets = regrets_by_rank(knowledge, profiles.datasets)
+    return narrow(space, profiles, regrets, start=start, protected=protected, valid=valid, seed=surrogate.seed)
+
+
+def regrets_by_rank(knowledge: Knowledge, datasets: list[str]) -> np.ndarray:
+    """(datasets, levels): how far from the best loss a pipeline is at evenly spaced ranks.
+
+    A rank matters more on a dataset where pipelines differ more. Losses without a common unit count alike.
+    """
+    table, regrets = knowledge.measurements, np.zeros((len(datasets), _LEVELS))
+    losses, is_random = table[knowledge.metric].to_numpy(), (table["origin"] == "random").to_numpy()
+    places = table.groupby("dataset").indices
+    for own, rows in zip(regrets, map(places.__getitem__, datasets), strict=True):
+        rows = rows[np.isfinite(losses[rows])]
+        drawn = rows[is_random[rows]] if is_random[rows].any() else rows
+        if len(drawn):
+            own[:] = np.quantile(losses[drawn], np.linspace(0, 1, _LEVELS)) - losses[drawn].min()
+        if knowledge.unit == "raw" and own.any():
+            own /= np.median(own[own > 0])
+    return regrets
 
 
 def _is_imputer(value: Any) -> bool:
