@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from random import Random
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,9 @@ from pipeemb.meta.strategies import CULLING_KINDS, Strategy, default_k, knowledg
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
+
+if TYPE_CHECKING:
+    from pipeemb.meta.surrogate import Surrogate
 
 _FIRST_PIPELINES = 5
 _AVERAGING = ("leaderboard", "portfolio", "tailored")
@@ -49,6 +52,7 @@ class Culling:
     changes: dict[str, Any] = field(default_factory=dict, repr=False)  # as `Space.narrow` takes them
     evidence: pd.DataFrame | None = field(default=None, repr=False, compare=False)  # a row for each change
     first: list[Pipeline] = field(default_factory=list, repr=False)  # good pipelines to try first
+    surrogate: "Surrogate | None" = field(default=None, repr=False, compare=False)  # that it went by
 
     def table(self) -> pd.DataFrame:
         """Every predictor, best first, with its score and whether it was kept."""
@@ -117,8 +121,7 @@ def cull(
         plan.name, ranking[:k], ranking, reason, choice.measure, scores, left_out, choice.nearest, seconds
     )
     if plan.base is None:  # the paper's own names keep its rule, which may cull an ensemble's learner
-        seen = whole.without(left_out) if whole.base == "opportunistic" else whole
-        kept = replace(kept, base_learners=_base_learners(seen, kept.predictors))
+        kept = replace(kept, base_learners=_base_learners(whole, kept.predictors, left_out))
     return replace(kept, space=space and space.restrict(kept))
 
 
@@ -160,17 +163,19 @@ def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str 
         changes=result.changes,
         evidence=narrowed.evidence(space, result),
         first=first,
+        surrogate=surrogate,
     )
 
 
-def _base_learners(knowledge: Knowledge, predictors: list[str]) -> dict[str, list[str]]:
+def _base_learners(knowledge: Knowledge, predictors: list[str], left_out: list[str]) -> dict[str, list[str]]:
     """For each ensemble, the learners inside it when it was measured: in searches, those of its best."""
     found = {}
     for name in predictors:
         component = find(name)
         learners = [component.default_base] if component and component.default_base else []
         if knowledge.space and knowledge.base != "systematic" and name in knowledge.space.meta_predictors:
-            own = knowledge.measurements[knowledge.measurements["predictor"] == name]
+            table = knowledge.measurements
+            own = table[(table["predictor"] == name) & ~table["dataset"].isin(left_out)]
             best = (
                 own.dropna(subset=knowledge.metric).sort_values(knowledge.metric).drop_duplicates("dataset")
             )

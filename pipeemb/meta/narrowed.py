@@ -15,8 +15,9 @@ from pipeemb.meta.surrogate import Surrogate
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
 
-EVIDENCE = ["parameter", "kept", "dropped", "rank_kept", "rank_dropped"]
+EVIDENCE = ["parameter", "kept", "dropped", "rank_kept", "rank_dropped", "why"]
 _LEVELS = 51
+_CLEARLY_WORSE = 0.01
 
 Check = Callable[[Pipeline], bool]
 
@@ -41,7 +42,9 @@ def validity_check(space: Space, dataset: Dataset | str | None, metric: str) -> 
     return lambda pipeline: validity.why_invalid(pipeline) is None
 
 
-def narrow_for(surrogate: Surrogate, knowledge: Knowledge, dataset: Dataset | str | None, valid: Check | None) -> Narrowing:
+def narrow_for(
+    surrogate: Surrogate, knowledge: Knowledge, dataset: Dataset | str | None, valid: Check | None
+) -> Narrowing:
     """Knowledge holds only pipelines that could run, so it cannot tell whether an imputer is needed."""
     space, profiles = surrogate.space, surrogate.profiles
     assert profiles is not None
@@ -57,7 +60,9 @@ def narrow_for(surrogate: Surrogate, knowledge: Knowledge, dataset: Dataset | st
         if not any(prepare(part).shape.gaps for part in (dataset, dataset.test) if part):
             start = {name: [None] for name in imputers if None in list(space.parameters[name])}  # type: ignore[arg-type]
     regrets = regrets_by_rank(knowledge, profiles.datasets)
-    return narrow(space, profiles, regrets, start=start, protected=protected, valid=valid, seed=surrogate.seed)
+    return narrow(
+        space, profiles, regrets, start=start, protected=protected, valid=valid, seed=surrogate.seed
+    )
 
 
 def regrets_by_rank(knowledge: Knowledge, datasets: list[str]) -> np.ndarray:
@@ -89,8 +94,17 @@ def evidence(whole: Space, narrowing: Narrowing) -> pd.DataFrame:
     for name, kept in narrowing.changes.items():
         ranks = [(drop.rank_kept, drop.rank_dropped) for drop in narrowing.drops if drop.name == name]
         means = np.mean(ranks, axis=0) if ranks else (np.nan, np.nan)
-        rows.append((name, _in_words(kept, name), _dropped(whole.parameters[name], kept, name), *means))
+        words = _in_words(kept, name), _dropped(whole.parameters[name], kept, name)
+        rows.append((name, *words, *means, _why(*means)))
     return pd.DataFrame(rows, columns=EVIDENCE)
+
+
+def _why(kept: float, dropped: float) -> str:
+    if np.isnan(kept):
+        return "The data has no gaps."
+    if dropped - kept < _CLEARLY_WORSE:
+        return "What went is predicted to be no worse on average, but slower or less often among the best."
+    return f"What went is predicted to beat {1 - dropped:.0%} of pipelines, and what stayed {1 - kept:.0%}."
 
 
 def _dropped(whole: list[Any] | Range, kept: list[Any] | Range, name: str) -> str:

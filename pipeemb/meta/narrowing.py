@@ -83,7 +83,9 @@ def narrow(
 class _Pool:
     """Drawn pipelines, each weighted by its chance of being drawn from what is left of the space."""
 
-    def __init__(self, space: Space, pipelines: list[Pipeline], profiles: Profiles, regrets: np.ndarray, seed: int) -> None:
+    def __init__(
+        self, space: Space, pipelines: list[Pipeline], profiles: Profiles, regrets: np.ndarray, seed: int
+    ) -> None:
         rng, outputs = np.random.default_rng(seed), profiles.outputs(pipelines)
         scores = profiles.scores_of(outputs)
         datasets = np.random.default_rng(seed).permutation(scores.shape[1])[:_MOST_DATASETS]
@@ -92,7 +94,9 @@ class _Pool:
         time = np.log1p(profiles.seconds_of(outputs, None) / _QUICK_SECONDS)
         self._costs = rank_of(scores + _TIME_PRICE * time[:, None] + _NOISE * rng.normal(size=scores.shape)).T
         levels = np.linspace(0, 1, regrets.shape[1])
-        self._costs = np.array([np.interp(own, levels, each) for own, each in zip(self._costs, regrets[datasets], strict=True)])
+        self._costs = np.array(
+            [np.interp(own, levels, each) for own, each in zip(self._costs, regrets[datasets], strict=True)]
+        )
         self._order = np.argsort(self._costs, axis=1)
         self._steps = np.diff(np.take_along_axis(self._costs, self._order, axis=1), prepend=0)
         self._predictors = np.array([pipeline.predictor or "" for pipeline in pipelines])

@@ -1,12 +1,14 @@
 """Knowledge from other people's tables of whole pipelines, with a column for each parameter."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from pipeemb.data.cells import Numbers, cell_error
 from pipeemb.errors import PipeembError
+from pipeemb.importers.log import Log
 from pipeemb.importers.merging import merge
 from pipeemb.importers.tables import Table, is_result
 from pipeemb.importers.tables import read_table as read_logs
@@ -16,9 +18,11 @@ from pipeemb.meta.opportunistic import measurements_of, metric_of
 from pipeemb.meta.predictor_tables import CELL, LOSSES, SYNONYMS
 from pipeemb.meta.scores import SCORES, is_score
 from pipeemb.pipeline import Pipeline
+from pipeemb.progress import note
 from pipeemb.space import Space, load_space, shipped_spaces
 from pipeemb.trials import Trials
 
+_NO_SCORE = "no score yet"
 _MEASURED = (*RATES, "origin", "rows", "cause")
 # What a long table by predictor may hold beside its results. Any other column is a parameter.
 _NO_PARAMETER = re.compile(
@@ -46,18 +50,20 @@ def parameter_columns(table: pd.DataFrame, names: dict[str, str]) -> dict[str, s
 
 
 def from_parameters(
-    table: pd.DataFrame, where: str, name: str, metric: str | None, space: Space | None, predictor: str | None
+    table: pd.DataFrame, where: str, name: str, metric: str | None, dataset: str, predictor: str | None
 ) -> Knowledge:
     """A row for each evaluation. It is read as a table of trials, with a run for each dataset."""
-    if (table["dataset"] == "").any():
-        raise cell_error(where, table["dataset"], "", "is where this row's dataset must be named.")
-    others = table.columns[table.columns.str.fullmatch(r"(?i)run([ _]?(id|name))?|study([ _]name)?")]
-    cells = table.drop(columns=others).rename(columns={"dataset": "run"})
-    objective = metric if metric in table else None
-    trials = _as_trials(cells, where, objective, is_score(metric) if metric else None, space, predictor)
+    if (table[dataset] == "").any():
+        raise cell_error(where, table[dataset], "", "is where this row's dataset must be named.")
+    runs = table.columns[table.columns.str.fullmatch(r"(?i)run([ _]?(id|name))?|study([ _]name)?")]
+    roles = dict.fromkeys(runs, "ignored") | {dataset: "run"}
+    objective, maximise = (metric if metric in table else None), (is_score(metric) if metric else None)
+    logs = read_logs(Table(table, where, (table[dataset].iloc[0],)), objective, maximise, roles)
+    note(logs[0].remark)
+    trials = merge({log.name: log for log in logs}, None, predictor)
     metric = metric_of(next(iter(trials.runs.values())), metric)
     metric = "error" if metric.startswith(("loss", "error")) else metric  # as in a table by predictor
-    table = measurements_of(trials, {dataset: dataset for dataset in trials.runs}, metric, name)
+    table = measurements_of(trials, {run: run for run in trials.runs}, metric, name)
     return _knowledge(table, trials, metric, name)
 
 
@@ -68,14 +74,14 @@ def from_matrix(
     described_in: str,
     name: str,
     metric: str | None,
-    space: Space | None,
 ) -> Knowledge:
     """A row for each dataset and a column for each pipeline, which a row of `described` spells out."""
     ids = described.iloc[:, 0]
     if ids.duplicated().any():
         raise cell_error(described_in, ids, ids[ids.duplicated()].iloc[0], "names two pipelines. Keep one.")
-    cells = described.iloc[:, 1:].assign(loss="0", run="pipelines")
-    trials = _as_trials(cells, described_in, "loss", False, space, None)
+    cells = Table(described.iloc[:, 1:].assign(**{_NO_SCORE: "0"}), described_in, (Path(described_in).name,))
+    logs = read_logs(cells, _NO_SCORE, False, parameters=list(described.columns[1:]))
+    trials = merge({log.name: log for log in logs}, None, None)
     if len(trials.frame) != len(ids):
         raise PipeembError(f"{described_in}: every row must set a parameter. Remove those that do not.")
     datasets, losses = table.iloc[:, 0], table.iloc[:, 1:]
@@ -129,23 +135,9 @@ def read_numbers(column: pd.Series, numbers: Numbers) -> np.ndarray:
     return numbers.require(distinct).to_numpy(float)[codes]
 
 
-def _as_trials(
-    cells: pd.DataFrame,
-    where: str,
-    objective: str | None,
-    maximise: bool | None,
-    space: Space | None,
-    predictor: str | None,
-) -> Trials:
-    logs = read_logs(Table(cells, where, (cells["run"].iloc[0],)), objective, maximise)
-    trials = merge({log.name: log for log in logs}, space, predictor)
-    if space is None:
-        trials.space.name = where.rpartition("/")[2].partition(".")[0]
-    return trials
-
-
 def _knowledge(table: pd.DataFrame, trials: Trials, metric: str, name: str) -> Knowledge:
     if table[metric].isna().all():
         raise PipeembError(f"{name}: no pipeline has a loss on any dataset, so there is nothing to learn.")
+    trials.space.name = name.partition(".")[0]
     unit, parsed = unit_of(table[metric], metric), {each.text: each for each in trials.pipelines.values()}
     return Knowledge(no_rows(), metric, unit, None, {}, name, trials.space, tidy(table), parsed)

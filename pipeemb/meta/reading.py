@@ -38,7 +38,7 @@ from pipeemb.shipped import MODELS
 from pipeemb.space import Space, load_space
 
 _SUFFIX = ".knowledge.csv"
-_DESCRIPTIONS = "pipelines.*"  # beside a table with a column for each pipeline
+_DESCRIPTIONS = "pipelines.csv*"  # beside a table with a column for each pipeline
 
 
 def shipped_knowledge() -> list[str]:
@@ -60,8 +60,8 @@ def read_knowledge(
     """Read a shipped name, a saved file, or a table of losses by predictor or with a column per parameter.
 
     `metric` chooses among a file's metrics, or names the values of a table that does not say: error rates by
-    default, and "accuracy" is turned into error. `space` holds a table's pipelines, in place of an inferred
-    one. `order` is a wide table of ranks that separates losses which were rounded alike.
+    default, and "accuracy" is turned into error. `space` holds pipelines that a table writes out as text.
+    `order` is a wide table of ranks that separates losses which were rounded alike.
     """
     if isinstance(source, Knowledge):
         return source.in_metric(metric) if metric else source
@@ -107,20 +107,15 @@ def _read(path: Path, name: str, metric: str | None, space: Space | None, decima
     if "dataset" in meanings and (columns := parameter_columns(table, names)):
         if list(columns.values()) == ["pipeline"] and table[next(iter(columns))].str.contains("=").any():
             return from_texts(table.rename(columns=names), numbers, name, metric, space)
-        dataset, predictor = (next((n for n in names if names[n] == each), None) for each in CELL)
-        return from_parameters(
-            table.rename(columns={dataset: "dataset"}), str(path), name, metric, space, predictor
-        )
+        headed = {meaning: column for column, meaning in names.items()}
+        return from_parameters(table, str(path), name, metric, headed["dataset"], headed.get("predictor"))
     if "predictor" in meanings[1:] or set(CELL) <= set(meanings):
         return from_long(table.rename(columns=names), numbers, metric, name)
-    for other in sorted(set(path.parent.glob(_DESCRIPTIONS)) - {path}):
-        if (
-            other.suffixes[0] == ".csv"
-            and table.columns[1:].isin((rows := read_table(other)).iloc[:, 0]).all()
-        ):
-            stated = LOSSES.get(path.name.partition(".")[0])
-            knowledge = from_matrix(table, numbers, rows, str(other), name, metric or stated, space)
-            return knowledge if metric or stated else require_losses(knowledge)
+    for beside in sorted(set(path.parent.glob(_DESCRIPTIONS)) - {path}):
+        if table.columns[1:].isin((described := read_table(beside)).iloc[:, 0]).all():
+            metric = metric or LOSSES.get(path.name.partition(".")[0])
+            knowledge = from_matrix(table, numbers, described, str(beside), name, metric)
+            return knowledge if metric else require_losses(knowledge)
     return from_wide(table, numbers, metric, name)
 
 

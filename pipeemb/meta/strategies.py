@@ -91,7 +91,7 @@ def knowledge_for(
 
     A given table that does not state its base serves either. The result is in `metric` if it has that.
     """
-    tables = [read_knowledge(source) for source in given] or [_shipped_for(space, base)]
+    tables = [read_knowledge(source, space=space) for source in given] or [_shipped_for(space, base)]
     suitable = [table for table in tables if base is None or table.base in (_BASES[base], "mixed", None)]
     if not suitable:
         raise PipeembError(f"Base {base} is {_BASES[base or 2]} knowledge, and none of the given tables is.")

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pipeemb.cli.common import include_target_option, json_option, landmarker_option, out_option, print_table
-from pipeemb.cli.results import Results, file_stem
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.files import read_text, write_csv
+from pipeemb.output import Output, file_stem
 from pipeemb.progress import note, progress
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from pipeemb.analysis.knowledge import Analysis
 
+_BASES = ("knowledge", "against")
 _MOST_DRAWN = 30  # datasets that get figures of their own, unless they are named
 
 
@@ -31,7 +32,10 @@ _MOST_DRAWN = 30  # datasets that get figures of their own, unless they are name
     "welch, groups, hits, oracle, expected or normalised. Repeatable. [default: all that apply]",
 )
 @click.option("-k", "ks", type=int, multiple=True, help="A size of cull. Repeatable. [default: 1 4 8 10 19]")
-@click.option("--metric", help="What a table that does not say holds, such as accuracy. [default: error]")
+@click.option(
+    "--metric",
+    help="One of the knowledge's metrics, or what a table that does not say holds, such as accuracy.",
+)
 @click.option("--order", metavar="FILE", help="Ranks that separate the rounded losses of KNOWLEDGE.")
 @click.option("--welch", metavar="FILE", help="Published Welch matrices, for a table of means.")
 @landmarker_option
@@ -72,16 +76,23 @@ def command(
     """
     analysis = _analysis(**options)
     knowledge = analysis.knowledge
+    if not knowledge.predictors:
+        raise PipeembError(
+            f"{knowledge.name} has no predictors, which these analyses compare. Try `pipeemb cull`."
+        )
     for name in set(datasets) - set(knowledge.datasets):
         raise unknown(f"dataset of {knowledge.name}", name, knowledge.datasets)
     results = _results(analysis)
     results.check(out)
     tables, skipped = _tables(analysis, only)
-    folder = results.claim(out, Path(knowledge.name).stem)
-    for name, table in tables.items():
-        write_csv(folder / f"{name}.csv", table)
-    if draw:
-        _draw(analysis, tables, datasets, folder, suffix)
+    with results.claim(out, knowledge.name.partition(".")[0]) as folder:
+        for name, table in tables.items():
+            write_csv(folder / f"{name}.csv", table)
+        for name in _BASES:  # so that `pipeemb plot` can draw the folder again
+            if base := getattr(analysis, name):
+                base.by_predictor().save(folder / f"{name}.csv.gz")
+        if draw:
+            _draw(analysis, tables, datasets, folder, suffix)
     _print(tables if only or as_json else {"challenge": tables["challenge"]}, skipped, as_json)
     click.echo(f"Wrote {', '.join(tables)} to {folder}", err=True)
 
@@ -105,14 +116,16 @@ def _analysis(
     )
 
 
-def _results(analysis: "Analysis") -> Results:
+def _results(analysis: "Analysis") -> Output:
     from pipeemb.analysis.knowledge import ANALYSES
 
     # Files count by their content.
     settings: dict[str, Any] = dict(vars(analysis), welch=analysis.welch and read_text(analysis.welch))
     for name in ("knowledge", "against", "landmarks_from"):
         settings[name] = (base := settings[name]) and (base.rows.to_csv(), base.metric, base.base)
-    return Results("analyse", [f"{name}.*" for name in ANALYSES], settings)
+    return Output(
+        "analyse", [*(f"{name}.*" for name in ANALYSES), *(f"{name}.csv.gz" for name in _BASES)], settings
+    )
 
 
 def _tables(analysis: "Analysis", only: tuple[str, ...]) -> "tuple[dict[str, pd.DataFrame], dict[str, str]]":
@@ -135,11 +148,15 @@ def _draw(
     from pipeemb import plot
 
     known = analysis.knowledge.datasets
-    if not named and len(known) > _MOST_DRAWN and tables.keys() & {"components", "welch"}:
+    covered = {
+        dataset for name in tables.keys() & {"components", "welch"} for dataset in tables[name]["dataset"]
+    }
+    drawn = named or [dataset for dataset in known if dataset in covered][:_MOST_DRAWN]
+    if not named and len(covered) > _MOST_DRAWN:
         note(f"Only the first {_MOST_DRAWN} datasets get figures of their own. Name others with --dataset.")
     with progress("Drawing", len(tables)) as report:
         for done, (name, table) in enumerate(tables.items()):
-            for dataset, figure in plot.analysis_figures(analysis, name, table, named or known[:_MOST_DRAWN]):
+            for dataset, figure in plot.analysis_figures(analysis, name, table, drawn):
                 # The number keeps apart names that differ only in what a file name cannot hold.
                 stem = f"{name}/{known.index(dataset) + 1}-{file_stem(dataset)}" if dataset else name
                 plot.save(figure, folder / f"{stem}.{suffix}")

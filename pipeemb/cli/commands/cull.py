@@ -1,6 +1,7 @@
 """`pipeemb cull`: what a strategy keeps and why, drawn and exported."""
 
 import json
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,18 +21,22 @@ from pipeemb.cli.common import (
     space_option,
 )
 from pipeemb.cli.data_options import DataSource, data_options
-from pipeemb.cli.results import Results, file_stem
 from pipeemb.errors import PipeembError
-from pipeemb.files import write_text
+from pipeemb.files import write_csv, write_text
+from pipeemb.output import Output, file_stem
 
 if TYPE_CHECKING:
     from pipeemb.data import Dataset
     from pipeemb.meta import Culling, Knowledge
     from pipeemb.space import Space
-    from pipeemb.trials import Trials
 
 _RECORD, _RECORD_VERSION = "culling.json", 1
-_RESULTS = (_RECORD, "space.json", "space.bnf", "culled.png", "knowledge.png", "knowledge.csv")
+_RESULTS = (
+    *(_RECORD, "changes.csv", "first.json", "space.json", "space.bnf", "space_optuna.py", "space_sklearn.py"),
+    *("culled.png", "knowledge.png", "knowledge.csv"),
+)
+_FEWEST_TO_NARROW = 200  # results of whole pipelines
+_BY_PREDICTOR = ("order", "single_component", "landmarkers", "include_target", "downweight_easy")
 
 
 @click.command()
@@ -39,17 +44,21 @@ _RESULTS = (_RECORD, "space.json", "space.bnf", "culled.png", "knowledge.png", "
 @click.option("--dataset", metavar="NAME", help="The target's name in the knowledge, in place of DATA.")
 @click.option(
     "--strategy",
-    default="portfolio",
-    help="portfolio, tailored, leaderboard, landmarked, oracle, random, or a name such as M1-k4.",
+    help="narrowed, portfolio, tailored, leaderboard, landmarked, oracle, random, or a name such as M1-k4. "
+    "[default: narrowed, or portfolio with -k or with knowledge of few whole pipelines]",
 )
 @k_option
 @knowledge_option
 @click.option(
-    "--metric", help="What a table or run that does not say holds, such as accuracy. [default: error]"
+    "--metric",
+    help="One of the knowledge's metrics, or what a table or run that does not say holds, such as accuracy. [default: error]",
 )
 @click.option("--order", metavar="FILE", help="Ranks that separate the rounded losses of one table.")
 @click.option(
-    "--runs", metavar="[DATASET=]RUN", multiple=True, help="Learn from a past search, ours or imported."
+    "--runs",
+    metavar="[DATASET=]RUN",
+    multiple=True,
+    help="Learn from a past search, ours or another tool's. With *=RUN, each run is named after its dataset.",
 )
 @click.option("--single-component", is_flag=True, help="Ignore pipelines of more than one component.")
 @landmarker_option
@@ -59,6 +68,11 @@ _RESULTS = (_RECORD, "space.json", "space.bnf", "culled.png", "knowledge.png", "
 @predictor_option
 @seed_option
 @click.option("--draw/--no-draw", default=True, help="Draw the culled space and the knowledge on the map.")
+@click.option(
+    "--layout",
+    type=click.Choice(["behaviour", "structure"]),
+    help="The map to draw on. [default: behaviour, where there is one]",
+)
 @click.option("--by", type=click.Choice(["rank", "loss"]), default="rank", help="What colours the knowledge.")
 @click.option("--show", metavar="DATASET", multiple=True, help="Also draw the knowledge of this dataset.")
 @json_option
@@ -66,87 +80,83 @@ _RESULTS = (_RECORD, "space.json", "space.bnf", "culled.png", "knowledge.png", "
 def command(
     data: DataSource,
     dataset: str | None,
-    strategy: str,
+    strategy: str | None,
     k: int | None,
     space: str | None,
     predictor: str | None,
     out: Path | None,
     **options: Any,
 ) -> None:
-    """Choose the predictors worth searching, and export the smaller space as ConfigSpace JSON and BNF.
+    """Choose what is worth searching, and export the smaller space for your own optimiser.
 
     DATA is the dataset that you will search. Only the oracle uses what the knowledge holds about it,
-    whatever the file is called. Without --space, the space is found by the knowledge's predictors.
+    whatever the file is called. Without --space, it is the knowledge's own space.
     """
+    from pipeemb.importers.any_space import load_space
     from pipeemb.meta import cull, parse_strategy
-    from pipeemb.space import load_space
 
-    plan = parse_strategy(strategy, k)
+    base = parse_strategy(strategy, k).base if strategy else None
     full = load_space(space, predictor) if space else None
-    searches = _searches(options["runs"], predictor)
-    knowledge = _knowledge(full, plan.base, searches, options)
-    full = full or _space_for(knowledge, [trials.space for trials, _ in searches])
+    knowledge = _knowledge(full, base, predictor, options)
+    full = full or _space_for(knowledge, predictor)
+    if strategy is None:
+        by_predictor = k is not None or any(options[name] for name in _BY_PREDICTOR)
+        enough = len(knowledge.measurements) >= _FEWEST_TO_NARROW and full and knowledge.covers(full)
+        strategy = "narrowed" if (enough and not by_predictor) or not knowledge.predictors else "portfolio"
     choices = {name: options[name] for name in ("include_target", "downweight_easy", "seed")}
     target = _target(data, dataset, knowledge)
     kept = cull(
-        knowledge, plan, dataset=target, space=full, landmarkers=options["landmarkers"] or None, **choices
+        knowledge, strategy, k, target, space=full, landmarkers=options["landmarkers"] or None, **choices
     )
-    smaller = full and full.restrict(kept)
-    table = kept.table()
-    if smaller:
-        table["kept"] = table["predictor"].isin(smaller.predictors)
-    folder = _write(out, kept, smaller) if smaller or out or options["runs"] else None
-    summary = f"{kept.strategy} keeps {', '.join(kept.predictors)}: {kept.reason}."
-    click.echo(summary, err=options["as_json"])
-    if not options["as_json"]:
-        table = table.assign(kept=table["kept"].map({True: "yes", False: ""})).dropna(axis=1, how="all")
-        table = table.rename(columns={"score": kept.measure})
-    print_table(table, options["as_json"])
-    if folder:
-        if options["runs"]:
-            knowledge.save(folder / "knowledge.csv")
-        if full and smaller and options["draw"]:
-            _draw(folder, full, smaller, knowledge, kept, options["by"], options["show"])
+    if not (full or out or options["runs"]):
+        _print(kept, options["as_json"])
+    else:
+        record = _record(kept)
+        with Output("cull", _RESULTS, record).claim(out, kept.strategy) as folder:
+            _print(kept, options["as_json"])
+            _write(folder, kept, record)
+            if options["runs"]:
+                knowledge.save(folder / "knowledge.csv")
+            if full and options["draw"]:
+                _draw(folder, full, knowledge, kept, options)
         written = [name for name in _RESULTS if (folder / name).exists()]
         click.echo(f"Wrote {', '.join(written)} to {folder}", err=True)
-    if not smaller:
+    if not full:
         click.echo("No shipped space has these predictors. Give --space to export and draw one.", err=True)
 
 
-def _searches(sources: tuple[str, ...], predictor: str | None) -> list[tuple["Trials", str | None]]:
-    """Each past search, with the name given to its dataset."""
-    from pipeemb.importers import read_trials
-
-    parts = (
-        ("", "", text) if Path(text).exists() or "=" not in text else text.partition("=") for text in sources
-    )
-    return [(read_trials(path, predictor=predictor), name or None) for name, _, path in parts]
-
-
 def _knowledge(
-    space: "Space | None",
-    base: int | None,
-    searches: list[tuple["Trials", str | None]],
-    options: dict[str, Any],
+    space: "Space | None", base: int | None, predictor: str | None, options: dict[str, Any]
 ) -> "Knowledge":
-    from pipeemb.meta import knowledge_for, knowledge_from_trials, read_knowledge
+    from pipeemb.meta import knowledge_for, read_knowledge
+    from pipeemb.meta.opportunistic import from_sources
 
     tables, metric, order = options["tables"], options["metric"], options["order"]
     if order and len(tables) != 1:
         raise PipeembError("--order belongs to one table. Give exactly one --knowledge.")
-    given = [read_knowledge(table, metric=metric, order=order) for table in tables]
-    given += [knowledge_from_trials(trials, name, metric=metric) for trials, name in searches]
+    given = [read_knowledge(table, metric=metric, space=space, order=order) for table in tables]
+    if options["runs"]:
+        given.append(from_sources(list(map(_past_search, options["runs"])), metric, None, predictor))
     knowledge = knowledge_for(space, base, given)
+    knowledge = knowledge.in_metric(metric) if metric and not given else knowledge
     return knowledge.single_component() if options["single_component"] else knowledge
 
 
-def _space_for(knowledge: "Knowledge", searched: list["Space"]) -> "Space | None":
-    """The searched or shipped space with the fewest predictors that has all those of the knowledge."""
+def _past_search(text: str) -> "tuple[Dataset | str | None, str]":
+    """`DATASET=RUN`. A dataset that is given as a file is recognised later by its content."""
+    from pipeemb.data import read_dataset
+
+    name, _, run = ("", "", text) if Path(text).exists() or "=" not in text else text.partition("=")
+    return read_dataset(name) if Path(name).is_file() else name or None, run
+
+
+def _space_for(knowledge: "Knowledge", predictor: str | None) -> "Space | None":
+    """The knowledge's space, or the shipped one with the fewest predictors that has all of its own."""
     from pipeemb.space import load_space, shipped_spaces
 
-    spaces = [*searched, *map(load_space, shipped_spaces())]
-    covering = [space for space in spaces if set(knowledge.predictors) <= set(space.predictors)]
-    return min(covering, key=lambda space: len(space.predictors), default=None)
+    spaces = [load_space(knowledge.space, predictor)] if knowledge.space else []
+    spaces += sorted(map(load_space, shipped_spaces()), key=lambda space: len(space.predictors))
+    return next((space for space in spaces if set(knowledge.predictors) <= set(space.predictors)), None)
 
 
 def _target(data: DataSource, name: str | None, knowledge: "Knowledge") -> "Dataset | str | None":
@@ -161,41 +171,62 @@ def _target(data: DataSource, name: str | None, knowledge: "Knowledge") -> "Data
     return data.read()
 
 
-def _write(out: Path | None, kept: "Culling", smaller: "Space | None") -> Path:
-    record = {
+def _print(kept: "Culling", as_json: bool) -> None:
+    keeps = f"{kept.strategy} keeps {', '.join(kept.predictors)}" if kept.predictors else kept.strategy
+    click.echo(f"{keeps}: {kept.reason}.", err=as_json)
+    table = kept.table()
+    if kept.space:
+        table["kept"] = table["predictor"].isin(kept.space.predictors)
+    if as_json:
+        print_table(table if kept.ranking or kept.evidence is None else kept.evidence, as_json)
+    elif kept.evidence is None:
+        table = table.assign(kept=table["kept"].map({True: "yes", False: ""})).dropna(axis=1, how="all")
+        print_table(table.rename(columns={"score": kept.measure}))
+    else:
+        for row in kept.evidence.itertuples():
+            line = f"{row.parameter}: kept {row.kept}; dropped {row.dropped}. {row.why}"
+            click.echo(textwrap.fill(line, 110, initial_indent="  ", subsequent_indent=" " * 6))
+        for number, pipeline in enumerate(kept.first):
+            click.echo("Try these first:\n" * (number == 0) + f"  {pipeline}")
+
+
+def _record(kept: "Culling") -> dict[str, Any]:
+    return {
         "version": _RECORD_VERSION,
-        "space": smaller and smaller.key,
+        "space": kept.space and kept.space.key,
         **{name: getattr(kept, name) for name in ("strategy", "predictors", "reason", "measure", "scores")},
     }
-    folder = Results("cull", _RESULTS, record).claim(out, kept.strategy)
+
+
+def _write(folder: Path, kept: "Culling", record: dict[str, Any]) -> None:
+    from pipeemb.space.exports import space_files
+    from pipeemb.space.grammar_space import GrammarSpace
+
     write_text(folder / _RECORD, json.dumps(record, indent=1) + "\n")
-    if smaller:
-        write_text(folder / "space.json", json.dumps(smaller.configspace_dict(), indent=1) + "\n")
-        try:
-            grammar = smaller.to_bnf()
-        except PipeembError as error:
-            click.echo(f"No BNF is written. {error}", err=True)
-        else:
-            write_text(folder / "space.bnf", grammar)
-    return folder
+    if kept.space is None:
+        return
+    for name, text in space_files("space", kept.space).items():
+        write_text(folder / name, text)
+    if isinstance(kept.space, GrammarSpace):
+        write_text(folder / "space.bnf", kept.space.to_bnf())
+    if kept.evidence is not None:
+        write_csv(folder / "changes.csv", kept.evidence)
+        first = [kept.space.to_config(pipeline) for pipeline in kept.first]
+        write_text(folder / "first.json", json.dumps(first, indent=1) + "\n")
 
 
 def _draw(
-    folder: Path,
-    full: "Space",
-    smaller: "Space",
-    knowledge: "Knowledge",
-    kept: "Culling",
-    by: str,
-    shown: tuple[str, ...],
+    folder: Path, full: "Space", knowledge: "Knowledge", kept: "Culling", options: dict[str, Any]
 ) -> None:
     from pipeemb import plot
     from pipeemb.atlas import atlas_for
 
-    atlas = atlas_for(full)
-    plot.save(
-        plot.culled(atlas, smaller, title=f"What {kept.strategy} kept of {full.name}"), folder / "culled.png"
-    )
+    assert kept.space is not None
+    atlas, by = atlas_for(full, layout=options["layout"]), options["by"]
+    title = f"What {kept.strategy} kept of {full.name}"
+    plot.save(plot.culled(atlas, kept.space, title=title, surrogate=kept.surrogate), folder / "culled.png")
+    if not (knowledge.predictors or atlas.layout == "behaviour"):
+        return
     plot.save(plot.knowledge_map(atlas, knowledge.without(kept.left_out), by=by), folder / "knowledge.png")
-    for name in dict.fromkeys(filter(None, (kept.nearest, *shown))):
+    for name in dict.fromkeys(filter(None, (kept.nearest, *options["show"]))):
         plot.save(plot.knowledge_map(atlas, knowledge, name, by), folder / f"knowledge-{file_stem(name)}.png")
