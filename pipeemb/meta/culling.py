@@ -138,7 +138,7 @@ def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str 
     start, left_out = time.perf_counter(), list(surrogate.left_out)
     about = f"; left out as the target: {listing(left_out)}" if left_out else ""
     if not surrogate.has_skill:
-        reason = f"{knowledge.name} predicts no better than chance, or is too small to tell, so nothing goes{about}"
+        reason = f"{knowledge.name} is not known to predict better than chance, so nothing goes{about}"
         nothing = pd.DataFrame(columns=narrowed.EVIDENCE)
         names = list(space.predictors)
         return Culling("narrowed", names, names, reason, "none", {}, left_out, space=space, evidence=nothing)

@@ -138,6 +138,7 @@ def reason(whole: Space, narrowing: Narrowing, datasets: int, fits: int) -> str:
     )
     count = len(narrowing.changes)
     return (
-        f"{kept}{count} choice{' is' if count == 1 else 's are'} narrowed; by {source}, the best of {DRAWS[0]} random "
-        f"draws is predicted to beat {1 - narrowing.after:.0%} of pipelines, against {1 - narrowing.before:.0%} before"
+        f"{kept}{count} choice{' is' if count == 1 else 's are'} narrowed; by {source}, "
+        f"the best of {DRAWS[0]} random draws is predicted to beat {1 - narrowing.after:.0%} of pipelines, "
+        f"against {1 - narrowing.before:.0%} before"
     )

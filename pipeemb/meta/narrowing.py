@@ -180,7 +180,7 @@ class _Pool:
         return np.array([(worse**draws * self._steps).sum(axis=1).mean() for draws in DRAWS])
 
     def _harm(self) -> np.ndarray:
-        """(pipelines, datasets): how the expected best rises with each pipeline's chance, as a share of it."""
+        """(pipelines, datasets): how the expected best rises with each pipeline's chance, in proportion."""
         steps = self._steps
         worse, slopes = _worse(self._weights[self._order]), np.zeros_like(steps)
         for draws in DRAWS:

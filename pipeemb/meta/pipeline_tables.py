@@ -8,7 +8,6 @@ import pandas as pd
 
 from pipeemb.data.cells import Numbers, cell_error
 from pipeemb.errors import PipeembError
-from pipeemb.importers.log import Log
 from pipeemb.importers.merging import merge
 from pipeemb.importers.tables import Table, is_result
 from pipeemb.importers.tables import read_table as read_logs

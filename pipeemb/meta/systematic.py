@@ -112,7 +112,7 @@ def _add_defaults(
     part = data.subsample(protocol.rows) if protocol.rows else data
     if not names:
         raise PipeembError("The space has no predictors to measure. Say where they are with --predictor.")
-    folds = make_folds(part, protocol.folds, protocol.seed)
+    folds = make_folds(part, protocol.folds, protocol.seed, protocol.metric)
     done = ledger.measured("predictor", but=_UNFINISHED if retry else ())
     pending = {name: Pipeline((Node("", name),), name) for name in names if name not in done}
     if not ledger.measured("landmarker"):

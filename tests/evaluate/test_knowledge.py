@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import pipeemb as pe
 from pipeemb.evaluate import LANDMARKERS, landmark, make_folds, score
-from pipeemb.meta import systematic
+from pipeemb.meta import measuring, systematic
 from pipeemb.meta.systematic import Protocol, measure_defaults
 
 
@@ -61,6 +61,7 @@ def test_users_add_datasets_and_resume_but_never_mix_settings(run_cli, tmp_path,
     )
     assert knowledge.landmarks.loc["wine"].to_dict() == pytest.approx(landmark(pe.read_dataset("wine")))
 
+    monkeypatch.delattr(measuring, "Workers")
     monkeypatch.delattr(systematic, "Workers")  # nothing is left to fit
     assert evaluate("wine")[:2] == (0, printed)
     for arguments, message in [

@@ -51,7 +51,8 @@ _BY_PREDICTOR = ("order", "single_component", "landmarkers", "include_target", "
 @knowledge_option
 @click.option(
     "--metric",
-    help="One of the knowledge's metrics, or what a table or run that does not say holds, such as accuracy. [default: error]",
+    help="One of the knowledge's metrics, or what a table or run that does not say holds, such as accuracy. "
+    "[default: error]",
 )
 @click.option("--order", metavar="FILE", help="Ranks that separate the rounded losses of one table.")
 @click.option(
@@ -99,6 +100,7 @@ def command(
     full = load_space(space, predictor) if space else None
     knowledge = _knowledge(full, base, predictor, options)
     full = full or _space_for(knowledge, predictor)
+    knowledge = knowledge.single_component() if options["single_component"] else knowledge
     if strategy is None:
         by_predictor = k is not None or any(options[name] for name in _BY_PREDICTOR)
         enough = len(knowledge.measurements) >= _FEWEST_TO_NARROW and full and knowledge.covers(full)
@@ -138,8 +140,7 @@ def _knowledge(
     if options["runs"]:
         given.append(from_sources(list(map(_past_search, options["runs"])), metric, None, predictor))
     knowledge = knowledge_for(space, base, given)
-    knowledge = knowledge.in_metric(metric) if metric and not given else knowledge
-    return knowledge.single_component() if options["single_component"] else knowledge
+    return knowledge.in_metric(metric) if metric and not given else knowledge
 
 
 def _past_search(text: str) -> "tuple[Dataset | str | None, str]":
