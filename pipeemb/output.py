@@ -56,14 +56,17 @@ def locked(path: PathLike, *, wait: bool = False) -> Iterator[None]:
 
 def require_same(where: PathLike, what: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
     """Refuse to add to `what`, made with the `old` settings, under other ones. Hashes are not shown."""
-    changes = [
-        f"another {key}"
-        if re.fullmatch("[0-9a-f]{12,}", str(new.get(key) or old.get(key)))
-        else f"{key} {old.get(key)}, not {new.get(key)}"
-        for key in {**old, **new}
-        if old.get(key) != new.get(key)
-    ]
-    if changes:
+
+    def change(key: str) -> str:
+        if re.fullmatch("[0-9a-f]{12,}", str(new.get(key) or old.get(key))):
+            return f"another {key}" + ": other data, or data that this release reads differently" * (
+                key == "dataset"
+            )
+        return f"{key} " + ", not ".join(
+            "unset" if each.get(key) is None else str(each[key]) for each in (old, new)
+        )
+
+    if changes := [change(key) for key in {**new, **old} if old.get(key) != new.get(key)]:
         raise Taken(
             f"{where} holds {what} with different settings ({'; '.join(changes)}). "
             f"Repeat those settings, or choose {ELSEWHERE}."

@@ -3,9 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pipeemb.trials import Trials
-
-FAILED = ("crashed", "timeout", "memout")
+from pipeemb.trials import FAILED, Trials
 
 
 def summarise_runs(trials: Trials) -> pd.DataFrame:
@@ -18,7 +16,7 @@ def summarise_runs(trials: Trials) -> pd.DataFrame:
         rows.append(
             {
                 "run": name,
-                "tool": run.info.get("tool"),
+                "tool": run.tool,
                 "evaluations": len(frame),
                 "pipelines": frame["pipeline_id"].nunique(),
                 "failed": frame["status"].isin(FAILED).sum(),

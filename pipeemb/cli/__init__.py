@@ -1,6 +1,5 @@
 """The `pipeemb` command."""
 
-import pkgutil
 import sys
 from importlib import import_module
 
@@ -9,10 +8,27 @@ import click
 from pipeemb.cli import commands
 from pipeemb.errors import PipeembError
 
+_JOBS = {
+    "Start here": ("compare", "explore"),
+    "Search": ("search", "study", "evaluate"),
+    "Make a space smaller": ("cull", "space"),
+    "Analyse and draw": ("plot", "landscape", "analyse"),
+    "Make a map": ("map", "train", "correlate"),
+}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+        return [name for names in _JOBS.values() for name in names]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                found = {name.ljust(width): self.get_command(ctx, name) for name in names}
+                formatter.write_dl(
+                    [(name, each.get_short_help_str(200)) for name, each in found.items() if each]
+                )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -24,10 +40,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="pipeemb")
 def cli() -> None:
-    """Draw a fixed map of an AutoML search space, and where the optimiser went on it.
-
-    Start with `pipeemb compare`, or with `pipeemb explore` for runs made elsewhere.
-    """
+    """Draw a fixed map of an AutoML search space, and where the optimiser went on it."""
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -19,6 +19,12 @@ predictor_option = click.option(
 atlas_option = click.option(
     "--atlas", help="Draw on this shipped atlas or file. [default: found or made for the space]"
 )
+layout_option = click.option(
+    "--layout",
+    type=click.Choice(["behaviour", "structure"]),
+    help="What being near means on the map: performing alike, or few edits apart. "
+    "[default: behaviour where the space has it]",
+)
 k_option = click.option(
     "-k", type=int, help="How many predictors to keep. [default: 4, or 2 of fewer than 8]"
 )
@@ -46,7 +52,8 @@ run_option = click.option(
 def score_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """How to read the score of another tool's run."""
     objective = click.option(
-        "--objective", help="The objective or score column, by name or number. [default: the first]"
+        "--objective",
+        help="The objective or score column, by name or number. [default: the first objective, or the validation score]",
     )
     direction = click.option(
         "--maximise/--minimise", default=None, help="The direction of a plain table's score."
@@ -56,7 +63,7 @@ def score_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def space_option(default: str | None = "classic") -> Decorator:
     return click.option(
-        "--space", default=default, help="A shipped space, or a .bnf, .json, .yaml or .pcs file."
+        "--space", default=default, help="A shipped space, a .bnf, .json, .yaml or .pcs file, or a run."
     )
 
 

@@ -122,6 +122,7 @@ def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bo
         study=log.study,
         objectives=log.objectives,
         roles=log.roles,
+        any_budget=log.any_budget,
         inferred=inferred,
     )
     return Trials(space, [run], pipelines, frame, _incumbents(log, frame, ids).assign(run=name))

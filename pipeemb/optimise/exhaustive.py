@@ -20,7 +20,7 @@ from pipeemb.files import PathLike
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import progress
 from pipeemb.space import Space
-from pipeemb.trials import Trials
+from pipeemb.trials import Run, Trials
 from pipeemb.trials.store import FILE_NAME, Evaluation, Store
 
 RUN = "census"
@@ -47,13 +47,24 @@ def evaluate_all(
     """
     wanted, label = _pipelines(space, sample, seed), metric_named(metric).label
     require_registered(space)
-    splits, impute = make_folds(data.y, folds, seed), not imputes_itself(space)
+    splits, impute = make_folds(data, folds, seed, metric), not imputes_itself(space)
     settings = {"dataset": data.fingerprint, "test share": 0, "folds": folds, "metric": metric, "seed": seed}
-    settings |= {"time limit": time_limit, "memory limit": memory_limit}
-    info = {"tool": "pipeemb", "strategy": RUN, "seed": seed, "dataset": data.name, "folds": folds}
-    info |= {"signature": data.signature, "columns": prepare(data).shape.columns, "metric": metric}
+    settings |= {"splitting": data.splitting, "time limit": time_limit, "memory limit": memory_limit}
+    run = Run(
+        RUN,
+        space,
+        label,
+        tool="pipeemb",
+        strategy=RUN,
+        seed=seed,
+        dataset=data.name,
+        signature=data.signature,
+        columns=prepare(data).shape.columns,
+        metric_name=metric,
+        folds=folds,
+    )
     with closing(Store(None if out is None else Path(out) / FILE_NAME, space, settings)) as store:
-        store.open_run(RUN, space, label, {}, info)
+        store.open_run(run, {})
         ledger = _Ledger(store, folds)
         if left := {pipeline.id: pipeline for pipeline in wanted if not ledger.is_done(pipeline)}:
             with (

@@ -1,9 +1,11 @@
 """What one run has seen so far. Every decision is a function of this and the seed, so a run can resume."""
 
 import math
-from statistics import fmean
+
+import numpy as np
 
 from pipeemb.pipeline import Pipeline
+from pipeemb.trials.results import corrected
 
 
 class History:
@@ -13,7 +15,6 @@ class History:
         self.failed: set[Pipeline] = set()
         self.invalid: set[Pipeline] = set()
         self.invalid_in_a_row = 0
-        self._complete: list[Pipeline] = []
 
     def __contains__(self, pipeline: Pipeline) -> bool:
         return pipeline in self.losses or pipeline in self.invalid
@@ -36,25 +37,26 @@ class History:
             self.failed.add(pipeline)
             return
         self.losses[pipeline][fold] = loss
-        if len(self.losses[pipeline]) == self.folds:
-            self._complete.append(pipeline)
+
+    def has_ended(self, pipeline: Pipeline) -> bool:
+        """Whether it was skipped, has failed, or has run on every fold."""
+        return pipeline in self.invalid or pipeline in self.failed or len(self.losses[pipeline]) == self.folds
 
     def estimates(self) -> dict[Pipeline, float]:
-        """Each pipeline's likely mean over all folds, in the order started; infinite where it failed.
-
-        Most pipelines run on a fold or two, and folds differ more than good pipelines do. So a fold's
-        difficulty, as the pipelines with all folds show it, is taken out of its losses.
-        """
-        complete = [self.losses[pipeline] for pipeline in self._complete] or [
-            dict.fromkeys(range(self.folds), 0.0)
+        """Each pipeline's loss as in `Trials.results`, in the order started; infinite where it failed."""
+        seen = [pipeline for pipeline, own in self.losses.items() if own or pipeline in self.failed]
+        cells = [
+            (number, fold, loss)
+            for number, pipeline in enumerate(seen)
+            if pipeline not in self.failed
+            for fold, loss in self.losses[pipeline].items()
         ]
-        by_fold = [fmean([losses[fold] for losses in complete]) for fold in range(self.folds)]
-        overall = fmean(by_fold)
-        estimates = {
-            pipeline: overall + sum([loss - by_fold[fold] for fold, loss in losses.items()]) / len(losses)
-            if losses
-            else math.inf
-            for pipeline, losses in self.losses.items()
-            if losses or pipeline in self.failed
+        numbers, folds, losses = np.reshape(cells, (-1, 3)).T
+        found, _ = corrected(
+            len(seen), numbers.astype(int), folds.astype(int), losses, 0 * losses, self.folds
+        )
+        return {
+            pipeline: math.inf if pipeline in self.failed else loss
+            for pipeline, loss in zip(seen, found.tolist(), strict=True)
+            if pipeline in self.failed or not math.isnan(loss)
         }
-        return estimates | dict.fromkeys(self.failed, math.inf)

@@ -1,68 +1,87 @@
-"""One run: hand SMAC's requests to the workers, and their outcomes to the store and back to SMAC."""
+"""One run: hand the race's requests to the workers, and their outcomes to the store and back to the race."""
 
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 from pipeemb.evaluate.workers import Outcome
 from pipeemb.optimise import dropping
-from pipeemb.optimise.encoding import Encoding
 from pipeemb.optimise.fits import Fits
+from pipeemb.optimise.guided import Guide
 from pipeemb.optimise.history import History
-from pipeemb.optimise.plan import MAX_INVALID_IN_A_ROW, Budget, Plan
-from pipeemb.optimise.proposals import Proposer
+from pipeemb.optimise.plan import DEFAULT_TRIALS, MAX_INVALID_IN_A_ROW, Budget, Plan
+from pipeemb.optimise.proposals import ForestProposer, at_random
 from pipeemb.optimise.racing import Race
 from pipeemb.pipeline import Pipeline
+from pipeemb.trials.run import Drop, Run
 from pipeemb.trials.store import Evaluation, Store
 
 
 class Loop:
-    """Continues the run `name` from wherever the store has it. Its `info` gains what it drops."""
+    """Continues a run from wherever the store has it."""
 
-    def __init__(
-        self,
-        name: str,
-        plan: Plan,
-        budget: Budget,
-        fits: Fits,
-        store: Store,
-        info: dict[str, Any],
-        why_invalid: Callable[[Pipeline], str | None],
-    ) -> None:
-        self._name, self._plan, self._budget = name, plan, budget
-        self._fits, self._store, self._info, self._why_invalid = fits, store, info, why_invalid
+    def __init__(self, run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store) -> None:
+        self._run, self._plan, self._budget, self._fits, self._store = run, plan, budget, fits, store
         self._history = History(len(fits.folds))
-        encoding = Encoding(plan.space)
-        self._race = Race(encoding, self._history, self._challenger, plan.seed)
-        self._proposer = Proposer(plan.space, encoding, self._history, plan.seed, plan.ranking)
-        if info.get("dropped"):
-            self._proposer.narrow(info["kept"])
+        self._race = Race(self._history, self._challenger, plan.seed, every_fold=plan.optimiser == "smac")
+        self._space = plan.space.restrict(run.kept) if run.dropped else plan.space
+        self._proposer = self._new_proposer()
         self._ended = "trials"
         self._step = 0
-        self._charged: float = info["seconds"]
+        self._charged = run.seconds or 0.0
         self._started = time.monotonic()
+
+    def _new_proposer(self) -> Callable[[], Pipeline | None]:
+        """What gives the next new pipeline of the present space, or None if there is none."""
+        plan, space, history = self._plan, self._space, self._history
+        if plan.optimiser == "random":
+            return lambda: at_random(space, history, plan.seed)
+        if plan.optimiser == "smac":
+            from pipeemb.optimise.stock_smac import StockSmac
+
+            return StockSmac(space, history, plan.seed, self._budget.trials or DEFAULT_TRIALS).propose
+        if plan.optimiser == "guided":
+            assert plan.surrogate is not None
+            guide = Guide(space, plan.surrogate, plan.seed)
+
+            def guided() -> Pipeline | None:
+                losses = {
+                    each: None if loss == math.inf else loss for each, loss in history.estimates().items()
+                }
+                chosen = guide.propose(losses, history, lambda pipeline: not self._why_invalid(pipeline))
+                return chosen or at_random(space, history, plan.seed)
+
+            return guided
+        forest = ForestProposer(plan, space, history)
+        return lambda: forest.propose(plan.drop_to is not None and self._share_used() < dropping.ROUNDS[0])
+
+    def _why_invalid(self, pipeline: Pipeline) -> str | None:
+        return self._fits.why_invalid(pipeline) if self._plan.validity else None
 
     @property
     def _elapsed(self) -> float:
         """Time that passed, over all sittings, and time charged for landmarking and reused evaluations."""
         return self._charged + time.monotonic() - self._started
 
-    def run(self, report: Callable[[float, str], None]) -> dict[str, Any]:
-        """Returns the facts of how the run ended, for its info."""
-        for evaluation in self._store.evaluations(self._name):
+    def run(self, report: Callable[[float, str], None]) -> Run:
+        """Returns the run as it ended."""
+        for evaluation in self._store.evaluations(self._run.name):
             self._absorb(evaluation)
             self._charged = max(self._charged, evaluation.elapsed)
         self._started = time.monotonic()
         self._search(report)
-        history, incumbent = self._history, self._race.incumbent
-        return {
-            "ended": self._ended,
-            "trials": len(history.failed.union(pipeline for pipeline, own in history.losses.items() if own)),
-            "failed": len(history.failed),
-            "invalid": len(history.invalid),
-            "seconds": self._elapsed,
-        } | ({"best": incumbent[0].text, "loss": incumbent[1]} if incumbent else {})
+        history, (best, loss) = self._history, self._race.incumbent or (None, None)
+        return replace(
+            self._run,
+            ended=self._ended,
+            trials=len(history.failed.union(pipeline for pipeline, own in history.losses.items() if own)),
+            failed=len(history.failed),
+            invalid=len(history.invalid),
+            seconds=self._elapsed,
+            best=best.text if best else None,
+            loss=loss,
+        )
 
     def _search(self, report: Callable[[float, str], None]) -> None:
         workers = self._fits.workers
@@ -127,28 +146,29 @@ class Loop:
     def _propose(self) -> Pipeline | None:
         if self._plan.drop_to is not None:
             self._drop_predictors(self._plan.drop_to)
-        if self._plan.optimiser == "random":
-            return self._proposer.at_random()
-        surveying = self._plan.drop_to is not None and self._share_used() < dropping.ROUNDS[0]
-        return self._proposer.guided(surveying)
+        return (
+            next((each for each in self._plan.first if each not in self._history), None) or self._proposer()
+        )
 
     def _drop_predictors(self, final: int) -> None:
-        space = self._proposer.space
+        space = self._space
         keep = dropping.number_to_keep(len(self._plan.space.predictors), final, self._share_used())
         if keep >= len(space.predictors):
             return
         losses = dropping.best_losses(space, self._history.estimates())
         kept = dropping.survivors(space, losses, keep, self._plan.ranking)
         known = {name: loss for name, loss in losses.items() if loss < math.inf}
-        when = {"step": self._step, "trials": len(self._history.losses)}
+        step, trials = self._step, len(self._history.losses)
         dropped = [
-            {"predictor": name, **when, "tried": name in losses, "loss": known.get(name)}
+            Drop(predictor=name, step=step, trials=trials, tried=name in losses, loss=known.get(name))
             for name in space.predictors
             if name not in kept
         ]
-        self._info.update(kept=kept, dropped=self._info.get("dropped", []) + dropped)
-        self._store.set_info(self._name, self._info)
-        self._proposer.narrow(kept)
+        self._run = self._store.save_run(
+            replace(self._run, kept=kept, dropped=[*self._run.dropped, *dropped])
+        )
+        self._space = space.restrict(kept)
+        self._proposer = self._new_proposer()
 
     def _record(self, pipeline: Pipeline, fold: int | None, outcome: Outcome, reused: bool = False) -> None:
         status, loss, seconds, error = outcome[:4]
@@ -156,7 +176,7 @@ class Loop:
             pipeline, fold, self._fits.seed, status, loss, seconds, error, self._elapsed, reused
         )
         incumbent_loss = self._absorb(evaluation)
-        self._store.add(self._name, self._step, evaluation, incumbent_loss)
+        self._store.add(self._run.name, self._step, evaluation, incumbent_loss)
 
     def _absorb(self, evaluation: Evaluation) -> float | None:
         self._step += 1

@@ -3,13 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
+from typing import Any
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.meta.surrogate import Surrogate
+from pipeemb.output import digest
+from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
 DEFAULT_TRIALS = 50
 MAX_INVALID_IN_A_ROW = 1000
+OPTIMISERS = ("guided", "forest", "smac", "random")
 
 
 @dataclass(frozen=True)
@@ -17,11 +22,41 @@ class Plan:
     """What decides a run's course, besides its budget and what it observes."""
 
     space: Space
-    seed: int
-    optimiser: str
-    validity: bool
-    drop_to: int | None
-    ranking: Sequence[str]
+    seed: int  # the optimiser's
+    optimiser: str = "forest"
+    validity: bool = True  # skip pipelines that cannot work
+    drop_to: int | None = None  # drop predictors until this many are left
+    ranking: Sequence[str] = ()  # the order in which predictors are first tried
+    first: Sequence[Pipeline] = ()  # tried before any that the optimiser proposes
+    surrogate: Surrogate | None = None  # what the optimiser `guided` follows
+
+    def __post_init__(self) -> None:
+        require(self.space, Space, "The space")
+        object.__setattr__(self, "seed", checked_seed(self.seed))
+        if self.optimiser not in OPTIMISERS:
+            raise unknown("optimiser", self.optimiser, OPTIMISERS)
+        if self.optimiser == "guided" and self.surrogate is None:
+            raise PipeembError("A guided run needs a surrogate. Start it with pe.search or pe.compare.")
+        if self.drop_to is not None and not 1 <= self.drop_to <= len(self.space.predictors):
+            raise PipeembError(f"k must be from 1 to {len(self.space.predictors)}, not {self.drop_to}.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a stored run must share with this plan to be resumed."""
+        profiles = self.surrogate and self.surrogate.profiles
+        return {
+            **{name: getattr(self, name) for name in ("seed", "validity", "drop_to")},
+            "proposals": self.optimiser,
+            "ranking": list(self.ranking),
+            "opening": digest([pipeline.id for pipeline in self.first]) if self.first else None,
+            "knowledge": digest(sorted(profiles.datasets)) if profiles else None,
+        }
+
+
+def checked_seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**31:
+        raise PipeembError(f"The seed must be a whole number from 0 to {2**31 - 1}, not {seed!r}.")
+    return int(seed)
 
 
 @dataclass(frozen=True)
@@ -36,8 +71,11 @@ class Budget:
             object.__setattr__(self, "trials", DEFAULT_TRIALS)
         if self.trials is not None:
             if not isinstance(self.trials, Integral) or self.trials < 1:
-                raise PipeembError(f"The number of trials must be a whole number from 1, not {self.trials}.")
+                raise PipeembError(
+                    f"The number of trials must be a whole number from 1, not {self.trials!r}."
+                )
             object.__setattr__(self, "trials", int(self.trials))
+        require(self.seconds, Real | None, "seconds")
         if self.seconds is not None and not 0 < self.seconds < math.inf:
             raise PipeembError(f"The seconds of a search must be finite and above 0, not {self.seconds}.")
 

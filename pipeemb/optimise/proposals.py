@@ -1,57 +1,53 @@
-"""Which pipeline to try next. Each choice depends only on the seed and the history."""
+"""Which pipeline to try next, without knowledge. Each choice depends only on the seed and the history."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from random import Random
 
-from pipeemb.optimise.encoding import Encoding
 from pipeemb.optimise.history import History
 from pipeemb.optimise.openings import openings
-from pipeemb.optimise.surrogate import Surrogate
+from pipeemb.optimise.plan import Plan
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
 _FEWEST_OPENINGS, _MOST_OPENINGS = 4, 10
-_SHARE_UNGUIDED = 0.25
-_SHARE_ANYWHERE = 0.25  # of the guided trials; the others stay with one predictor
+_SHARE_WITHOUT_FOREST = 0.25
+_SHARE_ANYWHERE = 0.25  # of the forest's trials; the others stay with one predictor
 _PARENTS = 3
 _MUTANTS = 20
 _SAMPLED, _SAMPLE_LIFE = 150, 20  # random candidates, and the number of trials that they serve
 
 
-class Proposer:
-    def __init__(
-        self, space: Space, encoding: Encoding, history: History, seed: int, ranking: Sequence[str]
-    ) -> None:
-        self._history, self._seed, self._ranking = history, seed, ranking
-        self._surrogate = Surrogate(encoding, seed)
-        self._enter(space)
+def at_random(space: Space, history: History, seed: int) -> Pipeline | None:
+    """A new pipeline, with each predictor as likely as another. None if there is none left."""
+    seed = Random(f"{seed} random {len(history)}").getrandbits(32)
+    return next(iter(space.sample(1, seed, stratified=True, where=lambda other: other not in history)), None)
 
-    def narrow(self, predictors: Sequence[str]) -> None:
-        self._enter(self.space.restrict(predictors))
 
-    def at_random(self) -> Pipeline | None:
-        """A new pipeline, with each predictor as likely as another. None if there is none left."""
-        seed = self._rng("random", len(self._history)).getrandbits(32)
-        drawn = self.space.sample(1, seed, stratified=True, where=lambda other: other not in self._history)
-        return drawn[0] if drawn else None
+class ForestProposer:
+    """Proposes within `space`, and learns from all that was tried in the plan's, which may be larger."""
 
-    def guided(self, surveying: bool = False) -> Pipeline | None:
-        """Different predictors first, and then mostly what the surrogate finds most promising."""
-        trials = len(self._history.losses)
-        if (surveying or trials < _MOST_OPENINGS) and (opening := self._opening()):
-            return opening
-        if trials < _FEWEST_OPENINGS or self._rng("unguided", trials).random() < _SHARE_UNGUIDED:
-            return self._opening() or self.at_random()
-        return self._first_new(self._ranked(trials)) or self.at_random()
+    def __init__(self, plan: Plan, space: Space, history: History) -> None:
+        from pipeemb.optimise.forest import Forest  # SMAC takes seconds to import
 
-    def _enter(self, space: Space) -> None:
-        self.space = space
-        self._openings = openings(space, self._ranking, self._rng("openings"))
+        self.space, self._history, self._seed = space, history, plan.seed
+        self._forest = Forest(plan.space, plan.seed)
+        self._openings = openings(space, plan.ranking, self._rng("openings"))
         self._holds = lru_cache(maxsize=None)(space.__contains__)
         self._neighbours = lru_cache(maxsize=32)(space.neighbours)
         self._sampled = lru_cache(maxsize=1)(lambda seed: space.sample(_SAMPLED, seed, stratified=True))
         self._ranked = lru_cache(maxsize=1)(self._rank_candidates)
+
+    def propose(self, surveying: bool = False) -> Pipeline | None:
+        """Different predictors first, and then mostly what the forest finds most promising."""
+        trials = len(self._history.losses)
+        if (surveying or trials < _MOST_OPENINGS) and (opening := self._opening()):
+            return opening
+        if trials < _FEWEST_OPENINGS or self._rng("unguided", trials).random() < _SHARE_WITHOUT_FOREST:
+            chosen = self._opening()
+        else:
+            chosen = self._first_new(self._ranked(trials))
+        return chosen or at_random(self.space, self._history, self._seed)
 
     def _opening(self) -> Pipeline | None:
         tried = {pipeline.predictor for pipeline in self._history.losses}
@@ -68,8 +64,8 @@ class Proposer:
         else:
             candidates = self._for_one_predictor(_next_to_tune(usable), trials, rng)
         rng.shuffle(candidates)  # the forest gives many the same value
-        self._surrogate.train(estimates)
-        promise = self._surrogate.promise(candidates)
+        self._forest.train(estimates)
+        promise = self._forest.promise(candidates)
         return sorted(promise, key=promise.__getitem__, reverse=True)
 
     def _for_one_predictor(self, own: Mapping[Pipeline, float], trials: int, rng: Random) -> list[Pipeline]:

@@ -51,7 +51,7 @@ def _run_seconds(ledger: Ledger, budget: Budget) -> float:
     limit = budget.seconds or math.inf
     if budget.trials is None:
         return limit
-    folds = ledger.design.searching["folds"]
+    folds = ledger.design.protocol.folds
     fits = min(budget.trials * _FOLDS_PER_CHALLENGER + _INCUMBENTS * folds, budget.trials * folds)
     return min(limit, fits * _fit_seconds(ledger) + budget.trials * _SUGGESTION_SECONDS)
 
@@ -59,10 +59,10 @@ def _run_seconds(ledger: Ledger, budget: Budget) -> float:
 def _fit_seconds(ledger: Ledger) -> float:
     if ledger.fit_seconds is not None:
         return ledger.fit_seconds
-    space, options = ledger.design.space, ledger.design.searching
+    space, options = ledger.design.space, vars(ledger.design.protocol)
     seed, metric, impute = options["seed"], options["metric"], not imputes_itself(space)
     train, _ = ledger.read_data().split(options["test_share"], seed)
-    folds = make_folds(train.y, options["folds"], seed)
+    folds = make_folds(train, options["folds"], seed, metric)
     validity = Validity(train, metric=metric, impute=impute, folds=folds)
     drawn = space.sample(20 * _PROBES, seed=seed, stratified=True)
     probes = sorted(drawn, key=lambda pipeline: validity.why_invalid(pipeline) is not None)[:_PROBES]

@@ -4,18 +4,18 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from pipeemb.data import Dataset, read_dataset
 from pipeemb.data.reading import BUNDLED
 from pipeemb.errors import PipeembError, unknown
-from pipeemb.evaluate.metrics import metric_named
-from pipeemb.evaluate.workers import MEMORY_LIMIT, TIME_LIMIT
 from pipeemb.files import PathLike, read_text
 from pipeemb.meta import PAPER_STRATEGIES, Strategy, default_k, parse_strategy, shipped_knowledge
 from pipeemb.meta.regret import require_k
+from pipeemb.optimise.contest import CONTEST_OPTIMISERS
+from pipeemb.optimise.fits import Protocol
 from pipeemb.optimise.plan import Budget
 from pipeemb.space import Space, load_space, shipped_spaces
 
@@ -43,6 +43,7 @@ _STUDY_KEYS = _BUDGET_KEYS | {
     **dict.fromkeys(("version", "k", "seeds", "memory_limit"), _whole(1)),
     **dict.fromkeys(("rows", "folds"), _whole(2)),
     **dict.fromkeys(("datasets", "r30"), _TABLE),
+    "optimiser": (" or ".join(CONTEST_OPTIMISERS), lambda value: value in CONTEST_OPTIMISERS),
     "seed": _whole(0, 2**30),
     "time_limit": _POSITIVE,
     "test_share": _SHARE,
@@ -54,19 +55,12 @@ _DATASET_KEYS = {
         "one word other than all",
         lambda value: value != "all" and re.fullmatch(r"'[\w-]{1,40}'", repr(value)),
     ),
-    "target": _COLUMN,
-    "drop": _NAMES,
+    **dict.fromkeys(("target", "time", "group_by"), _COLUMN),
+    **dict.fromkeys(("drop", "keep"), _NAMES),
     "header": _SWITCH,
     "rows": _whole(2),
 }
-_SEARCHER_DEFAULTS = {
-    "folds": 10,
-    "metric": "error",
-    "test_share": 0.25,
-    "seed": 0,
-    "time_limit": TIME_LIMIT,
-    "memory_limit": MEMORY_LIMIT,
-}
+_READING = ("target", "drop", "keep", "header", "decimal", "time", "group_by")
 
 
 @dataclass(frozen=True)
@@ -99,7 +93,8 @@ class Design:
     budget: Budget
     r30_budget: Budget | None  # of the search whose best structure r30 fixes; without it, the baseline's
     knowledge: list[PathLike]
-    searching: Mapping[str, Any]  # options of the Searcher
+    protocol: Protocol
+    optimiser: str
     culling: Mapping[str, bool]
 
     @property
@@ -139,19 +134,19 @@ def _design(given: dict[str, Any], file: Path, data: PathLike | None) -> Design:
     space = load_space(
         space_name if space_name in shipped_spaces() else file.parent / space_name, given.get("predictor")
     )
-    searching = {key: given.get(key, default) for key, default in _SEARCHER_DEFAULTS.items()}
-    metric_named(searching["metric"])
+    protocol = Protocol(**{each.name: given[each.name] for each in fields(Protocol) if each.name in given})
     folder = file.parent / given.get("data", "") if data is None else Path(data)
     design = Design(
         file.stem,
         space,
         _sources(given["datasets"], folder, given.get("rows")),
         _strategies(given["strategies"], given.get("k"), space),
-        range(searching["seed"], searching["seed"] + given.get("seeds", 1)),
+        range(protocol.seed, protocol.seed + given.get("seeds", 1)),
         _budget(given, "a run"),
         _budget(_check(given["r30"], _BUDGET_KEYS, "r30."), "[r30]") if "r30" in given else None,
         [name if name in shipped_knowledge() else file.parent / name for name in given.get("knowledge", ())],
-        searching,
+        protocol,
+        given.get("optimiser", "forest"),
         {key: given.get(key, False) for key in ("include_target", "downweight_easy")},
     )
     if (runs := len(design.datasets) * design.runs_per_dataset) > MOST_RUNS:
@@ -204,6 +199,6 @@ def _sources(table: Mapping[str, Any], folder: Path, rows: int | None) -> list[S
             folder / options["test"] if "test" in options else None,
             options.get("rows", rows),
             options.get("group"),
-            {key: options[key] for key in ("target", "drop", "header", "decimal") if key in options},
+            {key.removesuffix("_by"): options[key] for key in _READING if key in options},
         )
     return list(sources.values())

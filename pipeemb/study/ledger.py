@@ -12,6 +12,7 @@ from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, read_json, read_text, write_text
 from pipeemb.meta import Strategy
+from pipeemb.output import digest, require_same
 from pipeemb.study.design import Design, Source
 
 FORMAT_VERSION = 1
@@ -62,9 +63,10 @@ class Ledger:
 
     def read_data(self) -> Dataset:
         data = self.source.read()
-        if self._content.get("fingerprint", data.fingerprint) != data.fingerprint:
+        if (earlier := self._content.get("fingerprint", data.fingerprint)) != data.fingerprint:
             if self.has_searched:
-                raise self._different(["other data"])
+                old, new = {"dataset": earlier}, {"dataset": data.fingerprint}
+                require_same(self.folder, "results", old, new)
             self._content.pop("fit_seconds", None)
         self._content["fingerprint"] = data.fingerprint
         return data
@@ -101,49 +103,50 @@ class Ledger:
                     "Upgrade pipeemb."
                 )
             self.runs = {(run["strategy"], run["seed"]): run for run in stored["runs"]}
-            changes, binding = self._changes(stored["settings"]), self.has_searched
-        except (LookupError, TypeError, AttributeError) as error:
+            old, new = dict(stored["settings"]), dict(self._content["settings"])
+            earlier_k = {name: run["k"] for (name, _), run in self.runs.items()}
+            binding = self.has_searched
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise PipeembError(
                 f"{self.path} is damaged. Delete it, and the study rebuilds it from the stored trials."
             ) from error
-        if not changes:
+        old.setdefault("optimiser", "forest")  # there was no other before this setting
+        for plan in self.design.strategies:
+            key = f"k for {plan.name}"
+            old[key], new[key] = earlier_k.get(plan.name, plan.k), plan.k
+        if binding:
+            require_same(self.folder, "results", old, new)
+        if old == new:
             self._content = stored
-        elif binding:
-            raise self._different(changes)
         else:
             self.runs = {}
 
-    def _changes(self, old: dict[str, Any]) -> list[str]:
-        changes = [
-            f"another {key}" if key in ("space", "knowledge") else f"{key} {old.get(key)}, not {value}"
-            for key, value in self._content["settings"].items()
-            if old.get(key) != value
-        ]
-        earlier_k = {name: run["k"] for (name, _), run in self.runs.items()}
-        return changes + [
-            f"k {earlier_k[plan.name]} for {plan.name}, not {plan.k}"
-            for plan in self.design.strategies
-            if earlier_k.get(plan.name, plan.k) != plan.k
-        ]
-
-    def _different(self, changes: list[str]) -> PipeembError:
-        return PipeembError(
-            f"{self.folder} holds results of different settings ({'; '.join(changes)}). "
-            "Restore those to resume, or choose another --out."
-        )
-
 
 def _settings(design: Design, source: Source) -> dict[str, Any]:
-    tables = [read_text(table) if isinstance(table, Path) else table for table in design.knowledge]
     return {
         "space": design.space.key,
-        "knowledge": hashlib.blake2b(repr(tables).encode(), digest_size=8).hexdigest(),
+        "knowledge": digest([_content(table) for table in design.knowledge]),
         "r30": design.r30_budget and asdict(design.r30_budget),
         "rows": source.rows,
+        "optimiser": design.optimiser,
         **asdict(design.budget),
-        **design.searching,
+        **asdict(design.protocol),
         **design.culling,
     }
+
+
+def _content(table: PathLike) -> object:
+    """What changes when the knowledge does. A shipped one goes by its name."""
+    if not isinstance(table, Path):
+        return table
+    if table.is_dir():
+        return [_content(file) for file in sorted(table.glob("*.csv*"))]
+    try:
+        return read_text(table)
+    except PipeembError:
+        if not table.is_file():
+            raise
+        return hashlib.blake2b(table.read_bytes()).hexdigest()  # compressed, or in another encoding
 
 
 def read_results(design: Design, out: PathLike) -> pd.DataFrame:

@@ -7,14 +7,14 @@ from typing import Any
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.files import PathLike
-from pipeemb.meta import Knowledge, Strategy, knowledge_for
-from pipeemb.optimise.compare import Entry, prepare, run_entry
-from pipeemb.optimise.searcher import Result, Searcher
+from pipeemb.meta import knowledge_for, read_knowledge
+from pipeemb.optimise.contest import Contest
+from pipeemb.optimise.searcher import Searcher
 from pipeemb.progress import note
 from pipeemb.study.design import Design
 from pipeemb.study.ledger import Ledger
-
-_EARLIER_RUN = "before r30"
+from pipeemb.trials import Run
+from pipeemb.trials.store import Store
 
 
 def open_ledgers(design: Design, out: PathLike, datasets: Sequence[str] = ()) -> list[Ledger]:
@@ -25,7 +25,9 @@ def require_files(design: Design, ledgers: Sequence[Ledger]) -> None:
     require_registered(design.space)
     if missing := [path for ledger in ledgers for path in ledger.source.missing_files]:
         more = f", nor {len(missing) - 1} more" * (len(missing) > 1)
-        raise PipeembError(f"{missing[0]}: no such file{more}. Give the datasets' folder with --data.")
+        raise PipeembError(
+            f"{missing[0]}: no such file{more}. Give the datasets' folder (--data, or data= in Python)."
+        )
 
 
 def run_study(
@@ -43,83 +45,58 @@ def run_study(
     ledgers = open_ledgers(design, out, datasets)
     # Whatever cannot be read stops the study now, and not hours in.
     require_files(design, ledgers)
-    bases = dict.fromkeys(plan.base for plan in design.strategies if plan.culls)
-    knowledge = {base: knowledge_for(design.space, base, design.knowledge) for base in bases}
+    knowledge = [read_knowledge(table) for table in design.knowledge]
+    for base in {strategy.base for strategy in design.strategies if strategy.needs_knowledge}:
+        knowledge_for(design.space, base, knowledge)
     for ledger in ledgers:
         ledger.read_data()
     total = len(ledgers) * design.runs_per_dataset
     done = total - sum(len(ledger.pending) for ledger in ledgers)
-    for ledger in ledgers:
-        if not ledger.pending:
-            continue
-        options = {**design.searching, **pool_options}
+    options = asdict(design.protocol) | pool_options
+    for ledger in (each for each in ledgers if each.pending):
         with Searcher(design.space, ledger.read_data(), ledger.folder, **options) as searcher:
-            runner = _Runner(searcher, ledger, knowledge)
-            for plan, seed in ledger.pending:
-                done += 1
-                announce(f"[{done}/{total}] {ledger.source.name}: {plan.name}, seed {seed}")
-                runner.run(plan, seed)
-
-
-class _Runner:
-    """The runs on one dataset. They share its folds and fits, and each strategy culls once."""
-
-    def __init__(self, searcher: Searcher, ledger: Ledger, knowledge: dict[int | None, Knowledge]) -> None:
-        self._searcher, self._ledger, self._knowledge = searcher, ledger, knowledge
-        self._design = ledger.design
-        self._prepared: dict[str, dict[int, Entry] | str] = {}
-
-    def run(self, plan: Strategy, seed: int) -> None:
-        if plan.name not in self._prepared:
-            self._prepared[plan.name] = self._prepare(plan)
-        entries = self._prepared[plan.name]
-        if isinstance(entries, str):
-            fields = {"problem": entries}
-        else:
-            fields = self._describe(run_entry(self._searcher, entries[seed], **asdict(self._design.budget)))
-        self._ledger.add(plan, seed, **fields)
-        if fields["problem"]:
-            note(f"{self._ledger.source.name}, {plan.name}, seed {seed}: {fields['problem']}")
-
-    def _prepare(self, plan: Strategy) -> dict[int, Entry] | str:
-        """The strategy's entry for each seed, or why it does not apply to this dataset."""
-        design, earlier = self._design, None
-        if plan.kind == "r30" and design.r30_budget:
-            self._searcher.run(_EARLIER_RUN, **asdict(design.r30_budget))
-            earlier = self._searcher.trials().select(_EARLIER_RUN)
-        try:
-            entries = prepare(
-                [plan],
+            contest = Contest(
                 design.space,
-                self._searcher.train,
-                knowledge=[self._knowledge[plan.base]] if plan.culls else (),
-                seeds=design.seeds,
-                earlier=earlier,
-                include_target=design.culling["include_target"],
-                downweight_easy=design.culling["downweight_easy"],
+                searcher.train,
+                design.protocol.metric,
+                design.seeds,
+                knowledge=knowledge,
+                optimiser=design.optimiser,
+                earlier=design.r30_budget,
+                **design.culling,
             )
-        except PipeembError as error:
-            return str(error)
-        return {entry.seed: entry for entry in entries if entry.strategy.name == plan.name}
+            for strategy, seed in ledger.pending:
+                done += 1
+                announce(f"[{done}/{total}] {ledger.source.name}: {strategy.name}, seed {seed}")
+                try:
+                    entry = contest.entry(strategy, seed)
+                except PipeembError as error:
+                    run = Run(strategy.name, design.space, problem=str(error))
+                else:
+                    run = contest.run(searcher, entry, design.budget)
+                ledger.add(strategy, seed, **_described(run, searcher.store))
+                if run.problem:
+                    note(f"{ledger.source.name}, {strategy.name}, seed {seed}: {run.problem}")
 
-    def _describe(self, result: Result) -> dict[str, Any]:
-        info = result.info
-        fields = {
-            "pipelines": info.get("trials", 0),
-            "failed_pipelines": info.get("failed", 0),
-            "invalid_pipelines": info.get("invalid", 0),
-            "seconds": round(info.get("seconds", 0.0), 2),
-            "kept": info.get("kept", []),
-            "reason": info.get("reason"),
-            "problem": result.problem,
-        }
-        if result.best is None:
-            return fields
-        return fields | {
-            "status": "ok",
-            "cv_loss": result.loss,
-            "test_loss": result.test_loss,
-            "fold_losses": self._searcher.fold_losses(result.best),
-            "structure": " -> ".join(result.best.structure),
-            "best_pipeline": str(result.best),
-        }
+
+def _described(run: Run, store: Store) -> dict[str, Any]:
+    fields = {
+        "pipelines": run.trials or 0,
+        "failed_pipelines": run.failed or 0,
+        "invalid_pipelines": run.invalid or 0,
+        "seconds": round(run.seconds or 0.0, 2),
+        "kept": list(run.kept),
+        "reason": run.reason,
+        "problem": run.problem,
+    }
+    if run.best is None:
+        return fields
+    best = run.space.parse(run.best)
+    return fields | {
+        "status": "ok",
+        "cv_loss": run.loss,
+        "test_loss": run.test_loss,
+        "fold_losses": store.fold_losses(run.name, best),
+        "structure": " -> ".join(best.structure),
+        "best_pipeline": str(best),
+    }

@@ -6,12 +6,13 @@ from functools import cached_property
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
-from pipeemb.trials.results import RESULT_COLUMNS, results_of
+from pipeemb.trials.results import FAILED, RESULT_COLUMNS, ranks_of, results_of
 from pipeemb.trials.run import Run
 
 STATUSES = ("ok", "crashed", "timeout", "memout", "invalid", "infeasible", "pruned", "running")
@@ -107,14 +108,33 @@ class Trials:
         One that failed anywhere has that `status` and no `loss`. `mean_loss` is the plain mean of its
         `evaluations` that succeeded at its largest `budget`, and `step` and `trial` are its first.
         """
-        parts = [
-            results_of(rows, self.runs[str(name)].folds).reset_index().assign(run=name)
-            for name, rows in self.frame.groupby("run", sort=False)
-        ]
+        parts = []
+        for name, rows in self.frame.groupby("run", sort=False):
+            run = self.runs[str(name)]
+            result = results_of(rows.assign(budget=np.nan) if run.any_budget else rows, run.folds)
+            parts.append(result.reset_index().assign(run=name))
         columns = ["run", "pipeline_id", *RESULT_COLUMNS]
         if not parts:
             return pd.DataFrame(columns=columns).astype({"step": int, "loss": float, "complete": bool})
         return pd.concat(parts, ignore_index=True)[columns]
+
+    @cached_property
+    def ranks(self) -> pd.Series:
+        """By pipeline id, the rank of its result over all runs, from 0 for the best to 1. Failures are last.
+
+        Runs of different metrics or datasets are ranked apart, and those ranks averaged.
+        """
+        results = self.results
+        results = results[results["loss"].notna() | results["status"].isin([*FAILED, "infeasible"])]
+        scales = {name: repr(run.scale) for name, run in self.runs.items()}
+        parts = [pd.Series(dtype=float)]
+        for _, alike in results.groupby(results["run"].map(scales)):
+            # One run's complete result says more than another's estimate.
+            surest = alike[alike["complete"] == alike.groupby("pipeline_id")["complete"].transform("max")]
+            losses = surest["loss"].fillna(np.inf).groupby(surest["pipeline_id"], sort=False).mean()
+            if len(losses) > 1:
+                parts.append(pd.Series(ranks_of(losses.fillna(np.inf).to_numpy()), losses.index))
+        return pd.concat(parts).groupby(level=0, sort=False).mean()
 
     def by_pipeline(self) -> pd.DataFrame:
         """A copy of `results`: one row per run and pipeline."""
@@ -123,9 +143,9 @@ class Trials:
     @property
     def best(self) -> Best | None:
         """The best of the runs' last incumbents, at the largest budget. None if no run has one."""
-        finals = self.finals[self.finals["loss"].abs() < float("inf")]
+        finals = self.finals[self.finals["loss"].abs() < np.inf]
         runs = [self.runs[name] for name in finals["run"]]
-        if len({(run.metric, run.maximised, run.signature or run.dataset) for run in runs}) > 1:
+        if len({run.scale for run in runs}) > 1:
             raise PipeembError(
                 "These runs differ in their metric or dataset, so no pipeline is the best of them all. "
                 f"Choose runs first, as in trials.select({runs[0].name!r}).best."
@@ -133,7 +153,8 @@ class Trials:
         if not runs:
             return None
         budgets = self.frame[self.frame["loss"].notna()].groupby(["run", "pipeline_id"])["budget"].max()
-        finals = finals.join(budgets, on=["run", "pipeline_id"])
+        finals = finals.join(budgets * (not any(run.any_budget for run in runs)), on=["run", "pipeline_id"])
+        finals = finals.fillna({"budget": 0})
         row = finals.sort_values(["budget", "loss"], ascending=[False, True]).iloc[0]
         run, pipeline, loss = self.runs[row["run"]], self.pipeline(row["pipeline_id"]), float(row["loss"])
         score = -loss if run.maximised else loss
@@ -145,7 +166,7 @@ class Trials:
         A trial of our own searches is a pipeline with all its folds, and has the loss of `results`.
         `score` is the loss in the tool's own sign. A parameter named like a column here gets `param_` first.
         """
-        keys, trials = ["run", "pipeline_id"], self._trial_numbers
+        keys, trials = ["run", "pipeline_id"], self.trial_numbers
         rows = self.frame.loc[trials.index]
         groups = rows.groupby(trials)
         table = groups[["run", "trial", "pipeline_id", "budget", "error"]].first()
@@ -164,7 +185,7 @@ class Trials:
         return table[_TRIAL_COLUMNS].join(params, on="pipeline_id").reset_index(drop=True)
 
     @cached_property
-    def _trial_numbers(self) -> pd.Series:
+    def trial_numbers(self) -> pd.Series:
         """The trial that each row of `frame` belongs to. A pipeline skipped as invalid was never tried."""
         rows = self.frame[self.frame["status"] != "invalid"]
         rows = rows.assign(alone=rows["step"].where(rows["trial"].isna()))
@@ -172,12 +193,13 @@ class Trials:
         return rows.groupby(keys, sort=False, dropna=False).ngroup()
 
     def __len__(self) -> int:
-        return self._trial_numbers.nunique()
+        return self.trial_numbers.nunique()
 
     def _repr_html_(self) -> str:
         table = self.to_frame().sort_values(["complete", "loss"], ascending=[False, True])
         shown = table[["run", "trial", "status", "score", "complete", "pipeline"]].head(10)
-        html = shown.to_html(index=False, border=0, na_rep="-", float_format="{:.4g}".format)
+        with pd.option_context("display.max_colwidth", None):
+            html = shown.to_html(index=False, border=0, na_rep="-", float_format="{:.4g}".format)
         return f"<p>{escape(repr(self)[1:-1])}. The leading trials:</p>{html}"
 
     def __repr__(self) -> str:

@@ -95,6 +95,14 @@ def corrected(
     return np.where(complete, means, estimates), complete
 
 
+def ranks_of(losses: np.ndarray) -> np.ndarray:
+    """From 0 for the best to 1, with equal losses tied, and missing or infinite ones tied last."""
+    known = np.unique(losses[np.isfinite(losses)])
+    level = np.cumsum(np.append(~np.isclose(known[1:], known[:-1], rtol=ROUNDING, atol=0), True))
+    places = pd.Series(np.append(0, level)[np.searchsorted(known, losses)]).rank()
+    return np.asarray((places - 1) / (len(losses) - 1))
+
+
 def running_best(frame: pd.DataFrame) -> pd.DataFrame:
     """One run's incumbents, for a tool that logs none: the best so far at the largest budget so far.
 

@@ -1,7 +1,7 @@
 """What is known of one search, besides its evaluations."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, InitVar, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Self, TypedDict
 
 from pipeemb.space import Space
@@ -26,7 +26,6 @@ class Run:
     metric: str = "loss"  # as people read it
     maximised: bool = False  # the losses are negated scores, shown to people as the scores
     logged_path: bool = True  # False where the tool logs no incumbents, so the path is the running best
-    info: InitVar[Any]  # TRANSITIONAL
     _: KW_ONLY
     tool: str | None = None
     versions: Mapping[str, str] | None = None
@@ -48,6 +47,7 @@ class Run:
     study: str | None = None
     objectives: Sequence[str] = ()
     roles: Mapping[str, str] | None = None  # what each column of a table was read as
+    any_budget: bool = False  # the tool compares trials whatever their budgets, such as epochs
     inferred: bool = False  # the space was inferred from the values tried
 
     # Of our own searches.
@@ -65,17 +65,17 @@ class Run:
 
     notes: Mapping[str, Any] = field(default_factory=dict)  # whatever else a store says of the run
 
-    def __post_init__(self, info: Any) -> None:  # TRANSITIONAL
-        for key, value in info.items() if isinstance(info, dict) else ():
-            if key in _FIELDS and not getattr(self, _FIELDS[key]):
-                object.__setattr__(self, _FIELDS[key], value)
-
-    @property  # type: ignore[no-redef]
+    @property
     def info(self) -> dict[str, Any]:
         """The facts that are known, as the store keeps them in JSON."""
         facts = {key: getattr(self, name) for key, name in _FIELDS.items()}
         known = {key: fact for key, fact in facts.items() if fact not in (None, ()) and fact is not False}
         return {**self.notes, **({"test_loss": None} if self.best else {}), **known}
+
+    @property
+    def scale(self) -> tuple[str, bool, str | None]:
+        """Runs that agree in this have losses that can be compared."""
+        return self.metric, self.maximised, self.signature or self.dataset
 
     @classmethod
     def from_info(cls, name: str, space: Space, metric: str, info: Mapping[str, Any]) -> Self:

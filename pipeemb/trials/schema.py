@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -86,6 +87,14 @@ def read_tables(database: sqlite3.Connection, where: PathLike) -> Trials:
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError, PipeembError) as error:
         raise PipeembError(f"{where}: the store is damaged ({error}). Restore it from a copy.") from error
     return trials
+
+
+def run_settings(text: str) -> dict[str, Any]:
+    """Release 0.1 stored `optimiser`, where `smac` stood for the proposals that are now called `forest`."""
+    settings: dict[str, Any] = json.loads(text)
+    if earlier := settings.pop("optimiser", None):
+        settings["proposals"] = "forest" if earlier == "smac" else earlier
+    return settings
 
 
 def _by_run_and_step(database: sqlite3.Connection, table: str) -> pd.DataFrame:

@@ -3,19 +3,20 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from pipeemb.files import PathLike
-from pipeemb.output import locked, require_same
+from pipeemb.output import ELSEWHERE, Taken, locked, require_same
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.trials import schema
 from pipeemb.trials.records import Trials
+from pipeemb.trials.run import Run
 from pipeemb.trials.schema import FILE_NAME, read_store
 
-__all__ = ["FILE_NAME", "Evaluation", "Store", "read_store"]
+__all__ = ["FILE_NAME", "Evaluation", "Store", "read_store", "save_copy"]
 
 _FLUSH_SECONDS = 5.0
 
@@ -61,25 +62,46 @@ class Store:
         with schema.explained(self._where):
             return schema.read_tables(self._database, self._where)
 
-    def open_run(
-        self, name: str, space: Space, metric: str, settings: Mapping[str, Any], info: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        """Add a run, or check that the one of that name has these settings. Returns its stored info."""
-        settings = {**settings, "space": space.key}
-        with self._writing() as database:
-            row = name, json.dumps(space.to_dict()), metric, json.dumps(settings), json.dumps(dict(info))
-            unused = "NOT EXISTS (SELECT 1 FROM evaluations WHERE run = name)"
-            database.execute(f"DELETE FROM runs WHERE name = ? AND {unused}", [name])
-            database.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", row)
-            stored, facts = database.execute(
-                "SELECT settings, info FROM runs WHERE name = ?", [name]
-            ).fetchone()
-        self._require_same(f"a run {name!r}", stored, settings)
-        return dict(json.loads(facts))
+    def copy(self) -> bytes:
+        """The whole store as it stands, for `save_copy`."""
+        content = self._database.serialize()
+        return content[:18] + b"\x01\x01" + content[20:]  # the header's mark for "no write-ahead log"
 
-    def set_info(self, run: str, info: Mapping[str, Any]) -> None:
+    def open_run(self, run: Run, settings: Mapping[str, Any]) -> Run:
+        """Add a run, or check that the one of its name has these settings. Returns it as stored."""
+        settings = {**settings, "space": run.space.key}
         with self._writing() as database:
-            database.execute("UPDATE runs SET info = ? WHERE name = ?", [json.dumps(dict(info)), run])
+            row = (
+                run.name,
+                json.dumps(run.space.to_dict()),
+                run.metric,
+                json.dumps(settings),
+                json.dumps(run.info),
+            )
+            unused = "NOT EXISTS (SELECT 1 FROM evaluations WHERE run = name)"
+            database.execute(f"DELETE FROM runs WHERE name = ? AND {unused}", [run.name])
+            database.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", row)
+        self._require_same(f"a run {run.name!r}", self.settings_of(run.name), settings)
+        [(info,)] = self._select("SELECT info FROM runs WHERE name = ?", run.name)
+        return Run.from_info(run.name, run.space, run.metric, json.loads(info))
+
+    def save_run(self, run: Run) -> Run:
+        with self._writing() as database:
+            database.execute("UPDATE runs SET info = ? WHERE name = ?", [json.dumps(run.info), run.name])
+        return run
+
+    def settings_of(self, run: str) -> dict[str, Any]:
+        """Those of a stored run, or none if there is no such run."""
+        rows = self._select("SELECT settings FROM runs WHERE name = ?", run)
+        return schema.run_settings(rows[0][0]) if rows else {}
+
+    def require_only(self, runs: Collection[str]) -> None:
+        """Refuse a store with other runs, whose results would be lost from the files beside it."""
+        if others := [name for (name,) in self._select("SELECT name FROM runs") if name not in runs]:
+            raise Taken(
+                f"{self._where} holds runs with different settings ({', '.join(others)}). "
+                f"Ask for those too, or choose {ELSEWHERE}."
+            )
 
     def add(self, run: str, step: int, evaluation: Evaluation, incumbent_loss: float | None = None) -> None:
         """Commit an evaluation. `incumbent_loss` says that its pipeline thereby became the incumbent."""
@@ -107,6 +129,10 @@ class Store:
         )
         return next(iter(self._select(query, pipeline.id, fold)), None)
 
+    def fold_losses(self, run: str, pipeline: Pipeline) -> list[float]:
+        query = "SELECT loss FROM evaluations WHERE run = ? AND pipeline_id = ? ORDER BY fold"
+        return [loss for (loss,) in self._select(query, run, pipeline.id)]
+
     def test(self, pipeline: Pipeline) -> Observed | None:
         query = "SELECT status, loss, seconds, error FROM tests WHERE pipeline_id = ?"
         return next(iter(self._select(query, pipeline.id)), None)
@@ -119,7 +145,7 @@ class Store:
         blank = schema.is_blank(self._database, self._where)
         if not blank and self._select("SELECT 1 FROM evaluations LIMIT 1"):
             for (stored,) in self._select("SELECT settings FROM search"):
-                self._require_same("a search", stored, settings)
+                self._require_same("a search", json.loads(stored), settings)
             return
         with self._writing() as database:
             # A store without results, left by a search that never got going, holds nobody to its settings.
@@ -128,8 +154,8 @@ class Store:
             row = json.dumps(self._space.to_dict()), json.dumps(settings)
             database.execute("INSERT INTO search VALUES (?, ?)", row)
 
-    def _require_same(self, what: str, stored: str, settings: Mapping[str, Any]) -> None:
-        require_same(self._where, what, json.loads(stored), json.loads(json.dumps(settings)))
+    def _require_same(self, what: str, stored: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+        require_same(self._where, what, stored, json.loads(json.dumps(settings)))
 
     def _select(self, query: str, *values: Any) -> list[Any]:
         with schema.explained(self._where):
@@ -150,3 +176,19 @@ class Store:
         with suppress(sqlite3.OperationalError):
             self._database.execute("PRAGMA busy_timeout = 0")
             self._database.execute("PRAGMA journal_mode = DELETE")
+
+
+def save_copy(content: bytes, path: PathLike) -> None:
+    """Write what `Store.copy` gave. It may replace a store only if it holds all that that one does."""
+    with (
+        locked(path),
+        schema.explained(path),
+        closing(sqlite3.connect(":memory:")) as ours,
+        closing(sqlite3.connect(path, schema.BUSY_SECONDS)) as theirs,
+    ):
+        ours.deserialize(content)
+        queries = ("SELECT settings FROM search", "SELECT run, pipeline_id, fold, loss FROM evaluations")
+        for query in () if schema.is_blank(theirs, path) else queries:
+            if not set(theirs.execute(query)) <= set(ours.execute(query)):
+                raise Taken(f"{path} holds other results, which would be lost. Save to another folder.")
+        ours.backup(theirs)

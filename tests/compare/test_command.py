@@ -33,13 +33,13 @@ def test_the_summary_reports_each_strategys_own_search(compared):
     folder, printed, _ = compared
     summary = pd.read_csv(folder / "out/summary.csv").set_index("strategy")
     trials = pe.read_trials(folder / "out")
-    assert {"baseline", "leaderboard", "landmarked"} <= set(summary.index) == set(trials.runs)
+    assert {"avatar", "leaderboard", "landmarked"} <= set(summary.index) == set(trials.runs)
     assert "oracle" not in summary.index
     for strategy, row in summary.iterrows():
         frame = trials.select(strategy).frame
         best, kept = frame[frame["pipeline_id"] == row["pipeline_id"]], row["kept"].split(", ")
         assert (len(best), best["loss"].mean()) == (3, pytest.approx(row["cv_loss"]))
-        assert len(kept) == (5 if strategy == "baseline" else 2)
+        assert len(kept) == (5 if strategy == "avatar" else 2)
         assert {trials.pipeline(each).predictor for each in frame["pipeline_id"]} <= set(kept)
         assert row["best_pipeline"] == str(trials.pipeline(row["pipeline_id"]))
         assert 0 <= row["test_loss"] < 0.5
@@ -65,7 +65,7 @@ def test_the_same_command_repeats_no_work(compared, run_cli):
     pd.testing.assert_frame_equal(pe.read_trials(folder / "out").frame, before)
 
 
-@pytest.mark.parametrize("change", [["-k", "3"], ["--seed", "1"], ["--strategy", "avatar"]])
+@pytest.mark.parametrize("change", [["-k", "3"], ["--seed", "1"], ["--strategy", "baseline"]])
 def test_other_settings_leave_the_results_alone(compared, run_cli, change):
     folder, _, _ = compared
     summary = (folder / "out/summary.csv").read_text()

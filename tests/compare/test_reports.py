@@ -13,7 +13,7 @@ def planted(space, runs):
     records, rows, incumbents = [], [], []
     for number, (strategy, own, pipelines, losses) in enumerate(runs):
         name = f"run {number}"
-        records.append(Run(name, own, info={"strategy": strategy}))
+        records.append(Run(name, own, strategy=strategy))
         fits = [(pipeline, 0, 0.9) for pipeline in pipelines[:-1]]
         fits += [(pipelines[-1], fold, loss) for fold, loss in enumerate(losses)]
         rows += [(name, step, p.id, "ok", loss, 1.0, fold) for step, (p, fold, loss) in enumerate(fits, 1)]

@@ -11,7 +11,7 @@ import pytest
 from pipeemb.evaluate.workers import Outcome
 from pipeemb.optimise.loop import Loop
 from pipeemb.optimise.plan import Budget, Plan
-from pipeemb.optimise.racing import quiet_smac
+from pipeemb.trials import Run
 from pipeemb.trials.store import Store
 
 
@@ -57,7 +57,7 @@ def planted():
 
 @pytest.fixture
 def simulate():
-    """Run the real loop, SMAC and store on a known loss. Returns the Trials, the info and the fits made."""
+    """Run the real loop, race and store on a known loss. Returns the Trials, the info and the fits made."""
     return _simulate
 
 
@@ -72,21 +72,21 @@ def _simulate(
     folds=5,
     workers=1,
     seed=0,
-    optimiser="smac",
-    drop_to=None,
+    optimiser="forest",
     seconds=None,
     spent=0.0,
     stop_after=math.inf,
+    **plan,
 ):
     store = store or Store(None, space, {})
-    info = store.open_run(name, space, "loss", {}, {"seconds": spent})
-    fits, plan = TableFits(loss, folds, workers, stop_after), Plan(space, seed, optimiser, True, drop_to, [])
-    with quiet_smac():
-        loop = Loop(name, plan, Budget(trials, seconds), fits, store, info, why_invalid)
-        try:
-            info.update(loop.run(lambda *_: None))
-        except KeyboardInterrupt:
-            info["ended"] = "interrupted"
+    run = store.open_run(Run(name, space, seconds=spent), {})
+    fits = TableFits(loss, folds, workers, stop_after)
+    fits.why_invalid = why_invalid
+    loop = Loop(run, Plan(space, seed, optimiser, **plan), Budget(trials, seconds), fits, store)
+    try:
+        info = loop.run(lambda *_: None).info
+    except KeyboardInterrupt:
+        info = {"ended": "interrupted"}
     return SimpleNamespace(trials=store.read().select(name), info=info, made=fits.made)
 
 

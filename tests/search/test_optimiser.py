@@ -1,4 +1,4 @@
-"""The loop, SMAC and the store together, on losses that are known without fitting."""
+"""The loop, the race and the store together, on losses that are known without fitting."""
 
 import logging
 import math
@@ -34,7 +34,7 @@ def small(tmp_path):
 @pytest.mark.parametrize("workers", [1, 7])
 def test_the_best_has_every_fold_and_beats_every_rival_that_has(classic, simulate, planted, workers):
     run = simulate(classic, 30, workers=workers)
-    table = run.trials.by_pipeline().set_index("pipeline_id")
+    table = run.trials.results.set_index("pipeline_id")
     assert len(table) == run.info["trials"] == 30
     assert len(set(run.made)) == len(run.made) < 30 * 5 * 0.7
     for row in run.trials.incumbents.itertuples():
@@ -46,13 +46,13 @@ def test_the_best_has_every_fold_and_beats_every_rival_that_has(classic, simulat
     assert classic.parse(run.info["best"]).id == table[table["evaluations"] == 5]["loss"].idxmin()
 
 
-def test_every_guided_run_beats_every_random_one_where_only_the_surrogate_can_help(classic, simulate):
+def test_every_forest_run_beats_every_random_one_where_only_the_forest_can_help(classic, simulate):
     forests = classic.restrict(["RandomForest"])
 
     def losses(optimiser):
         return [simulate(forests, 40, optimiser=optimiser, seed=seed).info["loss"] for seed in range(3)]
 
-    assert max(losses("smac")) < min(losses("random"))
+    assert max(losses("forest")) < min(losses("random"))
 
 
 def test_a_good_start_does_not_take_every_trial(classic, simulate):
@@ -91,7 +91,7 @@ def test_a_tie_on_the_first_fold_does_not_lose_a_better_pipeline(small, simulate
         assert simulate(small, 4, loss=loss, seed=seed).info["best"].endswith("C")
 
 
-@pytest.mark.parametrize(("optimiser", "workers"), [("smac", 1), ("smac", 4), ("random", 1)])
+@pytest.mark.parametrize(("optimiser", "workers"), [("forest", 1), ("forest", 4), ("random", 1)])
 def test_a_space_smaller_than_the_budget_is_searched_completely(small, simulate, optimiser, workers):
     run = simulate(small, 100, optimiser=optimiser, workers=workers, why_invalid=dislikes_a_third)
     assert set(run.trials.pipelines.values()) == set(small)
@@ -162,7 +162,7 @@ def test_dynamic_drops_the_worst_predictors_and_never_returns_to_them(broad, sim
     assert len(kept) == 4
     assert sorted(kept + [entry["predictor"] for entry in dropped]) == sorted(broad.predictors)
     assert sorted({entry["trials"] for entry in dropped}) == [16, 22, 28]
-    table = run.trials.by_pipeline()
+    table = run.trials.results
     for entry in dropped:
         for id in table[table["step"] > entry["step"]]["pipeline_id"]:
             assert entry["predictor"] not in {node.value for node in run.trials.pipeline(id).walk()}
@@ -175,10 +175,13 @@ def test_dynamic_keeps_a_base_learner_and_prefers_the_untried_to_the_bad(broad):
     assert dropping.survivors(broad, losses, 4, ["MLP"]) == ["Bagging", "AdaBoost", "KNN", "MLP"]
 
 
-def test_smac_leaves_no_files_and_logs_nothing(classic, simulate, tmp_path, monkeypatch, caplog, capfd):
+@pytest.mark.parametrize("optimiser", ["forest", "smac"])
+def test_smac_leaves_no_files_and_logs_nothing(
+    classic, simulate, optimiser, tmp_path, monkeypatch, caplog, capfd
+):
     monkeypatch.chdir(tmp_path)
     with caplog.at_level(logging.DEBUG):
         handlers = list(logging.getLogger().handlers)
-        simulate(classic, 10)
+        simulate(classic, 6, optimiser=optimiser)
         assert logging.getLogger().handlers == handlers
     assert (list(tmp_path.iterdir()), caplog.records, tuple(capfd.readouterr())) == ([], [], ("", ""))

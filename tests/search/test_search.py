@@ -59,10 +59,10 @@ def test_runs_share_fits_and_only_their_best_meets_the_test_rows(tmp_path, toy_s
     space, data = pe.load_space(toy_space(k="1 | 5 | 15 | 40", pause="0.1")), pe.read_dataset("iris")
     with Searcher(space, data, tmp_path, folds=4, plugins=[plugin], workers=2) as searcher:
         first = searcher.run("first", trials=4)
-        second = searcher.run("second", trials=4, seed=1, optimiser="random", info={"strategy": "control"})
+        second = searcher.run("second", trials=4, seed=1, optimiser="random")
         made = fit_log()
-        assert np.mean(searcher.fold_losses(first.best)) == pytest.approx(first.loss)
-        assert searcher.run("first", trials=4) == first
+        assert np.mean(searcher.store.fold_losses("first", first.best)) == pytest.approx(first.loss)
+        assert searcher.run("first", trials=4).info == first.info
         with pytest.raises(pe.PipeembError, match="a budget of 4 trials"):
             searcher.run("first", trials=3)
         trials = searcher.trials()
@@ -70,7 +70,7 @@ def test_runs_share_fits_and_only_their_best_meets_the_test_rows(tmp_path, toy_s
     assert len({fit[1:] for fit in made}) == len(made)
     assert len({fit[0] for fit in made}) == 2
     assert trials.select("second").frame["reused"].any()
-    assert trials.runs["second"].info["strategy"] == "control"
+    assert trials.runs["second"].optimiser == "random"
     assert {int(fit[3]) for fit in made} == {84, 112}  # three of the four folds, or all, of 112 training rows
     assert sum(fit[3] == "112" for fit in made) == len({first.best, second.best})
 
@@ -108,13 +108,13 @@ def test_the_command_takes_published_data_with_its_test_file(shared, tmp_path, r
     assert json.loads(output)[0]["test_loss"] == pytest.approx(1 - model.score(data.test.X, data.test.y))
 
 
-def test_the_command_says_why_nothing_ran(tmp_path, run_cli, toy_space, plugin):
+def test_the_command_says_why_nothing_ran(tmp_path, run_cli, toy_space, plugin, caplog):
     space = toy_space(fault="raise")
-    status, _, errors = run_cli(
+    status, _, _ = run_cli(
         "search", "iris", "--space", space, "--plugin", plugin, "--trials", 4, "--out", tmp_path
     )
     assert status == 1
-    assert "4 failed and 0 were invalid. The commonest cause: ValueError: not today" in errors
+    assert "4 failed and 0 were invalid. The commonest cause: ValueError: not today" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import pipeemb as pe
+from pipeemb.trials import Run
 from pipeemb.trials.store import Evaluation, Store, read_store
 
 SAVED = Path(__file__).parents[1] / "formats" / "trials-v1.sqlite"
@@ -13,7 +14,7 @@ SAVED = Path(__file__).parents[1] / "formats" / "trials-v1.sqlite"
 
 def fill(path, space, settings):
     store = Store(path, space, settings)
-    store.open_run("a", space, "error rate", {"seed": 1}, {})
+    store.open_run(Run("a", space), {"seed": 1})
     store.add("a", 1, Evaluation(space.default, 0, 0, "ok", 0.25, 1.0, None, 1.0, False), 0.25)
     return store
 
@@ -57,13 +58,13 @@ def test_other_settings_are_refused_by_name_and_change_nothing(tmp_path, classic
         closing(Store(path, classic, {"folds": 10})) as store,
         pytest.raises(pe.PipeembError, match="seed 1, not 2"),
     ):
-        store.open_run("a", classic, "error rate", {"seed": 2}, {})
+        store.open_run(Run("a", classic), {"seed": 2})
 
 
 def test_a_store_without_results_takes_new_settings(tmp_path, classic):
     path = tmp_path / "trials.sqlite"
     with closing(Store(path, classic, {"folds": 10})) as store:
-        store.open_run("a", classic, "error rate", {"seed": 2}, {})
+        store.open_run(Run("a", classic), {"seed": 2})
     assert read_store(path).frame.empty
     fill(path, classic.restrict(["KNN"]), {"folds": 5}).close()
     assert read_store(path).space.predictors == ["KNN"]

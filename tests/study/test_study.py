@@ -140,7 +140,7 @@ def test_more_seeds_add_to_a_study(copied):
     ("file", "old", "new", "message"),
     [
         ("study.toml", "trials = 2", "trials = 3", "trials 2, not 3"),
-        ("study.toml", "k = 1", "k = 2", "k 1 for leaderboard, not 2"),
+        ("study.toml", "k = 1", "k = 2", "k for leaderboard 1, not 2"),
         ("known.csv", "other,0.1", "other,0.5", "another knowledge"),
         ("own.csv", "up", "high", "other data"),
         ("out/datasets/own/results.json", '"version": 1', '"version": 2', "Upgrade pipeemb"),

@@ -1,14 +1,16 @@
 """`pipeemb study`: run a grid of datasets, strategies and seeds, and report on it."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from pipeemb.cli.common import json_option, out_option, print_table
-from pipeemb.cli.results import DEFAULT_ROOT, file_stem
+from pipeemb.cli.common import json_option, layout_option, out_option, print_table
+from pipeemb.cli.search_options import optimiser_option, worker_options
 from pipeemb.errors import PipeembError
+from pipeemb.output import DEFAULT_ROOT, file_stem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,9 +32,9 @@ _say = partial(click.echo, err=True)
 @click.option(
     "--dataset", "datasets", metavar="NAME", multiple=True, help="Run this dataset only. Repeatable."
 )
-@click.option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Fits to run at once.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster instead.")
-@click.option("--plugin", "plugins", multiple=True, metavar="FILE", help="Python that registers estimators.")
+@optimiser_option(None, "[default: as FILE says, or forest]")
+@worker_options
+@layout_option
 @click.option(
     "--maps/--no-maps", default=True, help="Draw the strategies on the map, and write the explorers."
 )
@@ -44,6 +46,8 @@ def command(
     estimate: bool,
     report: bool,
     datasets: tuple[str, ...],
+    optimiser: str | None,
+    layout: str | None,
     workers: int,
     scheduler: str | None,
     plugins: tuple[str, ...],
@@ -55,16 +59,19 @@ def command(
 
     The same command again resumes. More datasets, strategies or seeds in FILE add to the study.
     """
-    from pipeemb.cli.study_report import require_own_folder, write_report
+    from pipeemb.comparison import settled_atlas
     from pipeemb.evaluate import load_plugins
     from pipeemb.study import estimate_cost, read_design, run_study
+    from pipeemb.study.report import OUTPUT, write_report
 
     if estimate and report:
         raise PipeembError("Give --estimate or --report, not both.")
     load_plugins(plugins)
     design = read_design(file, data)
+    design = replace(design, optimiser=optimiser or design.optimiser)
     folder = out or DEFAULT_ROOT / f"study-{file_stem(design.name)}"
-    require_own_folder(folder)
+    OUTPUT.check(folder)
+    settled_atlas(design.space, layout)
     if not report:
         cost = estimate_cost(design, folder, datasets)
         _say(_cost_in_words(design, cost))
@@ -72,7 +79,7 @@ def command(
             print_table(cost, as_json)
             return
         run_study(design, folder, datasets=datasets, announce=_say, workers=workers, scheduler=scheduler)
-    strategies, summary = write_report(design, folder, maps)
+    strategies, summary = write_report(design, folder, maps, layout)
     print_table(strategies, as_json)
     click.echo("\n".join(summary), err=as_json)
     _say(f"Wrote {folder / 'report.html'}, with its tables and figures beside it")

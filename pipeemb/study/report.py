@@ -9,10 +9,17 @@ import pandas as pd
 from pipeemb import plot
 from pipeemb.analysis.study import Findings, findings, summarise
 from pipeemb.analysis.study.tables import ALL
+from pipeemb.atlas import atlas_for
+from pipeemb.comparison import Comparison
 from pipeemb.errors import PipeembError
+from pipeemb.explorer import Explorer
 from pipeemb.files import write_csv, write_text
+from pipeemb.importers import read_trials
+from pipeemb.output import Output
+from pipeemb.plot.panels import MOST_PANELS
 from pipeemb.progress import note, progress
-from pipeemb.study import Design, read_results
+from pipeemb.study.design import Design
+from pipeemb.study.ledger import read_results
 from pipeemb.study.running import open_ledgers
 from pipeemb.trials import Trials
 from pipeemb.trials.store import read_store
@@ -33,34 +40,29 @@ _STYLE = (
 )
 
 
-def require_own_folder(folder: Path) -> None:
-    names = (
-        "report.html",
-        "explorer.html",
-        "ranks.png",
-        "runs.csv",
-        "ranks.csv",
-        "groups.csv",
-        "datasets.csv",
-    )
-    found = [name for name in names if (folder / name).exists()]
-    if found and not any(folder.glob("datasets/*/results.json")):
-        raise PipeembError(f"{folder} holds a {found[0]} that no study wrote. Choose another --out.")
+OUTPUT = Output(
+    "study",
+    ("report.html", "explorer.html", "ranks.png", "runs.csv", "ranks.csv", "groups.csv", "datasets.csv"),
+    ledger="datasets/*/results.json",
+)
 
 
-def write_report(design: Design, folder: Path, maps: bool = True) -> tuple[pd.DataFrame, list[str]]:
+def write_report(
+    design: Design, out: Path, maps: bool = True, layout: str | None = None
+) -> tuple[pd.DataFrame, list[str]]:
     """Returns the table of strategies, and what the study found in a few lines."""
-    runs = read_results(design, folder)
-    if (runs["status"] == "pending").all():
-        raise PipeembError(f"No run has ended in {folder} yet. Start the study, or give its --out.")
-    found = findings(runs)
-    write_csv(folder / "runs.csv", _flat(runs))
-    for name, table in found.tables.items():
-        write_csv(folder / f"{name}.csv", table)
-    figures = _draw_ranks(found, folder)
-    mapped = _draw_maps(design, folder) if maps else []
-    summary = summarise(found)
-    write_text(folder / "report.html", _page(design.name, summary, found, figures, mapped))
+    if (read_results(design, out)["status"] == "pending").all():
+        raise PipeembError(f"No run has ended in {out} yet. Start the study, or give its --out.")
+    with OUTPUT.claim(out, wait=True) as folder:
+        runs = read_results(design, folder)
+        found = findings(runs)
+        write_csv(folder / "runs.csv", _flat(runs))
+        for name, table in found.tables.items():
+            write_csv(folder / f"{name}.csv", table)
+        figures = _draw_ranks(found, folder)
+        mapped = _draw_maps(design, folder, layout) if maps else []
+        summary = summarise(found)
+        write_text(folder / "report.html", _page(design.name, summary, found, figures, mapped))
     return found.tables["strategies"], summary
 
 
@@ -77,20 +79,15 @@ def _draw_ranks(found: Findings, folder: Path) -> list[str]:
     return files
 
 
-def _draw_maps(design: Design, folder: Path) -> list[str]:
+def _draw_maps(design: Design, folder: Path, layout: str | None) -> list[str]:
     """A map and an explorer for each dataset, whose losses share a scale, and an explorer of them all."""
-    from pipeemb.atlas import atlas_for
-    from pipeemb.explorer import Explorer, write_explorer
-    from pipeemb.importers import read_trials
-    from pipeemb.plot.panels import MOST_PANELS
-
     ledgers = [ledger for ledger in open_ledgers(design, folder) if ledger.has_searched]
     if not ledgers:
         return []
     if len(design.strategies) > MOST_PANELS:
         note(f"No maps are drawn of more than {MOST_PANELS} strategies. Choose runs with `pipeemb plot`.")
         return []
-    atlas, mapped, whole = atlas_for(design.space), [], []
+    atlas, mapped, whole = atlas_for(design.space, layout=layout), [], []
     with progress("Drawing the maps", len(ledgers)) as report:
         for done, ledger in enumerate(ledgers):
             report(done, ledger.source.name)
@@ -98,13 +95,11 @@ def _draw_maps(design: Design, folder: Path) -> list[str]:
             if not trials.runs:
                 continue
             mapped.append(ledger.source.name)
-            explorer = Explorer(atlas, trials)
-            plot.save(plot.comparison(atlas, trials, traces=explorer.traces), ledger.folder / "map.png")
-            explorer.save(ledger.folder / "explorer.html")
+            Comparison(trials, layout, atlas).draw(ledger.folder)
             if len(design.datasets) * design.runs_per_dataset <= _MOST_RUNS_EXPLORED:
                 whole.append(trials)
     if whole:
-        write_explorer(atlas, read_trials(whole), folder / "explorer.html")
+        Explorer(atlas, read_trials(whole)).save(folder / "explorer.html")
     return mapped
 
 
@@ -112,10 +107,8 @@ def _in_design(trials: Trials, design: Design) -> Trials:
     """The runs that have started, in the order of the design's strategies."""
     order = [plan.name for plan in design.strategies]
     started = [trials.runs[name] for name in trials.frame["run"].unique()]
-    runs = [run for run in started if run.info["strategy"] in order and run.info["seed"] in design.seeds]
-    return trials.select(
-        *(run.name for run in sorted(runs, key=lambda run: order.index(run.info["strategy"])))
-    )
+    runs = [run for run in started if run.strategy in order and run.seed in design.seeds]
+    return trials.select(*(run.name for run in sorted(runs, key=lambda run: order.index(str(run.strategy)))))
 
 
 def _page(name: str, summary: list[str], found: Findings, figures: list[str], mapped: list[str]) -> str:

@@ -1,0 +1,36 @@
+"""The arguments that `pe.search` and `pe.compare` share."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import fields
+from inspect import signature
+from typing import Any
+
+from pipeemb.data import Dataset, read_dataset
+from pipeemb.errors import require, unknown
+from pipeemb.files import PathLike
+from pipeemb.optimise.fits import Protocol
+
+_READING = [*signature(read_dataset).parameters][1:]
+_PROTOCOL = [each.name for each in fields(Protocol)]
+_WORKING = ["workers", "scheduler", "plugins"]
+
+
+def take_apart(data: Any, out: PathLike | None, **options: Any) -> tuple[Dataset, Protocol, dict[str, Any]]:
+    """The dataset as the options say to read it, the protocol, and all the options for a `Searcher`."""
+    require(out, str | os.PathLike | None, "out")
+    known = [*_READING, "rows", *_PROTOCOL, *_WORKING]
+    for name in options.keys() - known:
+        raise unknown("option", name, known)
+    protocol = Protocol(**{name: options[name] for name in _PROTOCOL if name in options})
+    dataset = read_dataset(data, **{name: options.pop(name) for name in _READING if name in options})
+    rows = options.pop("rows", None)
+    options["plugins"] = listed(options.get("plugins"))
+    return dataset if rows is None else dataset.subsample(rows), protocol, options
+
+
+def listed(given: Any) -> list[Any]:
+    """An argument that takes none, one or several."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
