@@ -37,6 +37,8 @@ _HOMES = {
     "Surrogate": "meta.surrogate",
     "explore": "explorer",
     "Explorer": "explorer",
+    "advise": "analysis.advice",
+    "Advice": "analysis.advice",
     "landscape": "analysis.landscape",
     "evaluate_all": "optimise.exhaustive",
 }

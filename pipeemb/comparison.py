@@ -188,7 +188,7 @@ class Comparison:
         self.explorer.save(folder / "explorer.html")
 
     def __repr__(self) -> str:
-        table = self._brief().to_string(index=False, na_rep="-", float_format="{:.4g}".format)
+        table = self._brief().iloc[:, :-1].to_string(index=False, na_rep="-", float_format="{:.4g}".format)
         return f"{table}\n{self.verdict}"
 
     def _repr_html_(self) -> str:

@@ -53,7 +53,8 @@ def score_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """How to read the score of another tool's run."""
     objective = click.option(
         "--objective",
-        help="The objective or score column, by name or number. [default: the first objective, or the validation score]",
+        help="The objective or score column, by name or number. "
+        "[default: the first objective, or the validation score]",
     )
     direction = click.option(
         "--maximise/--minimise", default=None, help="The direction of a plain table's score."

@@ -58,8 +58,8 @@ class Contest:
     earlier: Trials | Budget | None = None
     include_target: bool = False
     downweight_easy: bool = False
-    _known: dict[int | None, Knowledge] = field(default_factory=dict)
-    _cullings: dict[tuple[Strategy, int], Culling] = field(default_factory=dict)
+    _known: dict[int | None, Knowledge] = field(default_factory=dict, init=False)
+    _cullings: dict[tuple[Strategy, int], Culling] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if self.k is not None:

@@ -16,7 +16,7 @@ class History:
         self.invalid: set[Pipeline] = set()
         self.invalid_in_a_row = 0
 
-    def __contains__(self, pipeline: Pipeline) -> bool:
+    def __contains__(self, pipeline: object) -> bool:
         return pipeline in self.losses or pipeline in self.invalid
 
     def __len__(self) -> int:

@@ -57,10 +57,10 @@ _DATASET_KEYS = {
     ),
     **dict.fromkeys(("target", "time", "group_by"), _COLUMN),
     **dict.fromkeys(("drop", "keep"), _NAMES),
-    "header": _SWITCH,
+    **dict.fromkeys(("header", "classes"), _SWITCH),
     "rows": _whole(2),
 }
-_READING = ("target", "drop", "keep", "header", "decimal", "time", "group_by")
+_READING = ("target", "drop", "keep", "header", "decimal", "classes", "time", "group_by")
 
 
 @dataclass(frozen=True)
