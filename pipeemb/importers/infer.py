@@ -168,10 +168,11 @@ def _parameter(name: str, seen: list[Any]) -> Json:
     # Values drawn on a log scale have their median nearer to the geometric middle than to the linear one.
     log = 0 < 8 * lowest < highest and middle < (math.sqrt(lowest * highest) + (lowest + highest) / 2) / 2
     lower, upper = _round_ends(numbers[0], numbers[-1], log)
+    guessed = {"name": name, "log": log, "meta": {"pipeemb_guessed": True}}  # no advice rests on its ends
     if whole:
         lower = max(lower, Decimal(1)) if lowest > 0 else lower  # a count that was never 0 rarely may be
-        return {"name": name, "type": "uniform_int", "lower": int(lower), "upper": int(upper), "log": log}
-    return {"name": name, "type": "uniform_float", "lower": float(lower), "upper": float(upper), "log": log}
+        return guessed | {"type": "uniform_int", "lower": int(lower), "upper": int(upper)}
+    return guessed | {"type": "uniform_float", "lower": float(lower), "upper": float(upper)}
 
 
 def _is_sparse_grid(numbers: list[Any], seen: list[Any]) -> bool:

@@ -12,7 +12,7 @@ from pipeemb.importers.union import Json, listed, only_in, union, unrelated, wid
 from pipeemb.progress import note
 from pipeemb.space import Space, load_configspace_dict, load_space, shipped_spaces
 from pipeemb.space.choices import is_number
-from pipeemb.space.helpers import USED
+from pipeemb.space.helpers import NUMBER, USED
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.space.parameters import value_text
 
@@ -85,14 +85,16 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
         ) from None
     _require_related(logs, definition)
     conditions = [item for item in definition["conditions"] if item != stated.get(item["child"])]
+    conditions = [item for item in conditions if not item["child"].endswith(NUMBER)]
+    space = load_configspace_dict(definition, f"{shared_name(logs)} (inferred)")
     if not all(log.domains for log in logs.values()):
         note(
             f"{_some(names)} did not declare a space, so it is inferred from the trials: "
-            f"{len(definition['hyperparameters'])} parameters, {len(conditions)} conditional."
+            f"{len(space.parameters)} parameters, {len(conditions)} conditional."
         )
     elif conditions:
         note(f"{_some(names)}: the conditions of {len(conditions)} parameters are inferred from the trials.")
-    return load_configspace_dict(definition, f"{shared_name(logs)} (inferred)")
+    return space
 
 
 def _some(names: list[str]) -> str:

@@ -175,16 +175,21 @@ _WANDB = {
 def _sorted_blocks(table: Table, layout: Layout) -> None:
     """The web pages sort the parameters and then the results, which begin where the alphabet does."""
     free = [name for name in layout.free(table) if table.filled(name)]
-    scores = [at for at, name in enumerate(free) if names.is_result(name) and _varies(table, name)]
-    pairs = enumerate(pairwise(free[: scores[0] + 1] if scores else []), 1)
+    scores = [at for at, name in enumerate(free) if names.metric(name) and _varies(table, name)]
+    first = next((at for at in scores if names.is_result(free[at])), scores[-1] if scores else 0)
+    pairs = enumerate(pairwise(free[: first + 1]), 1)
     breaks = [at for at, (one, other) in pairs if other < one and other.casefold() < one.casefold()]
     if len(breaks) == 1:
-        parameters, results = free[: breaks[0]], free[breaks[0] :]
-        early = free[breaks[0] : scores[0]]
-        if len(parameters) >= 3 or not any(map(names.is_setting, early)):
+        start, opening = breaks[0], free[breaks[0]]
+        # People drag columns about too, so the alphabet alone must not take a parameter away.
+        likely = names.is_outcome(opening) or names.is_result(opening) or start == first
+        if likely or (start >= 3 and not names.is_setting(opening)):
+            results = free[start:]
             is_sorted = results in (sorted(results), sorted(results, key=str.casefold))
-            layout.give("result", results if is_sorted else early)
-            free = parameters
+            layout.give("result", results if is_sorted else free[start:first])
+    if layout.tool == "MLflow" and first:  # its export has a fixed order, and ends with tags
+        layout.give("result", filter(table.holds_numbers, free[first:]))
+        layout.give("ignored", free[first:])
     # To these tools each run stands alone, whatever its seed or its dataset.
     layout.give(
         "parameter",
@@ -324,7 +329,7 @@ def _hyperopt(table: Table) -> Layout | None:
     if drawn:  # each is a list of one value, or of none where the parameter was not used
         rows = [{key: value[0] for key, value in row.items() if value} for row in table.configs(drawn)]
         layout.give("ignored", drawn.values())
-        take_parameters(table, layout, table.spread("vals", rows))
+        take_parameters(table, layout, table.spread("drawn", rows))
     return layout
 
 

@@ -33,6 +33,7 @@ def guess_roles(table: Table, layout: Layout) -> None:
         return
     _generic_names(table, layout)
     _labels(table, layout)
+    _heading(table, layout)
     _by_order(table, layout)
     _epochs(table, layout)
     if not layout.having("parameter"):  # as in a table of the loss for each `rank`, or each `name`
@@ -250,6 +251,16 @@ def _labels(table: Table, layout: Layout) -> None:
             layout.roles[name] = "trial" if len(cells) >= min(len(table), 500) * 0.9 else "ignored"
 
 
+def _heading(table: Table, layout: Layout) -> None:
+    """People open a row with who ran it and when. So words before the date, and no settings, are notes."""
+    free, date = layout.free(table), layout.first("date")
+    before = [name for name in free if date and table.columns.index(name) < table.columns.index(date)]
+    if len(before) < len(free) and not any(map(table.holds_numbers, before)):
+        results = _results(table, layout)
+        if date and all(table.columns.index(date) < table.columns.index(name) for name in results):
+            layout.give("ignored", (name for name in before if not names.is_setting(name)))
+
+
 def _by_order(table: Table, layout: Layout) -> None:
     free, results, position = layout.free(table), _results(table, layout), table.columns.index
     if not results:
@@ -262,7 +273,10 @@ def _by_order(table: Table, layout: Layout) -> None:
     shown = [name.casefold() for name in table.columns if name not in table.unnamed]
     if len(shown) > 4 and shown == sorted(shown):  # the keys of a dict, whose order says nothing
         leading, trailing = free, []
-    elif not known and not any(table.distinct(name) > 1 and not names.is_outcome(name) for name in leading):
+    elif not known and not any(
+        table.distinct(name) > 1 and not (names.is_outcome(name) or _says_outcome(table, name))
+        for name in leading
+    ):
         among = [name for name in trailing if position(name) < last and not names.is_setting(name)]
         layout.give("result", (name for name in among if _looks_measured(table, name)))
         leading, trailing = layout.free(table), []
@@ -283,9 +297,16 @@ def _by_order(table: Table, layout: Layout) -> None:
 def _says_outcome(table: Table, name: str) -> bool:
     """As `best_epoch` or `n_params` do, wherever they stand."""
     said = set(names.words(name))
-    named = said & {"best", "stopped", "actual"} and said & {"epoch", "epochs", "iteration", "iter", "step"}
+    named = said & {"best", "stopped", "actual", "round"} and said & {
+        "epoch",
+        "epochs",
+        "iteration",
+        "iter",
+        "step",
+    }
     counted = said & {"params", "parameters", "flops"} and len(said) <= 2
-    return bool(named or counted) and table.holds_numbers(name)
+    gauged = said & {"mb", "gb", "memory", "throughput", "second", "sec"} and _looks_measured(table, name)
+    return bool(named or counted or gauged) and table.holds_numbers(name)
 
 
 def _is_grid(table: Table, columns: list[str]) -> bool:

@@ -37,7 +37,7 @@ _QUALIFIERS = {
     *_set("neg negative log rate root squared absolute percent pct cross pr hold out set overall"),
 }
 _SETTINGS = _set(
-    "lr eta learning batch bs depth width layers layer units neurons hidden dropout momentum decay alpha "
+    "lr eta learning batch bs depth width layers layer units neuron neurons hidden dropout momentum decay alpha "
     "beta gamma lambda epsilon eps c k degree kernel solver penalty optimizer optimiser opt activation "
     "criterion estimators leaves leaf neighbors neighbours subsample colsample filters heads dim reg "
     "regularization l1 l2 weight weights scale threshold tol patience smoothing margin coef temperature "
@@ -46,7 +46,7 @@ _SETTINGS = _set(
 )
 _OUTCOMES = _set(
     "best final last actual stopped trained completed used run ran total params parameters flops memory "
-    "mb count epoch converged overfit"
+    "mb gb throughput count epoch converged overfit"
 )
 _LABELS = _set("name id uuid hash label tag tags path dir file checkpoint url description trial run")
 _TIMES = _set("time duration seconds second secs sec runtime elapsed walltime latency minutes hours")
@@ -66,7 +66,7 @@ _ROLES = {
     "rank": r"rank(ing)?( .*)?",
     "message": r"(error )?(message|msg)|exception|traceback|error",
     "ignored": r"date( ?time.*)?|timestamp|(start|end)( ?time)?|(note|comment|remark)s?|\w+ attrs .*"
-    r"|(user|owner|author|host)( ?name)?|\w+ by",
+    r"|(user|owner|author|person|host|machine)( ?name)?|\w+ by",
 }
 _STATUSES = {
     "ok": "ok|success(ful| but .*)?|succeeded|completed?|finished|done|terminated|donotadvance|",

@@ -86,6 +86,7 @@ def _assign(
     table: Table, layout: Layout, objective: Objective, roles: Mapping[str, str], parameters: Sequence[str]
 ) -> str:
     """Settle every column's role, and return the score's column. The user's word comes before the tool's."""
+    layout.labels |= {name: f"(column {name})" for name in table.unnamed if name.isdigit()}
     labels = {name: layout.label(name) for name in table.columns}
     given = {name: "parameter" for pattern in parameters for name in matching(pattern, labels, table.where)}
     if parameters:
@@ -100,6 +101,7 @@ def _assign(
     declared = layout.first("score")
     layout.roles = given | {name: role for name, role in layout.roles.items() if name not in given}
     guess_roles(table, layout)
+    layout.roles |= {name: "ignored" for name in layout.having("parameter") if not table.filled(name)}
     score = layout.first("score") if objective is None else None
     score = score or scores.choose_score(table, layout, objective)
     layout.roles |= dict.fromkeys(layout.having("score"), "result") | {score: "score"}

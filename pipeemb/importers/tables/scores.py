@@ -94,7 +94,7 @@ def _likeliest(table: Table, layout: Layout, results: list[str]) -> str:
     rivals = [
         name
         for name in rivals
-        if first.maximised is None or not _best_rows(table, name, metrics[name].maximised)[best.argmax()]
+        if first.maximised is None or not _best_rows(table, name, metrics[name].maximised)[best].any()
     ]
     if rivals:
         labels = [layout.label(name) for name in (score, *rivals)]

@@ -150,7 +150,8 @@ class Table:
             moments = column.rank(method="dense").to_numpy()
         else:
             with suppress(PipeembError):
-                moments = np.asarray(read_dates(column, self.where), float)
+                dates = read_dates(column, self.where)
+                moments = None if dates is None else dates[0].to_numpy(float)
         return moments if moments is not None and np.isfinite(moments).all() else None
 
     def keep(self, rows: np.ndarray) -> None:
