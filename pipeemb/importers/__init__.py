@@ -42,7 +42,8 @@ def read_trials(
     require(maximise, bool | None, "maximise")
     require(roles, Mapping | None, "The roles", 'Write them as in {"rank": "parameter"}.')
     check_roles(roles or {})
-    reader = Reader(objective, maximise, roles, _texts(parameters, "The parameters"))
+    space = None if space is None else load_space(space)
+    reader = Reader(objective, maximise, roles, _texts(parameters, "The parameters"), space)
     given = [
         each for source in sources for each in (source if isinstance(source, list | tuple) else [source])
     ]
@@ -59,7 +60,7 @@ def read_trials(
     for remark in dict.fromkeys(item.remark for item in found.values() if isinstance(item, Log)):
         if remark:
             note(remark)
-    return merge(found, None if space is None else load_space(space), predictor)
+    return merge(found, space, predictor)
 
 
 def _texts(given: Iterable[str] | str, what: str) -> list[str]:

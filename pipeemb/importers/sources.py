@@ -19,6 +19,7 @@ from pipeemb.importers import flaml, hpbandster, keras_tuner, optuna, ray_tune, 
 from pipeemb.importers.log import Log, Objective, check_count, check_size
 from pipeemb.importers.tables import Table, cv_results, read_table
 from pipeemb.importers.tables.layout import Layout
+from pipeemb.space import Space
 from pipeemb.trials import Trials
 from pipeemb.trials.schema import APPLICATION_ID, FILE_NAME, read_store
 
@@ -46,6 +47,7 @@ class Reader:
     maximise: bool | None = None
     roles: Mapping[str, str] | None = None
     parameters: Sequence[str] = ()
+    space: Space | None = None
 
     def read(self, source: Any) -> list[Log | Own]:
         if isinstance(source, str | os.PathLike):
@@ -74,7 +76,9 @@ class Reader:
         )
 
     def _table(self, table: Table, layout: Layout | None = None) -> list[Log | Own]:
-        return [*read_table(table, self.objective, self.maximise, self.roles, self.parameters, layout)]
+        return [
+            *read_table(table, self.objective, self.maximise, self.roles, self.parameters, layout, self.space)
+        ]
 
     def _search(self, search: Any) -> list[Log | Own]:
         name, refit = type(search).__name__, getattr(search, "refit", None)

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import sqlite3
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -105,6 +106,29 @@ def test_damaged_databases(tmp_path, runs, target, value, length):
         database.execute("UPDATE {} SET {} = ? WHERE rowid = 3".format(*target.split(".")), [value])
     path.write_bytes(path.read_bytes()[:length])
     read(path)
+
+
+@settings(max_examples=60)
+@given(
+    name=st.sampled_from(
+        [
+            "keras-tuner-folder/trial_00/trial.json",
+            "keras-tuner-folder/oracle.json",
+            "ray-folder/fit_aa11b_00000/result.json",
+            "hpbandster-folder/configs.json",
+            "hpbandster-folder/results.json",
+            "flaml-log.log",
+        ]
+    ),
+    data=st.data(),
+)
+def test_a_damaged_file_gives_trials_or_a_message(tmp_path, name, data):
+    reports, top = Path(__file__).with_name("reports"), name.partition("/")[0]
+    if top != name:
+        shutil.copytree(reports / top, tmp_path / top, dirs_exist_ok=True)
+    first, *others = map(json.loads, (reports / name).read_text().splitlines())
+    (tmp_path / name).write_text("".join(json.dumps(line) + "\n" for line in (damaged(first, data), *others)))
+    read(tmp_path / top)
 
 
 NAMES = [

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pipeemb as pe
-from pipeemb.importers.infer import USED
 from pipeemb.space import load_configspace_dict
+from pipeemb.space.helpers import USED
 
 
 def run_on(space, folder, write_smac, count=12):

@@ -136,3 +136,53 @@ def test_reading_a_storage_needs_no_optuna(runs):
         [sys.executable, "-c", code, runs / "optuna-cash.db"], capture_output=True, text=True
     )
     assert done.stdout == "100\n"
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "journal"])
+@pytest.mark.parametrize("spelling", ["list", "named"])
+def test_an_infeasible_trial_is_never_the_best(tmp_path, kind, spelling):
+    def limited(trial):
+        x = trial.suggest_float("x", 0, 1)
+        key, value = ("constraints", [-1, 0.5 - x]) if spelling == "list" else ("constraints:x", 0.5 - x)
+        trial.storage.set_trial_system_attr(trial._trial_id, key, value)
+        return x
+
+    path = tmp_path / "study.store"
+    storage = f"sqlite:///{path}" if kind == "sqlite" else journal(path)
+    study = optuna.create_study(storage=storage, sampler=optuna.samplers.RandomSampler(1))
+    study.optimize(limited, n_trials=7)
+    study.trials_dataframe(multi_index=True).to_csv(tmp_path / "study.csv")
+    statuses = ["infeasible" if trial.value < 0.5 else "ok" for trial in study.trials]
+    assert len(set(statuses)) == 2
+    for source in (study, path, study.trials_dataframe(multi_index=True), tmp_path / "study.csv"):
+        trials = pe.read_trials(source, maximise=False)
+        assert trials.best.params == min(
+            (t.params for t in study.trials if t.value >= 0.5), key=lambda p: p["x"]
+        )
+        assert list(trials.to_frame()["status"]) == statuses
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_any_choices_and_an_enqueued_value_outside_its_range():
+    choices = [lambda: 0, lambda: 1, dict, (1, 2), "a", "a"]
+    study = optuna.create_study()
+    for at, choice in enumerate(choices):
+        study.enqueue_trial({"f": choice, "n": at})
+    study.optimize(lambda trial: trial.suggest_categorical("f", choices) and trial.suggest_int("n", 2, 9), 6)
+    trials = pe.read_trials(study)
+    assert len(trials.space.parameters["f"]) == trials.to_frame()["f"].nunique() == 5
+    assert (1, 2) in trials.space.parameters["f"] and trials.best.params["n"] == 0
+
+
+def test_a_narrower_study_has_a_narrower_space_and_neither_names_the_shared_one(tmp_path):
+    storage = journal(tmp_path / "both.log")
+    for name, high, kinds in (("narrow", 1, "ab"), ("wide", 10, "abc")):
+        study = optuna.create_study(storage=storage, study_name=name)
+        study.optimize(
+            lambda t, h=high, k=kinds: t.suggest_float("x", 0, h) * len(t.suggest_categorical("k", list(k))),
+            3,
+        )
+    trials = pe.read_trials(tmp_path / "both.log")
+    narrow = trials.runs["narrow"].space.parameters
+    assert (narrow["x"].high, narrow["k"], trials.space.name) == (1, ["a", "b"], "both (inferred)")
+    assert trials.runs["wide"].space.key == trials.space.key

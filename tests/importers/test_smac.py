@@ -166,7 +166,7 @@ def test_a_parent_folder_gives_a_run_each_and_seeds_share_a_strategy(tmp_path, d
     for part in ("bo/0", "bo/1", "random/0"):
         write_smac(tmp_path / part, definition, CONFIGS)
     trials = pe.read_trials(tmp_path)
-    strategies = {name: run.info["strategy"] for name, run in trials.runs.items()}
+    strategies = {name: run.strategy for name, run in trials.runs.items()}
     assert strategies == {"bo/0": "bo", "bo/1": "bo", "random/0": "random"}
     assert list(pe.read_trials(tmp_path / "bo", tmp_path / "bo" / "0").runs) in (
         ["bo/0", "bo/1"],
@@ -202,3 +202,37 @@ def test_a_live_facade_on_a_grammar_agrees_with_smac_and_with_its_files(tmp_path
     assert_frame_equal(live.frame, saved.frame)
     assert_frame_equal(live.incumbents, saved.incumbents)
     assert snapshot(tmp_path) == before
+
+
+def racing(results):
+    """Rows from (config, instance, cost), where a cost of 100 or 0 stands for a crash."""
+    return [
+        [key, on, 0, None, cost, 1.0, 2 if cost in (0, 100) else 1, at, at + 1, {}]
+        for at, (key, on, cost) in enumerate(results)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("results", "logged", "best"),
+    [
+        ([(1, "a", 0.2), (1, "b", 100), (2, "a", 0.5)], (50.1, 2), ("svm", 0.2)),
+        ([(1, "a", 0), (2, "a", 0.5), (3, "a", 0.4)], (0, 1), ("knn", 0.4)),
+        ([(1, "a", 0.2), (1, "b", 0), (2, "a", 0.5), (2, "b", 0.3)], (0.1, 2), ("tree", 0.4)),
+        ([(1, "a", 0.2), (2, "a", 0.5), (1, "b", 0.4)], (0.2, 1), ("svm", 0.3)),
+    ],
+    ids=["harsh crash cost", "only crashed", "mild crash cost", "more instances"],
+)
+def test_the_best_cost_is_the_latest_and_holds_no_crash_cost(
+    tmp_path, definition, write_smac, results, logged, best
+):
+    trajectory = [{"config_ids": [1], "costs": [logged[0]], "trial": logged[1]}]
+    trials = pe.read_trials(
+        write_smac(tmp_path, definition, CONFIGS, rows=racing(results), trajectory=trajectory)
+    )
+    assert (trials.best.pipeline.predictor, pytest.approx(trials.best.loss)) == best
+
+
+def test_an_unnamed_space_of_several_strategies_is_named_after_their_folder(tmp_path, definition, write_smac):
+    for part in ("bo/0", "random/0"):
+        write_smac(tmp_path / "both" / part, definition | {"name": None}, CONFIGS)
+    assert pe.read_trials(tmp_path / "both").space.name == "both"

@@ -147,3 +147,22 @@ def test_runs_folds_and_statuses(tmp_path):
 def test_the_running_best_trusts_the_largest_budget(tmp_path):
     trials = read(tmp_path, "k,budget,loss\n1,1,0.1\n2,9,0.3\n3,1,0.05\n4,9,0.2\n")
     assert list(trials.incumbents["loss"]) == [0.1, 0.3, 0.2]
+
+
+def test_a_callable_refit_picks_the_best_and_lambdas_stay_apart(tmp_path):
+    from sklearn.datasets import load_iris
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.neighbors import KNeighborsClassifier
+
+    grid = {"n_neighbors": [3, 70], "weights": [lambda d: 1 + 0 * d, lambda d: 1 / (1 + d)]}
+    search = GridSearchCV(
+        KNeighborsClassifier(), grid, cv=2, scoring={"AUC": "roc_auc_ovr"}, refit=lambda _: 2
+    )
+    trials = pe.read_trials(search.fit(*load_iris(return_X_y=True)))
+    scores = search.cv_results_["mean_test_AUC"]
+    assert (trials.best.params["n_neighbors"], trials.best.score) == (70, scores[2]) and scores[
+        2
+    ] < scores.max()
+    pd.DataFrame(search.cv_results_).to_csv(tmp_path / "results.csv")
+    saved = pe.read_trials(tmp_path / "results.csv", objective="AUC")
+    assert len(saved.pipelines) == 4 and saved.pipelines.keys() == trials.pipelines.keys()

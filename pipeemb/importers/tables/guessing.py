@@ -319,12 +319,16 @@ def _after_the_results(table: Table, name: str, settings: list[str]) -> str:
     """A column behind the first result is most likely another, but people also add settings at the end."""
     numeric = table.holds_numbers(name)
     other = "result" if numeric else "ignored"
+    if re.search(r"\w(:|__)\w", name):  # as in `svc:C`
+        return "parameter"
     if names.is_outcome(name) or names.metric(name) or _is_grid(table, settings):
         return other
     if names.is_setting(name):
         ran = {"epochs", "iterations", "estimators"} & set(names.words(name))  # until it stopped early
         sized = "size" in names.words(name) and "model" in names.words(name)
         return other if sized or (ran and not _looks_set(table, name)) else "parameter"
+    if _is_conditional(table, name, settings):
+        return "parameter"
     values = table.distinct(name)
     if (
         not (1 < values <= len(table) / 2 and _looks_set(table, name))
@@ -340,6 +344,15 @@ def _after_the_results(table: Table, name: str, settings: list[str]) -> str:
     ):
         raise ambiguous(table, name, "parameter", "result")
     return other
+
+
+def _is_conditional(table: Table, name: str, settings: list[str]) -> bool:
+    """Whether a choice decides which rows have a value. A frame of dicts puts such late keys last."""
+    filled = table.cells[name] != ""
+    choices = (other for other in settings if 1 < table.distinct(other) <= len(table) / 2)
+    return 1 < filled.sum() < len(table) and any(
+        filled.groupby(table.cells[other]).nunique().max() == 1 for other in choices
+    )
 
 
 def _epochs(table: Table, layout: Layout) -> None:

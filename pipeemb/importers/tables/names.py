@@ -39,10 +39,10 @@ _QUALIFIERS = {
 _SETTINGS = _set(
     "lr eta learning batch bs depth width layers layer units neuron neurons hidden dropout momentum decay "
     "alpha beta gamma lambda epsilon eps c k degree kernel solver penalty optimizer optimiser opt "
-    "activation criterion estimators leaves leaf neighbors neighbours subsample colsample filters heads dim reg "
-    "regularization l1 l2 weight weights scale threshold tol patience smoothing margin coef temperature "
-    "warmup scheduler features epochs iterations model learner classifier regressor estimator algorithm "
-    "architecture arch backbone method scaler"
+    "activation criterion estimators leaves leaf neighbors neighbours subsample colsample filters heads "
+    "dim reg regularization l1 l2 weight weights scale threshold tol patience smoothing margin coef "
+    "temperature warmup scheduler features epochs iterations model learner classifier regressor "
+    "estimator algorithm architecture arch backbone method scaler"
 )
 _OUTCOMES = _set(
     "best final last actual stopped trained completed used run ran total params parameters flops memory "

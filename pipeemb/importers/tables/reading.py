@@ -15,6 +15,7 @@ from pipeemb.importers.tables.exports import layout_of
 from pipeemb.importers.tables.guessing import guess_roles
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table, failure
+from pipeemb.space import Space
 
 _YES = {
     "true": True,
@@ -35,11 +36,21 @@ def read_table(
     roles: Mapping[str, str] | None = None,
     parameters: Sequence[str] = (),
     layout: Layout | None = None,
+    space: Space | None = None,
 ) -> list[Log]:
-    """The table's runs. `layout` is for a reader that knows more than the columns say."""
+    """The table's runs. `layout` is for a reader that knows more than the columns say.
+
+    A column that the `space` names is a parameter.
+    """
     if layout is None and cv_results.is_cv_results(table.columns):
         layout, objective = cv_results.layout_of(table, objective)
     layout = layout or layout_of(table)
+    if space is not None:
+        wanted = {item["name"] for item in space.configspace_dict()["hyperparameters"]}
+        named = (name for name in table.columns if name in wanted)
+        layout.give(
+            "parameter", (name for name in named if not (names.is_result(name) and table.holds_numbers(name)))
+        )
     with np.errstate(all="ignore"):  # a cell may be infinite
         score = _assign(table, layout, objective, roles or {}, parameters)
     maximise = layout.maximised.get(score, maximise)
