@@ -73,7 +73,7 @@ def test_parameters_and_the_score_are_told_from_the_rest(spec):
     [
         ("a:real,val_loss:real,val_acc:real", "any of val_loss, val_acc", {"objective": "ACC"}),
         ("a:real,loss:real,test_loss:real", "any of loss, test_loss", {"roles": {"loss": "score"}}),
-        ("params.a:real,metrics.acc:real,metrics.f1:real", "any of acc, f1", {"objective": "F1"}),
+        ("params.a:whole,metrics.acc:count,metrics.f1:real", "any of acc, f1", {"objective": "F1"}),
         (
             "a:real,cost:real,error:real",
             "'cost' may be a parameter or a result",

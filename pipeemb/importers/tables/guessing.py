@@ -271,7 +271,8 @@ def _by_order(table: Table, layout: Layout) -> None:
     trailing = [name for name in free if position(name) > first]
     known = [name for name in layout.having("parameter") if position(name) < first]
     shown = [name.casefold() for name in table.columns if name not in table.unnamed]
-    if len(shown) > 4 and shown == sorted(shown):  # the keys of a dict, whose order says nothing
+    mixed = any(names.is_setting(name) for name in trailing)
+    if mixed and len(shown) > 4 and shown == sorted(shown):  # the keys of a dict, whose order says nothing
         leading, trailing = free, []
     elif not known and not any(
         table.distinct(name) > 1 and not (names.is_outcome(name) or _says_outcome(table, name))

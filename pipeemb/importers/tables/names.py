@@ -110,6 +110,8 @@ def metric(name: str) -> Metric | None:
     sure = bool(named) and said <= _METRICS | _QUALIFIERS
     if not (named or splits) or (not sure and (is_time(name) or (said - {"model"}) & _SETTINGS)):
         return None
+    if not (sure or splits) and said & {"min", "max"}:
+        return None  # a limit
     maximised = False if named & _LOWER else True if named - _EITHER else None
     return Metric(
         maximised=None if maximised is None else maximised != bool(said & {"neg", "negative"}),
