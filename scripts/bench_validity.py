@@ -32,7 +32,7 @@ def cut_down(data, rows, columns):
 
 
 def judge_and_run(data, pipelines, metric):
-    folds = make_folds(data.y, 10)
+    folds = make_folds(data, 10)
     checks = [Validity(data, metric=metric, impute=False, folds=[fold]) for fold in folds]
     jobs = [
         Job(each, *folds[at % 10], metric, impute=False, tag=at % 10) for at, each in enumerate(pipelines)
@@ -72,13 +72,13 @@ def summarise(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="the folder of published datasets")
+    parser.add_argument("folder", help="the folder that holds datasets/")
     parser.add_argument("--datasets", nargs="+", default=DATASETS, choices=shared_datasets.NAMES)
     parser.add_argument("--pipelines", type=int, default=1000)
     parser.add_argument("--rows", type=int, default=300)
     parser.add_argument("--columns", type=int, default=120)
     parser.add_argument("--metric", default="error")
-    parser.add_argument("--seed", type=int, default=200, help="the rules were written with seeds below 200")
+    parser.add_argument("--seed", type=int, default=300, help="the rules were written with seeds below 300")
     parser.add_argument("--details", help="a CSV file for every pipeline's verdict and outcome")
     options = parser.parse_args()
 

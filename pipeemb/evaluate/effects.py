@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from pipeemb.evaluate.calls import Call
 from pipeemb.evaluate.plan import Step
 from pipeemb.evaluate.traits import SURE, Traits
 
 # Cleaning drops rows near class borders, and would have to leave only rows that are positive in all of these.
 _CENTRED_THROUGH_CLEANING = 4
+_MEAN_IMPUTER = Call("sklearn.impute:SimpleImputer")  # stands in for a slow one
 
 Effect = Callable[[Step, Traits], Traits | None]
 
@@ -20,8 +22,20 @@ def passed_on(step: Step, traits: Traits) -> Traits | None:
     """None where nothing is sure any more, as after a component that a user registered."""
     effect = _EFFECTS.get(step.component.name)
     after = effect(step, traits) if effect else None
-    keeps_values = step.component.kind in ("imputer", "outliers")
-    return after if after is None or keeps_values else replace(after, ties=None)
+    if after is None:
+        return None
+    part, sample = step.component, after.sample
+    keeps_columns = not part.features and after.columns == traits.columns
+    if sample is None or not keeps_columns or part.kind in ("sampler", "predictor"):
+        sample = None
+    elif part.kind != "outliers":
+        sample = sample.through(_MEAN_IMPUTER if part.name == "KNNImputer" else step.call)
+    return replace(
+        after,
+        ties=after.ties if part.kind in ("imputer", "outliers") else None,
+        has_empty_column=after.has_empty_column and keeps_columns and part.kind != "imputer",
+        sample=sample,
+    )
 
 
 def targets(step: Step, traits: Traits, spared: Callable[..., Any]) -> np.ndarray | None:
@@ -97,6 +111,16 @@ def _projected(centred_from: float) -> Effect:
     return effect
 
 
+def _approximated(step: Step, traits: Traits) -> Traits | None:
+    """The signs of a kernel's features depend on how close the rows lie, so they are tried on a sample."""
+    after = _projected(math.inf)(step, traits)
+    if after is None or traits.sample is None:
+        return after
+    # Centred columns make half as many negative cells, a margin for the steps that were not tried.
+    centred = traits.sample.through(step.call).negatives_per_row()
+    return replace(after, negatives=replace(after.negatives, centred=centred))
+
+
 def _agglomerated(step: Step, traits: Traits) -> Traits | None:
     after, centred = _projected(1)(step, traits), traits.negatives.centred
     if after is None or centred == traits.columns:
@@ -109,7 +133,8 @@ def _randomly_projected(step: Step, traits: Traits) -> Traits | None:
     # Each new column is a signed sum of about sqrt(columns) old ones. It is centred if it holds a centred
     # one, and otherwise as likely to be negative as positive.
     draws = traits.negatives.centred / math.sqrt(traits.columns)
-    return _projected(SURE / max(draws, 0.5))(step, traits)
+    never_negative = (1 + math.exp(-math.sqrt(traits.columns))) / 2  # a sum of none is zero
+    return _projected(SURE / max(draws, -math.log(never_negative)))(step, traits)
 
 
 def _oversampled(step: Step, traits: Traits) -> Traits | None:
@@ -218,7 +243,7 @@ _EFFECTS: dict[str, Effect] = {
     "PCA": _projected(1),
     "TruncatedSVD": _projected(2),  # the second column is orthogonal to the first
     "RandomProjection": _randomly_projected,
-    "Nystroem": _projected(math.inf),
+    "Nystroem": _approximated,
     "FeatureAgglomeration": _agglomerated,
     "SelectKBest": _selected,
     "RandomOverSampler": _oversampled,

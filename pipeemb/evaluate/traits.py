@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeemb.evaluate.folds import Fold
+from pipeemb.evaluate.sample import Sample
 from pipeemb.evaluate.table import Table
 
 # Where a step draws at random, an outcome counts as sure if it is expected this often: it then
@@ -55,6 +56,8 @@ class Traits:
     negatives: Marks
     ties: np.ndarray | None  # the most rows that share a value in each column, while those are the data's own
     row_limit: float = math.inf
+    has_empty_column: bool = False
+    sample: Sample | None = None  # in the first fold, up to the first step that changes the columns
 
     @classmethod
     def of_folds(cls, table: Table, folds: list[Fold]) -> list["Traits"]:
@@ -69,7 +72,10 @@ class Traits:
             centred = int(np.count_nonzero(_row_sums(negative_cells[train].T) >= 0.4 * len(train)))
             gap_marks = replace(_marks(gaps[train], y), test_columns=test_columns)
             negative_marks = replace(_marks(negatives[train], y), centred=centred)
-            found.append(cls(counts, counts, table.shape.columns, gap_marks, negative_marks, ties))
+            traits = cls(counts, counts, table.shape.columns, gap_marks, negative_marks, ties)
+            is_empty = table.shape.gaps and _row_sums(gap_cells[train].T).max() == len(train)
+            sample = None if found else Sample.of(table.X, train)
+            found.append(replace(traits, has_empty_column=bool(is_empty), sample=sample))
         return found
 
     @property

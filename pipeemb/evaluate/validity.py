@@ -1,9 +1,10 @@
 """Telling that a pipeline cannot work without running it, after AVATAR in the culling paper.
 
-A rule rejects only what is sure to fail. Whatever hangs on the fitted values is let through.
+A rule rejects only what is sure, or all but sure, to fail. What hangs on fitted values is let through.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from pipeemb.evaluate.plan import Step, plan
 from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.traits import Traits
 from pipeemb.pipeline import Pipeline
+
+_NEED_SCORES = ("Calibrated", "OneVsOne", "OutputCode")
 
 
 class Validity:
@@ -46,9 +49,13 @@ class Validity:
             return f"{steps[-1].component.name} gives no {needs}, which {self._metric.label} needs."
         parts = [part for step in steps for part in step.walk()]
         for part in parts:
-            if part.component.name == "Calibrated" and part.base and _lacks(part.base, "scores"):
-                return f"{part.base.component.name} gives no scores, which Calibrated needs."
-        return next(filter(None, (_first_refusal(parts, traits) for traits in self._folds)), None)
+            if part.component.name in _NEED_SCORES and part.base and _lacks(part.base, "scores"):
+                return f"{part.base.component.name} gives no scores, which {part.component.name} needs."
+        # Trying a step on the sample takes time, and tells only of signs.
+        first = (
+            self._folds[0] if any(map(_refuses_negatives, parts)) else replace(self._folds[0], sample=None)
+        )
+        return next(filter(None, (_first_refusal(parts, each) for each in (first, *self._folds[1:]))), None)
 
 
 def _lacks(step: Step, needs: str) -> bool:
@@ -66,7 +73,7 @@ def _first_refusal(parts: list[Step], traits: Traits | None) -> str | None:
     for part in parts:
         if traits is None:
             break
-        rules = (_gaps, _negatives, _classes, *_SIZE_RULES.get(part.component.name, ()))
+        rules = (_gaps, _negatives, _classes, *_OWN_RULES.get(part.component.name, ()))
         for rule in rules:
             if reason := rule(part, traits):
                 return f"{part.component.name} {reason}."
@@ -78,9 +85,16 @@ def _gaps(step: Step, traits: Traits) -> str | None:
     return "cannot take missing values" if step.component.accepts_missing is False and traits.gaps else None
 
 
+def _refuses_negatives(step: Step) -> bool:
+    return step.component.non_negative or step.values.get("score_func") == "chi2"
+
+
 def _negatives(step: Step, traits: Traits) -> str | None:
-    refuses = step.component.non_negative or step.values.get("score_func") == "chi2"
-    return "cannot take negative values" if refuses and traits.negatives else None
+    return "cannot take negative values" if _refuses_negatives(step) and traits.negatives else None
+
+
+def _a_value_in_each_column(step: Step, traits: Traits) -> str | None:
+    return "cannot take a column that is empty in all training rows" if traits.has_empty_column else None
 
 
 def _classes(step: Step, traits: Traits) -> str | None:
@@ -136,13 +150,14 @@ def _a_pair_in_some_class(step: Step, traits: Traits) -> str | None:
     return _short_of("rows of one class", 2, traits.most.max()) if uses_neighbours else None
 
 
-_SIZE_RULES: dict[str, tuple[Callable[[Step, Traits], str | None], ...]] = {
+_OWN_RULES: dict[str, tuple[Callable[[Step, Traits], str | None], ...]] = {
     "PCA": (_enough_columns, _a_row_per_component),
     "TruncatedSVD": (_two_columns, _enough_columns),
     "FeatureAgglomeration": (_two_columns, _enough_columns),
     "SelectKBest": (_a_pair_in_some_class,),
     "SMOTE": (_neighbours_within_class,),
     "KNN": (_enough_neighbours,),
+    "HistGradientBoosting": (_a_value_in_each_column,),
     "LDA": (_more_rows_than_classes,),
     "QDA": (_two_rows_per_class,),
     "Calibrated": (_a_row_per_inner_fold,),

@@ -1,5 +1,7 @@
 """Each verdict is held against really running the pipeline."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,12 @@ def rare(wine):
     return wine.take(np.flatnonzero((wine.y != wine.y[-1]) | (np.arange(len(wine.y)) >= len(wine.y) - 3)))
 
 
+@pytest.fixture(scope="module")
+def hollow(wine):
+    return pe.Dataset(wine.X.assign(empty=np.nan), wine.y)
+
+
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("name", "text", "reason"),
     [
@@ -46,6 +54,15 @@ def rare(wine):
         ("wine", "StandardScaler -> RandomProjection -> MultinomialNB", "negative"),
         ("wine", "PCA(features=5) -> EditedNearestNeighbours -> MultinomialNB", "negative"),
         ("messy", "SimpleImputer -> FeatureAgglomeration(features=8) -> MultinomialNB", "negative"),
+        ("wine", "StandardScaler -> Nystroem(kernel=cosine) -> MultinomialNB", "negative"),
+        ("wine", "MinMaxScaler -> Nystroem(kernel=laplacian, n_components=10) -> MultinomialNB", None),
+        ("wine", "Calibrated(base=NearestCentroid(metric=manhattan))", "gives no scores, which Calibrated"),
+        ("wine", "OneVsOne(base=NearestCentroid(metric=manhattan))", "gives no scores"),
+        ("wine", "OutputCode(base=NearestCentroid(metric=manhattan))", "gives no scores"),
+        ("wine", "Calibrated(base=NearestCentroid(metric=euclidean))", None),
+        ("wine", "Bagging(base=NearestCentroid(metric=manhattan))", None),
+        ("hollow", "StandardScaler -> HistGradientBoosting(max_iter=2)", "empty in all training rows"),
+        ("hollow", "SimpleImputer -> HistGradientBoosting(max_iter=2)", None),
         ("wine", "PCA(features=14) -> KNN", "PCA needs 14 columns"),
         ("wine", "LogisticRegression(solver=liblinear)", "takes two classes, and would get 3"),
         ("wine", "OneVsOne(base=LogisticRegression(solver=liblinear))", None),
@@ -100,13 +117,24 @@ def test_a_lone_negative_value_that_a_step_may_drop_is_let_through():
     assert check.why_invalid(cleaned) is None and runs(cleaned, data, folds)
 
 
-@pytest.mark.parametrize(
-    "text", ["Ridge", "SGD", "SGD(loss=log_loss)", "Bagging(base=Ridge)", "OneVsOne(base=LDA)"]
-)
-def test_log_loss_needs_probabilities(text, wine):
-    pipeline, folds = pe.Pipeline.parse(f"StandardScaler -> {text}"), make_folds(wine.y, 2)
-    verdict = Validity(wine, metric="log_loss", folds=folds).why_invalid(pipeline)
-    assert runs(pipeline, wine, folds, metric="log_loss") == (verdict is None)
+@pytest.mark.parametrize("metric", ["log_loss", "roc_auc", "average_precision"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_metric_needs_probabilities_or_scores(metric, classes, wine):
+    data = pe.Dataset(wine.X, np.unique(wine.y, return_inverse=True)[1] % classes)
+    folds = make_folds(data, 2)[:1]
+    check, verdicts = Validity(data, metric=metric, folds=folds), set()
+    bases = ("Ridge", "SGD(loss=log_loss)", "GaussianNB", "NearestCentroid(metric=manhattan)")
+    holders = ("{}", "Bagging(base={}, n_estimators=2)", "BalancedBagging(base={}, n_estimators=2)")
+    for base, holder in product(bases, (*holders, "OneVsOne(base={})", "OutputCode(base={})")):
+        pipeline = pe.Pipeline.parse(f"StandardScaler -> {holder.format(base)}")
+        verdicts.add(is_valid := check.why_invalid(pipeline) is None)
+        assert runs(pipeline, data, folds, metric=metric) == is_valid, pipeline
+    assert verdicts == {True, False}
+
+
+def test_no_pipeline_is_valid_on_folds_that_cannot_be_ranked(wine):
+    data = pe.Dataset(wine.X, np.arange(178) < 4)
+    assert "single class" in Validity(data, metric="roc_auc").why_invalid(pe.Pipeline.parse("KNN"))
 
 
 def test_a_users_component_is_judged_by_what_it_declares_and_nothing_else(messy):
