@@ -2,22 +2,17 @@
 
 from dataclasses import replace
 from functools import cache
-from itertools import combinations
 
 import numpy as np
 
+from pipeemb.atlas.panels.effects import NOTHING, fit_effects
 from pipeemb.atlas.panels.projection import SIZE, Direction, Table
 from pipeemb.atlas.panels.scales import UNUSED, Scale
-from pipeemb.atlas.quality import explained_share
 from pipeemb.space import Space
 
-_FEWEST_TO_LEARN, _FEWEST_TO_COMPARE = 8, 25  # trials
-_MOST_MODELLED, _MOST_PAIRED = 10, 7  # parameters
-_MOST_COMPARED = 400  # trials
-_ROUNDS = 15
+_FEWEST_TO_LEARN, _FEWEST_TO_MIX = 8, 25  # trials
 _SMOOTH = 0.23  # the length, on a scale from 0 to 1, over which an effect changes
-_SLIGHT = 0.005  # of the variance of the ranks
-_WORTH_MIXING = 0.05  # of explained share; two plain axes are easier to read
+_WORTH_MIXING = 0.02  # of the variance of the ranks; two plain axes are easier to read
 _MOSTLY = 0.6  # of a branch, in which a parameter must be used to be an axis by itself
 _QUANTILES = 17
 
@@ -63,25 +58,20 @@ class Branch:
 
     def choose(self, rows: np.ndarray, ranks: np.ndarray) -> list[tuple[Direction, Direction]]:
         """From these trials alone, the directions to use, and then the best two plain ones."""
-        effects = self._effects(rows, ranks)
-        order = list(dict.fromkeys(number for number in [*effects, *self._plain] if number in self._plain))
-        plain = [Direction([self.scales[number]]) for number in order[:_MOST_PAIRED]]
-        plain += [Direction()] * (2 - len(plain))
-        if len(rows) < _FEWEST_TO_COMPARE or len(self.scales) < 3 or np.ptp(ranks) == 0:
-            return [(plain[0], plain[1])] * 2
-
-        def share(both: tuple[Direction, Direction]) -> float:
-            return explained_share(self.place(both)[rows[:_MOST_COMPARED]], ranks[:_MOST_COMPARED])
-
-        # Two parameters may matter only together, which their separate effects do not show.
-        pairs = list(combinations(plain, 2))
-        shares = np.array(list(map(share, pairs)))
-        pair = pairs[shares.argmax() if shares.max() > shares[0] + _WORTH_MIXING else 0]
-        if len(others := {number: at for number, at in effects.items() if number != order[0]}) > 1:
-            mixed = plain[0], self._mixed(others)
-            if share(mixed) > share(pair) + _WORTH_MIXING:
-                return [mixed, pair]
-        return [pair, pair]
+        found = NOTHING
+        if len(rows) >= _FEWEST_TO_LEARN and np.ptp(ranks) > 0:
+            designs = {number: self._design(number)[rows] for number in range(len(self.scales))}
+            found = fit_effects(designs, ranks, self._plain if len(rows) >= _FEWEST_TO_MIX else [])
+        order = [number for number in dict.fromkeys([*found.weights, *self._plain]) if number in self._plain]
+        best = max([order[:2], sorted(found.pair, key=order.index)], key=found.explained)
+        x, y, *_ = [*(Direction([self.scales[number]]) for number in best), Direction(), Direction()]
+        others = {
+            n: _shapes(self.scales[n]) @ weights for n, weights in found.weights.items() if n not in best[:1]
+        }
+        gain = found.explained(found.weights, together=False) - found.explained(best)
+        if len(rows) >= _FEWEST_TO_MIX and len(others) > 1 and gain > _WORTH_MIXING:
+            return [(x, self._mixed(others)), (x, y)]
+        return [(x, y), (x, y)]
 
     def _mixed(self, effects: dict[int, np.ndarray]) -> Direction:
         direction = Direction([self.scales[n] for n in effects], [at.tolist() for at in effects.values()])
@@ -90,47 +80,21 @@ class Branch:
         quantiles = np.quantile(sums + noise * self.references.jitter[:, 1], np.linspace(0, 1, _QUANTILES))
         return replace(direction, noise=noise, quantiles=(quantiles + 1e-9 * np.arange(_QUANTILES)).tolist())
 
-    def _effects(self, rows: np.ndarray, ranks: np.ndarray) -> dict[int, np.ndarray]:
-        """By the number of its scale, the effect of each parameter that has one, the strongest first."""
-        if len(rows) < _FEWEST_TO_LEARN or np.ptp(ranks) == 0 or not self.scales:
-            return {}
-        target = (ranks - ranks.mean()) / ranks.std()
-        designs = {n: (own := self._design(n)[rows]) - own.mean(axis=0) for n in range(len(self.scales))}
-        promise = {number: ((target @ design) ** 2).sum() for number, design in designs.items()}
-        kept = sorted(designs, key=lambda number: -promise[number])[:_MOST_MODELLED]
-        weights = dict(zip(kept, _additive([designs[number] for number in kept], target), strict=True))
-        size = {number: (designs[number] @ weights[number]).var() for number in kept}
-        strong = sorted((number for number in kept if size[number] > _SLIGHT), key=lambda n: -size[n])
-        return {number: _shapes(self.scales[number]) @ weights[number] for number in strong}
-
 
 def _shapes(scale: Scale) -> np.ndarray:
     """Being unused has no effect of its own, as that belongs to the choice that switches it off."""
-    unused = UNUSED in scale.levels
-    return np.pad(_smooth_shapes(len(scale.knots), scale.size - unused), (0, int(unused)))
+    unused = int(UNUSED in scale.levels)
+    return np.pad(_smooth_shapes(len(scale.knots), scale.size - unused), (0, unused))
 
 
 @cache
 def _smooth_shapes(knots: int, size: int) -> np.ndarray:
-    """A square root of the prior covariance of an effect: smooth over numbers, and free on other values."""
+    """A square root of the prior covariance of an effect: smooth over numbers, and free on other values.
+
+    Its broadest shapes come first.
+    """
     gaps = abs(np.subtract.outer(*[np.linspace(0, 1, knots)] * 2)) / _SMOOTH
     covariance, centring = np.eye(size), np.eye(size) - 1 / size
     covariance[:knots, :knots] = np.exp(-gaps) * (1 + gaps)
     values, vectors = np.linalg.eigh(centring @ covariance @ centring)
-    return np.asarray(vectors * np.sqrt(values.clip(min=0) / (values.mean() or 1)))
-
-
-def _additive(designs: list[np.ndarray], target: np.ndarray) -> list[np.ndarray]:
-    """Bayesian regression with a variance for each design, set by MacKay's rule, so that idle ones vanish."""
-    widths = [design.shape[1] for design in designs]
-    whole, group = np.hstack(designs), np.repeat(range(len(designs)), widths)
-    gram, moments = whole.T @ whole, whole.T @ target
-    variances, noise = np.full(len(designs), 1 / len(designs)), 0.5
-    for _ in range(_ROUNDS):
-        covariance = np.linalg.inv(gram / noise + np.diag(1 / variances[group]))
-        weights = covariance @ moments / noise
-        determined = 1 - covariance.diagonal() / variances[group]
-        variances = (np.bincount(group, weights**2) / np.bincount(group, determined).clip(1e-9)).clip(1e-4)
-        left = max(len(target) - 1 - determined.sum(), 1)
-        noise = max(((target - whole @ weights) ** 2).sum() / left, 1e-3)
-    return np.split(weights, np.cumsum(widths)[:-1])
+    return np.asarray(vectors * np.sqrt(values.clip(min=0) / (values.mean() or 1)))[:, ::-1]
