@@ -5,11 +5,9 @@ from pipeemb.atlas.cache import atlas_for, atlas_for_runs, stored_atlas
 from pipeemb.atlas.geography import Axis, Island, Region
 from pipeemb.atlas.layout import UmapSettings
 from pipeemb.atlas.names import Part
-from pipeemb.atlas.structure.islands import SHORE
 
 __all__ = [
     "LAYOUTS",
-    "SHORE",
     "Atlas",
     "Axis",
     "Island",

@@ -7,11 +7,12 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pipeemb.atlas.geography import Fitted, Island, Projection, Region
+from pipeemb.atlas.landscape.projection import Landscape
 from pipeemb.atlas.layout import UmapSettings
 from pipeemb.atlas.names import Part, find_parts
 from pipeemb.atlas.panels.projection import Panels
@@ -25,11 +26,14 @@ from pipeemb.pipeline import Pipeline
 from pipeemb.shipped import MODELS
 from pipeemb.space import Space
 
+if TYPE_CHECKING:
+    from pipeemb.meta.surrogate import Profiles
+
 FORMAT_VERSION = 2
 SUFFIX = ".atlas.safetensors"
 LAYOUTS = ("structure", "behaviour")
 REFERENCES = 5000
-_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles, Panels)}
+_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles, Landscape, Panels)}
 PROBES = 300  # pipelines that stand for a space, when asking whether another holds it
 _BATCH = 2000
 _MOST_TEXT_BYTES = 2**28
@@ -123,10 +127,6 @@ class Atlas:
         return f"{self.projection.reading} {self.quality.in_full()}"
 
     @property
-    def balanced_quality(self) -> Quality | None:
-        return getattr(self.quality, "balanced", None)
-
-    @property
     def encoder(self) -> Encoder:
         if not isinstance(self.projection, Circles):
             raise PipeembError(
@@ -135,9 +135,9 @@ class Atlas:
         return self.projection.encoder
 
     @property
-    def profiles(self) -> Any:
+    def profiles(self) -> "Profiles | None":
         """What the knowledge taught, where the map was laid out by that."""
-        return getattr(self.projection, "profiles", None)
+        return self.projection.profiles if isinstance(self.projection, Landscape) else None
 
     def place(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
         """Positions (n, 2). A pipeline's position depends on nothing else that is placed."""

@@ -30,6 +30,10 @@ def facts(pipeline: Pipeline) -> set[str]:
     return found if "scaled" in found else found | {"unscaled"}
 
 
+def family_of(component: str) -> str | None:
+    return _FAMILY.get(re.sub(r"classifier|regressor|[^a-z]", "", component.lower()))
+
+
 @lru_cache(maxsize=4096)
 def _of_node(node: Node, is_component: bool) -> tuple[str, ...]:
     name = node.name.rpartition(":")[2].rpartition("__")[2]
@@ -37,6 +41,6 @@ def _of_node(node: Node, is_component: bool) -> tuple[str, ...]:
         return ("few features",)
     if node.ranged:
         return (f"{'low' if (node.position or 0) < 0.5 else 'high'} {name}",)
-    family = _FAMILY.get(re.sub(r"classifier|regressor|[^a-z]", "", node.value.lower()))
+    family = family_of(node.value)
     named = (is_component and not node.qualified) or node.name in ("", "base") or family
     return (node.value if named else f"{name}={node.value}", *([family] if family else []))

@@ -71,6 +71,13 @@ def share_of(guesses: np.ndarray, ranks: np.ndarray) -> float:
     return float(1 - ((guesses - ranks) ** 2).mean() / (ranks.var() or 1))
 
 
+def group_mean(groups: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """For each of two or more items, the mean rank of the others in its group, or else of all others."""
+    own = np.unique(groups, return_inverse=True)[1]
+    others, total = np.bincount(own)[own] - 1, np.bincount(own, ranks)[own] - ranks
+    return np.where(others > 0, total / others.clip(1), (ranks.sum() - ranks) / (len(ranks) - 1))
+
+
 def neighbours_mean(points: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     """For each of two or more points, the mean rank of its nearest others."""
     from scipy.spatial import KDTree

@@ -10,7 +10,7 @@ from pipeemb.atlas.geography import Fitted
 from pipeemb.atlas.panels.branch import Branch
 from pipeemb.atlas.panels.frames import frames
 from pipeemb.atlas.panels.projection import Panels, Table
-from pipeemb.atlas.quality import Explained, neighbours_mean, share_of
+from pipeemb.atlas.quality import Explained, group_mean, neighbours_mean, share_of
 from pipeemb.importers.spaces import common_space
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
@@ -60,7 +60,9 @@ def fit_panels(space: Space, ranks: Mapping[Pipeline, float], seed: int = 0) -> 
     if any(y.effects for _, y in directions.values()):
         controls["two plain axes"] = share_of(guesses[1], rank)
     if len(names) > 1:
-        controls["the predictor's name"] = share_of(guesses[2], rank)
+        controls["the predictor's name"] = share_of(
+            group_mean(np.array([str(each.predictor) for each in tried]), rank), rank
+        )
     panels = Panels(space, directions, int(np.ceil(np.sqrt(len(names)))), [])
     return Fitted(
         replace(panels, regions=frames(panels, [branch.references for branch in branches.values()])),
@@ -110,15 +112,14 @@ def _tables(space: Space, names: Sequence[str], pipelines: Sequence[Pipeline]) -
 def _cross_validated(
     branches: Mapping[str, Branch], rows: Mapping[str, np.ndarray], rank: np.ndarray
 ) -> np.ndarray:
-    """Each trial's rank as guessed from its nearest on axes that were chosen without it, (3, trials).
+    """Each trial's rank as guessed from its nearest on axes that were chosen without it, (2, trials).
 
-    The rows are for the chosen axes, for two plain ones, and for the branch alone.
+    The rows are for the chosen axes and for two plain ones.
     """
-    guesses = np.tile((rank.sum() - rank) / (len(rank) - 1), (3, 1))
+    guesses = np.tile((rank.sum() - rank) / (len(rank) - 1), (2, 1))
     for name, branch in branches.items():
         if len(own := rows[name]) < 2:
             continue
-        guesses[2, own] = (rank[own].sum() - rank[own]) / (len(own) - 1)
         for fold in range(min(_FOLDS, len(own))):
             unseen = np.arange(len(own)) % _FOLDS == fold
             for number, both in enumerate(branch.choose(np.flatnonzero(~unseen), rank[own[~unseen]])):

@@ -59,9 +59,6 @@ class Circles:
     division: list[Island]
     discs: Discs
 
-    centres = property(lambda self: self.discs.centres)
-    radii = property(lambda self: self.discs.radii)
-
     @cached_property
     def islands(self) -> list[Island]:
         rounds = zip(self.division, self.discs.centres, self.discs.radii, strict=True)

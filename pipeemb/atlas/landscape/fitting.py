@@ -1,0 +1,94 @@
+"""Fitting a landscape: learn profiles, lay them out, freeze the layout in a network, name it and judge it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipeemb.atlas.atlas import REFERENCES, Atlas, assemble
+from pipeemb.atlas.facts import LEARNER_FAMILIES, family_of
+from pipeemb.atlas.geography import Fitted
+from pipeemb.atlas.landscape.judging import hold_out, judge
+from pipeemb.atlas.landscape.learning import learn_network
+from pipeemb.atlas.landscape.projection import Landscape, learner_columns
+from pipeemb.atlas.layout import UmapSettings, lay_out
+from pipeemb.atlas.names import find_parts
+from pipeemb.atlas.quality import Explained
+from pipeemb.errors import PipeembError
+from pipeemb.meta import Knowledge
+from pipeemb.meta.surrogate import Profiles
+from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.meta.surrogate.store import profiles_for
+from pipeemb.pipeline import Pipeline
+from pipeemb.space import Space
+
+# A learner's pipelines are held together, or no part could be named. Both are beside profiles of spread 1.
+_LEARNER, _FAMILY = 0.3, 0.3
+_GOOD, _ROOM_FOR_GOOD = 0.15, 0.15  # searches crowd on the best pipelines, so those get twice their room
+_DRAWN_PER_REFERENCE = 3
+
+
+def fit_landscape(
+    structure: Atlas,
+    space: Space,
+    knowledge: Knowledge,
+    seed: int = 0,
+    *,
+    settings: UmapSettings | None = None,
+    references: int = REFERENCES,
+    held_out: Sequence[str] | None = None,
+) -> Atlas:
+    """The behaviour map of a space. It learns nothing from the `held_out` datasets, a third by default.
+
+    The `structure` map of the space is the control that it is measured beside.
+    """
+    if not knowledge.covers(space):
+        raise PipeembError(
+            f"{knowledge.name} holds no whole pipelines of {space.name}, so it cannot shape its map. "
+            "Measure some with `pipeemb evaluate`."
+        )
+    learnt, judged = hold_out(knowledge, held_out, seed)
+    profiles = profiles_for(learnt, seed).in_metric(knowledge.metric)
+    atlas = from_profiles(space, profiles, seed, settings or UmapSettings(), references)
+    judged = judged[
+        judged["pipeline"].isin([t for t in judged["pipeline"].unique() if knowledge.pipelines[t] in space])
+    ]
+    return replace(atlas, quality=judge(atlas.place, structure.place, knowledge, judged, profiles.datasets))
+
+
+def from_profiles(space: Space, profiles: Profiles, seed: int, settings: UmapSettings, count: int) -> Atlas:
+    drawn = draw(space, _DRAWN_PER_REFERENCE * count, seed)
+    drawn = [drawn[row] for row in np.random.default_rng(seed).permutation(len(drawn))]
+    references = _references(drawn, profiles, count)
+    vectors, learners = profiles.embed(references), learner_columns(references, space.predictors)
+    families = np.array([[family_of(name) == each for each in LEARNER_FAMILIES] for name in space.predictors])
+    alike = np.hstack(
+        [
+            (vectors - vectors.mean(axis=0)) / (np.sqrt(vectors.var(axis=0).sum()) or 1),
+            _LEARNER * learners,
+            _FAMILY * learners @ families.reshape(-1, len(LEARNER_FAMILIES)),
+        ]
+    )
+    layout = _good_to_the_left(
+        lay_out(alike, np.zeros(len(alike), int), settings, seed), profiles.scores(references).mean(axis=1)
+    )
+    weights = learn_network(np.hstack([vectors, learners * vectors.std(axis=0).max()]), alike, layout, seed)
+    weights["weights1"][vectors.shape[1] :] *= vectors.std(axis=0).max()
+    landscape = Landscape(profiles, list(space.predictors), weights)
+    made_with = {"seed": seed, **vars(settings)}
+    atlas = assemble(space, Fitted(landscape, Explained(None, {}, ""), references[:REFERENCES], made_with))
+    return replace(atlas, named=find_parts(drawn, *atlas.locate(drawn), space.predictors))
+
+
+def _references(drawn: list[Pipeline], profiles: Profiles, count: int) -> list[Pipeline]:
+    usual = int(count * (1 - _ROOM_FOR_GOOD))
+    scores = profiles.scores(drawn).mean(axis=1)
+    good = usual + np.flatnonzero(scores[usual:] <= np.quantile(scores, _GOOD))
+    rows = [*range(min(usual, len(drawn))), *good[: count - usual]]
+    return sorted((drawn[row] for row in rows), key=lambda pipeline: pipeline.id)
+
+
+def _good_to_the_left(layout: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    dx, dy = np.linalg.lstsq(layout - layout.mean(axis=0), scores - scores.mean(), rcond=None)[0]
+    angle = np.arctan2(dy, dx)
+    return np.asarray(layout @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
