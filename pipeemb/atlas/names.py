@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from pipeemb.pipeline import Pipeline
 
 TRUE_OF = 0.8
 _DOUBT = 2.5  # standard errors by which a share must clear that, as the best of many ovals is a lucky one
-_MOST_ON_A_MAP, _MOST_ON_AN_ISLAND = 14, 5
-_CENTRES, _SIZES = 150, np.geomspace(0.012, 0.45, 12)  # a size is a share of an island's pipelines
+_ON_A_MAP, _ON_AN_ISLAND = (14, 0.14), (5, 0.45)  # the most names, and the most of its pipelines under one
+_CENTRES, _SIZES, _SMALLEST = 150, 10, 0.015
 _SHAPES = [np.eye(2)] + [
     np.array([[np.cos(turn), -2 * np.sin(turn)], [np.sin(turn), 2 * np.cos(turn)]])
     for turn in np.arange(4) * np.pi / 4
@@ -22,6 +22,7 @@ _OVERLAP = 0.1
 _USUAL = 0.65  # what is true of more of an island than this sets no part of it apart
 _SECOND_CLAUSE = 0.3  # how much it counts, so that a wide plain name beats a narrow long one
 _LONGEST = 26
+_TREE_ENSEMBLES = ("forests", "boosting")
 
 Clause = tuple[str, ...]  # true of a pipeline that has any of these facts
 
@@ -64,14 +65,12 @@ def find_parts(
 ) -> list[Part]:
     """The parts of every island, largest first. No two have more than a rim in common."""
     known, numbers = list(map(facts, pipelines)), np.unique(island).tolist()
-    most = _MOST_ON_A_MAP if len(numbers) == 1 else _MOST_ON_AN_ISLAND
+    most, largest = _ON_A_MAP if len(numbers) == 1 else _ON_AN_ISLAND
     found = []
     for number in numbers:
         rows = np.flatnonzero(island == number)
         claims = _Claims([known[row] for row in rows], learners)
-        for _, (inside, clauses, share) in zip(
-            range(most), _best_first(positions[rows], claims), strict=False
-        ):
+        for inside, clauses, share in islice(_best_first(positions[rows], claims, largest), most):
             points = positions[rows[inside]]
             x, y = points.mean(axis=0).tolist()
             found.append((len(points), Part(clauses, _hull(points), x, y, share, number)))
@@ -87,24 +86,23 @@ class _Claims:
         has = np.zeros((len(known), len(words)), dtype=bool)
         for row, own in enumerate(known):
             has[row, [column[word] for word in own]] = True
-        families = [family for family in LEARNER_FAMILIES if family in column]
-        clauses = [*((word,) for word in words), *combinations(families, 2)]
+        clauses = [*((word,) for word in words), *[_TREE_ENSEMBLES] * (set(_TREE_ENSEMBLES) <= {*words})]
         truth = np.column_stack([has[:, [column[word] for word in each]].any(axis=1) for each in clauses])
         usual = truth.mean(axis=0)
-        useful = (usual >= _SIZES[0] * TRUE_OF) & (usual <= _USUAL)
+        useful = (usual >= _SMALLEST * TRUE_OF) & (usual <= _USUAL)
         useful &= [len(_name([clause])) <= _LONGEST for clause in clauses]
         self.clauses = [clause for clause, keep in zip(clauses, useful, strict=True) if keep]
         self.truth, self.surprise = truth[:, useful], -np.log(usual[useful])
-        self.of_learner = np.array([c[0] in learners or c[0] in families for c in self.clauses], dtype=bool)
+        self.of_learner = np.array([c[0] in learners or c[0] in LEARNER_FAMILIES for c in self.clauses], dtype=bool)
         # A value is a poor name where a component would do, and it may only restate that component.
         self.surprise[["=" in clause[0] for clause in self.clauses]] *= 0.5
 
 
 def _best_first(
-    points: np.ndarray, claims: _Claims
+    points: np.ndarray, claims: _Claims, largest: float
 ) -> Iterator[tuple[np.ndarray, tuple[Clause, ...], float]]:
     """Ovals with their names, by how many pipelines they tell of and how much they tell."""
-    sizes = np.unique((_SIZES * len(points)).astype(int))
+    sizes = np.unique((np.geomspace(_SMALLEST, largest, _SIZES) * len(points)).astype(int))
     sizes = sizes[_surely_true(sizes, sizes)]
     if not len(sizes) or not claims.clauses:
         return

@@ -12,7 +12,7 @@ _BATCH = 384
 _RATE = 0.01
 _COPYING = 0.25  # the share of the steps that only copy UMAP's layout
 _REACH = 0.2  # on the map, of the neighbourhood from which a pipeline's vector is guessed
-_ANCHOR, _FILLING = 0.05, 30.0
+_ANCHOR, _FILLING = 0.05, 1.0
 _SLICES = 16
 
 
@@ -42,11 +42,7 @@ def learn_network(
             points = in_square(weights, given[rows], torch.tanh) * _tensor(half)
             loss = ((points - targets[rows]) ** 2).sum(1).mean()
             if step >= _COPYING * _STEPS and len(rows) > 1:
-                loss = (
-                    _ANCHOR * loss
-                    + _unexplained(points, wanted[rows])
-                    + _FILLING * _unevenness(points, targets[rows], rng)
-                )
+                loss = _ANCHOR * loss + _neighbourhood_loss(points, wanted[rows])
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -62,29 +58,31 @@ def evened(layout: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     points = (layout - layout.mean(axis=0)) / (layout.std(axis=0) + 1e-9) / np.sqrt(3)
     even = rng.uniform(-1, 1, points.shape)
     for _ in range(60):
-        directions = _directions(rng)
+        angles = (rng.random() + np.arange(_SLICES)) * np.pi / _SLICES
+        directions = np.array([np.cos(angles), np.sin(angles)])
         along = points @ directions
         wanted = np.take_along_axis(np.sort(even @ directions, axis=0), along.argsort(0).argsort(0), 0)
         points += 2 * (wanted - along) @ directions.T / _SLICES
     return points.clip(-1, 1)
 
 
-def _directions(rng: np.random.Generator) -> np.ndarray:
-    angles = (rng.random() + np.arange(_SLICES)) * np.pi / _SLICES
-    return np.array([np.cos(angles), np.sin(angles)])
-
-
 def _tensor(array: np.ndarray) -> torch.Tensor:
     return torch.tensor(array, dtype=torch.float32)
 
 
-def _unexplained(points: torch.Tensor, vectors: torch.Tensor) -> torch.Tensor:
-    """A smooth form of the explained share: how far each vector is from the mean of its neighbours'."""
-    closeness = (2 * points @ points.T - (points**2).sum(1)) / _REACH**2
-    guesses = closeness.fill_diagonal_(-torch.inf).softmax(1) @ vectors
-    return ((guesses - vectors) ** 2).sum(1).mean()
+def _neighbourhood_loss(points: torch.Tensor, vectors: torch.Tensor) -> torch.Tensor:
+    """Low where each vector is near the mean of its neighbours', and the points are equally dense everywhere.
 
-
-def _unevenness(points: torch.Tensor, even: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
-    directions = _tensor(_directions(rng)).T
-    return (((directions @ points.T).sort().values - (directions @ even.T).sort().values) ** 2).mean()
+    The first is a smooth form of the explained share.
+    """
+    scaled, count = points / _REACH, len(points)
+    lengths = (scaled**2).sum(1)
+    exponent = (2 * scaled @ scaled.T - lengths - lengths[:, None]).clamp(min=-30)
+    closeness = exponent.fill_diagonal_(-torch.inf).exp()
+    crowd = closeness.sum(1, keepdim=True)
+    unexplained = ((closeness @ vectors / crowd - vectors) ** 2).sum(1).mean()
+    # The squared difference from an even density, less a constant. `inside` is what the edges leave of it.
+    half = torch.tensor([WIDTH, HEIGHT]) / 2 / _REACH
+    inside = (((half - scaled).erf() + (half + scaled).erf()) / 2).prod(1)
+    density = crowd[:, 0] / (count - 1) * WIDTH * HEIGHT / (torch.pi * _REACH**2)
+    return unexplained + _FILLING * (density - 2 * inside).mean()
