@@ -3,16 +3,22 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from platformdirs import user_cache_path
 
 from pipeemb.atlas.atlas import PROBES, SUFFIX, Atlas, assemble, load_atlas, shipped_atlases
+from pipeemb.atlas.quality import Explained
 from pipeemb.errors import PipeembError, require
+from pipeemb.output import digest
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
-from pipeemb.trials import FAILED, Trials
+from pipeemb.trials import Trials
+
+if TYPE_CHECKING:
+    from pipeemb.meta import Knowledge
 
 _QUICK_TO_PLACE = 20_000
 
@@ -27,20 +33,41 @@ def atlas_for(
     *,
     layout: str | None = "structure",
     inferred: bool = False,
+    knowledge: "Knowledge | None" = None,
 ) -> Atlas:
     """The map of a space in that layout. None asks for `behaviour` where the space has one.
 
-    A structure map that is not at hand is trained, fitted and cached.
+    It has one if one ships, or if `knowledge` of its whole pipelines makes one that explains more than
+    the structure map. A map that is not at hand is fitted and cached.
     """
+    require(space, Space, "The space")
     pipelines = list(pipelines)
-    if layout != "structure":
-        if shipped := stored_atlas(space, pipelines, layout=layout or "behaviour", inferred=inferred):
-            return shipped
-        if layout:
-            raise PipeembError(
-                f"{space.name} has no behaviour map. Use the layout `structure`, or fit one with "
-                "`pipeemb map --knowledge` and give it as the atlas."
-            )
+    if layout == "structure":
+        return _structure_map(space, pipelines, inferred)
+    if shipped := stored_atlas(space, pipelines, layout=layout or "behaviour", inferred=inferred):
+        return shipped
+    if knowledge is not None and knowledge.covers(space):
+        structure = _structure_map(space, pipelines, inferred)
+        try:
+            landscape = _landscape(structure, knowledge)
+        except PipeembError as error:
+            if layout:
+                raise
+            note(f"This is the structure map. {error}")
+            return structure
+        if layout or (isinstance(landscape.quality, Explained) and landscape.quality.beats_controls):
+            return landscape
+        note(f"This is the structure map, as on one shaped by {knowledge.name} {landscape.quality}.")
+        return structure
+    if layout:
+        raise PipeembError(
+            f"{space.name} has no behaviour map, which takes knowledge of its whole pipelines. "
+            "Give that, or use the layout `structure`."
+        )
+    return _structure_map(space, pipelines, inferred)
+
+
+def _structure_map(space: Space, pipelines: list[Pipeline], inferred: bool) -> Atlas:
     found, outgrown = _search(space, pipelines, "structure", inferred)
     if outgrown:
         note(
@@ -73,18 +100,11 @@ def atlas_for_runs(trials: Trials, layout: str | None = None) -> Atlas:
             return shipped
         from pipeemb.atlas.panels.fitting import NoPattern, fit_panels
 
-        fitted = fit_panels(space, {trials.pipeline(key): rank for key, rank in _ranks(trials).items()})
+        fitted = fit_panels(space, {trials.pipeline(key): rank for key, rank in trials.ranks.items()})
         if not isinstance(fitted, NoPattern):
             return assemble(space, fitted)
         note(f"{fitted.reason} This is the structure map, on which near means written alike.")
-    return atlas_for(space, pipelines, inferred=inferred)
-
-
-def _ranks(trials: Trials) -> pd.Series:
-    results = trials.results[trials.results["loss"].notna() | trials.results["status"].isin(FAILED)]
-    scales = {name: f"{run.metric} {run.maximised} {run.dataset}" for name, run in trials.runs.items()}
-    ranks = results["loss"].fillna(float("inf")).groupby(results["run"].map(scales)).rank(pct=True)
-    return ranks.groupby(results["pipeline_id"]).mean()
+    return _structure_map(space, list(pipelines), inferred)
 
 
 def _search(
@@ -94,12 +114,7 @@ def _search(
     probes = [] if inferred and pipelines else [space.default, *space.sample(PROBES, stratified=True)]
     outgrown = None
     for path in [*shipped_atlases(layout).values(), *(_cached() if layout == "structure" else ())]:
-        try:
-            atlas = load_atlas(path)
-        except PipeembError as error:
-            note(f"Passing over a stored map. {error}")
-            continue
-        if _same_division(atlas.space, space):
+        if (atlas := _opened(path)) and _same_division(atlas.space, space):
             if atlas.space.key == space.key or not (
                 reason := _why_outside(atlas.space, [*pipelines, *probes])
             ):
@@ -135,10 +150,34 @@ def _why_outside(mapped: Space, pipelines: list[Pipeline]) -> str | None:
 def _new_atlas(space: Space) -> Atlas:
     from pipeemb.embed import train
 
-    note(f"There is no map of {space.name} yet. Making one takes about a minute, once.")
-    atlas = Atlas.fit(space, train(space)).with_everything(_QUICK_TO_PLACE)
+    note(f"There is no map of {space.name} yet. Making one takes about half a minute, once.")
+    return _cache(Atlas.fit(space, train(space)), cache_folder() / f"{space.key}{SUFFIX}")
+
+
+def _landscape(structure: Atlas, knowledge: "Knowledge") -> Atlas:
+    space, table = structure.space, knowledge.measurements[["dataset", "pipeline", knowledge.metric]]
+    content = int(pd.util.hash_pandas_object(table, index=False).sum())
+    path = cache_folder() / "behaviour" / f"{space.key}-{digest(content)}{SUFFIX}"
+    if path.is_file() and (cached := _opened(path)):
+        return cached
+    from pipeemb.atlas.landscape.fitting import fit_landscape
+
+    note(f"There is no behaviour map of {space.name} yet. Making one takes a minute or two, once.")
+    return _cache(fit_landscape(structure, space, knowledge), path)
+
+
+def _opened(path: Path) -> Atlas | None:
     try:
-        atlas.save(cache_folder() / f"{space.key}{SUFFIX}")
+        return load_atlas(path)
+    except PipeembError as error:
+        note(f"Passing over a stored map. {error}")
+        return None
+
+
+def _cache(atlas: Atlas, path: Path) -> Atlas:
+    atlas = atlas.with_everything(_QUICK_TO_PLACE)
+    try:
+        atlas.save(path)
     except PipeembError as error:
         note(f"The map is not cached. Set PIPEEMB_CACHE to a writable folder. {error}")
     return atlas

@@ -11,6 +11,7 @@ from pipeemb.errors import PipeembError, unknown
 from pipeemb.progress import note
 
 METRICS = ("euclidean", "cosine", "manhattan")
+FEWEST_REFERENCES, _MOST_REFERENCES = 100, 50_000
 _FEWEST_FOR_UMAP = 60
 _EPOCHS = 100
 _START_RADIUS = 5.0
@@ -29,6 +30,11 @@ class UmapSettings:
             raise PipeembError(f"UMAP's minimum distance must be from 0 to 1, not {self.min_distance}.")
         if self.metric not in METRICS:
             raise unknown("metric", self.metric, METRICS)
+
+
+def check_references(count: int) -> None:
+    if not FEWEST_REFERENCES <= count <= _MOST_REFERENCES:
+        raise PipeembError(f"Ask for {FEWEST_REFERENCES} to {_MOST_REFERENCES:,} references, not {count}.")
 
 
 def lay_out(vectors: np.ndarray, island: np.ndarray, settings: UmapSettings, seed: int) -> np.ndarray:

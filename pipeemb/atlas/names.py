@@ -93,7 +93,9 @@ class _Claims:
         useful &= [len(_name([clause])) <= _LONGEST for clause in clauses]
         self.clauses = [clause for clause, keep in zip(clauses, useful, strict=True) if keep]
         self.truth, self.surprise = truth[:, useful], -np.log(usual[useful])
-        self.of_learner = np.array([c[0] in learners or c[0] in LEARNER_FAMILIES for c in self.clauses], dtype=bool)
+        self.of_learner = np.array(
+            [c[0] in learners or c[0] in LEARNER_FAMILIES for c in self.clauses], dtype=bool
+        )
         # A value is a poor name where a component would do, and it may only restate that component.
         self.surprise[["=" in clause[0] for clause in self.clauses]] *= 0.5
 
@@ -121,7 +123,7 @@ def _best_first(
         if columns not in names and taken[inside].mean() <= _OVERLAP:
             taken[inside] = True
             names.add(columns)
-            share = claims.truth[np.ix_(inside, columns)].all(axis=1).mean()
+            share = claims.truth[inside][:, columns].all(axis=1).mean()
             yield inside, tuple(claims.clauses[column] for column in columns), float(share)
 
 
@@ -133,7 +135,7 @@ def _named(
     alone = [column for column in dict.fromkeys((learner, other)) if told[column]]
     found = [(len(inside) * told[column], inside, (column,)) for column in alone]
     if len(alone) == 2 and len(_name([claims.clauses[column] for column in alone])) <= _LONGEST:
-        both = claims.truth[:, alone].all(axis=1)
+        both = claims.truth[:, learner] & claims.truth[:, other]
         adds = both.sum() < _USUAL * claims.truth[:, learner].sum()
         if adds and _surely_true(both[inside].sum(), len(inside)):
             worth = told[alone].max() + _SECOND_CLAUSE * told[alone].min()

@@ -51,9 +51,13 @@ class Explained:
     def from_dict(cls, stored: Mapping[str, Any]) -> "Explained":
         return cls(**stored)
 
+    @property
+    def beats_controls(self) -> bool:
+        return self.share is not None and self.share > max(0, *self.controls.values())
+
     def __str__(self) -> str:
         if self.share is None:
-            return "too few results to measure how much of the loss position explains"
+            return "too few results were held back to tell how much position explains"
         beside = "; ".join(f"{name}: {share:.2f}" for name, share in self.controls.items())
         aside = f" ({beside})" if beside else ""
         return f"position explains {self.share:.2f} of the loss's ranks {self.judged_on}{aside}"

@@ -11,7 +11,7 @@ from pipeemb.atlas.geography import Fitted
 from pipeemb.atlas.landscape.judging import hold_out, judge
 from pipeemb.atlas.landscape.learning import learn_network
 from pipeemb.atlas.landscape.projection import Landscape, learner_columns
-from pipeemb.atlas.layout import UmapSettings, lay_out
+from pipeemb.atlas.layout import UmapSettings, check_references, lay_out
 from pipeemb.atlas.names import find_parts
 from pipeemb.atlas.quality import Explained
 from pipeemb.errors import PipeembError
@@ -47,6 +47,7 @@ def fit_landscape(
             f"{knowledge.name} holds no whole pipelines of {space.name}, so it cannot shape its map. "
             "Measure some with `pipeemb evaluate`."
         )
+    check_references(references)
     learnt, judged = hold_out(knowledge, held_out, seed)
     profiles = profiles_for(learnt, seed).in_metric(knowledge.metric)
     atlas = from_profiles(space, profiles, seed, settings or UmapSettings(), references)

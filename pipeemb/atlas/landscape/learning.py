@@ -1,4 +1,4 @@
-"""Training the landscape's network: it learns UMAP's layout, then keeps alike pipelines near as it fills the frame."""
+"""Training the landscape's network: it learns UMAP's layout, and then to keep alike pipelines near."""
 
 import numpy as np
 import torch
@@ -7,12 +7,12 @@ from pipeemb.atlas.landscape.projection import HEIGHT, WIDTH, in_square
 from pipeemb.progress import progress
 
 _HIDDEN = 96
-_STEPS = 1200
+_STEPS = 1000
 _BATCH = 384
 _RATE = 0.01
 _COPYING = 0.25  # the share of the steps that only copy UMAP's layout
 _REACH = 0.2  # on the map, of the neighbourhood from which a pipeline's vector is guessed
-_ANCHOR, _FILLING = 0.05, 1.0
+_ANCHOR, _FILLING = 0.1, 0.4
 _SLICES = 16
 
 
@@ -54,7 +54,7 @@ def learn_network(
 
 
 def evened(layout: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The points moved, as little as may be, until they fill a square from -1 to 1: sliced optimal transport."""
+    """The points moved until they fill a square from -1 to 1, by sliced optimal transport."""
     points = (layout - layout.mean(axis=0)) / (layout.std(axis=0) + 1e-9) / np.sqrt(3)
     even = rng.uniform(-1, 1, points.shape)
     for _ in range(60):

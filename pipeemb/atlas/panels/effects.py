@@ -42,7 +42,7 @@ def fit_effects(designs: Mapping[int, np.ndarray], ranks: np.ndarray, paired: Se
     own = [centred[number] for number in kept]
     weights, noise = _regression(own, target)
 
-    def product(pair: tuple[int, int]) -> np.ndarray:
+    def product(pair: tuple[int, ...]) -> np.ndarray:
         first, second = (centred[number][:, :_BROAD_SHAPES] for number in pair)
         both = (first[:, :, None] * second[:, None]).reshape(len(target), -1)
         return np.asarray(both - both.mean(axis=0))
@@ -50,7 +50,8 @@ def fit_effects(designs: Mapping[int, np.ndarray], ranks: np.ndarray, paired: Se
     left = target - np.hstack(own) @ np.concatenate(weights)
     pairs = combinations([number for number in kept if number in paired], 2)
     evidence = {pair: _evidence(product(pair), left, noise) for pair in pairs}
-    pair, joint = (), 0.0
+    pair: tuple[int, ...] = ()
+    joint = 0.0
     if evidence and max(evidence.values()) > _CONVINCING:
         pair = max(evidence, key=evidence.__getitem__)
         *weights, last = _regression([*own, product(pair)], target)[0]
@@ -68,7 +69,7 @@ def _evidence(design: np.ndarray, target: np.ndarray, noise: float) -> float:
 
 
 def _regression(designs: list[np.ndarray], target: np.ndarray) -> tuple[list[np.ndarray], float]:
-    """Bayesian weights and the noise. Each design has its own variance, by MacKay's rule, so idle ones vanish."""
+    """Bayesian weights and the noise. MacKay's rule gives each design a variance, so idle ones vanish."""
     widths = [design.shape[1] for design in designs]
     whole, group = np.hstack(designs), np.repeat(range(len(designs)), widths)
     gram, moments = whole.T @ whole, whole.T @ target

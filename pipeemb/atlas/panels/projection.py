@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -106,7 +106,7 @@ class Panels:
     def place(self, pipelines: Sequence[Pipeline], island: np.ndarray) -> np.ndarray:
         positions = np.empty((len(pipelines), 2))
         for number, both in enumerate(self.directions.values()):
-            if len(rows := np.flatnonzero(island == number)):
+            if rows := np.flatnonzero(island == number).tolist():
                 table = Table(self.space, [pipelines[row] for row in rows])
                 for side, direction in enumerate(both):
                     positions[rows, side] = self.on_map(number, side, direction(table, table.jitter[:, side]))
@@ -135,7 +135,7 @@ class Panels:
     @classmethod
     def from_state(cls, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> Self:
         def direction(stored: dict[str, Any]) -> Direction:
-            return Direction(**stored | {"scales": [Scale(**scale) for scale in stored["scales"]]})
+            return replace(Direction(**stored), scales=[Scale(**scale) for scale in stored["scales"]])
 
         def axis(label: str, ticks: list[Any], parameters: list[str]) -> Axis:
             return Axis(label, tuple(map(tuple, ticks)), tuple(parameters))

@@ -31,7 +31,7 @@ class Scale:
     @classmethod
     def of(cls, name: str, domain: Range | Sequence[Any], seen: Iterable[Any]) -> "Scale":
         """The scale of a parameter's domain. Of the values that are no numbers, it has those `seen`."""
-        choices = [domain] if isinstance(domain, Range) else list(domain)
+        choices: list[Any] = [domain] if isinstance(domain, Range) else list(domain)
         ranges = [choice for choice in choices if isinstance(choice, Range)]
         numbers = {*filter(is_number, choices), *(end for each in ranges for end in (each.low, each.high))}
         texts = {str(value) for value in seen if len(numbers) < 2 or not is_number(value)}
@@ -55,7 +55,9 @@ class Scale:
         numbers = np.array([value if knots and is_number(value) else np.nan for value in values], dtype=float)
         other = np.isnan(numbers)
         level = np.zeros(len(values))
-        level[other] = [number_of.get(str(values[row]), len(self.levels)) for row in np.flatnonzero(other)]
+        level[other] = [
+            number_of.get(str(values[row]), len(self.levels)) for row in np.flatnonzero(other).tolist()
+        ]
         room = knots if self.listed else max(4, 2 * len(self.levels))
         index, place = knots + level, room + level + 0.5 + jitter
         if knots:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.atlas.geography import Fitted
-from pipeemb.atlas.layout import METRICS, UmapSettings, lay_out
+from pipeemb.atlas.layout import FEWEST_REFERENCES, METRICS, UmapSettings, check_references, lay_out
 from pipeemb.atlas.quality import Quality, measure
 from pipeemb.atlas.structure.arrangement import arrange
 from pipeemb.atlas.structure.circles import Circles, Discs
@@ -15,12 +15,10 @@ from pipeemb.atlas.structure.islands import divide, numbers_of
 from pipeemb.atlas.structure.learning import learn_network
 from pipeemb.distance import affordable, tree_distances
 from pipeemb.embed import Encoder
-from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
 
-_FEWEST_REFERENCES, _MOST_REFERENCES = 100, 50_000
 _NODES_PER_REFERENCE = 50  # larger trees get fewer references, which keeps the time level
 _MOST_SHOWN = 5000  # more references make a better fit, but only a slower and no clearer picture
 _WIDEST = 256
@@ -40,10 +38,7 @@ class Fitter:
     """Holds what does not depend on UMAP's settings, so that tuning repeats only the rest."""
 
     def __init__(self, space: Space, encoder: Encoder, seed: int, references: int) -> None:
-        if not _FEWEST_REFERENCES <= references <= _MOST_REFERENCES:
-            raise PipeembError(
-                f"Ask for {_FEWEST_REFERENCES} to {_MOST_REFERENCES:,} references, not {references}."
-            )
+        check_references(references)
         self._space, self._encoder, self._seed = space, encoder, seed
         stratified, uniform = _choose_references(space, references, seed)
         self._references = stratified + uniform
@@ -138,7 +133,7 @@ def _choose_references(space: Space, count: int, seed: int) -> tuple[list[Pipeli
     """Three fifths take the predictors in turn, so that rare ones are mapped too. The rest are uniform."""
     nodes = np.mean([len(pipeline.tokens()) for pipeline in space.sample(30, seed)])
     count = max(
-        int(count * min(1, _NODES_PER_REFERENCE / nodes)), _FEWEST_REFERENCES, 2 * len(space.predictors)
+        int(count * min(1, _NODES_PER_REFERENCE / nodes)), FEWEST_REFERENCES, 2 * len(space.predictors)
     )
     stratified = space.sample(count * 3 // 5, seed, stratified=True)
     taken = set(stratified)

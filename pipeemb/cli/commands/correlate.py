@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pipeemb.cli.common import json_option, out_option, print_table, seed_option, space_option
-from pipeemb.cli.results import Results
+from pipeemb.output import Output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,26 +51,26 @@ def command(
     from pipeemb.embed import AGGREGATES
     from pipeemb.embed.sweep import correlations, load_encoders
     from pipeemb.files import write_csv
+    from pipeemb.importers.any_space import load_space
     from pipeemb.progress import note
-    from pipeemb.space import load_space
 
     sampled = load_space(space) if space else None
     encoders = load_encoders([*sources, *named] or [sampled.name if sampled else "classic"])
     options["aggregates"] = [name for name in AGGREGATES if name in (aggregate or AGGREGATES)]
     checked = sorted(repr((each.space.key, each.settings, each.history[-1:])) for each in encoders)
     settings = {"encoders": checked, "space": sampled and sampled.key, **options}
-    results = Results("correlate", ["correlations.csv"], settings)
-    results.check(out)
+    output = Output("correlate", ["correlations.csv"], settings)
+    output.check(out)
 
     table = correlations(encoders, sampled, **options)
     print_table(table if as_json else _for_people(table), as_json)
-    out = results.claim(out)
-    write_csv(out / "correlations.csv", table)
-    for metric in table["metric"].unique():
-        plot.save(plot.correlations(table, metric=metric), out / f"spearman-{metric}.png")
-    if len(encoders) == 1:
-        plot.save(plot.fidelity(encoders[0], cost=options["cost"]), out / "distances.png")
-    note(f"{_CAVEAT}\nSaved in {out}")
+    with output.claim(out) as folder:
+        write_csv(folder / "correlations.csv", table)
+        for metric in table["metric"].unique():
+            plot.save(plot.correlations(table, metric=metric), folder / f"spearman-{metric}.png")
+        if len(encoders) == 1:
+            plot.save(plot.fidelity(encoders[0], cost=options["cost"]), folder / "distances.png")
+    note(f"{_CAVEAT}\nSaved in {folder}")
 
 
 def _for_people(table: "pd.DataFrame") -> "pd.DataFrame":

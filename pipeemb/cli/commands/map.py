@@ -1,7 +1,7 @@
 """`pipeemb map`: fit an atlas and save it."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,10 +15,29 @@ from pipeemb.cli.common import (
 )
 from pipeemb.errors import PipeembError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pipeemb.atlas import Atlas, UmapSettings
+    from pipeemb.embed import Encoder
+    from pipeemb.meta import Knowledge
+    from pipeemb.space import Space
+
 
 @click.command()
 @space_option(None)
 @predictor_option
+@click.option(
+    "--knowledge",
+    multiple=True,
+    help="Losses of whole pipelines, shipped or a file, to lay the map out by. Repeatable.",
+)
+@click.option(
+    "--hold-out",
+    multiple=True,
+    metavar="DATASET,...",
+    help="Datasets that only judge the map. [default: a random third]",
+)
 @click.option(
     "--encoder", help="A shipped encoder or a file. [default: the space's shipped one, else a new one]"
 )
@@ -29,10 +48,12 @@ from pipeemb.errors import PipeembError
 @click.option("--references", type=int, default=5000, help="How many pipelines the map is fitted on.")
 @seed_option
 @json_option
-@out_option(None, "The atlas file. [default: pipeemb-out/SPACE.atlas.safetensors]")
+@out_option(None, "The atlas file. [default: pipeemb-out/SPACE[-behaviour].atlas.safetensors]")
 def command(
     space: str | None,
     predictor: str | None,
+    knowledge: tuple[str, ...],
+    hold_out: tuple[str, ...],
     encoder: str | None,
     tune: bool,
     references: int,
@@ -43,38 +64,106 @@ def command(
 ) -> None:
     """Fit the map of a space, and save it as an atlas.
 
-    The space is the encoder's unless --space is given, and classic if neither is.
+    With --knowledge it is the behaviour map, on which near means performing alike. Without, it is the
+    structure map, on which near means few edits apart. The space is the knowledge's or the encoder's
+    unless --space is given, and classic if none is.
     """
     import numpy as np
-    import pandas as pd
 
     import pipeemb as pe
     from pipeemb.atlas import UmapSettings
-    from pipeemb.atlas.atlas import SUFFIX, assemble
-    from pipeemb.atlas.structure.fitting import Fitter
+    from pipeemb.atlas.atlas import SUFFIX
+    from pipeemb.output import DEFAULT_ROOT, ELSEWHERE, locked
     from pipeemb.progress import note
+
+    if knowledge and (encoder or tune):
+        raise PipeembError("--encoder and --tune are for the structure map. Leave them or --knowledge out.")
+    if hold_out and not knowledge:
+        raise PipeembError("--hold-out names datasets of the knowledge. Give --knowledge too.")
+    settings = UmapSettings(**umap)
+    given = pe.load_space(space, predictor=predictor) if space else None
+    known = _knowledge(knowledge, given) if knowledge else None
+    model = pe.load_encoder(encoder) if encoder else None
+    mapped = (
+        given or (known and known.space) or (model and model.space) or pe.load_space("classic", predictor)
+    )
+    out = out or DEFAULT_ROOT / f"{Path(mapped.name).name}{'-behaviour' * bool(known)}{SUFFIX}"
+    taken = PipeembError(
+        f"{out} holds another map, which figures may depend on. Remove it, or choose {ELSEWHERE}."
+    )
+    with locked(out):
+        earlier = pe.load_atlas(out.absolute()) if out.exists() else None
+        wanted = mapped.key, seed, "landscape" if known else "circles"
+        if earlier and (earlier.space.key, earlier.made_with["seed"], earlier.kind) != wanted:
+            raise taken
+        if known:
+            names = [name.strip() for listed in hold_out for name in listed.split(",")]
+            atlas, table = _behaviour(mapped, known, seed, settings, references, names or None)
+        else:
+            atlas, table = _structure(mapped, model, seed, settings, references, tune)
+        if earlier and not np.array_equal(earlier.positions, atlas.positions):
+            raise taken
+        atlas.with_everything().save(out)
+    print_table(table, as_json)
+    note(f"Wrote {out}: {atlas.quality}. Draw it with `pipeemb plot space --atlas {out}`.")
+
+
+def _knowledge(sources: tuple[str, ...], space: "Space | None") -> "Knowledge":
+    from pipeemb.meta.strategies import knowledge_for
+
+    known = knowledge_for(space, given=sources)
+    if known.space is None:
+        raise PipeembError(
+            f"{known.name} holds losses by predictor alone, and a map needs those of whole pipelines. "
+            "Measure some with `pipeemb evaluate`."
+        )
+    return known
+
+
+def _behaviour(
+    space: "Space",
+    known: "Knowledge",
+    seed: int,
+    settings: "UmapSettings",
+    references: int,
+    held_out: list[str] | None,
+) -> "tuple[Atlas, pd.DataFrame]":
+    import pandas as pd
+
+    from pipeemb.atlas import atlas_for
+    from pipeemb.atlas.landscape.fitting import fit_landscape
+    from pipeemb.atlas.quality import Explained
+
+    atlas = fit_landscape(
+        atlas_for(space), space, known, seed, settings=settings, references=references, held_out=held_out
+    )
+    assert isinstance(atlas.quality, Explained)
+    shares = {"this map": atlas.quality.share, **atlas.quality.controls}
+    return atlas, pd.DataFrame(shares.items(), columns=["position", "explained_share"])
+
+
+def _structure(
+    space: "Space",
+    encoder: "Encoder | None",
+    seed: int,
+    settings: "UmapSettings",
+    references: int,
+    tune: bool,
+) -> "tuple[Atlas, pd.DataFrame]":
+    import pandas as pd
+
+    import pipeemb as pe
+    from pipeemb.atlas.atlas import assemble
+    from pipeemb.atlas.structure.fitting import Fitter
     from pipeemb.space import shipped_spaces
 
-    settings = UmapSettings(**umap)
-    model = pe.load_encoder(encoder) if encoder else None
-    mapped = model.space if model and not space else pe.load_space(space or "classic", predictor=predictor)
-    out = out or Path("pipeemb-out", f"{Path(mapped.name).name}{SUFFIX}")
-    earlier = pe.load_atlas(out.absolute()) if out.exists() else None
-    taken = PipeembError(f"{out} holds another map, which figures may depend on. Remove it, or change --out.")
-    if earlier and (earlier.space.key != mapped.key or earlier.made_with["seed"] != seed):
-        raise taken
-    if model is None:
-        shipped = (space or "classic") in shipped_spaces() and not predictor
-        model = pe.load_encoder(mapped.name) if shipped else pe.train(mapped, seed=seed)
-    fitter = Fitter(mapped, model, seed, references)
+    if encoder is None:
+        shipped = space.name in shipped_spaces() and pe.load_space(space.name).key == space.key
+        encoder = pe.load_encoder(space.name) if shipped else pe.train(space, seed=seed)
+    fitter = Fitter(space, encoder, seed, references)
     if tune:
         fitted, table = fitter.tune(settings)
     else:
         fitted = fitter.fit(settings)
         table = pd.DataFrame([vars(settings) | vars(fitted.quality)]).drop(columns="balanced")
-    atlas = assemble(mapped, fitted)
-    if earlier and not np.array_equal(earlier.positions, atlas.positions):
-        raise taken
-    atlas.with_everything().save(out)
-    print_table(table, as_json)
-    note(f"Wrote {out}: {atlas.quality}. Draw it with `pipeemb plot space --atlas {out}`.")
+    return assemble(space, fitted), table

@@ -70,8 +70,9 @@ def command(
     from pipeemb.embed import sweep as sweeps
     from pipeemb.errors import PipeembError
     from pipeemb.files import write_csv
+    from pipeemb.importers.any_space import load_space
+    from pipeemb.output import locked
     from pipeemb.progress import note
-    from pipeemb.space import load_space
 
     whole = load_space(space, predictor=predictor)
     grid = product(
@@ -99,7 +100,8 @@ def command(
     table = sweeps.losses(encoders)
     print_table(table if as_json else table.dropna(axis=1, how="all"), as_json)
     if not is_file:
-        in_folder = sweeps.load_encoders([str(out)])
-        write_csv(out / "losses.csv", sweeps.losses(in_folder))
-        plot.save(plot.learning_curves(in_folder), out / "learning-curves.png")
+        with locked(out, wait=True):
+            in_folder = sweeps.load_encoders([str(out)])
+            write_csv(out / "losses.csv", sweeps.losses(in_folder))
+            plot.save(plot.learning_curves(in_folder), out / "learning-curves.png")
     note(f"Saved in {next(iter(runs.values()))[2] if len(runs) == 1 else out}")
