@@ -1,4 +1,4 @@
-"""pipeemb's search against default SMAC and against random search, on one dataset over several seeds.
+"""pipeemb's `forest` search against default SMAC and against random search, on one dataset over several seeds.
 
     python scripts/bench_optimiser.py DATA --space classic --trials 200 --rival default-smac
     python scripts/bench_optimiser.py DATA --space broad --trials 100 --rival random
@@ -24,7 +24,7 @@ from pipeemb.evaluate import imputes_itself, make_folds
 from pipeemb.evaluate.workers import Job, Workers
 from pipeemb.files import write_text
 from pipeemb.optimise import Searcher
-from pipeemb.optimise.racing import quiet_smac
+from pipeemb.optimise.stock_smac import quiet_smac
 
 FOLDS, TIME_LIMIT = 5, 10.0
 CHECKPOINTS = (25, 50, 100, 200)
@@ -37,8 +37,7 @@ def ours(searcher, optimiser, seed, trials):
     seconds = time.process_time() - start
     run = searcher.trials().select(name)
     fitted = run.frame[run.frame["status"] != "invalid"]
-    order = {pipeline: place for place, pipeline in enumerate(fitted["pipeline_id"].unique(), 1)}
-    places = run.incumbents["pipeline_id"].map(order)
+    places = run.incumbents.merge(fitted, on="step")["trial"]
     losses = {n: float(run.incumbents["loss"][places <= n].iloc[-1]) for n in CHECKPOINTS if n <= trials}
     return losses, seconds, len(fitted)
 
@@ -80,7 +79,7 @@ def measure(options, results, save):
             return known[pipeline, fold]
 
         for seed in range(options.seeds):
-            for optimiser in ("smac", options.rival):
+            for optimiser in ("forest", options.rival):
                 if any((row["optimiser"], row["seed"]) == (optimiser, seed) for row in results):
                     continue
                 if optimiser == "default-smac":
@@ -98,7 +97,7 @@ def measure(options, results, save):
 
 
 def report(results, rival):
-    table = pd.DataFrame(results).drop(columns="seed").replace({"optimiser": {"smac": "pipeemb"}})
+    table = pd.DataFrame(results).drop(columns="seed").replace({"optimiser": {"forest": "pipeemb"}})
     groups = table.groupby("optimiser")
     print(groups.agg(["mean", "sem"]).T.round(4).to_string())
     for column in table.columns[table.columns.str.startswith("loss")]:

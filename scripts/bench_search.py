@@ -45,7 +45,7 @@ def overhead(folder, scale):
         fits = [outcome.seconds for _, outcome in pool.run(Job(pipeline, *fold) for fold in folds)]
         show("pipeemb's worker", time.perf_counter() - start, fits)
 
-    for optimiser in ("random", "smac"):
+    for optimiser in ("random", "forest"):
         frame = pe.search(
             "classic", data, round(50 * scale), out=folder / optimiser, optimiser=optimiser
         ).frame

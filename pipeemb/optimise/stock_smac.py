@@ -28,14 +28,14 @@ class StockSmac:
         self._asked: list[tuple[Pipeline, TrialInfo]] = []
         self._known: set[Pipeline] = set()
         self._configspace = space.configspace()
-        with TemporaryDirectory() as folder, _quiet():  # the facade saves its scenario as it is built
+        with TemporaryDirectory() as folder, quiet_smac():  # the facade saves its scenario as it is built
             scenario = Scenario(
                 self._configspace, "run", Path(folder), deterministic=True, n_trials=trials, seed=seed
             )
             self._smac = HyperparameterOptimizationFacade(scenario, logging_level=False, overwrite=True)
 
     def propose(self) -> Pipeline | None:
-        with _quiet():
+        with quiet_smac():
             for _ in range(_MOST_REPEATS):
                 self._catch_up()
                 try:
@@ -72,7 +72,7 @@ class StockSmac:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet_smac() -> Iterator[None]:
     logger = logging.getLogger("smac")
     level = logger.level
     logger.setLevel(logging.CRITICAL)

@@ -2,22 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
+from itertools import islice
+from random import Random
 
+import numpy as np
 import pandas as pd
 
-from pipeemb.evaluate.folds import make_folds
-from pipeemb.evaluate.spaces import imputes_itself
-from pipeemb.evaluate.validity import Validity
-from pipeemb.evaluate.workers import Job, Workers
+from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
+from pipeemb.meta import knowledge_for
+from pipeemb.meta.surrogate import Surrogate
+from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.optimise.fits import Fits
 from pipeemb.optimise.plan import Budget
+from pipeemb.pipeline import Pipeline
 from pipeemb.progress import progress
 from pipeemb.study.design import Design
 from pipeemb.study.ledger import Ledger
 from pipeemb.study.running import open_ledgers, require_files
 
-_PROBES = 12
+_DRAWN, _PROBES = 1000, 12
 _FOLDS_PER_CHALLENGER = 1.5  # most lose the race on their first fold
 _INCUMBENTS = 3  # and these few run on every fold
 _SUGGESTION_SECONDS = 0.03
@@ -26,7 +30,7 @@ _SUGGESTION_SECONDS = 0.03
 def estimate_cost(design: Design, out: PathLike, datasets: Sequence[str] = ()) -> pd.DataFrame:
     """A row per dataset: the runs left, and their hours on one worker.
 
-    A budget in seconds needs no data. For one in trials, a few random pipelines are timed on each dataset.
+    A budget in seconds needs no data. For one in trials, a few pipelines are timed on each dataset.
     """
     ledgers, rows = open_ledgers(design, out, datasets), []
     if design.budget.trials:
@@ -57,17 +61,32 @@ def _run_seconds(ledger: Ledger, budget: Budget) -> float:
 
 
 def _fit_seconds(ledger: Ledger) -> float:
-    if ledger.fit_seconds is not None:
-        return ledger.fit_seconds
-    space, options = ledger.design.space, vars(ledger.design.protocol)
-    seed, metric, impute = options["seed"], options["metric"], not imputes_itself(space)
-    train, _ = ledger.read_data().split(options["test_share"], seed)
-    folds = make_folds(train, options["folds"], seed, metric)
-    validity = Validity(train, metric=metric, impute=impute, folds=folds)
-    drawn = space.sample(20 * _PROBES, seed=seed, stratified=True)
-    probes = sorted(drawn, key=lambda pipeline: validity.why_invalid(pipeline) is not None)[:_PROBES]
-    with Workers(train, time_limit=options["time_limit"], memory_limit=options["memory_limit"]) as pool:
-        outcomes = pool.run(Job(pipeline, *folds[0], metric, impute, seed) for pipeline in probes)
-        seconds = fmean(outcome.cpu_seconds or outcome.seconds for _, outcome in outcomes)
-    ledger.save(fit_seconds=seconds)
-    return seconds
+    """The mean time of the fits that a search will make. A few are timed here, to scale the known times."""
+    if ledger.fit_seconds is None:
+        space, protocol = ledger.design.space, ledger.design.protocol
+        fits = Fits(space, ledger.read_data(), protocol)
+        likely, expected = _likely(ledger.design, len(fits.folds[0][0]))
+        valid = (number for number, pipeline in enumerate(likely) if not fits.why_invalid(pipeline))
+        probes, seconds = list(islice(valid, _PROBES)) or [0], 0.0
+        with fits.start():
+            for number in probes:
+                fits.submit(likely[number], 0, math.inf)
+                if outcome := fits.next_done()[2]:
+                    seconds += outcome.cpu_seconds or outcome.seconds
+        ledger.save(fit_seconds=float(seconds / expected[probes].sum() * expected.mean()))
+    return ledger.fit_seconds or 0.0
+
+
+def _likely(design: Design, rows: int) -> tuple[list[Pipeline], np.ndarray]:
+    """Pipelines such as searches fit, and how long the knowledge expects each to take, if it can tell."""
+    drawn = draw(design.space, _DRAWN, design.protocol.seed)
+    try:
+        surrogate = Surrogate.fit(design.space, knowledge_for(design.space, None, design.knowledge))
+    except PipeembError:
+        return drawn, np.ones(len(drawn))
+    assert surrogate.profiles is not None
+    # Searches spend most of their fits on good pipelines, which are often slow ones.
+    good = np.argsort(surrogate.predict(drawn))[: 1 + len(drawn) // 10]
+    likely = [drawn[number] for number in good] + drawn[: len(good) // 2]
+    Random(0).shuffle(likely)
+    return likely, surrogate.profiles.seconds(likely, rows)

@@ -1,6 +1,7 @@
 import base64
 import gzip
 import json
+import pkgutil
 import re
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 import pipeemb as pe
+from pipeemb.cli import commands
 
 QUICK = ["--space", "classic", "--trials", "4", "--folds", "3"]
 
@@ -33,13 +35,17 @@ def test_the_summary_reports_each_strategys_own_search(compared):
     folder, printed, _ = compared
     summary = pd.read_csv(folder / "out/summary.csv").set_index("strategy")
     trials = pe.read_trials(folder / "out")
-    assert {"avatar", "leaderboard", "landmarked"} <= set(summary.index) == set(trials.runs)
-    assert "oracle" not in summary.index
+    assert (
+        ["avatar", "leaderboard", "landmarked", "narrowed", "guided"]
+        == list(summary.index)
+        == list(trials.runs)
+    )
     for strategy, row in summary.iterrows():
         frame = trials.select(strategy).frame
         best, kept = frame[frame["pipeline_id"] == row["pipeline_id"]], row["kept"].split(", ")
         assert (len(best), best["loss"].mean()) == (3, pytest.approx(row["cv_loss"]))
-        assert len(kept) == (5 if strategy == "avatar" else 2)
+        assert len(kept) == {"avatar": 5, "guided": 5, "narrowed": len(kept)}.get(strategy, 2)
+        assert row["failed_pipelines"] == frame.query("status == 'crashed'")["pipeline_id"].nunique()
         assert {trials.pipeline(each).predictor for each in frame["pipeline_id"]} <= set(kept)
         assert row["best_pipeline"] == str(trials.pipeline(row["pipeline_id"]))
         assert 0 <= row["test_loss"] < 0.5
@@ -100,6 +106,8 @@ def test_bad_input_gets_one_line_and_leaves_nothing(run_cli, tmp_path, monkeypat
 
 def test_help_loads_nothing_heavy():
     code = "import sys; from pipeemb.cli import main; main(['--help']); print(*sys.modules)"
-    words = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert {"compare", "explore"} <= words
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    words, listed = set(printed.split()), re.findall(r"^  (\w+)  ", printed, re.MULTILINE)
+    assert listed[:2] == ["compare", "explore"]
+    assert sorted(listed) == [module.name for module in pkgutil.iter_modules(commands.__path__)]
     assert not words & {"torch", "umap", "smac", "numba", "matplotlib", "numpy", "pandas", "sklearn"}

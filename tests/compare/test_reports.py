@@ -58,6 +58,13 @@ def test_a_run_without_a_result_stays_visible(classic):
     assert summarise_strategies(trials)["failed_runs"].tolist() == [0, 1]
 
 
+def test_failed_pipelines_are_counted(classic):
+    trials = planted(classic, [("a", classic, classic.sample(4), [0.1, 0.2])])
+    trials.frame.loc[:2, ["status", "loss"]] = [["crashed", np.nan], ["timeout", np.nan], ["invalid", np.nan]]
+    counts = summarise_strategies(trials)[["pipelines", "failed_pipelines", "invalid_pipelines"]]
+    assert counts.iloc[0].tolist() == [3, 2, 1]
+
+
 def test_a_strategy_that_ties_for_best_has_not_culled_it(classic):
     knn, boost = classic.restrict("KNN"), classic.restrict("AdaBoost")
     trials = planted(classic, [("knn", knn, [knn.default], [0.1]), ("boost", boost, [boost.default], [0.1])])

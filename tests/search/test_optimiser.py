@@ -129,6 +129,51 @@ def test_a_run_interrupted_again_and_again_ends_the_same_and_repeats_nothing(cla
     assert same_course(part, whole)
 
 
+def test_a_guided_run_opens_as_the_knowledge_says_and_resumes(classic, simulate):
+    options = {"optimiser": "guided", "surrogate": pe.Surrogate.fit(classic), "why_invalid": dislikes_a_third}
+    whole, store = simulate(classic, 9, **options), Store(None, classic, {})
+    simulate(classic, 9, store=store, stop_after=len(whole.made) - 3, **options)
+    assert same_course(simulate(classic, 9, store=store, **options), whole)
+    tried = list(map(whole.trials.pipeline, whole.trials.to_frame()["pipeline_id"]))
+    assert (
+        options["surrogate"].predict(tried).mean() < options["surrogate"].predict(classic.sample(200)).mean()
+    )
+    assert whole.info["invalid"] == 0
+
+
+def test_first_pipelines_come_first(classic, simulate):
+    first = classic.sample(3, seed=5)
+    tried = simulate(classic, 5, first=first).trials.to_frame()["pipeline_id"]
+    assert tried[:3].tolist() == [pipeline.id for pipeline in first]
+
+
+def test_smac_proposes_and_keeps_what_it_does_by_itself(small, simulate, planted, tmp_path):
+    from smac import HyperparameterOptimizationFacade, Scenario
+
+    def mean_loss(config, seed):
+        return fmean(planted(small.from_config(config), fold) for fold in range(5))
+
+    scenario = Scenario(small.configspace(), "own", tmp_path, deterministic=True, n_trials=8, seed=3)
+    smac = HyperparameterOptimizationFacade(scenario, mean_loss, logging_level=False)
+    incumbent = smac.optimize()
+    ours = simulate(small, 8, optimiser="smac", seed=3).trials
+    theirs = [small.from_config(config).id for config in smac.runhistory.get_configs()]
+    assert ours.to_frame()["pipeline_id"].tolist() == theirs
+    assert ours.best.pipeline == small.from_config(incumbent)
+
+
+def test_smac_goes_on_after_crashes_invalid_pipelines_and_a_stop(classic, simulate, planted):
+    def loss(pipeline, fold):
+        return None if pipeline.predictor == "KNN" else planted(pipeline, fold)
+
+    options = {"optimiser": "smac", "loss": loss, "why_invalid": dislikes_a_third, "workers": 3}
+    store = Store(None, classic, {})
+    made = simulate(classic, 8, store=store, stop_after=12, **options).made
+    run = simulate(classic, 8, store=store, **options)
+    assert run.info["trials"] == 8 and len(set(made + run.made)) == len(made + run.made)
+    assert run.trials.results["complete"].sum() == 8 - run.info["failed"]
+
+
 def test_a_larger_budget_continues_as_if_it_had_been_given_at_first(classic, simulate):
     store = Store(None, classic, {})
     simulate(classic, 11, store=store)

@@ -2,7 +2,11 @@
 
 import json
 import runpy
+import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -75,6 +79,34 @@ def test_runs_share_fits_and_only_their_best_meets_the_test_rows(tmp_path, toy_s
     assert sum(fit[3] == "112" for fit in made) == len({first.best, second.best})
 
 
+def test_a_search_stored_in_the_first_format_resumes_with_its_own_optimiser(tmp_path):
+    path = shutil.copy(Path(__file__).parents[1] / "formats/trials-v1.sqlite", tmp_path / "trials.sqlite")
+    whole = read_store(path).select("whole")
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:  # as if killed after one pipeline
+        for table in ("evaluations", "incumbents"):
+            database.execute(f"DELETE FROM {table} WHERE run = 'culled' OR step > 2")
+            database.execute(f"UPDATE {table} SET run = 'search'")
+        database.execute("DELETE FROM runs WHERE name = 'culled'")
+        database.execute("UPDATE runs SET name = 'search', info = json_remove(info, '$.ended')")
+    with pytest.raises(pe.PipeembError, match="proposals forest, not smac"):
+        pe.search(whole.space, "iris", 4, rows=40, folds=2, out=tmp_path, optimiser="smac")
+    resumed = pe.search(whole.space, "iris", 4, rows=40, folds=2, out=tmp_path)
+    assert resumed.frame[:2].drop(columns="run").equals(whole.frame[:2].drop(columns="run"))
+    assert (resumed.best.pipeline, resumed.best.loss) == (whole.best.pipeline, pytest.approx(whole.best.loss))
+
+
+def test_a_patients_rows_stay_together_so_noise_cannot_be_learnt(classic, tmp_path):
+    rng = np.random.default_rng(0)
+    patients = pd.DataFrame(rng.normal(size=(60, 4)), columns=list("abcd"))
+    table = patients.assign(who=range(60), label=rng.choice(["ill", "well"], 60)).loc[np.repeat(range(60), 5)]
+    table[list("abcd")] += rng.normal(0, 0.01, (300, 4))
+    options = {"folds": 3, "out": tmp_path, "optimiser": "random"}
+    best = pe.search(classic.restrict("RandomForest"), table, 1, group="who", **options).best
+    assert min(best.loss, best.test_loss) > 0.25
+    with pytest.raises(pe.PipeembError, match=r"splitting .*'who'.*, not unset"):
+        pe.search(classic.restrict("RandomForest"), table.drop(columns="who"), 1, group="none", **options)
+
+
 def test_the_clock_stops_a_hanging_fit_without_blaming_it(toy_space, plugin):
     space = pe.load_space(toy_space(fault="none | hang", k="1"))
     trials = pe.search(space, "iris", seconds=2, folds=2, time_limit=None, plugins=[plugin])
@@ -90,6 +122,7 @@ def test_the_command_writes_a_store_and_runnable_source(tmp_path, run_cli, monke
     assert (status, summary["trials"], list(tmp_path.iterdir())) == (0, 3, [out.parent])
     assert read_store(out).incumbents["pipeline_id"].iloc[-1] == summary["pipeline_id"]
     train, test = pe.read_dataset("wine").split()
+    assert summary["optimiser"] == "guided"
     model = runpy.run_path(out / "best_pipeline.py")["pipeline"].fit(train.X, train.y)
     assert 1 - model.score(test.X, test.y) == pytest.approx(summary["test_loss"])
 
@@ -102,7 +135,21 @@ def test_the_command_writes_a_store_and_runnable_source(tmp_path, run_cli, monke
 @pytest.mark.parametrize("name", ["dexter", "abalone"], ids=["sparse", "classes of one row"])
 def test_the_command_takes_published_data_with_its_test_file(shared, tmp_path, run_cli, name):
     train, test = (shared / "datasets" / f"{name}_{part}.arff" for part in ("train", "test"))
-    _, output, _ = run_cli("search", train, "--test", test, "--trials", 1, "--out", tmp_path, "--json")
+    _, output, _ = run_cli(
+        "search",
+        train,
+        "--test",
+        test,
+        "--space",
+        "classic",
+        "--optimiser",
+        "forest",
+        "--trials",
+        1,
+        "--out",
+        tmp_path,
+        "--json",
+    )
     data = pe.read_dataset(train, test=test)
     model = runpy.run_path(tmp_path / "best_pipeline.py")["pipeline"].fit(data.X, data.y)
     assert json.loads(output)[0]["test_loss"] == pytest.approx(1 - model.score(data.test.X, data.test.y))
