@@ -85,7 +85,7 @@ def _pipelines(space: Space, sample: int | None, seed: int) -> list[Pipeline]:
         many = "endlessly many" if count == math.inf else f"{count:,}"
         raise PipeembError(
             f"That is {many} pipelines of {space.name}, and the limit is {MAX_PIPELINES:,}. "
-            "Give a smaller --space, or --sample N."
+            "Give a smaller space, or a sample (--sample N, or sample= in Python)."
         )
     return space.sample(int(count), seed)
 
