@@ -1,4 +1,4 @@
-"""pipeemb's `forest` search against default SMAC and against random search, on one dataset over several seeds.
+"""The optimiser `forest` against default SMAC and against random search, on one dataset over several seeds.
 
     python scripts/bench_optimiser.py DATA --space classic --trials 200 --rival default-smac
     python scripts/bench_optimiser.py DATA --space broad --trials 100 --rival random
