@@ -32,6 +32,14 @@ class Dataset:
     rows: np.ndarray | None = None  # in a part, each row's position in the whole
 
     def __post_init__(self) -> None:
+        if (
+            not (isinstance(self.X, pd.DataFrame) or sparse.issparse(self.X))
+            or np.shape(self.y) != self.X.shape[:1]
+        ):
+            raise PipeembError(
+                "A Dataset holds a DataFrame or a sparse matrix, and a label for each row. "
+                "read_dataset((X, y)) makes one from arrays."
+            )
         for name in ("groups", "times"):
             if (values := getattr(self, name)) is not None and np.shape(values) != (len(self.y),):
                 raise PipeembError(f"{self.name}: `{name}` needs one value for each of {len(self.y)} rows.")
@@ -60,7 +68,7 @@ class Dataset:
     def take(self, rows: ArrayLike) -> "Dataset":
         """These rows, by position, without the test rows."""
         try:
-            rows = np.arange(len(self.y))[np.asarray(rows)]
+            rows = np.arange(len(self.y))[np.ravel(rows) if np.size(rows) else []]
         except IndexError:
             raise PipeembError(f"{self.name}: give rows as positions from 0 to {len(self.y) - 1}.") from None
         X = self.X[rows] if sparse.issparse(self.X) else self.X.iloc[rows].reset_index(drop=True)

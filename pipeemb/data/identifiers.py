@@ -16,6 +16,7 @@ from pipeemb.data.columns import as_labels
 
 HANDFUL = 10  # an id with no more values, such as a store's, is an ordinary category
 _MANY = 20
+_FEWEST_IN_STEP = 50  # fewer values at even steps, other than 1, may be the settings of an experiment
 _NEARLY_ALL = 0.9
 _CODE = re.compile(r"[^\W\d]+[-_ ]?\d[\w-]*|[\da-fA-F-]{8,}|\S+@\S+")
 
@@ -77,26 +78,29 @@ class Judge:
 
     def _of_numbers(self, name: str, profile: "_Profile") -> Verdict | None:
         steps = np.diff(np.unique(profile.values))
-        density = np.mean(steps == (10 if (steps % 10 == 0).all() else 1))
-        # Measurements that lay this close together would often coincide. A counter's values never do.
-        by_chance = profile.count * density / 2
+        step = np.median(steps)
+        counts = np.mean(steps == step) > 0.8
+        # Measurements that lay this close together would often coincide. A counter's values hardly ever do.
+        by_chance = profile.count / 2 * max(np.mean(steps == 1), np.log(2) / step)
+        if counts and profile.count >= _FEWEST_IN_STEP:
+            by_chance = profile.count / 2
         if by_chance > 14 and profile.rows - profile.count < by_chance / 5:
             return _ROW_ID
-        is_first, is_named, counts = name == self._table.columns[0], names.may_name_an_id(name), density > 0.8
+        is_first, is_named = name == self._table.columns[0], names.may_name_an_id(name)
         if names.names_a_kind(name) or not (is_first or is_named or counts):
             return None
         if profile.in_runs and (is_named or (is_first and counts)):
             return _GROUP_ID
-        # A measurement may also settle the class, but then close values have the same one.
-        return _GROUP_ID if profile.tells and (profile.in_runs or profile.class_jumps) else None
+        # A measurement may also settle the class. Then close values have the same one, and counts are uneven.
+        is_like_id = is_named or profile.in_runs or (is_first and profile.is_even) or profile.class_jumps
+        return _GROUP_ID if is_like_id and profile.tells else None
 
     def _of_labels(self, name: str, profile: "_Profile") -> Verdict | None:
         sample = [str(value) for value in pd.unique(profile.values)[:200]]
-        are_addresses = np.mean(["@" in value for value in sample]) > _NEARLY_ALL
+        are_addresses = sum("@" in value for value in sample) > _NEARLY_ALL * len(sample)
         is_prose = np.mean([len(value) for value in sample]) > 25
         if profile.count > (0.5 if is_prose or profile.count > 200 else 0.8) * profile.rows:
-            is_group = profile.count < profile.rows and (are_addresses or profile.tells)
-            return Verdict("is free text or an id, different in most rows", is_group)
+            return Verdict("is free text or an id, different in most rows", are_addresses or profile.tells)
         if names.names_a_kind(name) or names.names_a_quantity(name):
             return None
         is_coded = names.may_name_an_id(name) or all(map(_CODE.fullmatch, sample))
@@ -118,6 +122,11 @@ class _Profile:
         """Whether the rows of each value stand together in the table."""
         runs = 1 + np.count_nonzero(np.diff(self._codes))
         return bool(self._repeats and runs <= 1.1 * self.count and self.rows >= 1.5 * self.count)
+
+    @property
+    def is_even(self) -> bool:
+        """Whether the values have more nearly the same number of rows than chance would give them."""
+        return bool(self._sizes.var() < self._sizes.mean() / 4)
 
     @property
     def _agreement_by_chance(self) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from pipeemb.data import columns
 from pipeemb.data.arff_file import SparseTable
@@ -13,6 +14,7 @@ from pipeemb.data.cells import is_gap, one_spelling
 from pipeemb.data.columns import Columns
 from pipeemb.data.dataset import Dataset
 from pipeemb.data.features import dense_features, sparse_features
+from pipeemb.data.groups import copies
 from pipeemb.data.opening import table_stem
 from pipeemb.data.origin import Origin
 from pipeemb.data.sources import BUNDLED, Source
@@ -191,4 +193,12 @@ def _with_test(data: Dataset, test: Dataset) -> Dataset:
             f"{test.name}: no test label, such as {str(test.y[0])!r}, occurs in the training data, "
             f"which has labels such as {str(data.y[0])!r}. Spell them alike."
         )
+    is_sparse = sparse.issparse(data.X)
+    X = sparse.vstack([data.X, test.X], format="csr") if is_sparse else pd.concat([data.X, test.X])
+    if (groups := copies(X, np.concatenate([data.y, test.y]))) is not None:
+        trained, tested = np.split(groups, [len(data.y)])
+        if shared := np.isin(tested, trained).sum():
+            note(
+                f"{test.name}: {shared} test rows are copies of training rows, which flatters the test loss."
+            )
     return replace(data, test=test)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +13,7 @@ import pandas as pd
 
 from pipeemb.data.cells import is_gap, is_number
 from pipeemb.data.opening import is_packed, is_workbook, read_data_text, read_sheet, table_stem
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.files import PathLike
 
 __all__ = ["is_packed", "read_table", "table_stem"]
@@ -30,6 +31,7 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
     is named by its number, from 1; `attrs["unnamed"]` lists those, and `attrs["header"]` is the decision.
     `attrs["options"]` and `attrs["places"]` tell pandas where the same cells are.
     """
+    require(path, str | os.PathLike, "The table")
     rows, options, margin = _cells(path)
     rows = _without_title(rows)
     if not rows:

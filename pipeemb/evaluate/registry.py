@@ -2,13 +2,14 @@
 
 import difflib
 import importlib.util
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.evaluate.builtin import BUILT_IN
 from pipeemb.evaluate.calls import resolve
 from pipeemb.evaluate.component import Component, Kind
@@ -37,6 +38,8 @@ def register(
     for an outlier detector, and for a function that makes anything but a predictor.
     The last four options say what the estimator accepts; see docs/evaluation.md.
     """
+    require(name, str, "A component's name")
+    require(defaults, Mapping | None, "The defaults")
     if name in BUILT_IN:
         raise PipeembError(
             f"{name!r} is built in, and stored results depend on its meaning. Use another name."
@@ -77,13 +80,15 @@ def component(name: str) -> Component:
     close = difflib.get_close_matches(name, [*BUILT_IN, *_added], n=1)
     guess = f"Did you mean {close[0]!r}? " if close else ""
     raise PipeembError(
-        f"No estimator is registered as {name!r}. {guess}Add yours with pipeemb.register, in a --plugin file."
+        f"No estimator is registered as {name!r}. {guess}Add yours with pipeemb.register, "
+        "which the command line finds in a --plugin file."
     )
 
 
 def load_plugins(plugins: Iterable[PathLike]) -> None:
     """Run each `.py` file or module that the user named, once, so that it can call `register`."""
-    for plugin in map(str, plugins):
+    require(plugins, Iterable | os.PathLike, "The plugins", "Give a list of files or modules.")
+    for plugin in map(str, [plugins] if isinstance(plugins, str | os.PathLike) else plugins):
         is_file = plugin.endswith(".py") or not all(part.isidentifier() for part in plugin.split("."))
         key = str(Path(plugin).resolve()) if is_file else plugin
         if key in _plugins:

@@ -64,7 +64,7 @@ class Traits:
         gap_cells, negative_cells = table.X != table.X, table.X < 0
         gaps, negatives = _row_sums(gap_cells), _row_sums(negative_cells)
         ties = None if table.shape.sparse else np.array([_most_ties(column) for column in table.X.T])
-        found = []
+        found: list[Traits] = []
         for train, test in folds:
             _, y, counts = np.unique(table.y[train], return_inverse=True, return_counts=True)
             # Estimators refuse gaps when they predict as well, but negative values only when they fit.

@@ -13,6 +13,7 @@ ROWS = 240
 PATIENT = np.arange(ROWS) // 6
 SHUFFLED = np.random.default_rng(1).permutation(ROWS)
 BY_PATIENT = np.random.default_rng(2).integers(2, size=40)[PATIENT]
+LEVEL = np.random.default_rng(4).integers(20, 60, ROWS)
 SORTED = np.arange(ROWS) // 120
 
 
@@ -47,6 +48,7 @@ def never_parted(data, groups):
         ("Sample", range(1001, 1001 + ROWS)),
         ("Lfd", [n for n in range(5000, 5400) if n % 5 < 3]),
         ("tube", range(10, 10 * ROWS + 1, 10)),
+        ("vial", 40_000 + np.random.default_rng(5).integers(1, 8, ROWS).cumsum()),
         ("record_no", [np.nan, *range(7, 7 * ROWS, 7)]),
         ("contact", [f"user{n}@example.org" for n in range(ROWS)]),
         ("remark", [f"The customer called about parcel {n % 150}" for n in range(ROWS)]),
@@ -67,6 +69,16 @@ def test_the_rows_of_a_patient_stay_together(read, name, spelling, order, caplog
     assert list(data.X) == ["a", "b"]
     assert never_parted(data, PATIENT[order])
     assert f"rows of one {name!r} stay together" in caplog.text
+
+
+def test_patients_who_are_numbered_by_class_are_found_in_a_shuffled_table(read):
+    assert never_parted(read(noise(SORTED, Maus=PATIENT).iloc[SHUFFLED]), PATIENT[SHUFFLED])
+
+
+def test_a_test_file_that_shares_patients_or_rows_is_used_with_a_note(caplog):
+    frame = noise(BY_PATIENT, patient=PATIENT)
+    assert len(pe.read_dataset(frame[:200], test=frame[180:]).test.y) == 60
+    assert "24 test rows have a 'patient'" in caplog.text and "20 test rows are copies" in caplog.text
 
 
 def test_a_dropped_id_still_groups_and_a_kept_one_does_not(read):
@@ -106,7 +118,7 @@ def test_copies_stay_together_so_that_noise_scores_as_noise(kind):
     [
         ("store_id", PATIENT % 6, SORTED),
         ("age", 20 + PATIENT, PATIENT > 17),
-        ("level", (20 + PATIENT)[SHUFFLED], (PATIENT > 17)[SHUFFLED]),
+        ("level", LEVEL, LEVEL > 37),
         ("Year", 1980 + PATIENT, BY_PATIENT),
         ("city", [f"city {n}" for n in PATIENT[SHUFFLED]], BY_PATIENT[SHUFFLED]),
         ("diagnosis", [f"K{n}" for n in PATIENT[SHUFFLED]], SORTED),

@@ -4,10 +4,11 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from numbers import Integral, Real
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate import registry
 from pipeemb.evaluate.workers.jobs import MEMORY_LIMIT, TIME_LIMIT, Job, Outcome, Setup, pack
 from pipeemb.evaluate.workers.local import LocalProcesses
@@ -44,9 +45,10 @@ class Workers:
     ) -> None:
         if os.name != "posix":
             raise PipeembError("Fitting pipelines needs Linux or macOS. On Windows, use WSL.")
-        if not 1 <= workers <= MAX_WORKERS:
-            raise PipeembError(f"The number of workers must be from 1 to {MAX_WORKERS}, not {workers}.")
-        registry.load_plugins(list(plugins))
+        if not isinstance(workers, Integral) or not 1 <= workers <= MAX_WORKERS:
+            raise PipeembError(f"The number of workers must be from 1 to {MAX_WORKERS}, not {workers!r}.")
+        require(scheduler, str | None, "The scheduler", "Give its address.")
+        registry.load_plugins(plugins)
         setup = Setup(
             _limit("time", time_limit),
             _limit("memory", memory_limit),
@@ -125,6 +127,6 @@ class _Local:
 
 
 def _limit(kind: str, value: float | None) -> float:
-    if value is not None and not value > 0:
-        raise PipeembError(f"The {kind} limit must be above 0, not {value}.")
+    if value is not None and not (isinstance(value, Real) and value > 0):
+        raise PipeembError(f"The {kind} limit must be above 0, not {value!r}.")
     return math.inf if value is None else value
