@@ -3,7 +3,7 @@
     python scripts/bench_advice.py FOLDER
 
 FOLDER holds xgboost.csv.gz and random-forest.csv.gz. The advice's constants were chosen on every other task,
-from the first; this reports the rest. A run is 100 rows of a task, and its other rows judge the advice.
+from the first; the rest are held out. A run is 100 rows of a task, and its other rows judge the advice.
 Gain is the expected rank of the best of 20 draws from the advised space, over that from the whole space.
 The control is the smallest box around the best tenth of the run.
 """
@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 
 import pipeemb as pe
-from pipeemb.analysis.advice import advise
 from pipeemb.progress import progress
 from pipeemb.space import Range
 
@@ -56,7 +55,7 @@ def box(run):
 def timed_advice(run):
     trials = pe.read_trials(run, parameters=list(run.columns.drop("loss")))
     started = time.process_time()
-    return trials, advise(trials), time.process_time() - started
+    return trials, pe.advise(trials), time.process_time() - started
 
 
 def judge_task(own, runs, rng):
@@ -81,14 +80,16 @@ def main(folder):
     rng, rows = np.random.default_rng(0), []
     for name, runs in RUNS.items():
         table = pd.read_csv(folder / f"{name}.csv.gz").rename(columns=lambda c: c.removeprefix("param_"))
-        tasks = table["task"].unique()[1::2]
+        tasks = table["task"].unique()
         with progress(name, len(tasks)) as tick:
             for number, task in enumerate(tasks, 1):
                 own = table[table["task"] == task].drop(columns="task")
-                rows += [{"table": name, "task": task, **row} for row in judge_task(own, runs, rng)]
+                where = {"table": name, "tasks": "tuned on" if number % 2 else "held out", "task": task}
+                rows += [where | row for row in judge_task(own, runs, rng)]
                 tick(number)
-    by_task = pd.DataFrame(rows).groupby(["table", "method", "task"]).mean()
-    print(by_task.groupby(["table", "method"]).agg(["mean", "sem"]).round(3).to_string())
+    by_task = pd.DataFrame(rows).groupby(["table", "method", "tasks", "task"]).mean()
+    for levels in (["table", "method", "tasks"], ["table", "method"]):
+        print(by_task.groupby(levels).agg(["mean", "sem"]).round(3).to_string())
 
     table = pd.read_csv(folder / "xgboost.csv.gz")
     table = table.assign(loss=table.groupby("task")["loss"].rank(pct=True)).drop(columns="task")

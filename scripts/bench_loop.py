@@ -23,7 +23,6 @@ from scipy.stats import wilcoxon
 from sklearn import ensemble, linear_model, neighbors, neural_network, svm, tree
 
 import pipeemb as pe
-from pipeemb.analysis.advice import advise
 from pipeemb.progress import progress
 
 HALF = 50
@@ -150,7 +149,7 @@ def loop(model, path, sampler, seed):
         return optuna.create_study(sampler=SAMPLERS[sampler](seed=2 * seed + number))
 
     first = go_on(new_study(0), original)
-    advice = advise(pe.read_trials(first))
+    advice = pe.advise(pe.read_trials(first))
     handed = {}
     exec(advice.files()["advised_optuna.py"], handed)
     studies = {"original": new_study(1)}

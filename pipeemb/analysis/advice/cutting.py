@@ -9,7 +9,9 @@ from pipeemb.analysis.advice.axes import Axis, Column, Slice
 from pipeemb.analysis.advice.evidence import Results
 
 PROMISING = 0.2  # the share of the space, by predicted rank, that the cuts spare
-MOST_LOST = 0.04  # of the promising pipelines that have the parameter, by one cut
+# Of the promising pipelines that have its parameter, a cut may lose this times the share of the space that it
+# leaves. The smaller the space already is, the less another cut is worth.
+MOST_LOST = 0.16
 MOST_LOST_IN_ALL = 0.2
 _FEWEST_PROMISING = 10
 
@@ -36,9 +38,9 @@ def choose_cuts(
         good = is_promising & probes[name].active
         for slices in axes[name].slices() if good.sum() >= _FEWEST_PROMISING else ():
             family = [
-                (each, _opened(active, inside))
+                (each, float(lost), _opened(active, inside))
                 for each in slices
-                if (inside := each.holds(probes[name]))[good].mean() <= MOST_LOST
+                if (lost := (inside := each.holds(probes[name]))[good].mean()) <= MOST_LOST
                 and inside.any()
                 and not each.holds(spared[name]).any()
             ]
@@ -47,10 +49,14 @@ def choose_cuts(
     left = np.ones(len(is_promising), bool)
     tried = {witness: np.ones(len(witness.ranks), bool) for witness in witnesses}
 
-    def largest(family: list[tuple[Slice, int]]) -> tuple[float, Cut] | None:
-        for each, opened in family:
+    def largest(family: list[tuple[Slice, float, int]]) -> tuple[float, Cut] | None:
+        for each, lost, opened in family:
             remaining = left & ~each.holds(probes[each.axis.name])
-            if remaining.sum() < left.sum() and 1 - remaining[is_promising].mean() <= MOST_LOST_IN_ALL:
+            is_cheap = (
+                lost <= MOST_LOST * remaining.mean()
+                and 1 - remaining[is_promising].mean() <= MOST_LOST_IN_ALL
+            )
+            if is_cheap and remaining.sum() < left.sum():
                 for witness, rows in tried.items():
                     if errors := witness.against(each, rows, opened):
                         return errors, Cut(each, witness)
