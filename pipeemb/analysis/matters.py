@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pipeemb.analysis.landscape.choices import Choice, choices_of
+from pipeemb.analysis.landscape.choices import choices_of
 from pipeemb.analysis.landscape.fitness import ranks
 from pipeemb.analysis.landscape.importance import importance
-from pipeemb.analysis.runs import FAILED
 from pipeemb.pipeline import Pipeline
-from pipeemb.trials import Trials
+from pipeemb.trials import FAILED, Trials
 
 FEWEST_PIPELINES = 8
+_MOST_JUDGED = 5_000  # more would take long, and find only effects too small to act on
 _EDGE = 0.02  # of a range, on its own scale
 
 
@@ -25,7 +25,6 @@ class Matters:
 
     pipelines: list[Pipeline]  # those with a result or a failure
     ranks: np.ndarray  # 0 for the best; failures come last
-    choices: list[Choice]  # the pipelines' values, for each parameter that varies
     effects: pd.DataFrame
 
     @property
@@ -38,13 +37,16 @@ class Matters:
 def what_matters(trials: Trials) -> Matters:
     rank_of = _ranks(trials)
     pipelines, rank = [trials.pipeline(key) for key in rank_of.index], rank_of.to_numpy(float)
-    choices = choices_of(pipelines, trials.space)
-    names, rows = {choice.name for choice in choices}, []
-    if len(pipelines) >= FEWEST_PIPELINES and np.ptp(rank) > 0:
-        for effect in importance(choices, rank).itertuples():
-            rows.append((*_parted(effect.choice, names), effect.share, round(effect.applies_to * len(rank))))
-    effects = pd.DataFrame(rows, columns=["parameter", "other", "share", "trials"])
-    return Matters(pipelines, rank, choices, effects)
+    rows = np.sort(np.random.default_rng(0).permutation(len(rank))[:_MOST_JUDGED])
+    effects = []
+    if len(rows) >= FEWEST_PIPELINES and np.ptp(rank[rows]) > 0:
+        choices = choices_of([pipelines[row] for row in rows], trials.space)
+        names = {choice.name for choice in choices}
+        effects = [
+            (*_parted(term, names), share, round(active * len(rank)))
+            for term, share, active, _ in importance(choices, rank[rows]).itertuples(index=False)
+        ]
+    return Matters(pipelines, rank, pd.DataFrame(effects, columns=["parameter", "other", "share", "trials"]))
 
 
 def at_bounds(pipeline: Pipeline) -> dict[str, str]:
@@ -56,16 +58,21 @@ def at_bounds(pipeline: Pipeline) -> dict[str, str]:
     }
 
 
+def comparable(trials: Trials) -> list[list[str]]:
+    """The names of the runs, in groups that measure the same thing on the same data."""
+    groups: dict[tuple[object, ...], list[str]] = {}
+    for name, run in trials.runs.items():
+        groups.setdefault((run.metric, run.maximised, run.signature or run.dataset), []).append(name)
+    return list(groups.values())
+
+
 def _ranks(trials: Trials) -> pd.Series:
-    """By pipeline id. Runs are ranked together where they measure the same thing on the same data."""
-    results = trials.by_pipeline()
+    """By pipeline id, its rank among the results of comparable runs."""
+    results = trials.results
     results = results[results["loss"].notna() | results["status"].isin(FAILED)]
-    scales = {
-        name: f"{run.metric} {run.maximised} {run.info.get('dataset')}" for name, run in trials.runs.items()
-    }
     parts = [pd.Series(dtype=float)]
-    for _, alike in results.groupby(results["run"].map(scales)):
-        losses = alike.groupby("pipeline_id", sort=False)["loss"].mean()
+    for names in comparable(trials):
+        losses = results[results["run"].isin(names)].groupby("pipeline_id", sort=False)["loss"].mean()
         if len(losses) > 1:
             parts.append(pd.Series(ranks(losses.to_numpy()), losses.index))
     return pd.concat(parts).groupby(level=0, sort=False).mean()
