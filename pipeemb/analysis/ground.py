@@ -33,7 +33,9 @@ def given_up(scale: Scale, places: np.ndarray) -> list[Stretch]:
     return [
         stretch
         for stretch in found
-        if stretch.share >= _WIDE and stretch.holds(early).any() and (1 - stretch.share) ** len(late) < _BY_CHANCE
+        if stretch.share >= _WIDE
+        and stretch.holds(early).any()
+        and (1 - stretch.share) ** len(late) < _BY_CHANCE
     ]
 
 
@@ -42,7 +44,9 @@ def never_tried(scale: Scale, places: np.ndarray) -> list[Stretch]:
     places = places[np.isfinite(places)]
     if not len(places):
         return []
-    found = [_values(scale, missing)] if (missing := _words(scale, scale.places) - _words(scale, places)) else []
+    found = (
+        [_values(scale, missing)] if (missing := _words(scale, scale.places) - _words(scale, places)) else []
+    )
     if len(numbers := _numbers(scale, places)) >= _FEWEST_TO_MISS:
         ends = [None, *np.unique(numbers), None]
         gaps = np.diff([0, *ends[1:-1], scale.numbers_end])  # type: ignore[arg-type]
@@ -63,8 +67,7 @@ def _words(scale: Scale, places: np.ndarray | list[float]) -> set[float]:
 def _values(scale: Scale, places: set[float]) -> Stretch:
     names = [written(scale.value_at(place)) for place in sorted(places)]
     more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    half = 0.1 if scale.range else scale.places[1] / 2
-    spans = [(place - half, place + half) for place in sorted(places)]
+    spans = [(place - scale.step / 2, place + scale.step / 2) for place in sorted(places)]
     share = len(places) / (len(scale.values) + bool(scale.range))
     return Stretch(scale.name, f"{scale.name} = {', '.join(names[:_MOST_NAMED])}{more}", spans, share)
 
@@ -73,8 +76,13 @@ def _numbers_between(scale: Scale, low: float | None, high: float | None) -> Str
     """None stands for the end of the numbers, which the stretch then includes."""
     end = scale.numbers_end or 0
     first, last = (None if place is None else written(scale.value_at(place)) for place in (low, high))
-    words = f"below {last}" if low is None else f"above {first}" if high is None else f"from {first} to {last}"
-    span = scale.limits[0] if low is None else low, end + 0.04 if high is None else high
+    words = (
+        f"below {last}" if low is None else f"above {first}" if high is None else f"from {first} to {last}"
+    )
+    span = (
+        scale.limits[0] if low is None else low,
+        min(end + scale.step / 2, scale.limits[1]) if high is None else high,
+    )
     if scale.range and not (scale.range.integer and scale.range.count <= 20):
         share = min(span[1], 1) - max(span[0], 0)
     else:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.landscape.choices import choices_of
-from pipeemb.analysis.landscape.fitness import ranks
+from pipeemb.analysis.landscape.losses import ranks
 from pipeemb.analysis.landscape.importance import importance
 from pipeemb.pipeline import Pipeline
 from pipeemb.trials import FAILED, Trials

@@ -7,11 +7,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pipeemb.space import Range, Space
 from pipeemb.space.choices import is_number, listed
 
 _BESIDE = 0.25  # the step between words that stand beside a range, which is 1 long
+_ROOM = 0.05  # beyond the ends of a range
 _MOST_TICKS = 6
 
 
@@ -40,11 +42,15 @@ class Scale:
         integer, log = all(each.integer for each in ranges), ranges[0].log and min(ends) > 0
         return cls(name, Range(min(ends), max(ends), integer, log), words)
 
+    @property
+    def step(self) -> float:
+        """From one listed value to the next."""
+        return _BESIDE if self.range else 1 / (len(self.values) - 1)
+
     @cached_property
     def places(self) -> list[float]:
         """Of the listed values."""
-        count = len(self.values)
-        return [1 + _BESIDE * (at + 1) if self.range else at / (count - 1) for at in range(count)]
+        return [at * self.step + (1 + _BESIDE) * bool(self.range) for at in range(len(self.values))]
 
     @property
     def numbers_end(self) -> float | None:
@@ -54,8 +60,9 @@ class Scale:
 
     @property
     def limits(self) -> tuple[float, float]:
-        room = 0.5 * (self.places[1] if not self.range else _BESIDE if self.values else 0.08)
-        return -(0.04 if self.range else room), max([1.0, *self.places]) + room
+        return -(_ROOM if self.range else self.step / 2), self.places[
+            -1
+        ] + self.step / 2 if self.values else 1 + _ROOM
 
     def place(self, values: Iterable[Any]) -> np.ndarray:
         known = {repr(value): place for value, place in zip(self.values, self.places, strict=True)}
@@ -75,8 +82,24 @@ class Scale:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        numbers = [(self.range.position(tick), tick) for tick in _round_numbers(self.range)] if self.range else []
-        return [(place, written(value)) for place, value in [*numbers, *zip(self.places, self.values, strict=True)]]
+        numbers = (
+            [(self.range.position(tick), tick) for tick in _round_numbers(self.range)] if self.range else []
+        )
+        return [
+            (place, written(value))
+            for place, value in [*numbers, *zip(self.places, self.values, strict=True)]
+        ]
+
+
+def plotted_range(losses: pd.Series) -> tuple[float, float]:
+    """From the best loss to the worst that leaves room to tell the others apart."""
+    known = losses[np.isfinite(losses)]
+    if known.empty:
+        return 0.0, 1.0
+    best = known.min()
+    worst = known[known <= best + 4 * (known.drop_duplicates().quantile(0.75, "lower") - best)].max()
+    worst = worst if worst > best else known.max()
+    return float(best), float(worst if worst > best else best + (abs(best) or 1) / 100)
 
 
 def written(value: Any) -> str:
@@ -96,7 +119,9 @@ def _round_numbers(scale: Range) -> list[float]:
     else:
         unit = 10.0 ** math.floor(math.log10(high - low) - 1)
         steps = [lead * unit for lead in (2, 5, 10, 20, 50) if lead * unit >= 1 or not scale.integer]
-        series = [[at * step for at in range(math.floor(low / step), math.ceil(high / step) + 1)] for step in steps]
+        series = [
+            [at * step for at in range(math.floor(low / step), math.ceil(high / step) + 1)] for step in steps
+        ]
     slack = 1e-9
     inside = ([tick for tick in each if -slack <= scale.position(tick) <= 1 + slack] for each in series)
     return next((ticks for ticks in inside if len(ticks) <= _MOST_TICKS), [low, high])

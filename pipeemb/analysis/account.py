@@ -1,0 +1,236 @@
+"""What happened in a set of runs, in a few plain lines, and the tables behind them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.analysis.ground import Stretch, given_up, never_tried
+from pipeemb.analysis.journeys import Journeys, journeys
+from pipeemb.analysis.matters import FEWEST_PIPELINES, Matters, at_bounds, comparable, what_matters
+from pipeemb.analysis.scales import Scale, written
+from pipeemb.analysis.traces import Measure, by_strategy
+from pipeemb.atlas import Atlas
+from pipeemb.errors import require
+from pipeemb.trials import Best, Trials
+
+MOST_SHOWN = 6  # parameters with a plot of their own
+_MOST_STORIES, _MOST_LISTED, _MOST_SETTINGS = 3, 6, 16
+_FEWEST_TO_SETTLE = 20
+_LAST_PART = 0.2  # of a run
+_SHRUNK = 0.6  # last steps shorter than this share of the first ones count as closing in
+
+
+class Story(NamedTuple):
+    """One run: the best of its strategy."""
+
+    strategy: str
+    run: str
+    best: Best | None
+    best_at: int  # counting the run's pipelines from 1
+    pipelines: int
+    shrunk_to: float  # the length of its last steps, as a share of its first
+    coverage: float
+    given_up: list[tuple[Stretch, int]]  # with the number of pipelines that it tried afterwards
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Account:
+    """`str()` gives the lines. Of runs that measure different things, it tells of those like the first."""
+
+    trials: Trials
+    left_out: list[str]  # the other runs
+    matters: Matters
+    journeys: Journeys
+    tried: pd.DataFrame  # `Trials.results` of the pipelines that were run, with strategy and `order` from 1
+    scales: dict[str, Scale]
+    places: dict[str, np.ndarray]  # by parameter, each row of `tried` on its scale; NaN where inactive
+    stories: list[Story]  # the best first
+    untried: list[Stretch]
+
+    @property
+    def measure(self) -> Measure:
+        return Measure.of(next(iter(self.trials.runs.values())))
+
+    @property
+    def shown(self) -> list[str]:
+        """The parameters most worth a plot: those that matter, and those that the lines name."""
+        stories, matter = self.stories[:_MOST_STORIES], self.matters.parameters
+        bounded = [name for story in stories if story.best for name in at_bounds(story.best.pipeline)]
+        left = [stretch.parameter for story in stories for stretch, _ in story.given_up]
+        common = sorted(self.places, key=lambda name: np.isnan(self.places[name]).sum())
+        names = [*matter[:4], *left[:1], *bounded, *matter, *left]
+        return [name for name in dict.fromkeys(names or common) if name in self.places][:MOST_SHOWN]
+
+    def lines(self) -> list[str]:
+        lines = [self._best(), self._what_matters(), *self._bounds()]
+        for story in self.stories[:_MOST_STORIES]:
+            lines += [self._settling(story), *self._giving_up(story)]
+        if self.untried:
+            lines.append(f"Never tried: {_listed([stretch.words for stretch in self.untried], '; ')}.")
+        elif len(self.tried) >= _FEWEST_TO_SETTLE:
+            lines.append("No choice, and no wide stretch of a range, was left untried.")
+        if self.left_out:
+            lines.append(f"This leaves out {_listed(self.left_out)}, with another metric or dataset.")
+        return lines
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    __repr__ = __str__
+
+    def _best(self) -> str:
+        story = self.stories[0]
+        if story.best is None:
+            return "No trial has a complete result yet."
+        rows = self.tried[self.tried["run"] == story.run]
+        number = rows["trial"][rows["order"] == story.best_at].dropna()
+        where = f"trial {number.iloc[0]} of {story.run}" if len(number) else story.run
+        settings = [f"{name}={written(value)}" for name, value in story.best.params.items()]
+        more = f" and {len(settings) - _MOST_SETTINGS} more" * (len(settings) > _MOST_SETTINGS)
+        score = f"{self.measure.metric} {written(story.best.score)} {self.measure.direction}"
+        return f"Best: {score}, in {where}, with {', '.join(settings[:_MOST_SETTINGS])}{more}."
+
+    def _what_matters(self) -> str:
+        count = len(self.matters.pipelines)
+        if count < FEWEST_PIPELINES:
+            return "There are too few results to tell which parameters matter."
+        if self.matters.effects.empty:
+            return f"In {count:,} results, no parameter's effect stands out from chance."
+        effects = [
+            f"{effect.parameter}{f' with {effect.other}' * bool(effect.other)} ({max(effect.share, 0.01):.0%}"
+            f"{f'; active in {effect.trials:,} of {count:,}' * (effect.trials < count)})"
+            for effect in self.matters.effects.itertuples()
+        ]
+        return f"What matters, by its share of the variation in rank: {_listed(effects)}."
+
+    def _bounds(self) -> Iterator[str]:
+        runs: dict[tuple[str, str], list[str]] = {}
+        for story in self.stories[:_MOST_STORIES]:
+            for bound in at_bounds(story.best.pipeline).items() if story.best else ():
+                runs.setdefault(bound, []).append(story.run)
+        by_runs: dict[tuple[str, ...], list[str]] = {}
+        for (name, side), names in sorted(runs.items(), key=lambda item: -len(item[1])):
+            if name in self.scales:
+                edge = written(self.scales[name].value_at(float(side == "upper")))
+                by_runs.setdefault(tuple(names), []).append(f"the {side} bound of {name} ({edge})")
+        for group, bounds in by_runs.items():
+            who = f"The bests of {_listed(group)} lie" if group[1:] else f"The best of {group[0]} lies"
+            yield f"{who} at {_listed(bounds)}."
+
+    def _settling(self, story: Story) -> str:
+        reach = f"It came near {story.coverage:.0%} of the space, where 100 random trials reach half."
+        if story.best is None or story.pipelines < _FEWEST_TO_SETTLE:
+            return f"{story.run} has too few results to tell whether it had settled. {reach}"
+        shrunk = story.shrunk_to < _SHRUNK
+        late = story.best_at > (1 - _LAST_PART) * story.pipelines
+        state = "was still improving" if late else "had settled" if shrunk else "was still roaming"
+        steps = (
+            f"its steps shrank to {story.shrunk_to:.0%} of their first length"
+            if shrunk
+            else "its steps stayed long"
+        )
+        found = f"it found its best after {story.best_at:,} of {story.pipelines:,} pipelines"
+        return f"{story.run} {state}: {found}, and {steps}. {reach}"
+
+    def _giving_up(self, story: Story) -> Iterator[str]:
+        leader, rest = self.stories[0], []
+        for stretch, since in story.given_up:
+            if _holds_better(stretch, self.scales, leader, story):
+                value = written(leader.best and leader.best.params[stretch.parameter])
+                yield (
+                    f"{story.run} stopped trying {stretch.words} for its last {since:,} pipelines, "
+                    f"though {leader.run} did better with {value}."
+                )
+            else:
+                rest.append(stretch.words)
+        if rest:
+            also = " also" * (len(rest) < len(story.given_up))
+            yield f"{story.run}{also} stopped trying {_listed(rest, '; ')}."
+
+
+def account(atlas: Atlas, trials: Trials) -> Account:
+    """Step length and coverage are measured by the distance that `atlas` follows."""
+    require(trials, Trials, "The trials")
+    names, *others = comparable(trials)
+    trials = trials.select(*names) if others else trials
+    strategy_of = {run.name: name for name, runs in by_strategy(trials).items() for run in runs}
+    tried = trials.results[trials.results["status"] != "invalid"].sort_values("step", kind="stable")
+    tried = tried.assign(strategy=tried["run"].map(strategy_of), order=tried.groupby("run").cumcount() + 1)
+    scales, params = (
+        Scale.of(trials.space),
+        [trials.space.params(trials.pipeline(key)) for key in tried["pipeline_id"]],
+    )
+    places = {}
+    for name, scale in scales.items():
+        if rows := [row for row, values in enumerate(params) if name in values]:
+            places[name] = np.full(len(params), np.nan)
+            places[name][rows] = scale.place(params[row][name] for row in rows)
+    matters, travelled = what_matters(trials), journeys(atlas, trials)
+    stories = [
+        _story(strategy, trials.select(*(run.name for run in runs)), tried, scales, places, travelled)
+        for strategy, runs in by_strategy(trials).items()
+    ]
+    best = trials.best
+    stories.sort(
+        key=lambda story: (not best or story.run != best.run, story.best.loss if story.best else np.inf)
+    )
+    weight = {name: -len(matters.parameters) + at for at, name in enumerate(matters.parameters)}
+    for story in stories:
+        story.given_up.sort(
+            key=lambda left: (
+                not _holds_better(left[0], scales, stories[0], story),
+                weight.get(left[0].parameter, 0),
+                -left[0].share,
+            )
+        )
+    untried = [stretch for name, own in places.items() for stretch in never_tried(scales[name], own)]
+    untried.sort(key=lambda stretch: np.isnan(places[stretch.parameter]).sum())
+    left_out = [name for group in others for name in group]
+    return Account(trials, left_out, matters, travelled, tried, scales, places, stories, untried)
+
+
+def _story(
+    strategy: str,
+    seeds: Trials,
+    tried: pd.DataFrame,
+    scales: dict[str, Scale],
+    places: dict[str, np.ndarray],
+    travelled: Journeys,
+) -> Story:
+    best = seeds.best
+    run = best.run if best else next(iter(seeds.runs))
+    rows = (tried["run"] == run).to_numpy()
+    found = tried["order"][rows & (tried["pipeline_id"] == (best and best.pipeline.id))]
+    steps = travelled.steps.loc[travelled.steps["run"] == run, "distance"]
+    first, last = steps.head(max(5, len(steps) // 10)).mean(), steps.tail(int(_LAST_PART * len(steps))).mean()
+    left = [
+        (stretch, int(stretch.holds(own[rows][::-1]).argmax()))
+        for name, own in places.items()
+        for stretch in given_up(scales[name], own[rows])
+    ]
+    coverage = travelled.strategies.set_index("strategy")["coverage"][strategy]
+    shrunk_to = last / first if first > 0 else np.nan
+    return Story(
+        strategy, run, best, int(found.max() if len(found) else 0), rows.sum(), shrunk_to, coverage, left
+    )
+
+
+def _holds_better(stretch: Stretch, scales: dict[str, Scale], leader: Story, story: Story) -> bool:
+    """Whether the leading run's best, which beats this run's, lies on ground that this run gave up."""
+    if not (leader.best and story.best and leader.best.loss < story.best.loss):
+        return False
+    name = stretch.parameter
+    return name in leader.best.params and bool(
+        stretch.holds(scales[name].place([leader.best.params[name]]))[0]
+    )
+
+
+def _listed(words: Sequence[str], joint: str = ", ") -> str:
+    if len(words) > _MOST_LISTED + 1:
+        return f"{joint.join(words[:_MOST_LISTED])}{joint}and {len(words) - _MOST_LISTED} more"
+    if joint != ", " or len(words) < 2:
+        return joint.join(words)
+    return f"{joint.join(words[:-1])} and {words[-1]}"

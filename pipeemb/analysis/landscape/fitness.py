@@ -1,3 +1,0 @@
-from pipeemb.analysis.landscape.losses import ranks
-
-__all__ = ["ranks"]
