@@ -18,6 +18,7 @@ _HOMES = {
     "best_so_far": "curves",
     "comparison": "panels",
     "animate": "animation",
+    "summary": "run_sheet",
     "journeys": "journey_charts",
     "landscape": "landscape_charts",
     "importance": "landscape_charts",

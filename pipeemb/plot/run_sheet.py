@@ -24,7 +24,7 @@ _MOST_DOTS = 4_000  # in one plot; more would only cover one another
 _REST = "#9aa3ab"
 
 
-def run_sheet(account: Account) -> Figure:
+def summary(account: Account) -> Figure:
     """The account's lines; the score against each main parameter, above where the trials went; and totals."""
     sheet = _Sheet(account)
     names, top = account.shown, sheet.text_height
