@@ -12,11 +12,12 @@ from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.analysis.matters import FEWEST_PIPELINES, Matters, at_bounds, comparable, what_matters
 from pipeemb.analysis.scales import Scale, written
 from pipeemb.analysis.traces import Measure, by_strategy
+from pipeemb.analysis.trial_table import trial_table
 from pipeemb.atlas import Atlas
 from pipeemb.errors import require
 from pipeemb.trials import Best, Trials
 
-MOST_SHOWN = 6  # parameters with a plot of their own
+_FEWEST_SHOWN, MOST_SHOWN = 4, 6  # parameters with a plot of their own
 _MOST_STORIES, _MOST_LISTED, _MOST_SETTINGS = 3, 6, 16
 _FEWEST_TO_SETTLE = 20
 _LAST_PART = 0.2  # of a run
@@ -29,11 +30,11 @@ class Story(NamedTuple):
     strategy: str
     run: str
     best: Best | None
-    best_at: int  # counting the run's pipelines from 1
-    pipelines: int
+    best_at: int  # counting the run's trials from 1
+    trials: int
     shrunk_to: float  # the length of its last steps, as a share of its first
     coverage: float
-    given_up: list[tuple[Stretch, int]]  # with the number of pipelines that it tried afterwards
+    given_up: list[tuple[Stretch, int]]  # with the number of trials that came afterwards
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +45,7 @@ class Account:
     left_out: list[str]  # the other runs
     matters: Matters
     journeys: Journeys
-    tried: pd.DataFrame  # `Trials.results` of the pipelines that were run, with strategy and `order` from 1
+    tried: pd.DataFrame  # `trial_table` without the invalid, with strategy and the `order` in its run from 1
     scales: dict[str, Scale]
     places: dict[str, np.ndarray]  # by parameter, each row of `tried` on its scale; NaN where inactive
     stories: list[Story]  # the best first
@@ -60,9 +61,11 @@ class Account:
         stories, matter = self.stories[:_MOST_STORIES], self.matters.parameters
         bounded = [name for story in stories if story.best for name in at_bounds(story.best.pipeline)]
         left = [stretch.parameter for story in stories for stretch, _ in story.given_up]
-        common = sorted(self.places, key=lambda name: np.isnan(self.places[name]).sum())
-        names = [*matter[:4], *left[:1], *bounded, *matter, *left]
-        return [name for name in dict.fromkeys(names or common) if name in self.places][:MOST_SHOWN]
+        named = dict.fromkeys([*matter[:4], *left[:1], *bounded, *matter, *left])
+        own = stories[0].best.params if stories[0].best else {}
+        rest = sorted(self.places, key=lambda name: (name not in own, np.isnan(self.places[name]).sum()))
+        names = [name for name in dict.fromkeys([*named, *rest]) if name in self.places]
+        return names[: int(np.clip(len(named), _FEWEST_SHOWN, MOST_SHOWN))]
 
     def lines(self) -> list[str]:
         lines = [self._best(), self._what_matters(), *self._bounds()]
@@ -121,27 +124,27 @@ class Account:
             yield f"{who} at {_listed(bounds)}."
 
     def _settling(self, story: Story) -> str:
-        reach = f"It came near {story.coverage:.0%} of the space, where 100 random trials reach half."
-        if story.best is None or story.pipelines < _FEWEST_TO_SETTLE:
+        reach = f"It covered {story.coverage:.0%} of the space (100 random trials cover half)."
+        if story.best is None or story.trials < _FEWEST_TO_SETTLE:
             return f"{story.run} has too few results to tell whether it had settled. {reach}"
         shrunk = story.shrunk_to < _SHRUNK
-        late = story.best_at > (1 - _LAST_PART) * story.pipelines
+        late = story.best_at > (1 - _LAST_PART) * story.trials
         state = "was still improving" if late else "had settled" if shrunk else "was still roaming"
         steps = (
             f"its steps shrank to {story.shrunk_to:.0%} of their first length"
             if shrunk
             else "its steps stayed long"
         )
-        found = f"it found its best after {story.best_at:,} of {story.pipelines:,} pipelines"
+        found = f"it found its best after {story.best_at:,} of {story.trials:,} trials"
         return f"{story.run} {state}: {found}, and {steps}. {reach}"
 
     def _giving_up(self, story: Story) -> Iterator[str]:
         leader, rest = self.stories[0], []
-        for stretch, since in story.given_up:
-            if _holds_better(stretch, self.scales, leader, story):
+        for at, (stretch, since) in enumerate(story.given_up):
+            if at == 0 and _holds_better(stretch, self.scales, leader, story):
                 value = written(leader.best and leader.best.params[stretch.parameter])
                 yield (
-                    f"{story.run} stopped trying {stretch.words} for its last {since:,} pipelines, "
+                    f"{story.run} stopped trying {stretch.words} for its last {since:,} trials, "
                     f"though {leader.run} did better with {value}."
                 )
             else:
@@ -157,7 +160,7 @@ def account(atlas: Atlas, trials: Trials) -> Account:
     names, *others = comparable(trials)
     trials = trials.select(*names) if others else trials
     strategy_of = {run.name: name for name, runs in by_strategy(trials).items() for run in runs}
-    tried = trials.results[trials.results["status"] != "invalid"].sort_values("step", kind="stable")
+    tried = trial_table(trials)[0].query("status != 'invalid'").sort_values("step", kind="stable")
     tried = tried.assign(strategy=tried["run"].map(strategy_of), order=tried.groupby("run").cumcount() + 1)
     scales, params = (
         Scale.of(trials.space),
@@ -203,7 +206,10 @@ def _story(
     best = seeds.best
     run = best.run if best else next(iter(seeds.runs))
     rows = (tried["run"] == run).to_numpy()
-    found = tried["order"][rows & (tried["pipeline_id"] == (best and best.pipeline.id))]
+    found = tried[rows & (tried["pipeline_id"] == (best and best.pipeline.id))]
+    best_at = (
+        found.sort_values(["complete", "loss"], ascending=[False, True])["order"].iloc[0] if len(found) else 0
+    )
     steps = travelled.steps.loc[travelled.steps["run"] == run, "distance"]
     first, last = steps.head(max(5, len(steps) // 10)).mean(), steps.tail(int(_LAST_PART * len(steps))).mean()
     left = [
@@ -213,9 +219,7 @@ def _story(
     ]
     coverage = travelled.strategies.set_index("strategy")["coverage"][strategy]
     shrunk_to = last / first if first > 0 else np.nan
-    return Story(
-        strategy, run, best, int(found.max() if len(found) else 0), rows.sum(), shrunk_to, coverage, left
-    )
+    return Story(strategy, run, best, best_at, rows.sum(), shrunk_to, coverage, left)
 
 
 def _holds_better(stretch: Stretch, scales: dict[str, Scale], leader: Story, story: Story) -> bool:

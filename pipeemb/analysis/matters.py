@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.landscape.choices import choices_of
-from pipeemb.analysis.landscape.losses import ranks
 from pipeemb.analysis.landscape.importance import importance
+from pipeemb.analysis.landscape.losses import ranks
 from pipeemb.pipeline import Pipeline
+from pipeemb.space.helpers import NUMBER, USED
 from pipeemb.trials import FAILED, Trials
 
 FEWEST_PIPELINES = 8
@@ -46,13 +47,16 @@ def what_matters(trials: Trials) -> Matters:
             (*_parted(term, names), share, round(active * len(rank)))
             for term, share, active, _ in importance(choices, rank[rows]).itertuples(index=False)
         ]
-    return Matters(pipelines, rank, pd.DataFrame(effects, columns=["parameter", "other", "share", "trials"]))
+    table = pd.DataFrame(effects, columns=["parameter", "other", "share", "trials"])
+    table[["parameter", "other"]] = table[["parameter", "other"]].map(_own_name)
+    table = table.groupby(["parameter", "other"], as_index=False).agg({"share": "sum", "trials": "max"})
+    return Matters(pipelines, rank, table.sort_values("share", ascending=False, ignore_index=True))
 
 
 def at_bounds(pipeline: Pipeline) -> dict[str, str]:
     """The parameters whose value lies at the `lower` or `upper` end of a range."""
     return {
-        name: "lower" if node.position < 0.5 else "upper"
+        _own_name(name): "lower" if node.position < 0.5 else "upper"
         for name, node in zip(pipeline.settings(), pipeline.walk(), strict=True)
         if node.ranged and node.position is not None and not _EDGE < node.position < 1 - _EDGE
     }
@@ -83,3 +87,8 @@ def _parted(term: str, names: set[str]) -> tuple[str, str]:
         return term, ""
     halves = ((name, term.removeprefix(f"{name} × ")) for name in names)
     return next((first, second) for first, second in halves if second in names)
+
+
+def _own_name(name: str) -> str:
+    """A helper that inferring the space added speaks for its parameter."""
+    return name.removesuffix(USED).removesuffix(NUMBER)

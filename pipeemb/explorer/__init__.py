@@ -1,46 +1,64 @@
 """`explorer.html`: the map and its searches as one interactive file that opens offline."""
 
-import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from os import PathLike as _Path
+from typing import Any
 
-from pipeemb.atlas import Atlas, atlas_for, load_atlas
+from pipeemb.atlas import LAYOUTS, Atlas, atlas_for_runs, load_atlas
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.explorer.page import Explorer
 from pipeemb.files import PathLike
 from pipeemb.importers import read_trials
+from pipeemb.meta import Knowledge, read_knowledge
 from pipeemb.trials import Trials
-
-if TYPE_CHECKING:
-    from pipeemb.meta import Knowledge
 
 __all__ = ["Explorer", "explore", "write_explorer"]
 
 
-def write_explorer(
-    atlas: Atlas, trials: Trials, path: PathLike, knowledge: "Knowledge | None" = None
-) -> None:
+def write_explorer(atlas: Atlas, trials: Trials, path: PathLike, knowledge: Knowledge | None = None) -> None:
     Explorer(atlas, trials, knowledge).save(path)
 
 
 def explore(
     *sources: Any,
     atlas: Atlas | PathLike | None = None,
-    knowledge: "Knowledge | PathLike | None" = None,
+    layout: str | None = None,
+    knowledge: Knowledge | PathLike | None = None,
     **reading: Any,
 ) -> Explorer:
-    """Read runs as `read_trials` does, find or make their map, and return its explorer."""
-    if isinstance(knowledge, str | os.PathLike):
-        from pipeemb.meta import read_knowledge
+    """Read runs as `read_trials` does, find or make their map, and return its explorer.
 
-        knowledge = read_knowledge(knowledge)
-    pinned = atlas if atlas is None or isinstance(atlas, Atlas) else load_atlas(atlas)
-    if pinned:
-        reading["space"] = pinned.space
-    trials = read_trials(*sources, **reading)
-    inferred = any(run.info.get("inferred") for run in trials.runs.values())
-    found = pinned or atlas_for(trials.space, trials.pipelines.values(), inferred=inferred)
-    if inferred:  # what these trials happen not to cover was not culled, so it must not turn grey
-        for name, run in trials.runs.items():
-            if run.space.key == trials.space.key:
-                trials.runs[name] = replace(run, space=found.space)
-    return Explorer(found, trials, knowledge)
+    The map is the space's behaviour map where it has one, and otherwise one shaped by the runs' results.
+    `layout="structure"` asks for the structure map instead. An `atlas` pins the map, so that no point moves.
+    """
+    require(atlas, Atlas | str | _Path | None, "The atlas")
+    require(knowledge, Knowledge | str | _Path | None, "The knowledge")
+    if layout not in (None, *LAYOUTS):
+        raise unknown("layout", str(layout), LAYOUTS)
+    known = read_knowledge(knowledge) if isinstance(knowledge, str | _Path) else knowledge
+    if atlas is None:
+        trials = read_trials(*sources, **reading)
+        found = atlas_for_runs(trials, layout)
+    else:
+        found, trials = _on_pinned(
+            atlas if isinstance(atlas, Atlas) else load_atlas(atlas, layout), sources, reading
+        )
+        if layout not in (None, found.layout):
+            raise PipeembError(
+                f"The atlas is a {found.layout} map, not a {layout} map. Leave the layout out."
+            )
+    for name, run in trials.runs.items():
+        # What these trials happen not to cover was not culled, so it must not turn grey.
+        if run.inferred and run.space.key == trials.space.key:
+            trials.runs[name] = replace(run, space=found.space)
+    return Explorer(found, trials, known)
+
+
+def _on_pinned(atlas: Atlas, sources: tuple[Any, ...], reading: dict[str, Any]) -> tuple[Atlas, Trials]:
+    if reading.get("space") is not None or reading.get("predictor") is not None:
+        raise PipeembError(
+            "An atlas has its own space and predictor. Give the atlas, or the space and predictor."
+        )
+    if atlas.kind == "panels":  # these reach further, for a run whose ranges were widened
+        atlas = atlas.covering(read_trials(*sources, **reading).space)
+    return atlas, read_trials(*sources, **{**reading, "space": atlas.space})

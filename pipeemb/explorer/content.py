@@ -1,138 +1,132 @@
-"""Everything that the page shows, as JSON. Tables are lists by column, and refer to each other by row."""
+"""What the page shows of the space and the runs, as JSON. Tables are lists by column, joined by row."""
 
-import base64
-import math
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from pipeemb.analysis.regions import survey
-from pipeemb.analysis.traces import Traces, by_strategy, final_space, usual_range
-from pipeemb.atlas import Atlas
+from pipeemb.analysis.scales import plotted_range
+from pipeemb.analysis.terrain import RAMP
+from pipeemb.analysis.traces import by_strategy, usual_range
+from pipeemb.analysis.trial_table import trial_table
+from pipeemb.errors import PipeembError
+from pipeemb.explorer.layouts import layout, plain_list
 from pipeemb.explorer.points import Points
+from pipeemb.meta import Knowledge
+from pipeemb.meta.surrogate import Surrogate
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
 
-if TYPE_CHECKING:
-    from pipeemb.meta import Knowledge
-
-_DECIMALS = 4  # of a position; the largest island has radius 1
-_ASSUMED_COLUMNS = 20
 _LONGEST_ERROR = 500
+_MOST_SOURCES = 500
+_KEYS = ["run", "pipeline_id"]
 
 
-def content(atlas: Atlas, trials: Trials, traces: Traces, knowledge: "Knowledge | None") -> dict[str, Any]:
-    points, land = Points(atlas), survey(atlas)
-    places = pd.concat([traces.visits, traces.incumbents]).drop_duplicates("pipeline_id")
-    point_of = points.add(trials, places.set_index("pipeline_id"))
-    runs = list(trials.runs.values())
-    visits = traces.visits.assign(point=lambda table: table["pipeline_id"].map(point_of))
-    space = _space(atlas)
-    predictor_of = {name: number for number, name in enumerate(atlas.space.predictors)}
+def content(
+    trials: Trials, points: Points, surrogate: Surrogate | None, knowledge: Knowledge | None
+) -> dict[str, Any]:
+    space, runs = points.atlases[0].space, list(trials.runs.values())
+    predictor_of = {name: number for number, name in enumerate(space.predictors)}
+    stages = {run.name: _stages(run) for run in runs}
+    reaches = {each.key: each for own in stages.values() for each in own.values()}
+    strategies = by_strategy(trials)
+    strategy_of = {run.name: number for number, own in enumerate(strategies.values()) for run in own}
+    table, rows = trial_table(trials)
+    described = _space(space)
     return {
-        "space": space,
-        "datasets": sorted({str(run.info["dataset"]) for run in runs if run.info.get("dataset")}),
-        "regions": [
-            {"name": region.name, "outline": region.outline.round(_DECIMALS).tolist()}
-            for region in land.regions.itertuples()
-        ],
-        "islands": land.islands.drop(columns="kept").to_dict("records"),
+        "space": described,
+        "datasets": sorted({run.dataset for run in runs if run.dataset}),
         "pieces": list(points.pieces),
         "points": {
-            "land": points.land,
-            "x": points.positions[:, 0].astype(float).round(_DECIMALS).tolist(),
-            "y": points.positions[:, 1].astype(float).round(_DECIMALS).tolist(),
             "parts": points.parts,
             "predictor": [predictor_of.get(name or "", -1) for name in points.predictors],
         },
-        **_runs(atlas, trials, points),
-        **_observations(trials, visits, point_of),
-        "usualLosses": usual_range(visits["estimate"]),
-        "ranks": {} if knowledge is None else knowledge.ranks.mean().dropna().to_dict(),
-        **({} if space["qualified"] else _sources(runs, points, visits)),
-    }
-
-
-def _sources(runs: list[Run], points: Points, visits: pd.DataFrame) -> dict[str, Any]:
-    from pipeemb.explorer.sources import sources  # loads scikit-learn, which a ConfigSpace has no use for
-
-    widths = {run.info.get("columns") for run in runs}
-    columns = widths.pop() if len(widths) == 1 else None
-    return {
-        "sources": sources(points, visits.sort_values("loss")["point"].unique(), columns or _ASSUMED_COLUMNS),
-        "columns": {"count": columns or _ASSUMED_COLUMNS, "known": bool(columns)},
-    }
-
-
-def _space(atlas: Atlas) -> dict[str, Any]:
-    space, vocabulary = atlas.space, atlas.space.vocabulary
-    settings = (f"{parent}.{node.name}" if parent else node.name for parent, node in vocabulary if node.name)
-    return {
-        "name": space.name,
-        "listed": atlas.everything is not None,
-        "qualified": any(node.qualified for _, node in vocabulary),
-        "predictors": space.predictors,
-        "roles": [role for role in space.roles if role],
-        "settings": list(dict.fromkeys(settings)),
-        "quality": str(atlas.quality),
-    }
-
-
-def _runs(atlas: Atlas, trials: Trials, points: Points) -> dict[str, Any]:
-    """The runs, their strategies, and the distinct parts of the map that they could reach."""
-    strategies = by_strategy(trials)
-    strategy_of = {run.name: number for number, runs in enumerate(strategies.values()) for run in runs}
-    spaces = {run.name: final_space(run) for run in trials.runs.values()}
-    distinct = {space.key: space for space in spaces.values()}
-    return {
+        "layouts": [
+            layout(points, at, list(reaches.values()), surrogate) for at in range(len(points.atlases))
+        ],
+        "terrainRamp": RAMP,
         "strategies": list(strategies),
-        "reaches": [_reach(atlas, space, points) for space in distinct.values()],
         "runs": [
             {
-                "name": name,
-                "strategy": strategy_of[name],
-                "reach": list(distinct).index(spaces[name].key),
+                "name": run.name,
+                "strategy": strategy_of[run.name],
+                "reaches": [
+                    {"step": step, "reach": list(reaches).index(each.key)}
+                    for step, each in stages[run.name].items()
+                ],
                 "metric": run.metric,
                 "sign": -1 if run.maximised else 1,
                 "logged": run.logged_path,
-                "reason": str(run.info.get("reason") or ""),
+                "reason": run.reason or "",
             }
-            for name, run in trials.runs.items()
+            for run in runs
         ],
+        **_observations(trials, table, rows, points.point_of),
+        "usualLosses": usual_range(table["estimate"]),
+        "plottedLosses": plotted_range(table["estimate"]),
+        "ranks": {} if knowledge is None else knowledge.ranks.mean().dropna().to_dict(),
+        "sources": {} if described["qualified"] or not runs else _sources(trials, table, points),
     }
 
 
-def _reach(atlas: Atlas, space: Space, points: Points) -> dict[str, Any]:
-    land = survey(atlas, space)
-    bits = np.packbits(points.inside(space, land), bitorder="little")
-    return {"islands": land.islands["kept"].tolist(), "points": base64.b64encode(bits.tobytes()).decode()}
+def _space(space: Space) -> dict[str, Any]:
+    return {
+        "name": space.name,
+        "qualified": any(node.qualified for _, node in space.vocabulary),
+        "predictors": space.predictors,
+        "predictorParameter": space.predictor_parameter,
+        "roles": [role for role in space.roles if role in space.parameters],
+        "settings": list(space.parameters),
+    }
 
 
-def _observations(trials: Trials, visits: pd.DataFrame, point_of: dict[str, int]) -> dict[str, Any]:
-    run_of = {name: number for number, name in enumerate(trials.runs)}
-    keys, frame, incumbents = ["run", "pipeline_id"], trials.frame, trials.incumbents
+def _stages(run: Run) -> dict[int, Space]:
+    """What the run could reach, by the step from which it could."""
+    stages = {0: run.space}
+    for step in sorted({drop["step"] for drop in run.dropped}):
+        gone = {drop["predictor"] for drop in run.dropped if drop["step"] <= step}
+        stages[step] = run.space.restrict([name for name in run.space.predictors if name not in gone])
+    return stages
+
+
+def _observations(
+    trials: Trials, table: pd.DataFrame, rows: pd.Series, point_of: dict[str, int]
+) -> dict[str, Any]:
+    run_of, frame = {name: number for number, name in enumerate(trials.runs)}, trials.frame
+
+    def located(own: pd.DataFrame) -> pd.DataFrame:
+        return own.assign(run=own["run"].map(run_of), point=own["pipeline_id"].map(point_of))
+
+    shown = located(table).assign(number=table["trial"].astype("str"), complete=table["complete"].astype(int))
     evaluations = frame.assign(
-        visit=pd.MultiIndex.from_frame(visits[keys]).get_indexer(pd.MultiIndex.from_frame(frame[keys])),
+        trial=rows,
         fold=frame["fold"].astype("str"),
         seed=frame["seed"].astype(object).astype("str"),  # JavaScript would round a long one
         error=frame["error"].str.slice(0, _LONGEST_ERROR),
     )
-    visits = visits.assign(run=visits["run"].map(run_of))
-    incumbents = incumbents.assign(
-        run=incumbents["run"].map(run_of), point=incumbents["pipeline_id"].map(point_of)
-    )
+    says_more = rows.duplicated(keep=False) | frame["error"].notna()
     return {
-        "visits": _columns(visits, "run point step status loss estimate evaluations rank seconds"),
-        "evaluations": _columns(evaluations, "visit status loss fold seed budget error"),
-        "incumbents": _columns(incumbents, "run point step loss"),
+        "trials": _columns(
+            shown, "run point step number status loss estimate complete folds budget rank seconds"
+        ),
+        "evaluations": _columns(evaluations[says_more], "trial status loss fold seed budget error"),
+        "incumbents": _columns(located(trials.incumbents), "run point step loss"),
         "lastSteps": frame.groupby("run")["step"].max().reindex(list(run_of), fill_value=0).tolist(),
     }
 
 
 def _columns(table: pd.DataFrame, names: str) -> dict[str, list[Any]]:
-    table = table[names.split()].round({"seconds": 3, "rank": 4}).replace([math.inf, -math.inf], math.nan)
-    return {
-        str(name): column.astype(object).where(column.notna(), None).tolist()
-        for name, column in table.items()
-    }
+    table = table[names.split()].round({"seconds": 3, "rank": 4})
+    return {str(name): plain_list(column) for name, column in table.items()}
+
+
+def _sources(trials: Trials, table: pd.DataFrame, points: Points) -> dict[int, str]:
+    """By point, for each run's result and the other best pipelines."""
+    from pipeemb.evaluate.source import portable_source  # a ConfigSpace has no use for scikit-learn
+
+    leading = pd.concat([trials.finals, table.sort_values("rank")]).drop_duplicates("pipeline_id")
+    found = {}
+    for run, key in leading[_KEYS].head(_MOST_SOURCES).itertuples(index=False):
+        with suppress(PipeembError):  # a component is not registered
+            found[points.point_of[key]] = portable_source(points.tried[key], trials.runs[run].columns)
+    return found

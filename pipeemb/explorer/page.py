@@ -6,23 +6,29 @@ import html
 import json
 import re
 from functools import cache, cached_property
-from importlib.metadata import distribution
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from pipeemb.analysis.account import Account, account
+from pipeemb.analysis.advice import Advice, advise
+from pipeemb.analysis.comparison import is_comparison
+from pipeemb.analysis.terrain import surrogate_for
 from pipeemb.analysis.traces import Traces, place_trials
 from pipeemb.atlas import Atlas
+from pipeemb.errors import PipeembError, require
 from pipeemb.explorer.content import content
+from pipeemb.explorer.finding import comparison_finding, run_finding
+from pipeemb.explorer.narrowing import narrowing
+from pipeemb.explorer.points import Points
 from pipeemb.files import PathLike, write_text
+from pipeemb.meta import Knowledge
+from pipeemb.meta.surrogate import Surrogate
 from pipeemb.trials import Trials
 
-if TYPE_CHECKING:
-    from pipeemb.meta import Knowledge
-
 _WEB = Path(__file__).parent / "web"
+_STYLES = ("base.css", "parts.css", "frame.css")
 _IMPORT = re.compile(r'^import [^;]*? from "\./([\w.]+)";\n', re.MULTILINE)
 
 
@@ -30,10 +36,15 @@ class Explorer:
     """The interactive map of `atlas`, with `trials` on it. In Jupyter it shows inline."""
 
     def __init__(
-        self, atlas: Atlas, trials: Trials | None = None, knowledge: "Knowledge | None" = None
+        self, atlas: Atlas, trials: Trials | None = None, knowledge: Knowledge | None = None
     ) -> None:
+        require(atlas, Atlas, "The atlas", "To explore a run, call pe.explore(run).")
+        require(trials, Trials | None, "The trials", "Read them with pe.read_trials.")
+        require(knowledge, Knowledge | None, "The knowledge", "Read it with pe.read_knowledge.")
         self.atlas, self.knowledge = atlas, knowledge
-        self.trials = trials or Trials(atlas.space, [], [], pd.DataFrame(), pd.DataFrame())
+        self.trials = (
+            Trials(atlas.space, [], [], pd.DataFrame(), pd.DataFrame()) if trials is None else trials
+        )
 
     @cached_property
     def traces(self) -> Traces:
@@ -41,15 +52,40 @@ class Explorer:
         return place_trials(self.atlas, self.trials)
 
     @cached_property
+    def surrogate(self) -> Surrogate | None:
+        """What predicts the terrain."""
+        return surrogate_for(self.atlas, self.trials)
+
+    @cached_property
+    def summary(self) -> Account:
+        """What happened in the runs. Print it, or draw it with `pe.plot.summary`."""
+        if not self.trials.runs:
+            raise PipeembError("There is no run to sum up. Give trials, as in pe.explore(run).")
+        return account(self.atlas, self.trials)
+
+    @cached_property
+    def advice(self) -> Advice:
+        """What `pe.advise` makes of the runs that the summary tells of."""
+        return advise(self.summary.trials, self.knowledge, self.summary.matters)
+
+    @cached_property
     def html(self) -> str:
-        data = json.dumps(
-            content(self.atlas, self.trials, self.traces, self.knowledge),
-            separators=(",", ":"),
-            allow_nan=False,
-        )
+        points = Points(self.atlas, self.trials, self.traces)
+        data = content(self.trials, points, self.surrogate, self.knowledge) | self._finding(points)
         return Template(_source("page.html")).substitute(
-            styles=_source("styles.css"), script=_script(), data=_packed(data.encode()), plotly=_plotly()
+            styles="\n".join(map(_source, _STYLES)),
+            script=_script(),
+            data=_packed(data),
+            narrowing=_packed(narrowing(self.trials, points)),
         )
+
+    def _finding(self, points: Points) -> dict[str, object]:
+        runs = self.trials.runs.values()
+        if is_comparison(self.trials):
+            return comparison_finding(self.trials, points)
+        if not runs or (len({run.dataset for run in runs}) > 1 and all(run.strategy for run in runs)):
+            return {"finding": {"best": None}, "scales": []}  # a study has a report of its own
+        return run_finding(self.summary, self.advice, points)
 
     def save(self, path: PathLike) -> None:
         """Write one HTML file that opens offline."""
@@ -58,7 +94,7 @@ class Explorer:
     def _repr_html_(self) -> str:
         return (
             '<iframe title="pipeemb explorer" sandbox="allow-scripts allow-downloads" '
-            'style="width:100%;height:760px;border:1px solid #d5dbe1" '
+            'style="width:100%;height:900px;border:1px solid #d5dbe1" '
             f'srcdoc="{html.escape(self.html)}"></iframe>'
         )
 
@@ -70,16 +106,10 @@ def _source(name: str) -> str:
     return (_WEB / name).read_text(encoding="utf-8")
 
 
-def _packed(payload: bytes) -> str:
+def _packed(data: object) -> str:
     """Small, and free of any character that could end the element that holds it."""
-    return base64.b64encode(gzip.compress(payload, compresslevel=3, mtime=0)).decode()
-
-
-@cache
-def _plotly() -> str:
-    return _packed(
-        Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
-    )
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=3, mtime=0)).decode()
 
 
 @cache

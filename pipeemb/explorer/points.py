@@ -1,85 +1,85 @@
-"""The pipelines on the page: all of a small space or else the atlas's references, and those that were tried.
+"""The pipelines on the page: each layout's untried samples, and then those that were tried.
 
 A pipeline is written as pieces of its text. In a listed space, pipelines share a piece for each step.
 """
 
-from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from pipeemb.analysis.regions import Survey
-from pipeemb.atlas import Atlas
+from pipeemb.analysis.traces import Traces
+from pipeemb.atlas import LAYOUTS, Atlas, stored_atlas
 from pipeemb.pipeline import Node, Pipeline
-from pipeemb.space import Space
 from pipeemb.trials import Trials
 
 
 class Points:
-    def __init__(self, atlas: Atlas) -> None:
-        self._atlas = atlas
-        self.listed = atlas.everything is not None
+    def __init__(self, atlas: Atlas, trials: Trials, traces: Traces) -> None:
+        self.atlases = [atlas, *_other_layouts(atlas)]
         self.pieces: dict[str, int] = {}
-        self.steps: dict[int, tuple[Node, ...]] = {}  # of the pieces that are at hand as trees
-        self._piece_of: dict[Node, int] = {}
-        self.predictors: list[str | None]
-        if atlas.everything is not None:
-            self.positions = atlas.everything
-            self.parts, self.predictors = self._listing()
-        else:
-            self.positions = atlas.positions
-            self.parts = [(self._piece(text),) for text in atlas.references.texts]
-            self.predictors = [atlas.islands[number].region for number in atlas.island]
-        self.land = len(self.parts)
+        self.parts: list[tuple[int, ...]] = []
+        self.predictors: list[str | None] = []
+        self._listed = atlas.everything is not None
+        self._step_piece = cache(self._step_piece_of)
+        self.samples: list[range] = []  # for each atlas
+        for each in self.atlases:
+            self.samples.append(self._add_samples(each))
+        self._places = pd.concat([traces.visits, traces.incumbents]).drop_duplicates("pipeline_id")
+        own = trials.space.key == atlas.space.key
+        pipelines = {key: trials.pipeline(key) for key in self._places["pipeline_id"]}
+        self.tried = pipelines if own else {key: atlas.space.adopt(each) for key, each in pipelines.items()}
+        self.point_of = self._add_tried()  # by pipeline id
 
-    def _listing(self) -> tuple[list[tuple[int, ...]], list[str | None]]:
-        parts, predictors = [], []
-        for pipeline in self._atlas.space:
-            parts.append(self._parts(pipeline))
-            predictors.append(pipeline.predictor)
-        return parts, predictors
+    def positions(self, number: int) -> np.ndarray:
+        """Of every point on that atlas, (n, 2). The samples of another atlas have none."""
+        atlas, samples = self.atlases[number], self.samples[number]
+        positions = np.full((len(self.parts), 2), np.nan)
+        positions[samples.start : samples.stop] = (
+            atlas.everything if self.is_listed(atlas) else atlas.positions
+        )
+        tried = atlas.place(self.tried.values()) if number else self._places[["x", "y"]].to_numpy(float)
+        positions[list(self.point_of.values())] = tried
+        return positions
+
+    def is_listed(self, atlas: Atlas) -> bool:
+        """Whether its samples are all the pipelines of its space."""
+        return self._listed and atlas.everything is not None and atlas.space.key == self.atlases[0].space.key
+
+    def _add_samples(self, atlas: Atlas) -> range:
+        first = len(self.parts)
+        if self.is_listed(atlas) and first:
+            return self.samples[0]
+        if self.is_listed(atlas):
+            for pipeline in atlas.space:
+                self.parts.append(self._parts(pipeline))
+                self.predictors.append(pipeline.predictor)
+        else:
+            self.parts += [(self._piece(text),) for text in atlas.references.texts]
+            self.predictors += atlas.predictors
+        return range(first, len(self.parts))
+
+    def _add_tried(self) -> dict[str, int]:
+        known, points = {self.parts[point]: point for point in self.samples[0]}, {}
+        for key, pipeline in self.tried.items():
+            if (parts := self._parts(pipeline)) not in known:
+                known[parts] = len(self.parts)
+                self.parts.append(parts)
+                self.predictors.append(pipeline.predictor)
+            points[key] = known[parts]
+        return points
+
+    def _parts(self, pipeline: Pipeline) -> tuple[int, ...]:
+        return tuple(map(self._step_piece, pipeline.steps)) if self._listed else (self._piece(pipeline.text),)
+
+    def _step_piece_of(self, step: Node) -> int:
+        return self._piece(Pipeline((step,), None).text)
 
     def _piece(self, text: str) -> int:
         return self.pieces.setdefault(text, len(self.pieces))
 
-    def _parts(self, pipeline: Pipeline) -> tuple[int, ...]:
-        if not self.listed:
-            self.steps[piece := self._piece(pipeline.text)] = pipeline.steps
-            return (piece,)
-        parts = []
-        for step in pipeline.steps:
-            if (known := self._piece_of.get(step)) is None:
-                known = self._piece_of[step] = self._piece(Pipeline((step,), None).text)
-                self.steps[known] = (step,)
-            parts.append(known)
-        return tuple(parts)
 
-    def add(self, trials: Trials, places: pd.DataFrame) -> dict[str, int]:
-        """The point of each id in `places`, added at its x and y where the map has none for it yet."""
-        space, point_of = self._atlas.space, {parts: point for point, parts in enumerate(self.parts)}
-        points, new = {}, []
-        for key in places.index:
-            pipeline = (
-                trials.pipeline(key) if trials.space.key == space.key else space.adopt(trials.pipeline(key))
-            )
-            if (parts := self._parts(pipeline)) not in point_of:
-                point_of[parts] = len(self.parts)
-                self.parts.append(parts)
-                self.predictors.append(pipeline.predictor)
-                new.append(key)
-            points[key] = point_of[parts]
-        self.positions = np.vstack([self.positions, places.loc[new, ["x", "y"]].to_numpy(float)])
-        return points
-
-    def inside(self, space: Space, land: Survey) -> np.ndarray:
-        """Which points of the land lie in a smaller space, whose survey is given."""
-        if not self.listed:
-            return np.asarray(land.references["kept"])
-        by_predictor = self.of_predictors(space.predictors)
-        if by_predictor.sum() == space.size:
-            return by_predictor
-        return np.array([pipeline in space for pipeline in self._atlas.space])
-
-    def of_predictors(self, names: Sequence[str]) -> np.ndarray:
-        kept = set(names)
-        return np.array([not kept or name in kept for name in self.predictors[: self.land]])
+def _other_layouts(atlas: Atlas) -> list[Atlas]:
+    """Those that are at hand. None is fitted for the sake of the page."""
+    found = (stored_atlas(atlas.space, layout=layout) for layout in LAYOUTS if layout != atlas.layout)
+    return [other for other in found if other is not None]

@@ -61,7 +61,7 @@ class _Sheet:
         self._colours = dict(zip(named, colours(len(named)), strict=True))
         # Mixed, so that no run lies wholly on top of another.
         self._rows = np.random.default_rng(0).permutation(len(tried))[:_MOST_DOTS]
-        self._range = plotted_range(tried["loss"])
+        self._range = plotted_range(tried["estimate"])
         lines = [
             part
             for line in account.lines()
@@ -121,17 +121,26 @@ class _Sheet:
         )
 
     def scores(self, ax: Axes, name: str) -> None:
-        """Scores past the plotted range lie on its edge, and trials without one in a row beyond that."""
-        (best, worst), measure = self._range, self._account.measure
-        losses = self._account.tried["loss"].clip(upper=worst).fillna(worst + 0.08 * (worst - best))
-        self._trials(ax, name, losses.to_numpy() * measure.sign)
-        ax.set_ylim(
-            *sorted(
-                measure.sign * (end + room * (worst - best)) for end, room in ((best, -0.07), (worst, 0.14))
-            )
+        """Trials with no score, or one past the plotted range, lie in a row of their own."""
+        (best, worst), measure, losses = self._range, self._account.measure, self._account.tried["estimate"]
+        low, edge, row, high = (
+            measure.sign * (best + at * (worst - best)) for at in (-0.07, 1.04, 1.11, 1.18)
         )
+        self._trials(ax, name, (measure.sign * losses).where(losses <= worst, row).to_numpy())
+        if (losses <= worst).all():
+            high = edge
+        ticks = [
+            tick
+            for tick in MaxNLocator(5).tick_values(*sorted([low, edge]))
+            if (tick - low) * (tick - edge) < 0
+        ]
+        labels = [f"{tick:.6g}" for tick in ticks]
+        if high != edge:
+            ax.axhline(edge, color=FAINT_INK, lw=0.6, ls=":")
+            ticks, labels = [*ticks, row], [*labels, "worse" if (losses > worst).any() else "none"]
+        ax.set_yticks(ticks, labels)
+        ax.set_ylim(*sorted([low, high]))
         ax.set_ylabel(f"{literal(measure.metric, 28)}\n{measure.direction}", fontsize=8)
-        ax.yaxis.set_major_locator(MaxNLocator(5))
         ax.tick_params(labelbottom=False)
 
     def visits(self, ax: Axes, name: str) -> None:
@@ -141,11 +150,11 @@ class _Sheet:
             for stretch, since in story.given_up:
                 for low, high in stretch.spans if stretch.parameter == name else ():
                     colour = self._colours.get(story.strategy, _REST)
-                    times = story.pipelines - since + 0.5, story.pipelines + 0.5
+                    times = story.trials - since + 0.5, story.trials + 0.5
                     ax.fill_between((low, high), *times, color=colour, alpha=0.15, lw=0, zorder=0.8)
         ax.set_ylim(1.04 * order.max() + 0.5, 0.5 - 0.04 * order.max())
         ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-        ax.set_ylabel("pipelines tried", fontsize=8)
+        ax.set_ylabel("trials so far", fontsize=8)
         ax.set_xlabel(literal(name, 30), fontsize=8.5, color=INK)
 
     def _trials(self, ax: Axes, name: str, heights: np.ndarray) -> None:
@@ -207,7 +216,7 @@ class _Sheet:
         effects, shown = account.matters.effects, account.shown
         pairs = [*zip(effects["parameter"], effects["other"], strict=True)]
         pairs += [(first, second) for at, second in enumerate(shown) for first in shown[:at]]
-        ranks = account.tried["loss"].rank(pct=True).to_numpy()
+        ranks = account.tried["estimate"].rank(pct=True).to_numpy()
         for first, second in pairs:
             if {first, second} <= places.keys() and np.isfinite(places[first] + places[second] + ranks).any():
                 rows = self._rows[np.argsort(-ranks[self._rows])]

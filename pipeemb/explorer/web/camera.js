@@ -1,27 +1,41 @@
 // Between the map's coordinates and a panel's pixels. All panels share one view.
 
-import { points } from "./pipelines.js";
-import { state, update } from "./state.js";
-import { data } from "./unpack.js";
+import { derived, state, update } from "./state.js";
 
-const NAME_ROOM = 26;
+const NAME_ROOM = 24;
+const AXIS_ROOM = [44, 20]; // more at the left and at the foot, for a map with axes
 const [LEAST_ZOOM, MOST_ZOOM] = [0.5, 500];
 
-const extent = [0, 1].map((axis) => {
-  const values = data.regions.flatMap(({ outline }) => outline.map((corner) => corner[axis]));
-  const [low, high] = [Math.min(...values), Math.max(...values)];
-  return { middle: (low + high) / 2, length: high - low };
-});
+export function extentOf(corners) {
+  return [0, 1].map((axis) => {
+    const values = corners.map((corner) => corner[axis]);
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    return { low, high, middle: (low + high) / 2, length: high - low };
+  });
+}
+
+const extent = derived(["layout"], () => extentOf(state.layout.regions.flatMap(({ outline }) => outline)));
 
 export class Camera {
   constructor(width, height) {
+    const [across, up] = extent();
+    const [left, foot] = state.layout.regions.some(({ axes }) => axes.length) ? AXIS_ROOM : [0, 0];
     const fit = Math.min(
-      (width - 2 * NAME_ROOM) / extent[0].length,
-      (height - 2 * NAME_ROOM) / extent[1].length,
+      (width - 2 * NAME_ROOM - left) / across.length,
+      (height - 2 * NAME_ROOM - foot) / up.length,
     );
-    Object.assign(this, { width, height, scale: Math.max(fit, 1) * state.view.zoom });
-    this.left = width / 2 - (extent[0].middle + state.view.x) * this.scale;
-    this.top = height / 2 + (extent[1].middle + state.view.y) * this.scale;
+    Object.assign(this, { width, height, x: state.layout.x, y: state.layout.y });
+    this.scale = Math.max(fit, 1e-3) * state.view.zoom;
+    this.left = (width + left * state.view.zoom) / 2 - (across.middle + state.view.x) * this.scale;
+    this.top = (height - foot * state.view.zoom) / 2 + (up.middle + state.view.y) * this.scale;
+  }
+
+  placeAt([x, y]) {
+    return [(x - this.left) / this.scale, (this.top - y) / this.scale];
+  }
+
+  along(outline) {
+    return outline.map(([x, y]) => this.at(x, y));
   }
 
   at(x, y) {
@@ -29,11 +43,11 @@ export class Camera {
   }
 
   xOf(point) {
-    return this.left + points.x[point] * this.scale;
+    return this.left + this.x[point] * this.scale;
   }
 
   yOf(point) {
-    return this.top - points.y[point] * this.scale;
+    return this.top - this.y[point] * this.scale;
   }
 
   of(point) {
@@ -66,12 +80,6 @@ export class Camera {
 }
 
 export const fitView = () => update({ view: { x: 0, y: 0, zoom: 1 } });
-
-export function centreOn(point) {
-  update({
-    view: { ...state.view, x: points.x[point] - extent[0].middle, y: points.y[point] - extent[1].middle },
-  });
-}
 
 export function encloses(polygon, x, y) {
   let inside = false;

@@ -1,8 +1,11 @@
-// Colourings. Each gives the colour of a point of the land and of a visit, and its own legend.
+// Colourings. Each gives the colour of an untried sample and of a trial, and its own legend.
 
 import { rounded } from "./dom.js";
+import { channels } from "./dots.js";
 import { asNumber, pointCount, predictorOf, settingOf } from "./pipelines.js";
-import { direction, measure, runs, visits } from "./trials.js";
+import { derived, state } from "./state.js";
+import { tone } from "./theme.js";
+import { direction, measure, runs, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
 // Okabe and Ito's colours and then Tol's, both chosen to stay apart for colour-blind readers.
@@ -10,48 +13,40 @@ const PALETTE =
   "#0072b2 #e69f00 #009e73 #d55e00 #cc79a7 #56b4e9 #882255 #332288 #999933 #44aa99 #117733 #aa4499".split(
     " ",
   );
-const VIRIDIS = [
-  [68, 1, 84],
-  [71, 45, 123],
-  [59, 82, 139],
-  [44, 114, 142],
-  [33, 145, 140],
-  [40, 174, 128],
-  [94, 201, 98],
-  [173, 220, 48],
-  [253, 231, 37],
-];
+const VIRIDIS = "#440154 #472d7b #3b528b #2c728e #21918c #28ae80 #5ec962 #addc30 #fde725".split(" ");
+// Results are warm, as in the figures, so that they stand out from the cool terrain.
+const WARM = "#5c0a2e #c22f38 #f58a4f #fbd097".split(" ");
 const MOST_NUMBERS_LISTED = 10;
 const MOST_IN_LEGEND = 40;
 
-export const INK = "#1f2933";
-export const LAND = "#aecbe8";
-export const CULLED = "#cfcfcf";
-const UNUSED = "#dbe2e9";
+// `count` colours, as channels, evenly along a ramp.
+export const shadesOf = (ramp, count) =>
+  Array.from({ length: count }, (_, shade) => {
+    const stops = ramp.map(channels);
+    const along = (shade * (stops.length - 1)) / (count - 1);
+    const below = Math.min(Math.floor(along), stops.length - 2);
+    return stops[below].map((low, at) => Math.round(low + (along - below) * (stops[below + 1][at] - low)));
+  });
 
-const SHADES = Array.from({ length: 65 }, (_, shade) => {
-  const [below, part] = [Math.min(shade >> 3, 7), shade / 8 - Math.min(shade >> 3, 7)];
-  const channels = VIRIDIS[below].map((low, at) => Math.round(low + part * (VIRIDIS[below + 1][at] - low)));
-  return `#${channels.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
-});
-
-const shadeAt = (share) => SHADES[Math.round(64 * Math.min(1, Math.max(0, share)))];
+const hexOf = (shade) => `#${shade.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
+const [NUMBER_SHADES, RESULT_SHADES] = [VIRIDIS, WARM].map((ramp) => shadesOf(ramp, 65).map(hexOf));
+const shadeAt = (share, shades = NUMBER_SHADES) => shades[Math.round(64 * Math.min(1, Math.max(0, share)))];
 export const categoryColour = (index) => PALETTE[index % PALETTE.length];
 export const runColour = (run) => categoryColour(runs[run].strategy);
 
 function byPoint(title, colourOf, legend) {
-  return { title, land: colourOf, visit: (visit) => colourOf(visits.point[visit]), ...legend };
+  return { title, sample: colourOf, trial: (trial) => colourOf(trials.point[trial]), ...legend };
 }
 
 function byLoss() {
   const [best, worst] = data.usualLosses;
-  const common = { land: () => LAND, ramp: SHADES };
+  const common = { sample: () => tone("sample"), ramp: WARM };
   if (!measure) {
     return {
       ...common,
       title: "Rank within its run",
       ends: ["best", "worst"],
-      visit: (visit) => shadeAt(visits.rank[visit]),
+      trial: (trial) => shadeAt(trials.rank[trial], RESULT_SHADES),
     };
   }
   return {
@@ -60,9 +55,9 @@ function byLoss() {
     ends: [
       rounded(best * measure.sign),
       rounded(worst * measure.sign) +
-        (visits.estimate.some((loss) => loss !== null && loss > worst) ? " or worse" : ""),
+        (trials.estimate.some((loss) => loss !== null && loss > worst) ? " or worse" : ""),
     ],
-    visit: (visit) => shadeAt((visits.estimate[visit] - best) / (worst - best)),
+    trial: (trial) => shadeAt((trials.estimate[trial] - best) / (worst - best), RESULT_SHADES),
   };
 }
 
@@ -81,11 +76,11 @@ function byValue(title, valueAt) {
   const entries = [...(many ? [] : numbers), ...words]
     .slice(0, MOST_IN_LEGEND)
     .map((value) => [colours.get(value), value]);
-  if (values.includes(undefined)) entries.push([UNUSED, "not used"]);
+  if (values.includes(undefined)) entries.push([tone("unused"), "not used"]);
   const ends = many && [0, numbers.length >> 1, numbers.length - 1].map((at) => rounded(Number(numbers[at])));
-  return byPoint(title, (point) => colours.get(values[point]) ?? UNUSED, {
+  return byPoint(title, (point) => colours.get(values[point]) ?? tone("unused"), {
     entries,
-    ramp: many && SHADES,
+    ramp: many && VIRIDIS,
     ends,
   });
 }
@@ -98,27 +93,24 @@ function byRank() {
   const colours = new Map(
     rankedPredictors.map((name, at) => [name, shadeAt((ranks[at] - best) / (worst - best || 1))]),
   );
-  const entries = ranks.length < data.space.predictors.length ? [[UNUSED, "not in the meta-knowledge"]] : [];
-  const legend = { ramp: SHADES, ends: [`${best.toFixed(1)} (best)`, worst.toFixed(1)], entries };
+  const entries =
+    ranks.length < data.space.predictors.length ? [[tone("unused"), "not in the meta-knowledge"]] : [];
+  const legend = { ramp: VIRIDIS, ends: [`${best.toFixed(1)} (best)`, worst.toFixed(1)], entries };
   return byPoint(
     "Mean rank in the meta-knowledge",
-    (point) => colours.get(predictorOf(point)) ?? UNUSED,
+    (point) => colours.get(predictorOf(point)) ?? tone("unused"),
     legend,
   );
 }
 
+// The ground is tinted, in tones that no strategy has.
 function byKept() {
   const entries = [
-    [PALETTE[0], "kept by all runs shown"],
-    [PALETTE[1], "kept by some"],
-    [CULLED, "culled by all"],
+    [tone("keptByAll"), "kept by all runs shown"],
+    [tone("keptBySome"), "kept by some"],
+    [tone("culled"), "culled by all"],
   ];
-  return {
-    title: "Kept and culled",
-    entries,
-    land: (_, kept) => entries[kept === 1 ? 0 : 1][0],
-    visit: () => "#ffffff",
-  };
+  return { title: "Kept and culled", entries, sample: () => tone("unused"), trial: () => tone("ink") };
 }
 
 function byRun() {
@@ -126,8 +118,8 @@ function byRun() {
   return {
     title: "Run or strategy",
     entries,
-    land: () => LAND,
-    visit: (visit) => runColour(visits.run[visit]),
+    sample: () => tone("sample"),
+    trial: (trial) => runColour(trials.run[trial]),
   };
 }
 
@@ -138,16 +130,12 @@ const COLOURINGS = {
   kept: byKept,
   predictor: () => byValue("Predictor", predictorOf),
 };
-let latestColouring = {};
 
-export function colouring(key) {
-  if (latestColouring.key !== key) {
-    const name = key.replace(/^setting:/, "");
-    // To leave out a step is a choice like any other.
-    const absent = data.space.roles.includes(name) ? "none" : undefined;
-    const made =
-      name === key ? COLOURINGS[key]() : byValue(name, (point) => settingOf(point, name) ?? absent);
-    latestColouring = { key, ...made };
-  }
-  return latestColouring;
-}
+export const colouring = derived(["colour", "dark"], () => {
+  const name = state.colour.replace(/^setting:/, "");
+  // To leave out a step is a choice like any other.
+  const absent = data.space.roles.includes(name) ? "none" : undefined;
+  return name === state.colour
+    ? COLOURINGS[name]()
+    : byValue(name, (point) => settingOf(point, name) ?? absent);
+});

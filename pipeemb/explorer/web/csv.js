@@ -1,8 +1,21 @@
-// A region as CSV: a row for each visit, and one for each pipeline that no run shown has tried.
+// The selection as CSV: a row for each trial, and one for each untried sample that is shown.
 
 import { el } from "./dom.js";
-import { asNumber, points, settingsOf, textOf } from "./pipelines.js";
-import { runs, scoreOf, visits } from "./trials.js";
+import { asNumber, settingsOf, textOf } from "./pipelines.js";
+import { state } from "./state.js";
+import { runs, scoreOf, statusOf, trials } from "./trials.js";
+
+const FACTS = {
+  run: (trial) => runs[trials.run[trial]].name,
+  trial: (trial) => trials.number[trial],
+  step: (trial) => trials.step[trial],
+  status: statusOf,
+  metric: (trial) => runs[trials.run[trial]].metric,
+  score: scoreOf,
+  folds: (trial) => trials.folds[trial],
+  budget: (trial) => trials.budget[trial],
+  seconds: (trial) => trials.seconds[trial],
+};
 
 // A spreadsheet would run text that starts like a formula.
 function csvCell(value) {
@@ -11,39 +24,31 @@ function csvCell(value) {
   return /[",\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
-export function downloadCsv(members, tried) {
-  const visitsAt = Map.groupBy(tried, (visit) => visits.point[visit]);
+export function downloadCsv(chosen, samples) {
+  const completeFirst = chosen.toSorted((a, b) => trials.complete[b] - trials.complete[a]);
+  const members = [...completeFirst.map((trial) => trials.point[trial]), ...samples];
   const settings = members.map(settingsOf);
   const names = [...new Set(settings.flatMap((each) => [...each.keys()]))];
-  const outcome = (visit) => [
-    runs[visits.run[visit]].name,
-    visits.step[visit],
-    visits.status[visit],
-    runs[visits.run[visit]].metric,
-    scoreOf(visit),
-  ];
-  const rows = members.flatMap((point, at) =>
-    (visitsAt.get(point)?.map(outcome) ?? [Array(5).fill("")]).map((result) => [
-      textOf(point),
-      points.x[point],
-      points.y[point],
-      ...result,
-      ...names.map((name) => settings[at].get(name)),
-    ]),
-  );
+  const facts = (trial) =>
+    Object.entries(FACTS).map(([name, of]) =>
+      trial !== undefined ? of(trial) : name === "status" ? "untried" : "",
+    );
+  const rows = members.map((point, at) => [
+    ...facts(completeFirst[at]),
+    textOf(point),
+    state.layout.x[point],
+    state.layout.y[point],
+    ...names.map((name) => settings[at].get(name)),
+  ]);
   const heads = [
+    ...Object.keys(FACTS),
     "pipeline",
     "map_x",
     "map_y",
-    "run",
-    "step",
-    "status",
-    "metric",
-    "score",
     ...names.map((name) => `param_${name}`),
   ];
   const lines = [heads, ...rows].map((cells) => `${cells.map(csvCell).join(",")}\n`);
   const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
-  el("a", { href, download: "region.csv" }).click();
+  el("a", { href, download: "selection.csv" }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

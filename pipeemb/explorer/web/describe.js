@@ -1,16 +1,18 @@
-// What a set of pipelines shares, beside how common that is on the whole map.
+// What a set of pipelines shares, beside how common that is among all that are in view.
 
 import { rounded } from "./dom.js";
 import { asNumber, pieceSettings, points } from "./pipelines.js";
+import { data } from "./unpack.js";
 
 const MOST_TRAITS = 8;
 
-function tally(members) {
-  const uses = new Map();
-  for (const point of members)
-    for (const piece of points.parts[point]) uses.set(piece, (uses.get(piece) ?? 0) + 1);
+// By name, how often each value occurs.
+export function tally(members) {
+  const uses = new Uint32Array(data.pieces.length);
+  for (const point of members) for (const piece of points.parts[point]) uses[piece]++;
   const counts = new Map();
-  for (const [piece, times] of uses) {
+  for (const [piece, times] of uses.entries()) {
+    if (!times) continue;
     for (const [name, value] of pieceSettings(piece)) {
       if (!counts.has(name)) counts.set(name, new Map());
       counts.get(name).set(value, (counts.get(name).get(value) ?? 0) + times);
@@ -35,20 +37,19 @@ function trait(counts) {
   };
 }
 
-let landTally;
-
-export function sharedBy(members) {
-  landTally ??= tally(Array.from({ length: points.land }, (_, point) => point));
+export function sharedBy(members, everything) {
+  if (members.length === everything.length) return [];
+  const usually = tally(everything);
   const traits = [...tally(members)].map(([name, counts]) => {
     const { text, covers } = trait(counts);
     const [share, usual] = [
       total(counts, covers) / members.length,
-      total(landTally.get(name), covers) / points.land,
+      total(usually.get(name), covers) / everything.length,
     ];
     // A parameter that fills its whole range says nothing that its component has not.
     const narrowed =
       total(counts, covers) / total(counts) >
-      (1.15 * total(landTally.get(name), covers)) / (total(landTally.get(name)) || 1);
+      (1.15 * total(usually.get(name), covers)) / (total(usually.get(name)) || 1);
     return { name, text, share, usual, narrowed, surprise: share * Math.log(share / Math.max(usual, 1e-3)) };
   });
   return traits

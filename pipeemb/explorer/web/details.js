@@ -1,33 +1,55 @@
 // The picked pipeline: its tree, results, difference from the one before, neighbours and source.
 
 import { runColour } from "./colours.js";
-import { button, byId, counted, el, grid, rounded, swatch } from "./dom.js";
-import { differences, nearestTo, predictorOf, shortValue, stepsOf, summaryOf } from "./pipelines.js";
+import {
+  breakable,
+  button,
+  byId,
+  copyable,
+  counted,
+  digitsApart,
+  el,
+  fill,
+  grid,
+  part,
+  rounded,
+  swatch,
+} from "./dom.js";
+import {
+  asNumber,
+  differences,
+  nearestTo,
+  predictorOf,
+  quoted,
+  shortName,
+  shortValue,
+  stepsOf,
+  summaryOf,
+} from "./pipelines.js";
+import { samplesInView, trialsInView } from "./selection.js";
 import { sourceOf } from "./source.js";
 import { pick, state, watch } from "./state.js";
-import { allRuns, paths, resultOf, rowsWith, runs, scored, visits } from "./trials.js";
+import { nameOf, resultOf, rowsWith, runs, scored, scoreOf, trials, trialsAt } from "./trials.js";
 import { data } from "./unpack.js";
 
 const NEIGHBOURS = 6;
 const MOST_RESULTS = 40;
-const part = (id, title, ...children) => el("section", { id }, el("h3", {}, title), ...children);
-const shownValue = (value) => (value === undefined ? "–" : shortValue(value));
 
 function tree(nodes) {
   const item = ({ name, value, children }) =>
     el(
       "li",
       {},
-      name && el("span", {}, `${name} `),
-      el("b", { title: value }, shortValue(value)),
+      name && el("span", {}, breakable(`${name} `)),
+      el("b", { title: value }, breakable(shortValue(value))),
       children.length > 0 && tree(children),
     );
   return el("ul", { className: "tree" }, nodes.map(item));
 }
 
-function resultCard(visit) {
+function resultCard(trial) {
   const { evaluations } = data;
-  const [run, rows] = [visits.run[visit], rowsWith(evaluations.visit, visit)];
+  const [run, rows] = [trials.run[trial], rowsWith(evaluations.trial, trial)];
   const where = (row) =>
     ["fold", "seed", "budget"]
       .filter(
@@ -44,13 +66,7 @@ function resultCard(visit) {
   return el(
     "div",
     { className: "result" },
-    el(
-      "p",
-      {},
-      swatch(runColour(run)),
-      `${runs[run].name}, step ${visits.step[visit]}: `,
-      el("b", {}, resultOf(visit)),
-    ),
+    el("p", {}, swatch(runColour(run)), `${nameOf(trial)}: `, el("b", {}, resultOf(trial))),
     rows.length > 1 &&
       el(
         "ul",
@@ -64,60 +80,54 @@ function resultCard(visit) {
   );
 }
 
+// Two values that differ never read the same.
+function valuesApart(values) {
+  const numbers = values.map(asNumber);
+  const digits = numbers.includes(null) ? 4 : digitsApart(...numbers);
+  return values.map((value) => (value === undefined ? "–" : shortValue(value, digits)));
+}
+
 function differencePart(before, point) {
-  const rows = differences(before, point).map(([name, ...values]) => [name, ...values.map(shownValue)]);
+  const rows = differences(before, point).map(([name, ...values]) => [name, ...valuesApart(values)]);
+  const bests = [before, point].map((each) => trialsAt(each)[0]);
+  const digits = digitsApart(...bests.map((trial) => (trial === undefined ? null : scoreOf(trial))));
+  const results = [
+    "result",
+    ...bests.map((trial) => el("b", {}, trial === undefined ? "untried" : resultOf(trial, digits))),
+  ];
   return part(
     "difference",
     `${counted(rows.length, "difference")} from the previous pick`,
-    grid(["setting", "previous", "this"], rows),
+    grid(["", "previous", "this"], runs.length ? [results, ...rows] : rows),
   );
 }
 
 function neighbourItem(point, other) {
-  const changes = differences(point, other).map(
-    ([name, , value]) => `${name.split(/[.:]|__/).at(-1)}=${shownValue(value)}`,
+  const changes = differences(point, other).map(([name, ...values]) =>
+    values[1] === undefined ? null : `${quoted(shortName(name))}=${quoted(valuesApart(values)[1])}`,
   );
-  const [visit] = rowsWith(visits.point, other);
-  const text = changes.slice(0, 3).join(", ") + (changes.length > 3 ? ` and ${changes.length - 3} more` : "");
+  const named = changes.filter(Boolean).slice(0, 3);
+  const more = changes.length > named.length ? ` and ${changes.length - named.length} more` : "";
+  const text = named.length ? named.join(", ") + more : summaryOf(other);
+  const [trial] = trialsAt(other);
   return el(
     "li",
     {},
-    button(text, () => pick(other), { className: "link", title: summaryOf(other) }),
-    visit !== undefined && el("span", {}, ` ${resultOf(visit)}`),
+    button(breakable(text), () => pick(other), { className: "link", title: summaryOf(other) }),
+    runs.length > 0 && el("span", {}, ` ${trial === undefined ? "untried" : resultOf(trial)}`),
   );
 }
 
-function introduction() {
-  const bests = allRuns.filter((run) => (paths[run].at(-1)?.loss ?? null) !== null);
-  bests.sort((a, b) => paths[a].at(-1).loss - paths[b].at(-1).loss);
-  const card = (run) => {
-    const { point, loss } = paths[run].at(-1);
-    const heading = el(
-      "p",
-      {},
-      swatch(runColour(run)),
-      `${runs[run].name}: `,
-      el("b", {}, rounded(scored(run, loss))),
-    );
-    return el(
-      "div",
-      { className: "result" },
-      heading,
-      button(summaryOf(point), () => pick(point), { className: "link" }),
-    );
-  };
-  return [
-    bests.length > 0 && part("bests", "What each run found", bests.slice(0, MOST_RESULTS).map(card)),
-    el(
-      "p",
-      { className: "hint" },
-      "Click a pipeline to see it, and a second to see the difference. Drag to pan, scroll to zoom, and hold Shift to lasso a region.",
-    ),
-  ];
-}
-
 function pipelineParts(point) {
-  const [tried, { title, lines }] = [rowsWith(visits.point, point), sourceOf(point)];
+  const [tried, [title, source]] = [trialsAt(point), sourceOf(point)];
+  const wereRun = trialsInView().filter((trial) => trials.status[trial] !== "invalid");
+  const candidates = [...wereRun.map((trial) => trials.point[trial]), ...samplesInView()];
+  const neighbours = nearestTo(point, candidates, state.layout, NEIGHBOURS).map((other) =>
+    neighbourItem(point, other),
+  );
+  const results = tried.length
+    ? tried.slice(0, MOST_RESULTS).map(resultCard)
+    : el("p", {}, "Untried: no run has evaluated it.");
   return [
     el(
       "h2",
@@ -127,33 +137,29 @@ function pipelineParts(point) {
     ),
     state.previous !== null && differencePart(state.previous, point),
     tree(stepsOf(point)),
-    runs.length > 0 &&
+    runs.length > 0 && part("results", "Results", results),
+    part("source", title, copyable({ [title]: source })),
+    neighbours.length > 0 &&
       part(
-        "results",
-        "Results",
-        tried.length ? tried.slice(0, MOST_RESULTS).map(resultCard) : el("p", {}, "No run tried it."),
+        "neighbours",
+        `Nearest ${state.samples ? "pipelines" : "trials"}, by what differs`,
+        el("ul", {}, neighbours),
       ),
-    part(
-      "neighbours",
-      "Nearest neighbours, by what differs",
-      el(
-        "ul",
-        {},
-        nearestTo(point, NEIGHBOURS).map((other) => neighbourItem(point, other)),
-      ),
-    ),
-    part("source", title, el("pre", { tabIndex: 0 }, lines.join("\n"))),
   ];
 }
 
 export function showDetails() {
   const holder = Object.assign(byId("details"), { tabIndex: -1 });
+  watch(["picked", "samples", "shown"], () => {
+    const hadFocus = byId("left").contains(document.activeElement);
+    holder.hidden = state.picked === null;
+    fill(holder, holder.hidden ? [] : pipelineParts(state.picked));
+    if (hadFocus)
+      (holder.hidden ? byId("best-pipeline") : holder)?.focus({
+        preventScroll: !holder.hidden && innerWidth > 700,
+      });
+  });
   watch(["picked"], () => {
-    const hadFocus = holder.contains(document.activeElement);
-    holder.replaceChildren(
-      ...(state.picked === null ? introduction() : pipelineParts(state.picked)).filter(Boolean),
-    );
-    if (hadFocus) holder.focus({ preventScroll: true });
-    if (state.picked !== null) byId("inspector").scrollTop = holder.offsetTop;
+    byId("left").scrollTop = holder.offsetTop;
   });
 }

@@ -4,12 +4,16 @@ export const byId = (id) => document.getElementById(id);
 
 export function el(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.flat().filter((child) => child || child === 0));
+  element.append(...children.flat(2).filter((child) => child || child === 0));
   return element;
 }
 
+export const fill = (holder, ...children) => holder.replaceChildren(...children.flat().filter(Boolean));
+
 export const button = (text, onclick, properties = {}) =>
   el("button", { type: "button", onclick, ...properties }, text);
+
+export const part = (id, title, ...children) => el("section", { id }, el("h3", {}, title), ...children);
 
 export function swatch(colour) {
   const element = el("i", { className: "swatch" });
@@ -17,25 +21,50 @@ export function swatch(colour) {
   return element;
 }
 
+// A long name may break after a joint such as `:` or `_`, and nowhere else.
+export const breakable = (text) =>
+  text.split(/(?<=[:_=(/]|\D\.)(?=[^_])/).flatMap((piece, at) => (at ? [el("wbr"), piece] : [piece]));
+
 export function grid(heads, rows, className = "") {
-  const row = (tag, cells) =>
-    el(
-      "tr",
-      {},
-      cells.map((cell) => el(tag, {}, cell)),
-    );
+  const cellOf = (tag) => (cell) => el(tag, {}, typeof cell === "string" ? breakable(cell) : cell);
+  const body = rows.map((cells) => el("tr", {}, cells.map(cellOf("td"))));
   return el(
     "table",
     { className },
-    el("thead", {}, row("th", heads)),
-    el(
-      "tbody",
-      {},
-      rows.map((cells) => row("td", cells)),
-    ),
+    el("thead", {}, el("tr", {}, heads.map(cellOf("th")))),
+    el("tbody", {}, body),
   );
 }
 
+// Texts by their titles, one shown at a time, with a button that copies it.
+export function copyable(texts) {
+  const titles = Object.keys(texts);
+  const shown = el("pre", { tabIndex: 0 }, texts[titles[0]]);
+  const copy = button("Copy", null, { className: "copy" });
+  const chooser = el(
+    "select",
+    { ariaLabel: "Format", hidden: titles.length < 2 },
+    titles.map((title) => el("option", {}, title)),
+  );
+  chooser.onchange = () => {
+    [shown.textContent, copy.textContent] = [texts[titles[chooser.selectedIndex]], "Copy"];
+  };
+  // A notebook's frame may not use navigator.clipboard. Copying a selection is allowed everywhere.
+  copy.onclick = () => {
+    getSelection().selectAllChildren(shown);
+    copy.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  };
+  return el("div", { className: "copyable" }, el("p", {}, chooser, copy), shown);
+}
+
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-export const rounded = (value) => (value === null ? "–" : String(Number(value.toPrecision(4))));
+export const rounded = (value, digits = 4) =>
+  value === null ? "–" : String(Number(value.toPrecision(digits)));
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+
+// Enough digits to tell two numbers apart.
+export function digitsApart(first, second) {
+  let digits = 4;
+  while (digits < 17 && first !== second && rounded(first, digits) === rounded(second, digits)) digits++;
+  return digits;
+}

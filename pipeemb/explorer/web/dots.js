@@ -2,7 +2,7 @@
 
 const channelsOf = new Map();
 
-function channels(colour) {
+export function channels(colour) {
   if (!channelsOf.has(colour))
     channelsOf.set(
       colour,
@@ -30,7 +30,7 @@ export class Dots {
     }
   }
 
-  add(x, y, colour, opacity = 1) {
+  add(x, y, colour) {
     const { width, height, reach, offsets, covers } = this;
     const column = Math.floor(x * this.ratio);
     const row = Math.floor(y * this.ratio);
@@ -39,7 +39,7 @@ export class Dots {
     const rgb = channels(colour);
     for (let at = 0; at < offsets.length; at++) {
       const pixel = 4 * (row * width + column) + offsets[at];
-      const cover = covers[at] * opacity;
+      const cover = covers[at];
       pixels[pixel] += (rgb[0] - pixels[pixel]) * cover;
       pixels[pixel + 1] += (rgb[1] - pixels[pixel + 1]) * cover;
       pixels[pixel + 2] += (rgb[2] - pixels[pixel + 2]) * cover;

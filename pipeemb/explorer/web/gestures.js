@@ -1,86 +1,94 @@
-// What the pointer and the keyboard do on a panel.
+// What the pointer, two fingers and the keyboard do on a panel.
 
 import { encloses, fitView } from "./camera.js";
-import { byId, el } from "./dom.js";
-import { visitsSoFar } from "./paint.js";
-import { pointCount, points, summaryOf } from "./pipelines.js";
-import { pick, state, update } from "./state.js";
-import { resultOf, rowsWith, runs, visits } from "./trials.js";
+import { samplesInView, setFilter } from "./selection.js";
+import { pick, state } from "./state.js";
+import { nearestOf, showTooltip } from "./tooltip.js";
+import { trials } from "./trials.js";
 
-const REACH = 9;
+const [REACH, FINGER_REACH] = [9, 18];
 const CLICK_SLOP = 4;
 const KEY_STEP = 24;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-// A tried pipeline wins over the land beneath it.
-function pointAt({ camera, shown }, [x, y], reach) {
-  let [found, least] = [null, reach ** 2];
-  function offer(point) {
-    const apart = (camera.xOf(point) - x) ** 2 + (camera.yOf(point) - y) ** 2;
-    if (apart <= least && (!state.matches || state.matches[point])) [found, least] = [point, apart];
-  }
-  for (const visit of visitsSoFar(shown)) offer(visits.point[visit]);
-  if (least > (REACH - 2) ** 2) for (let point = 0; point < points.land; point++) offer(point);
-  return found;
+// A trial wins over the samples beneath it.
+function pointAt(panel, place, reach) {
+  const { camera } = panel;
+  const nearest = (some, within) =>
+    nearestOf(
+      some,
+      (point) => camera.xOf(point),
+      (point) => camera.yOf(point),
+      place,
+      within,
+    );
+  const [tried, apart] = nearest(
+    panel.trials.map((trial) => trials.point[trial]),
+    reach,
+  );
+  return apart <= (REACH - 2) ** 2 ? tried : (nearest(samplesInView(), Math.sqrt(apart))[0] ?? tried);
 }
 
-function selectWhere(panel, isInside) {
-  const selected = new Uint8Array(pointCount);
-  for (let point = 0; point < pointCount; point++)
-    selected[point] = isInside(panel.camera.xOf(point), panel.camera.yOf(point));
-  update({ selected: selected.includes(1) ? selected : null });
-}
-
-function showTooltip(panel, point, event) {
-  const tooltip = byId("tooltip");
-  update({ hovered: point });
-  tooltip.hidden = point === null;
-  if (point === null) return;
-  const here = rowsWith(visits.point, point).filter(
-    (visit) => panel.shown.includes(visits.run[visit]) && visits.step[visit] <= state.time,
-  );
-  const lines = here
-    .slice(0, 5)
-    .map((visit) => `${runs[visits.run[visit]].name}, step ${visits.step[visit]}: ${resultOf(visit)}`);
-  tooltip.replaceChildren(
-    el("b", {}, summaryOf(point)),
-    ...(lines.length ? lines : ["not tried"]).map((line) => el("p", {}, line)),
-  );
-  tooltip.style.left = `${Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 6)}px`;
-  tooltip.style.top = `${Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 6)}px`;
+// The outline is kept in the map's coordinates, so it follows the view, and holds on another layout too.
+function selectInside({ camera }, corners, label) {
+  const [{ layout }, outline] = [state, corners.map((corner) => camera.placeAt(corner))];
+  const holds = (point) => layout.x[point] !== null && encloses(outline, layout.x[point], layout.y[point]);
+  setFilter("lasso", { label, layout, outline, holds });
 }
 
 export function followPointer(panel, surface) {
+  const fingers = new Map();
   let drag = null;
   const place = (event) => [event.offsetX, event.offsetY];
+
+  function pinch(event) {
+    const spanOf = ([a, b]) => [
+      [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2],
+      Math.hypot(a[0] - b[0], a[1] - b[1]) || 1,
+    ];
+    const [from, before] = spanOf([...fingers.values()]);
+    const [to, after] = spanOf([...fingers.set(event.pointerId, place(event)).values()]);
+    panel.camera.pan(to[0] - from[0], to[1] - from[1]);
+    panel.camera.zoom(after / before, to);
+  }
+
   surface.onpointerdown = (event) => {
     if (event.button) return;
     surface.setPointerCapture(event.pointerId);
-    drag = { start: place(event), last: place(event), moved: false, lasso: state.lasso || event.shiftKey };
+    fingers.set(event.pointerId, place(event));
+    drag =
+      fingers.size > 1
+        ? null
+        : { start: place(event), last: place(event), lasso: state.lasso || event.shiftKey };
+    panel.drawLasso([]);
   };
   surface.onpointermove = (event) => {
     const [x, y] = place(event);
-    showTooltip(panel, drag ? null : pointAt(panel, [x, y], REACH), event);
+    showTooltip(fingers.size ? null : pointAt(panel, [x, y], REACH), event, panel.shown);
+    if (fingers.size > 1) pinch(event);
     if (!drag) return;
+    fingers.set(event.pointerId, [x, y]);
     drag.moved ||= Math.hypot(x - drag.start[0], y - drag.start[1]) > CLICK_SLOP;
     if (!drag.moved) return;
     if (drag.lasso) panel.drawLasso([...(panel.lasso.length ? panel.lasso : [drag.start]), [x, y]]);
     else panel.camera.pan(x - drag.last[0], y - drag.last[1]);
     drag.last = [x, y];
   };
-  surface.onpointercancel = () => {
+  surface.onpointercancel = (event) => {
+    fingers.delete(event.pointerId);
     drag = null;
     panel.drawLasso([]);
   };
   surface.onpointerup = (event) => {
-    if (drag && !drag.moved) pick(pointAt(panel, place(event), REACH));
-    else if (drag?.lasso) selectWhere(panel, (x, y) => encloses(panel.lasso, x, y));
-    surface.onpointercancel();
+    if (drag && !drag.moved)
+      pick(pointAt(panel, place(event), event.pointerType === "touch" ? FINGER_REACH : REACH));
+    else if (drag?.lasso) selectInside(panel, panel.lasso, "lasso");
+    surface.onpointercancel(event);
   };
-  surface.onpointerleave = () => showTooltip(panel, null);
+  surface.onpointerleave = () => showTooltip(null);
   surface.onwheel = (event) => {
     event.preventDefault();
-    showTooltip(panel, null);
+    showTooltip(null);
     panel.camera.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.06 : 0.002)), place(event));
   };
 }
@@ -88,14 +96,28 @@ export function followPointer(panel, surface) {
 export function followKeys(panel, surface) {
   surface.onkeydown = (event) => {
     const { camera } = panel;
-    const step = event.shiftKey ? KEY_STEP / 8 : KEY_STEP;
+    const [step, right, foot] = [
+      event.shiftKey ? KEY_STEP / 8 : KEY_STEP,
+      camera.width - 1,
+      camera.height - 1,
+    ];
     const actions = {
       "+": () => camera.zoom(1.5),
       "=": () => camera.zoom(1.5),
       "-": () => camera.zoom(1 / 1.5),
       0: fitView,
       Enter: () => pick(pointAt(panel, [camera.width / 2, camera.height / 2], Infinity)),
-      s: () => selectWhere(panel, (x, y) => x >= 0 && y >= 0 && x < camera.width && y < camera.height),
+      s: () =>
+        selectInside(
+          panel,
+          [
+            [1, 1],
+            [right, 1],
+            [right, foot],
+            [1, foot],
+          ],
+          "in view",
+        ),
     };
     const arrow = ARROWS[event.key];
     const action = arrow

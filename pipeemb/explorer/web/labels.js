@@ -1,80 +1,123 @@
-// The names of regions and islands, each put where it covers the least.
+// The names of regions, islands and parts. Each stands on its own ground, and kept ones are placed first.
 
-import { encloses } from "./camera.js";
+import { encloses, extentOf } from "./camera.js";
 import { el } from "./dom.js";
-import { keptIslands, visits } from "./trials.js";
-import { data } from "./unpack.js";
+import { isKept, keptIslands } from "./ground.js";
+import { state } from "./state.js";
+import { trials } from "./trials.js";
 
-const CROWDED = data.regions.length > 8;
+const FEW_REGIONS = 8;
 const MOST_AVOIDED = 600; // with more trials than this, no place for a name is free
+const LONGEST_NAME = 40;
 const ruler = document.createElement("canvas").getContext("2d");
-const overlaps = (a, b) => Math.abs(a.x - b.x) < a.half + b.half + 2 && Math.abs(a.y - b.y) < 13;
+const overlaps = (a, b) => Math.abs(a.x - b.x) < a.half + b.half + 2 && Math.abs(a.y - b.y) < a.tall + b.tall;
+const rimOf = ({ x, y, half, tall }) =>
+  [-1, -0.5, 0, 0.5, 1].flatMap((along) => [-1, 1].map((down) => [x + along * half, y + down * 0.8 * tall]));
 
-function halfWidth(text, font) {
-  ruler.font = `${font} system-ui, sans-serif`;
-  return ruler.measureText(text).width / 2;
+// A name in lines no wider than `width`, where its words allow: HistGradientBoosting has three.
+function typeset(name, style, size, width = Infinity) {
+  const font = `${style} ${size}px/1.05 system-ui, sans-serif`;
+  ruler.font = font;
+  const text = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
+  const lines = [];
+  for (const word of text.split(/(?<=[a-z])(?=[A-Z])|(?<=[ _])/))
+    lines.push(
+      lines.length && ruler.measureText(lines.at(-1) + word).width <= width ? lines.pop() + word : word,
+    );
+  const half = Math.max(...lines.map((line) => ruler.measureText(line.trim()).width)) / 2;
+  return { lines, font, half, tall: 0.54 * size * lines.length };
 }
 
 // Places just outside an outline: above it first, then below, then round its sides.
-function placesAround(outline, half) {
+function placesAround(outline, form) {
+  const [across] = extentOf(outline);
   return [0, 4, 1, 7, 3, 5, 2, 6].map((eighth) => {
     const [right, down] = [Math.sin((eighth * Math.PI) / 4), -Math.cos((eighth * Math.PI) / 4)];
     const [x, y] = outline.reduce((a, b) =>
       b[0] * right + b[1] * down > a[0] * right + a[1] * down ? b : a,
     );
-    return { x: x + Math.round(right) * (half + 3), y: y + Math.round(down) * 10, half };
+    const beside = Math.round(right) ? x + Math.round(right) * (form.half + 3) : across.middle;
+    return { ...form, x: beside, y: y + Math.round(down) * (form.tall + 2) };
   });
 }
 
-export function labelsFor(camera, shown) {
-  const open = keptIslands(shown);
-  const outlines = data.regions.map(({ outline }) => outline.map(([x, y]) => camera.at(x, y)));
-  const [taken, labels] = [[], []];
-  const isFree = (box) =>
-    box.x > box.half &&
-    box.x < camera.width - box.half &&
-    box.y > 7 &&
-    box.y < camera.height - 7 &&
-    !taken.some((other) => overlaps(box, other));
-  const isOnWater = ({ x, y, half }) =>
-    [-1, -0.5, 0, 0.5, 1].every((along) =>
-      [-5, 5].every((down) => !outlines.some((outline) => encloses(outline, x + along * half, y + down))),
-    );
-  const tried = visits.point.length > MOST_AVOIDED ? [] : visits.point.map((point) => camera.of(point));
-  const hidden = (box) => tried.filter(([x, y]) => overlaps(box, { x, y, half: 4 })).length;
+// Places whose middle lies inside what is in view of an outline, from its middle outwards.
+function placesWithin(outline, form, camera) {
+  const [across, down] = extentOf(outline);
+  const [x, top, foot] = [
+    (Math.max(across.low, 0) + Math.min(across.high, camera.width)) / 2,
+    Math.max(down.low, 0),
+    Math.min(down.high, camera.height),
+  ];
+  const inView = Math.min(camera.width - form.half - 1, Math.max(form.half + 1, x));
+  return [0, -1, 1, -2, 2, -3, 3]
+    .map((steps) => ({ ...form, x: inView, y: (top + foot) / 2 + (steps * (foot - top)) / 9 }))
+    .filter((place) => encloses(outline, place.x, place.y));
+}
 
-  function add(text, font, className, places) {
+export function labelsFor(camera, reaches, shownTrials) {
+  const { layout } = state;
+  const [open, taken, labels] = [keptIslands(reaches), [], []];
+  const regions = layout.regions.map((region) => ({
+    ...region,
+    outline: camera.along(region.outline),
+    kept: isKept(region, open),
+  }));
+  const tried =
+    shownTrials.length > MOST_AVOIDED ? [] : shownTrials.map((trial) => camera.of(trials.point[trial]));
+  const hides = (box) => tried.filter(([x, y]) => overlaps(box, { x, y, half: 3, tall: 4 })).length;
+  const clearest = (places) => places.sort((a, b) => hides(a) - hides(b));
+  const touches = (box, some) =>
+    rimOf(box).some(([x, y]) => some.some(({ outline }) => encloses(outline, x, y)));
+  const gap = (box, { outline }) => Math.min(...outline.map(([x, y]) => Math.hypot(x - box.x, y - box.y)));
+  const isFree = (box) =>
+    Math.abs(box.x - camera.width / 2) + box.half < camera.width / 2 &&
+    Math.abs(box.y - camera.height / 2) + box.tall < camera.height / 2 &&
+    !taken.some((other) => overlaps(box, other));
+
+  function add(className, places) {
     const box = places.find(isFree);
     if (!box) return;
     taken.push(box);
-    labels.push(el("span", { className }, text));
-    labels.at(-1).style.cssText = `left:${box.x}px;top:${box.y}px;font:${font} system-ui, sans-serif`;
+    const lines = box.lines.flatMap((line, at) => (at ? [el("br"), line] : [line]));
+    labels.push(el("span", { className }, lines));
+    labels.at(-1).style.cssText = `left:${box.x}px;top:${box.y}px;font:${box.font}`;
   }
 
-  data.regions.forEach(({ name }, number) => {
-    if (!name) return;
-    const islands = data.islands.filter(({ region }) => region === name);
-    const kept = data.islands.some(({ region }, island) => region === name && open[island]);
-    const text = name.length > 32 ? `${name.slice(0, 31)}…` : name;
-    const font = CROWDED && camera.scale < 90 ? "600 10px" : "600 13px";
-    const half = halfWidth(text, font);
-    const outside = CROWDED ? [] : placesAround(outlines[number], half).filter(isOnWater);
-    const within = islands.flatMap((island) => {
-      const [x, y] = camera.at(island.x, island.y);
-      const step = Math.max(10, 0.25 * island.radius * camera.scale);
-      return [0, -1, 1, -2, 2, -3, 3].map((steps) => ({ x, y: y + steps * step, half }));
+  function nameRegion(region) {
+    const { name, outline, kept, axes } = region;
+    const [{ length: width }, others] = [extentOf(outline)[0], regions.filter((other) => other !== region)];
+    const sizes = width > 110 || regions.length <= FEW_REGIONS ? [13, 10] : kept ? [10, 9, 8] : [9];
+    const places = sizes.flatMap((size) => {
+      const around = placesAround(outline, typeset(name, 600, size));
+      const isOwn = (box) =>
+        !touches(box, regions) && others.every((other) => gap(box, other) > gap(box, region) + 4);
+      const outside = axes.length
+        ? around.slice(0, 1)
+        : regions.length > FEW_REGIONS
+          ? []
+          : around.filter(isOwn);
+      return [...outside, ...clearest(placesWithin(outline, typeset(name, 600, size, width), camera))];
     });
-    within.sort((a, b) => hidden(a) - hidden(b));
-    const zoomedIn = encloses(outlines[number], camera.width / 2, 22)
-      ? [{ x: camera.width / 2, y: 22, half }]
-      : [];
-    add(text, font, kept ? "region" : "region culled", [...outside, ...within, ...zoomedIn]);
-  });
-  for (const { name, x, y, radius } of data.islands) {
-    const half = halfWidth(name, "italic 11px");
-    const [left, top] = camera.at(x, y + radius);
-    if (name && half < radius * camera.scale + 6)
-      add(name, "italic 11px", "island", [{ x: left, y: top + 3, half }]);
+    // Over a neighbour it could be misread, which only a kept name with no other place may risk.
+    const clear = places.filter((box) => !touches(box, others));
+    if (kept) add("region", [...clear, ...places.sort((a, b) => a.half - b.half)]);
+    else add("region culled", clear);
+  }
+
+  const visits = ({ outline }) => tried.filter(([x, y]) => encloses(outline, x, y)).length;
+  const ordered = regions.filter(({ name }) => name).map((region) => [region, visits(region)]);
+  for (const [region] of ordered.sort(([a, ofA], [b, ofB]) => b.kept - a.kept || ofB - ofA))
+    nameRegion(region);
+  for (const { name, outline } of layout.islands.filter((island) => island.name)) {
+    const [[across, down], form] = [extentOf(camera.along(outline)), typeset(name, "italic", 11)];
+    if (2 * form.half < across.length + 12) add("island", [{ ...form, x: across.middle, y: down.low + 3 }]);
+  }
+  for (const { name, outline } of layout.parts) {
+    const corners = camera.along(outline);
+    const width = extentOf(corners)[0].length;
+    const form = typeset(name, "italic", 11, Math.min(width, 150));
+    if (2 * form.half < 1.3 * width) add("part", clearest(placesWithin(corners, form, camera)));
   }
   return labels;
 }

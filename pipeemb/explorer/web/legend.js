@@ -1,15 +1,22 @@
-// Choosing a colouring, and the key to it and to the marks.
+// Choosing what the map shows, and the key to its colours and marks.
 
 import { colouring, rankedPredictors } from "./colours.js";
-import { byId, el, swatch } from "./dom.js";
-import { FAILURES } from "./paint.js";
+import { breakable, byId, el, fill, swatch } from "./dom.js";
 import { state, update, watch } from "./state.js";
-import { paths, runs, visits } from "./trials.js";
+import { allTrials, hasFailed, isPartial, paths, runs, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
+const LAYOUT_MEANINGS = {
+  behaviour: "behaviour: near performs alike",
+  structure: "structure: near is written alike",
+};
+
 function colourOptions() {
-  const { predictors, roles, settings } = data.space;
+  const { predictors, roles, settings, predictorParameter } = data.space;
   const named = (names) => names.map((name) => [`setting:${name}`, name]);
+  const steps = roles.filter(
+    (name) => ![predictorParameter, "predictor"].includes(name) || !predictors.length,
+  );
   const groups = {
     Results: [
       runs.length && ["loss", "loss or score"],
@@ -17,8 +24,8 @@ function colourOptions() {
       runs.length && ["kept", "kept and culled"],
       rankedPredictors.length && ["rank", "meta-knowledge rank"],
     ],
-    Components: [predictors.length && ["predictor", "predictor"], ...named(roles)],
-    Parameters: named(settings.filter((name) => !roles.includes(name))),
+    Components: [predictors.length && ["predictor", predictorParameter ?? "predictor"], ...named(steps)],
+    Parameters: named(settings.filter((name) => !roles.includes(name) && name !== predictorParameter)),
   };
   return Object.entries(groups)
     .map(([label, options]) =>
@@ -31,55 +38,70 @@ function colourOptions() {
     .filter((group) => group.children.length);
 }
 
-function drawLegend() {
-  const { title, ramp, ends, entries = [] } = colouring(state.colour);
-  const bar =
-    ramp &&
+const colourBar = (ramp, ends) =>
+  el(
+    "div",
+    { className: "ramp" },
+    swatch(`linear-gradient(to right, ${ramp})`),
     el(
-      "div",
-      { className: "ramp" },
-      swatch(`linear-gradient(to right, ${ramp})`),
-      el(
-        "p",
-        {},
-        ends.map((end) => el("span", {}, end)),
-      ),
-    );
-  byId("legend-title").textContent = title;
-  byId("legend").replaceChildren(
-    bar || "",
-    el(
-      "ul",
+      "p",
       {},
-      entries.map(([colour, text]) => el("li", {}, swatch(colour), text)),
+      ends.map((end) => el("span", {}, end)),
     ),
+  );
+
+function drawLegend() {
+  const { title, ramp, ends, entries = [] } = colouring();
+  const items = entries.map(([colour, text]) => el("li", {}, swatch(colour), breakable(text)));
+  fill(byId("legend-title"), breakable(title));
+  fill(byId("legend"), ramp && colourBar(ramp, ends), el("ul", {}, items));
+}
+
+function drawTerrainKey() {
+  const { terrain } = state.layout;
+  byId("terrain-switch").hidden = !terrain || state.colour === "kept";
+  fill(
+    byId("terrain-key"),
+    !byId("terrain-switch").hidden &&
+      state.terrain && [
+        colourBar(data.terrainRamp, ["better", "worse"]),
+        el("p", { className: "hint" }, terrain.source),
+      ],
   );
 }
 
-function marks() {
-  const statuses = [...new Set(visits.status)];
-  const unfinished = statuses.filter((status) => status !== "ok" && !FAILURES.includes(status));
-  return [
-    ["·", "a pipeline of the space", true],
-    ["●", "tried", statuses.includes("ok")],
-    ["×", "failed", FAILURES.some((status) => statuses.includes(status))],
+function drawMarks() {
+  const withoutScore = allTrials.filter((trial) => trials.loss[trial] === null && !hasFailed(trial));
+  const unfinished = [...new Set(withoutScore.map((trial) => trials.status[trial]))];
+  const marks = [
+    ["·", "untried sample", state.samples],
+    ["●", "trial", trials.complete.includes(1)],
+    ["▲", "partial: fewer folds or less budget", allTrials.some(isPartial)],
+    ["×", "failed", allTrials.some(hasFailed)],
     ["○", unfinished.join(" or "), unfinished.length],
     ["□", "start of the path", runs.length],
     ["★", "best so far", runs.length],
     ["◇", "rest of the Pareto set", paths.some((path) => path.some(({ front }) => front.length > 1))],
-    ["◌", "grey and dashed: culled", data.reaches.some((reach) => reach.islands.includes(false))],
-  ].filter(([, , occurs]) => occurs);
+    ["▒", "grey ground: culled", state.layout.reaches.some(({ shares }) => shares)],
+  ];
+  const item = ([glyph, meaning]) => el("li", {}, el("i", { className: "glyph" }, glyph), meaning);
+  fill(byId("marks"), marks.filter(([, , occurs]) => occurs).map(item));
 }
 
 export function showLegend() {
-  const chooser = byId("colour");
-  chooser.append(...colourOptions());
-  chooser.value = state.colour;
-  chooser.selectedIndex = Math.max(0, chooser.selectedIndex);
-  chooser.onchange = () => update({ colour: chooser.value });
-  chooser.onchange();
-  byId("marks").append(
-    ...marks().map(([glyph, meaning]) => el("li", {}, el("i", { className: "glyph" }, glyph), meaning)),
-  );
-  watch(["colour"], drawLegend);
+  const [colours, layouts] = [byId("colour"), byId("layout")];
+  colours.append(...colourOptions());
+  colours.value = state.colour;
+  colours.selectedIndex = Math.max(0, colours.selectedIndex);
+  colours.onchange = () => update({ colour: colours.value });
+  colours.onchange();
+  layouts.append(...data.layouts.map(({ name }) => el("option", { value: name }, LAYOUT_MEANINGS[name])));
+  layouts.parentElement.hidden = data.layouts.length < 2;
+  layouts.onchange = () =>
+    update({ layout: data.layouts[layouts.selectedIndex], view: { x: 0, y: 0, zoom: 1 } });
+  for (const key of ["terrain", "samples"])
+    Object.assign(byId(key), { checked: state[key], onchange: () => update({ [key]: byId(key).checked }) });
+  watch(["colour", "dark"], drawLegend);
+  watch(["colour", "layout", "terrain"], drawTerrainKey);
+  watch(["layout", "samples"], drawMarks);
 }

@@ -1,55 +1,66 @@
 // Putting the page together.
 
-import { showCurves } from "./charts.js";
+import { showCurves } from "./curves.js";
 import { showDetails } from "./details.js";
 import { byId, counted } from "./dom.js";
+import { showFilters } from "./filters.js";
+import { showFinding } from "./finding.js";
 import { showLegend } from "./legend.js";
 import { showPanels } from "./panels.js";
-import { points } from "./pipelines.js";
+import { showPlots } from "./plots.js";
 import { showRuns } from "./runlist.js";
-import { showSearch } from "./search.js";
-import { showSelection } from "./selection.js";
-import { update } from "./state.js";
+import { showSelected } from "./selected.js";
+import { clearSelection } from "./selection.js";
+import { state, update, watch } from "./state.js";
 import { showTable } from "./table.js";
+import { showTheme } from "./theme.js";
 import { showTimeline } from "./timeline.js";
-import { runs, visits } from "./trials.js";
+import { allTrials, countOf, runs } from "./trials.js";
 import { data } from "./unpack.js";
 
 function showHeadings() {
-  const { name, listed, quality } = data.space;
+  const { name } = data.space;
   const on = data.datasets.length
     ? ` on ${data.datasets.length > 2 ? `${data.datasets.length} datasets` : data.datasets.join(" and ")}`
     : "";
-  const title = runs.length ? `Where the search went in ‘${name}’${on}` : `The search space ‘${name}’`;
-  const land = listed
-    ? `All ${counted(points.land, "pipeline")}`
-    : `A sample of ${counted(points.land, "pipeline")}`;
-  document.title = title;
-  byId("title").textContent = title;
-  byId("subtitle").textContent =
-    land +
-    (runs.length ? `, with ${counted(visits.run.length, "trial")} in ${counted(runs.length, "run")}` : "");
-  byId("quality").textContent =
-    `Similar pipelines lie close together; the axes have no unit. Map quality: ${quality}. Made with pipeemb.`;
+  document.title = runs.length ? `Where the search went in ‘${name}’${on}` : `The search space ‘${name}’`;
+  byId("title").textContent = document.title;
+  watch(["layout"], () => {
+    const { samples, listed, smallPrint } = state.layout;
+    byId("subtitle").textContent = runs.length
+      ? `${countOf(allTrials)} in ${counted(runs.length, "run")}`
+      : `${listed ? "All" : "A sample of"} ${counted(samples[1] - samples[0], "pipeline")}`;
+    byId("quality").textContent = `${smallPrint} Made with pipeemb.`;
+  });
 }
 
-showHeadings();
-for (const id of ["runs-section", "timeline", "trials", "curve-section"]) byId(id).hidden = !runs.length;
+const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+
+for (const element of document.querySelectorAll(".of-runs")) element.hidden = !runs.length;
+byId("plots-section").hidden = !data.scales.length;
 for (const show of [
+  showTheme,
+  showHeadings,
+  showFinding,
   showLegend,
   showPanels,
   showRuns,
   showTimeline,
   showTable,
-  showSearch,
-  showSelection,
+  showFilters,
+  showSelected,
   showDetails,
 ])
   show();
+if (runs.length) showCurves();
 document.onkeydown = ({ key }) => {
-  if (key === "Escape") update({ picked: null, previous: null, selected: null, lasso: false });
+  if (key !== "Escape") return;
+  update({ picked: null, previous: null, lasso: false });
+  clearSelection();
 };
 
-await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
-if (runs.length) await showCurves();
+// The plots read every trial's settings, so the map comes first.
+await painted();
+showPlots();
+await painted();
 document.body.dataset.stage = "ready";

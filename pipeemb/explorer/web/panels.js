@@ -1,18 +1,24 @@
 // The map, or two of them side by side, and its tools.
 
-import { Camera, centreOn, fitView } from "./camera.js";
+import { Camera, fitView } from "./camera.js";
+import { freshContext, ink, trace } from "./canvas.js";
 import { byId, el } from "./dom.js";
 import { followKeys, followPointer } from "./gestures.js";
+import { paintGround } from "./ground.js";
 import { labelsFor } from "./labels.js";
-import { paintLand, paintPointer, paintSearches } from "./paint.js";
-import { runsOnSide, state, update, watch } from "./state.js";
+import { paintRings, paintTrials } from "./marks.js";
+import { paintPaths } from "./paths.js";
+import { ofRuns, SELECTING, trialsInView } from "./selection.js";
+import { runsOnSide, showSides, state, tickedStrategies, update, watch } from "./state.js";
+import { tone } from "./theme.js";
+import { allTrials, reachesAt, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
 const LAYERS = ["land", "searches", "pointer"];
 
 class Panel {
   constructor(side) {
-    Object.assign(this, { side, lasso: [], stale: null });
+    Object.assign(this, { side, lasso: [], stale: null, culling: null });
     this.canvases = Object.fromEntries(LAYERS.map((layer) => [layer, el("canvas", { className: layer })]));
     this.names = el("div", { className: "names" });
     this.chooser = el(
@@ -20,11 +26,12 @@ class Panel {
       { ariaLabel: side ? "Right map" : "Left map" },
       data.strategies.map((name, value) => el("option", { value }, name)),
     );
-    this.chooser.onchange = () => update({ sides: state.sides.with(side, Number(this.chooser.value)) });
+    this.chooser.onchange = () => showSides(state.sides.with(side, Number(this.chooser.value)));
     const { searches, pointer } = this.canvases;
     Object.assign(pointer, { tabIndex: 0, role: "application", ariaLabel: "Map of the search space" });
     pointer.setAttribute("aria-describedby", "keys");
-    this.element = el("div", { className: "panel" }, searches, this.names, pointer, this.chooser);
+    this.element = el("div", { className: "panel" }, searches, this.names, pointer);
+    this.holder = el("div", { className: "side" }, this.chooser, this.element);
     followPointer(this, pointer);
     followKeys(this, pointer);
     new ResizeObserver(() => this.refresh("land")).observe(this.element);
@@ -32,6 +39,10 @@ class Panel {
 
   get shown() {
     return runsOnSide(this.side);
+  }
+
+  get trials() {
+    return state.sides ? ofRuns(trialsInView(), this.shown) : trialsInView();
   }
 
   // Made again after each change, as input can arrive faster than frames are drawn.
@@ -52,31 +63,50 @@ class Panel {
     this.stale = Math.min(this.stale ?? Infinity, LAYERS.indexOf(layer));
   }
 
-  context(layer) {
-    const [canvas, { width, height }] = [this.canvases[layer], this.camera];
-    const ratio = Math.min(devicePixelRatio, 2);
-    Object.assign(canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
-    const context = canvas.getContext("2d", { willReadFrequently: layer !== "pointer" });
-    context.scale(ratio, ratio);
-    return context;
-  }
-
   draw() {
     const { stale, camera, shown } = this;
+    const contextOf = (layer) =>
+      freshContext(this.canvases[layer], camera.width, camera.height, layer !== "pointer");
     this.stale = null;
     if (!camera.width || !camera.height) return;
-    if (stale < 1) {
-      paintLand(this.context("land"), camera, shown);
-      this.names.replaceChildren(...labelsFor(camera, shown));
+    const reaches = reachesAt(shown, state.time);
+    if (stale < 1 || this.culling !== reaches.join() || (stale < 2 && state.samples)) {
+      this.culling = reaches.join();
+      paintGround(contextOf("land"), camera, reaches);
+      this.names.replaceChildren(...labelsFor(camera, reaches, ofRuns(allTrials, shown)));
       Object.assign(this.element.dataset, { left: camera.left, top: camera.top, scale: camera.scale });
     }
     if (stale < 2) {
-      const context = this.context("searches");
+      const context = contextOf("searches");
+      const [xOf, yOf] = [
+        (trial) => camera.xOf(trials.point[trial]),
+        (trial) => camera.yOf(trials.point[trial]),
+      ];
       context.drawImage(this.canvases.land, 0, 0, camera.width, camera.height);
-      paintSearches(context, camera, shown);
+      paintTrials(context, this.trials, xOf, yOf, camera, Math.min(4.5, 1.5 + camera.width / 150));
+      paintPaths(context, camera, shown);
     }
-    paintPointer(this.context("pointer"), camera, this.lasso);
+    this.paintPointer(contextOf("pointer"));
   }
+
+  paintPointer(context) {
+    const [{ camera }, kept] = [this, state.filters.get("lasso")];
+    paintRings(context, (point) => camera.x[point] !== null && camera.of(point), state, 9);
+    const outline = kept?.layout === state.layout ? camera.along(kept.outline) : [];
+    trace(context, this.lasso.length ? this.lasso : outline, true);
+    ink(context, `${tone("accent")}14`, tone("accent"), 1.5);
+  }
+}
+
+function toggleSides() {
+  const ticked = [...new Set([...tickedStrategies(), 0, 1])];
+  if (state.sides) update({ sides: null });
+  else showSides(ticked.slice(0, 2));
+}
+
+function reveal(camera, point) {
+  if (point === null || camera.x[point] === null || camera.sees(point)) return;
+  camera.pan(camera.width / 2 - camera.xOf(point), camera.height / 2 - camera.yOf(point));
 }
 
 export function showPanels() {
@@ -84,27 +114,24 @@ export function showPanels() {
   const refresh = (layer) => () => {
     for (const panel of panels) panel.refresh(layer);
   };
-  byId("panels").append(...panels.map(({ element }) => element));
+  byId("panels").append(...panels.map(({ holder }) => holder));
   watch(["sides"], () => {
-    panels[1].element.hidden = !state.sides;
+    panels[1].holder.hidden = !state.sides;
     byId("split").ariaPressed = Boolean(state.sides);
     for (const { chooser, side } of panels)
       Object.assign(chooser, { hidden: !state.sides, value: state.sides?.[side] });
   });
-  watch(["view", "colour", "shown", "sides", "matches", "selected"], refresh("land"));
-  watch(["time"], refresh("searches"));
+  watch(["view", "colour", "layout", "terrain", "samples", "dark", "shown", "sides"], refresh("land"));
+  watch(SELECTING, refresh("searches"));
   watch(["picked", "hovered"], refresh("pointer"));
-  watch(
-    ["picked"],
-    () => state.picked === null || panels[0].camera.sees(state.picked) || centreOn(state.picked),
-  );
+  watch(["picked"], () => reveal(panels[0].camera, state.picked));
   watch(["lasso"], () => {
     byId("lasso").ariaPressed = state.lasso;
     byId("panels").classList.toggle("lassoing", state.lasso);
   });
   byId("lasso").onclick = () => update({ lasso: !state.lasso });
   byId("split").hidden = data.strategies.length < 2;
-  byId("split").onclick = () => update({ sides: state.sides ? null : [0, 1] });
+  byId("split").onclick = toggleSides;
   byId("zoom-in").onclick = () => panels[0].camera.zoom(1.5);
   byId("zoom-out").onclick = () => panels[0].camera.zoom(1 / 1.5);
   byId("zoom-reset").onclick = fitView;

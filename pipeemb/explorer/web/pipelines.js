@@ -4,12 +4,22 @@ import { rounded } from "./dom.js";
 import { data } from "./unpack.js";
 
 export const points = data.points;
-export const pointCount = points.x.length;
+export const pointCount = points.parts.length;
 export const predictorOf = (point) => data.space.predictors[points.predictor[point]];
 export const textOf = (point) => points.parts[point].map((piece) => data.pieces[piece]).join(" -> ");
 export const asNumber = (text) => (text?.trim() && Number.isFinite(Number(text)) ? Number(text) : null);
 
 const TOKEN = /"(?:[^"\\]|\\.)*"|->|[=(),]|(?:[^\s=(),"-]|-(?!>))+/g;
+
+// As in Space.params: without the helpers that inferring a space adds, and with a tuple for a list.
+function folded(node) {
+  const number = node.children.find(({ name }) => name === `${node.name}:number`);
+  if (number)
+    return [{ ...node, value: number.value, children: node.children.filter((each) => each !== number) }];
+  if (/^\[[\d., ]*\]$/.test(node.value))
+    return [{ ...node, value: `(${node.value.slice(1, -1)}${/^\[[\d.]+\]$/.test(node.value) ? "," : ""})` }];
+  return node.name.endsWith(":used") ? node.children : [node];
+}
 
 function parseSteps(text) {
   const tokens = text.match(TOKEN);
@@ -23,7 +33,7 @@ function parseSteps(text) {
       const node = take("=") ? { name: first, value: word() } : { name: "", value: first };
       node.children = take("(") ? nodes(",") : [];
       if (node.children.length) take(")");
-      found.push(node);
+      found.push(...(data.space.qualified ? folded(node) : [node]));
     } while (take(separator));
     return found;
   }
@@ -60,24 +70,37 @@ export function settingOf(point, name) {
   }
 }
 
-export const shortValue = (value) =>
-  value.length > 7 && asNumber(value) !== null && value.includes(".") ? rounded(Number(value)) : value;
+export const shortValue = (value, digits = 4) =>
+  value.length > 7 && asNumber(value) !== null && value.includes(".")
+    ? rounded(Number(value), digits)
+    : value;
+
+// `C` for `svc:C`, and `scaler` for `scaler:__choice__`.
+export const shortName = (name) =>
+  name
+    .split(/:|__/)
+    .filter((word) => word && word !== "choice")
+    .at(-1) ?? name;
+
+// As the search reads it.
+export const quoted = (word) => (/^(?:[^\s=<>≤≥≠"(),→*-]|-(?!>))+$/.test(word) ? word : JSON.stringify(word));
 
 export function summaryOf(point) {
-  function write(node, named) {
-    const name = data.space.qualified
-      ? node.name
-          .split(/:|__/)
-          .filter((part) => part && part !== "choice")
-          .at(-1)
-      : node.name;
-    const inner = node.children.map((child) => write(child, true)).join(", ");
-    return `${named && name ? `${name}=` : ""}${shortValue(node.value)}${inner && `(${inner})`}`;
-  }
   const { qualified } = data.space;
+  function write(node, siblings, named) {
+    const short = shortName(node.name);
+    const clashes = siblings.some((other) => other !== node && shortName(other.name) === short);
+    const name = qualified && !clashes ? short : node.name;
+    const inner = node.children.map((child) => write(child, node.children, true)).join(", ");
+    return `${named && name ? `${quoted(name)}=` : ""}${quoted(shortValue(node.value))}${inner && `(${inner})`}`;
+  }
   const steps = stepsOf(point);
-  if (qualified) steps.sort((a, b) => (b.value === predictorOf(point)) - (a.value === predictorOf(point)));
-  return steps.map((step) => write(step, qualified && !step.children.length)).join(qualified ? ", " : " → ");
+  const isPredictor = (step) => step.name === data.space.predictorParameter;
+  if (!qualified) return steps.map((step) => write(step, steps, false)).join(" → ");
+  // A predictor's name speaks for itself, unless it is a mere switch or number.
+  const speaks = (step) => isPredictor(step) && !/^(true|false|none|[-\d.]+)$/i.test(step.value);
+  steps.sort((a, b) => isPredictor(b) - isPredictor(a));
+  return steps.map((step) => write(step, steps, !speaks(step))).join(", ");
 }
 
 export function differences(first, second) {
@@ -87,21 +110,26 @@ export function differences(first, second) {
     .filter(([, a, b]) => a !== b);
 }
 
-// Fewest differing settings first, and the nearer on the map among equals.
-export function nearestTo(point, count) {
+// Of the candidates, fewest differing settings first, and the nearer on the map among equals.
+export function nearestTo(point, candidates, { x, y }, count) {
   const own = settingsOf(point);
-  const gains = data.pieces.map((_, piece) => {
+  const gains = new Array(data.pieces.length);
+  function gainOf(piece) {
     let gain = 0;
     for (const [name, value] of pieceSettings(piece)) gain += own.has(name) ? -(own.get(name) === value) : 1;
+    gains[piece] = gain;
     return gain;
-  });
+  }
   let nearest = [];
-  for (let other = 0; other < pointCount; other++) {
-    const apart = Math.hypot(points.x[other] - points.x[point], points.y[other] - points.y[point]);
-    const order = points.parts[other].reduce((sum, piece) => sum + gains[piece], apart / (1 + apart));
-    if (other !== point && (nearest.length < count || order < nearest.at(-1).order)) {
+  for (const other of candidates) {
+    const apart = Math.hypot(x[other] - x[point], y[other] - y[point]);
+    const order = points.parts[other].reduce(
+      (sum, piece) => sum + (gains[piece] ?? gainOf(piece)),
+      apart / (1 + apart),
+    );
+    const isNear = nearest.length < count || order < nearest.at(-1).order;
+    if (isNear && other !== point && !nearest.some((each) => each.other === other))
       nearest = [...nearest, { other, order }].sort((a, b) => a.order - b.order).slice(0, count);
-    }
   }
   return nearest.map(({ other }) => other);
 }

@@ -1,35 +1,31 @@
 // Switching strategies and their runs on and off, each beside its best score so far.
 
 import { categoryColour } from "./colours.js";
-import { byId, el, rounded, swatch } from "./dom.js";
-import { state, update, watch } from "./state.js";
+import { breakable, byId, el, rounded, swatch } from "./dom.js";
+import { state, tick, watch } from "./state.js";
 import { allRuns, pathUntil, runs, runsOfStrategy, scored } from "./trials.js";
 import { data } from "./unpack.js";
-
-export function median(values) {
-  const sorted = [...values].sort((a, b) => a - b);
-  return sorted.length ? (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2 : null;
-}
 
 function runSwitch(name, own, mark) {
   const [box, best] = [el("input", { type: "checkbox" }), el("output")];
   box.onchange = () =>
-    update({ shown: allRuns.filter((run) => (own.includes(run) ? box.checked : state.shown.includes(run))) });
+    tick(allRuns.filter((run) => (own.includes(run) ? box.checked : state.shown.includes(run))));
   watch(["shown"], () => {
     const on = own.filter((run) => state.shown.includes(run)).length;
     Object.assign(box, { checked: on === own.length, indeterminate: on > 0 && on < own.length });
   });
   watch(["time"], () => {
     const scores = own.map((run) => scored(run, pathUntil(run, state.time).at(-1)?.loss ?? null));
-    best.textContent = rounded(median(scores.filter((score) => score !== null)));
+    const found = scores.filter((score) => score !== null);
+    best.textContent = rounded(found.length ? found.reduce((a, b) => a + b) / found.length : null);
   });
-  best.title = `Best ${runs[own[0]].metric}${own.length > 1 ? ", median of the runs" : ""}`;
-  return el("label", { title: runs[own[0]].reason }, box, mark, el("span", {}, name), best);
+  best.title = `Best ${runs[own[0]].metric}${own.length > 1 ? ", mean of the runs" : ""}`;
+  return el("label", { title: runs[own[0]].reason }, box, mark, el("span", {}, breakable(name)), best);
 }
 
 export function showRuns() {
   byId("runs-note").textContent =
-    runs.length > data.strategies.length ? "with best, or its median" : "with best so far";
+    runs.length > data.strategies.length ? "with the mean of their bests" : "with best so far";
   data.strategies.forEach((name, strategy) => {
     const own = runsOfStrategy(strategy);
     const each =

@@ -1,79 +1,63 @@
-// A lassoed region: what its pipelines share, their losses, and each strategy's visits.
+// The one selection: the trials in view that pass the lasso, the search, every brush and the slider.
+//
+// A filter is { label, holds(point, trial) }, where the trial is null for an untried sample.
 
-import { drawHistogram } from "./charts.js";
-import { categoryColour } from "./colours.js";
-import { downloadCsv } from "./csv.js";
-import { sharedBy } from "./describe.js";
-import { button, byId, counted, el, grid, percent, rounded, swatch } from "./dom.js";
-import { visitsSoFar } from "./paint.js";
-import { points, shortValue } from "./pipelines.js";
-import { median } from "./runlist.js";
-import { isInFocus, runsInView, state, update, watch } from "./state.js";
-import { measure, rowsWith, runs, scoreOf, visits } from "./trials.js";
-import { data } from "./unpack.js";
+import { derived, runsInView, state, update } from "./state.js";
+import { allTrials, bestFirst, runs, trials } from "./trials.js";
 
-const SETTLING = 120;
-const histogram = el("div", { id: "histogram" });
-const scoresOf = (some) => some.map(scoreOf).filter((score) => score !== null);
+export const VIEWING = ["shown", "sides", "time"];
+export const SELECTING = [...VIEWING, "filters", "best", "samples", "layout"];
 
-function traitsTable(members) {
-  const rows = sharedBy(members).map(({ name, text, share, usual }) => [
-    name,
-    shortValue(text),
-    percent(share),
-    percent(usual),
-  ]);
-  return rows.length
-    ? grid(["setting", "value", "here", "on the map"], rows, "traits")
-    : el("p", {}, "Nothing sets them apart.");
+export function ofRuns(some, shown) {
+  const on = new Uint8Array(runs.length);
+  for (const run of shown) on[run] = 1;
+  return on.includes(0) ? some.filter((trial) => on[trials.run[trial]]) : some;
 }
 
-function visitsTable(all) {
-  const groups = [...Map.groupBy(all, (visit) => runs[visits.run[visit]].strategy)].sort(([a], [b]) => a - b);
-  const rows = groups.map(([strategy, own]) => {
-    const here = own.filter((visit) => isInFocus(visits.point[visit]));
-    const scores = scoresOf(here);
-    const { sign } = runs[visits.run[own[0]]];
-    const best = scores.length ? scores.reduce((a, b) => (sign * b < sign * a ? b : a)) : null;
-    const name = [swatch(categoryColour(strategy)), data.strategies[strategy]];
-    return [name, here.length, percent(here.length / own.length), rounded(best), rounded(median(scores))];
-  });
-  return grid(["run", "visits", "of its", "best", "median"], rows, "visits");
+// Those of the ticked runs up to the slider's step, the best first.
+export const trialsInView = derived(VIEWING, () =>
+  ofRuns(bestFirst, runsInView()).filter((trial) => trials.step[trial] <= state.time),
+);
+
+export const samplesInView = derived([...VIEWING, "samples", "layout"], () => {
+  if (!state.samples) return [];
+  const [first, end] = state.layout.samples;
+  const tried = new Uint8Array(end);
+  for (const trial of trialsInView()) tried[trials.point[trial]] = 1;
+  // In the order of listing, the last value of every parameter would be drawn over the others.
+  const scattered = Array.from({ length: end - first }, (_, at) => first + ((at * 1000003) % (end - first)));
+  return scattered.filter((point) => !tried[point]);
+});
+
+const passing = derived(["filters"], () => {
+  const passes = new Uint8Array(allTrials.length).fill(1);
+  for (const { holds } of state.filters.values())
+    for (const trial of allTrials) passes[trial] &&= holds(trials.point[trial], trial);
+  return passes;
+});
+
+function bestShare(some) {
+  if (state.best === 100) return some;
+  const withScore = some.filter((trial) => trials.loss[trial] !== null);
+  return withScore.slice(0, Math.ceil((withScore.length * state.best) / 100));
 }
 
-function drawSelection() {
-  const holder = byId("selection");
-  holder.hidden = !state.selected;
-  if (!state.selected) return;
-  const all = visitsSoFar(runsInView());
-  const tried = all.filter((visit) => isInFocus(visits.point[visit]));
-  const visited = new Set(tried.map((visit) => visits.point[visit]));
-  const members = rowsWith(state.selected, 1).filter(
-    (point) => isInFocus(point) && (point < points.land || visited.has(point)),
-  );
-  const scores = measure ? scoresOf(tried) : [];
-  const actions = el(
-    "div",
-    {},
-    button("Export CSV", () => downloadCsv(members, tried), { id: "export" }),
-    button("Clear", () => update({ selected: null })),
-  );
-  holder.replaceChildren(
-    el("h2", {}, counted(members.length, "pipeline"), actions),
-    el("h3", {}, "What they share"),
-    traitsTable(members),
-    ...(all.length ? [el("h3", {}, "Visits and their results"), visitsTable(all)] : []),
-    ...(scores.length > 1 ? [histogram] : []),
-  );
-  if (scores.length > 1) drawHistogram(histogram, scores);
+export const selection = derived(SELECTING, () => {
+  const [passes, filters] = [passing(), [...state.filters.values()]];
+  const chosen = bestShare(trialsInView()).filter((trial) => passes[trial]);
+  const has = new Uint8Array(allTrials.length);
+  for (const trial of chosen) has[trial] = 1;
+  const holdsSample = (point) => state.best === 100 && filters.every(({ holds }) => holds(point, null));
+  const active = filters.length > 0 || state.best < 100;
+  return { active, trials: chosen, has, holdsSample, samples: samplesInView().filter(holdsSample) };
+});
+
+export function setFilter(key, filter) {
+  if (!filter && !state.filters.has(key)) return;
+  const filters = new Map(state.filters);
+  if (filter) filters.set(key, filter);
+  else filters.delete(key);
+  update({ filters });
 }
 
-export function showSelection() {
-  let waiting;
-  watch(["selected", "matches", "shown", "sides"], drawSelection);
-  watch(["selected"], () => byId("inspector").scrollTo(0, 0));
-  watch(["time"], () => {
-    clearTimeout(waiting);
-    waiting = setTimeout(drawSelection, SETTLING);
-  });
-}
+export const clearSelection = () => update({ filters: new Map(), best: 100 });

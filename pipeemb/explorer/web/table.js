@@ -1,64 +1,83 @@
-// The table of trials: those that the map shows, a page at a time.
+// The table of the selected trials, a page at a time.
 
 import { runColour } from "./colours.js";
 import { button, byId, el, rounded, swatch } from "./dom.js";
-import { summaryOf, textOf } from "./pipelines.js";
-import { isInFocus, pick, runsInView, state, update, watch } from "./state.js";
-import { allVisits, measure, repeated, runs, scoreOf, visits } from "./trials.js";
+import { asNumber, summaryOf, textOf } from "./pipelines.js";
+import { SELECTING, selection } from "./selection.js";
+import { pick, state, update, watch } from "./state.js";
+import {
+  allTrials,
+  countOf,
+  hasBudgets,
+  hasFolds,
+  isPartial,
+  measure,
+  runs,
+  scoreOf,
+  statusOf,
+  trials,
+} from "./trials.js";
 
 const PAGE = 40;
+const plainColumn = (title, key, cell = (trial) => key(trial) ?? "–") => ({ title, key, cell });
+const numberColumn = (title, key) => plainColumn(title, key, (trial) => rounded(key(trial)));
+const STEP = plainColumn("step", (trial) => trials.step[trial]);
 const COLUMNS = [
+  plainColumn(
+    "run",
+    (trial) => trials.run[trial],
+    (trial) => [swatch(runColour(trials.run[trial])), runs[trials.run[trial]].name],
+  ),
+  trials.number.some((number) => number !== null) &&
+    plainColumn(
+      "trial",
+      (trial) => asNumber(trials.number[trial]) ?? trials.number[trial],
+      (trial) => trials.number[trial] ?? "–",
+    ),
+  STEP,
+  // The first click puts the best first. Either way round, partial results follow the complete ones.
   {
-    title: "run",
-    key: (visit) => visits.run[visit],
-    cell: (visit) => [swatch(runColour(visits.run[visit])), runs[visits.run[visit]].name],
+    ...numberColumn(measure?.sign === 1 ? "loss" : "score", scoreOf),
+    key: (trial) => (measure ? trials.estimate : trials.rank)[trial],
+    tier: isPartial,
+    sign: measure?.sign ?? 1,
   },
-  { title: "step", key: (visit) => visits.step[visit], cell: (visit) => visits.step[visit] },
-  { title: measure?.sign === 1 ? "loss" : "score", key: scoreOf, cell: (visit) => rounded(scoreOf(visit)) },
-  repeated && {
-    title: "mean of",
-    key: (visit) => visits.evaluations[visit],
-    cell: (visit) => visits.evaluations[visit] || "–",
-  },
-  { title: "status", key: (visit) => visits.status[visit], cell: (visit) => visits.status[visit] },
-  {
-    title: "seconds",
-    key: (visit) => visits.seconds[visit] || null,
-    cell: (visit) => rounded(visits.seconds[visit] || null),
-  },
-  {
-    title: "pipeline",
-    key: (visit) => textOf(visits.point[visit]),
-    cell: (visit) => el("button", { type: "button", className: "link" }, summaryOf(visits.point[visit])),
-  },
+  plainColumn("status", statusOf),
+  hasFolds && plainColumn("folds", (trial) => trials.folds[trial] || null),
+  hasBudgets && numberColumn("budget", (trial) => trials.budget[trial]),
+  numberColumn("seconds", (trial) => trials.seconds[trial] || null),
+  plainColumn(
+    "pipeline",
+    (trial) => textOf(trials.point[trial]),
+    (trial) =>
+      el("button", { type: "button", className: "link", tabIndex: -1 }, summaryOf(trials.point[trial])),
+  ),
 ].filter(Boolean);
-const listing = { column: null, way: 1, sorted: allVisits, rows: [], page: 0, drawn: "" };
+const listing = { column: null, way: 1, sorted: allTrials, rows: [], page: 0, drawn: "" };
 
 function sortBy(column, way) {
-  const keys = allVisits.map(column.key);
-  const missingLast = (a, b) => (keys[a] === null) - (keys[b] === null);
-  const sorted = [...allVisits].sort(
-    (a, b) => missingLast(a, b) || way * ((keys[a] > keys[b]) - (keys[a] < keys[b])),
+  const keys = allTrials.map(column.key);
+  const tiers = Uint8Array.from(keys, (key, trial) => (key === null ? 2 : column.tier?.(trial)));
+  const sorted = allTrials.toSorted(
+    (a, b) => tiers[a] - tiers[b] || way * ((keys[a] > keys[b]) - (keys[a] < keys[b])),
   );
   Object.assign(listing, { column, way, sorted });
   COLUMNS.forEach((each, at) => {
     byId("table").tHead.rows[0].cells[at].ariaSort =
-      each === column ? (way > 0 ? "ascending" : "descending") : null;
+      each === column ? (way * (column.sign ?? 1) > 0 ? "ascending" : "descending") : null;
   });
   filterRows();
 }
 
 function filterRows() {
-  const on = new Set(runsInView());
-  listing.rows = listing.sorted.filter(
-    (visit) =>
-      visits.step[visit] <= state.time && on.has(visits.run[visit]) && isInFocus(visits.point[visit]),
-  );
+  const { has } = selection();
+  listing.rows = listing.sorted.filter((trial) => has[trial]);
+  byId("table-count").textContent = countOf(selection().trials);
   showPage(0);
 }
 
-function tableRow(visit) {
-  const point = visits.point[visit];
+function tableRow(trial) {
+  const point = trials.point[trial];
   const handlers = {
     onclick: () => pick(point),
     onpointerenter: () => update({ hovered: point }),
@@ -66,8 +85,8 @@ function tableRow(visit) {
   };
   const row = el(
     "tr",
-    handlers,
-    COLUMNS.map(({ cell }) => el("td", {}, cell(visit))),
+    { ...handlers, className: isPartial(trial) ? "partial" : "" },
+    COLUMNS.map(({ cell }) => el("td", {}, cell(trial))),
   );
   row.dataset.point = point;
   return row;
@@ -76,13 +95,14 @@ function tableRow(visit) {
 function showPage(page) {
   const { rows } = listing;
   const onPage = rows.slice(page * PAGE, (page + 1) * PAGE);
-  const range = rows.length > PAGE ? `${page * PAGE + 1}–${page * PAGE + onPage.length} of ` : "";
-  byId("table-count").textContent = range + rows.length.toLocaleString("en");
+  byId("pager").hidden = rows.length <= PAGE;
+  byId("page-label").textContent = `${page * PAGE + 1}–${page * PAGE + onPage.length}`;
   byId("page-back").disabled = page === 0;
   byId("page-on").disabled = (page + 1) * PAGE >= rows.length;
   const [body] = byId("table").tBodies;
   if (listing.drawn !== onPage.join()) {
     body.replaceChildren(...onPage.map(tableRow));
+    body.querySelector("button")?.setAttribute("tabindex", 0);
     byId("table-scroll").scrollTop = 0;
   }
   Object.assign(listing, { page, drawn: onPage.join() });
@@ -90,7 +110,7 @@ function showPage(page) {
 }
 
 function revealPicked() {
-  const isPicked = (visit) => visits.point[visit] === state.picked;
+  const isPicked = (trial) => trials.point[trial] === state.picked;
   const from = listing.rows.slice(listing.page * PAGE, (listing.page + 1) * PAGE).some(isPicked)
     ? -1
     : listing.rows.findIndex(isPicked);
@@ -111,7 +131,14 @@ export function showTable() {
   byId("table").tHead.append(el("tr", {}, COLUMNS.map(head)));
   byId("page-back").onclick = () => showPage(listing.page - 1);
   byId("page-on").onclick = () => showPage(listing.page + 1);
-  sortBy(COLUMNS[1], 1);
-  watch(["shown", "sides", "time", "matches", "selected"], filterRows);
+  // The rows are one stop for Tab, and the arrows move among them.
+  byId("table").tBodies[0].onkeydown = (event) => {
+    const way = { ArrowUp: "previousElementSibling", ArrowDown: "nextElementSibling" }[event.key];
+    if (!way) return;
+    event.preventDefault();
+    event.target.closest("tr")[way]?.querySelector("button").focus();
+  };
+  sortBy(STEP, 1);
+  watch(SELECTING, filterRows);
   watch(["picked"], revealPicked);
 }

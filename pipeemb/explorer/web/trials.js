@@ -1,12 +1,11 @@
-// What the runs observed. A visit is one run's result for one pipeline.
+// What the runs observed. A trial is a row of the columns in `trials`.
 
 import { counted, rounded } from "./dom.js";
-import { points } from "./pipelines.js";
-import { bytesOf, data } from "./unpack.js";
+import { data } from "./unpack.js";
 
-export const { visits, runs } = data;
+export const { trials, runs } = data;
 export const allRuns = runs.map((_, run) => run);
-export const allVisits = visits.run.map((_, visit) => visit);
+export const allTrials = trials.run.map((_, trial) => trial);
 export const lastStep = Math.max(0, ...data.lastSteps);
 export const runsOfStrategy = (strategy) => allRuns.filter((run) => runs[run].strategy === strategy);
 
@@ -17,15 +16,44 @@ export const measure =
     : null;
 export const direction = ({ sign }) => `${sign < 0 ? "higher" : "lower"} is better`;
 export const scored = (run, loss) => (loss === null ? null : loss * runs[run].sign);
-export const scoreOf = (visit) => scored(visits.run[visit], visits.loss[visit]);
+export const scoreOf = (trial) => scored(trials.run[trial], trials.loss[trial]);
 
-// A pipeline that was dropped after one easy fold can look better than the best, so the count is shown.
-export const repeated = visits.evaluations.some((count) => count > 1);
+const FAILURES = ["crashed", "timeout", "memout"];
+export const hasFailed = (trial) => FAILURES.includes(trials.status[trial]);
+// It rests on fewer folds or a smaller budget than others, so its score may flatter it.
+export const isPartial = (trial) => trials.loss[trial] !== null && !trials.complete[trial];
+export const statusOf = (trial) => (isPartial(trial) ? "partial" : trials.status[trial]);
+export const hasFolds = trials.folds.some((count) => count > 1);
+export const hasBudgets = trials.budget.some((budget) => budget !== null);
 
-export function resultOf(visit) {
-  if (visits.loss[visit] === null) return visits.status[visit];
-  const basis = repeated ? ` from ${counted(visits.evaluations[visit], "evaluation")}` : "";
-  return `${runs[visits.run[visit]].metric} ${rounded(scoreOf(visit))}${basis}`;
+// By the loss that is corrected for easy folds and budgets, so a partial result never leads.
+const merit = Float64Array.from(measure ? trials.estimate : trials.rank, (loss) => loss ?? Number.MAX_VALUE);
+export const bestFirst = allTrials.toSorted(
+  (a, b) => merit[a] - merit[b] || trials.complete[b] - trials.complete[a],
+);
+
+export function resultOf(trial, digits = 4) {
+  if (trials.loss[trial] === null) return trials.status[trial];
+  const basis = [
+    hasFolds && counted(trials.folds[trial], "fold"),
+    trials.budget[trial] !== null && `budget ${rounded(trials.budget[trial])}`,
+    isPartial(trial) && "partial",
+  ].filter(Boolean);
+  const score = `${runs[trials.run[trial]].metric} ${rounded(scoreOf(trial), digits)}`;
+  return basis.length ? `${score} (${basis.join(", ")})` : score;
+}
+
+export function nameOf(trial) {
+  const number = trials.number[trial];
+  return `${runs[trials.run[trial]].name}, ${number === null ? `step ${trials.step[trial]}` : `trial ${number}`}`;
+}
+
+// A pipeline that was skipped as invalid was never tried.
+export function countOf(some) {
+  const invalid = some.reduce((sum, trial) => sum + (trials.status[trial] === "invalid"), 0);
+  return (
+    counted(some.length - invalid, "trial") + (invalid ? ` and ${invalid.toLocaleString("en")} invalid` : "")
+  );
 }
 
 export function rowsWith(column, value) {
@@ -33,6 +61,11 @@ export function rowsWith(column, value) {
   for (let row = column.indexOf(value); row >= 0; row = column.indexOf(value, row + 1)) rows.push(row);
   return rows;
 }
+
+export const trialsAt = (point) =>
+  rowsWith(trials.point, point).sort(
+    (a, b) => trials.complete[b] - trials.complete[a] || merit[a] - merit[b],
+  );
 
 // Each run's incumbents. Of a Pareto set, the last member is on the path and `front` holds them all.
 export const paths = allRuns.map((run) => {
@@ -47,19 +80,7 @@ export const paths = allRuns.map((run) => {
 
 export const pathUntil = (run, time) => paths[run].filter(({ step }) => step <= time);
 
-const reachBits = data.reaches.map((reach) => bytesOf(reach.points));
-
-// For each point of the land, the share of these runs' spaces that hold it.
-export function keptShares(shown) {
-  const reaches = [...new Set(shown.map((run) => runs[run].reach))];
-  const holding = new Uint16Array(points.land);
-  for (const bits of reaches.map((reach) => reachBits[reach])) {
-    for (let point = 0; point < points.land; point++) holding[point] += (bits[point >> 3] >> (point & 7)) & 1;
-  }
-  return (point) => (reaches.length && point < points.land ? holding[point] / reaches.length : 1);
-}
-
-export const keptIslands = (shown) =>
-  data.islands.map(
-    (_, island) => !shown.length || shown.some((run) => data.reaches[runs[run].reach].islands[island]),
-  );
+// The distinct spaces that these runs could reach at that time, as numbers into a layout's `reaches`.
+export const reachesAt = (shown, time) => [
+  ...new Set(shown.map((run) => runs[run].reaches.findLast(({ step }) => step <= time).reach)),
+];

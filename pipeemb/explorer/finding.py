@@ -1,0 +1,89 @@
+"""What the page opens on, and the parameters that it plots the score against."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from pipeemb.analysis.account import MOST_SHOWN, Account
+from pipeemb.analysis.advice import Advice
+from pipeemb.analysis.comparison import summarise_strategies, verdict
+from pipeemb.analysis.matters import Matters, what_matters
+from pipeemb.analysis.scales import Scale
+from pipeemb.analysis.traces import by_strategy
+from pipeemb.explorer.layouts import plain_list
+from pipeemb.explorer.points import Points
+from pipeemb.trials import Best, Trials
+
+_FORMATS = {
+    "_optuna.py": "Optuna",
+    "_sklearn.py": "scikit-learn",
+    "_widened.json": "ConfigSpace, widened",
+    ".json": "ConfigSpace",
+}
+
+
+def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
+    """The rows are those of summary.csv."""
+    summary, space = summarise_strategies(trials), trials.space
+    order = {name: number for number, name in enumerate(by_strategy(trials))}
+    whole = summary["kept"].str.count(", ") + 1 == len(space.predictors)
+    table = summary[["cv_loss", "cv_loss_sd", "test_loss", "test_loss_sd", "reason"]].assign(
+        strategy=summary["strategy"].map(order),
+        kept=summary["kept"].mask(whole, f"all {len(space.predictors)} predictors"),
+        point=summary["pipeline_id"].map(points.point_of).astype("Int64"),
+    )
+    rows = [
+        dict(zip(table, row, strict=True))
+        for row in zip(*(plain_list(table[name]) for name in table), strict=True)
+    ]
+    seeds = summary["seeds"].max()
+    spread = f", as the mean and standard deviation of {seeds} seeds" * bool(seeds > 1)
+    comparison = {
+        "verdict": verdict(trials),
+        "rows": rows,
+        "caption": f"The loss is {summary['metric'][0]}{spread}.",
+    }
+    matters, scales = what_matters(trials), Scale.of(space)
+    names = [name for name in dict.fromkeys([*matters.parameters, *space.roles[::-1][:2]]) if name in scales]
+    return {
+        "finding": {"best": _point(trials.best, points), "comparison": comparison},
+        "scales": _scales((scales[name] for name in names[:MOST_SHOWN]), matters),
+    }
+
+
+def run_finding(account: Account, advice: Advice, points: Points) -> dict[str, Any]:
+    advised = {"lines": advice.lines(), "exports": _by_format(advice.files()) or None}
+    return {
+        "finding": {
+            "best": _point(account.stories[0].best, points),
+            "account": account.lines(),
+            "advice": advised,
+        },
+        "scales": _scales((account.scales[name] for name in account.shown), account.matters),
+    }
+
+
+def _point(best: Best | None, points: Points) -> int | None:
+    return None if best is None else points.point_of[best.pipeline.id]
+
+
+def _by_format(files: Mapping[str, str]) -> dict[str, str]:
+    titles = {name: next(title for end, title in _FORMATS.items() if name.endswith(end)) for name in files}
+    return {titles[name]: files[name] for name in sorted(files, key=lambda name: titles[name] != "Optuna")}
+
+
+def _scales(scales: Iterable[Scale], matters: Matters) -> list[dict[str, Any]]:
+    alone: pd.Series = matters.effects[matters.effects["other"] == ""].set_index("parameter")["share"]
+    return [
+        {
+            "name": scale.name,
+            "share": alone.get(scale.name),
+            "range": scale.range
+            and {key: getattr(scale.range, key) for key in ("low", "high", "log", "integer")},
+            "listed": list(zip(map(str, scale.values), scale.places, strict=True)),
+            "ordered": scale.numbers_end is not None,
+            **{key: getattr(scale, key) for key in ("step", "limits", "ticks")},
+        }
+        for scale in scales
+    ]

@@ -1,0 +1,76 @@
+"""The ground of one layout: its regions and names, its terrain, and what each run's space left of it."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from pipeemb.analysis.regions import survey
+from pipeemb.analysis.terrain import Grid, Terrain, kept_share, terrain
+from pipeemb.atlas import Atlas
+from pipeemb.explorer.points import Points
+from pipeemb.meta.surrogate import Surrogate
+from pipeemb.space import Space
+
+_DECIMALS = 4  # of a position; a map is a few units wide
+
+
+def layout(
+    points: Points, number: int, spaces: Sequence[Space], surrogate: Surrogate | None
+) -> dict[str, Any]:
+    atlas, samples = points.atlases[number], points.samples[number]
+    x, y = (plain_list(pd.Series(axis).round(_DECIMALS)) for axis in points.positions(number).T)
+    grid, ground = Grid.of(atlas), terrain(atlas, surrogate)
+    return {
+        "name": atlas.layout,
+        "smallPrint": atlas.small_print,
+        "x": x,
+        "y": y,
+        "samples": [samples.start, samples.stop],
+        "listed": points.is_listed(atlas),
+        "regions": [
+            _outlined(
+                region, axes=[axis and {"label": axis.label, "ticks": axis.ticks} for axis in region.axes]
+            )
+            for region in atlas.regions
+        ],
+        "islands": [_outlined(island, region=island.region) for island in atlas.islands],
+        "parts": [_outlined(part) for part in atlas.parts] if atlas.kind == "landscape" else [],
+        "grid": {"box": grid.box, "rows": grid.land.shape[0], "columns": grid.land.shape[1]},
+        "terrain": ground and _terrain(ground),
+        "reaches": [_reach(atlas, space) for space in spaces],
+    }
+
+
+def plain_list(column: pd.Series) -> list[Any]:
+    """With None for what is missing or infinite, as JSON has neither."""
+    return list(column.astype(object).where(column.notna() & ~column.isin([np.inf, -np.inf]), None))
+
+
+def _outlined(ground: Any, **more: Any) -> dict[str, Any]:
+    return {"name": ground.name, "outline": ground.outline.round(_DECIMALS).tolist(), **more}
+
+
+def _terrain(ground: Terrain) -> dict[str, Any]:
+    return {
+        "ranks": _picture(ground.grid, np.nan_to_num(ground.ranks, nan=0.5)),
+        "sureness": _picture(ground.grid, ground.sureness),
+        "levels": ground.levels,
+        "source": f"Predicted from {ground.source}, not measured. It fades where it is unsure.",
+    }
+
+
+def _reach(atlas: Atlas, space: Space) -> dict[str, Any]:
+    land = survey(atlas, space)
+    shares = None if land.references["kept"].all() else _picture(Grid.of(atlas), kept_share(land))
+    return {"islands": land.islands["kept"].tolist(), "shares": shares}
+
+
+def _picture(grid: Grid, cells: np.ndarray) -> str:
+    """A byte for each cell, from the top row down. Off land it is the nearest, so that no shore is ragged."""
+    nearest = ndimage.distance_transform_edt(~grid.land, return_distances=False, return_indices=True)
+    filled = np.nan_to_num(cells[tuple(nearest)]).clip(0, 1)
+    return base64.b64encode((255 * filled[::-1]).round().astype(np.uint8).tobytes()).decode()

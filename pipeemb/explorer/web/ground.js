@@ -1,0 +1,150 @@
+// The ground of the map: its regions, the terrain, what was culled, the axes and the untried samples.
+
+import { extentOf } from "./camera.js";
+import { ink, shortened, trace, write, writeTicks } from "./canvas.js";
+import { colouring, shadesOf } from "./colours.js";
+import { channels, Dots } from "./dots.js";
+import { samplesInView, selection } from "./selection.js";
+import { state } from "./state.js";
+import { tone } from "./theme.js";
+import { bytesOf, data } from "./unpack.js";
+
+const MOST_VEILED = 0.86;
+
+// For each island, the share of these reaches that hold some of it. Without runs, nothing is culled.
+export const keptIslands = (reaches) =>
+  state.layout.islands.map(
+    (_, island) =>
+      reaches.filter((reach) => state.layout.reaches[reach].islands[island]).length / reaches.length ||
+      Number(!reaches.length),
+  );
+
+export const isKept = (region, islands) =>
+  state.layout.islands.some((island, at) => island.region === region.name && islands[at] > 0);
+
+// Stretches a colour for each cell of the layout's grid, as [red, green, blue, opacity], over the map.
+function paintCells(context, camera, colourAt) {
+  const { columns, rows, box } = state.layout.grid;
+  const image = new ImageData(columns, rows);
+  for (let cell = 0; cell < columns * rows; cell++) image.data.set(colourAt(cell), 4 * cell);
+  const canvas = Object.assign(document.createElement("canvas"), { width: columns, height: rows });
+  canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
+  const [[left, top], [right, foot]] = [camera.at(box[0], box[3]), camera.at(box[1], box[2])];
+  context.drawImage(canvas, left, top, right - left, foot - top);
+}
+
+function paintTerrain(context, camera) {
+  const { terrain } = state.layout;
+  const [ranks, sureness] = [terrain.ranks, terrain.sureness].map(bytesOf);
+  const shades = shadesOf(data.terrainRamp, 256);
+  const [best, worst] = [terrain.levels[0], terrain.levels.at(-1)].map((rank) => 255 * rank);
+  const ramp = shades.map(
+    (_, rank) => shades[Math.round(255 * Math.min(1, Math.max(0, (rank - best) / (worst - best))))],
+  );
+  const strength = state.dark ? 0.62 : 1;
+  paintCells(context, camera, (cell) => [...ramp[ranks[cell]], strength * sureness[cell]]);
+}
+
+// Of each cell, the least and the most that any of the reaches keeps.
+function keptCells(reaches) {
+  const shares = reaches
+    .map((reach) => state.layout.reaches[reach].shares)
+    .map((each) => each && bytesOf(each));
+  return (cell) => {
+    let [least, most] = [255, 0];
+    for (const each of shares)
+      [least, most] = [Math.min(least, each?.[cell] ?? 255), Math.max(most, each?.[cell] ?? 255)];
+    return [least / 255, most / 255];
+  };
+}
+
+function paintKept(context, camera, reaches) {
+  const [kept, [all, some, none]] = [
+    keptCells(reaches),
+    ["keptByAll", "keptBySome", "culled"].map(tone).map(channels),
+  ];
+  paintCells(context, camera, (cell) => {
+    const [least, most] = kept(cell);
+    return [...all.map((_, at) => least * all[at] + (most - least) * some[at] + (1 - most) * none[at]), 255];
+  });
+}
+
+function paintVeil(context, camera, reaches) {
+  const [kept, grey] = [keptCells(reaches), channels(tone("culled"))];
+  paintCells(context, camera, (cell) => [...grey, 255 * MOST_VEILED * (1 - kept(cell)[1])]);
+}
+
+function paintSamples(context, camera) {
+  const [samples, { active, holdsSample }, colourOf] = [samplesInView(), selection(), colouring().sample];
+  const area = extentOf(state.layout.islands.flatMap(({ outline }) => outline)).reduce(
+    (a, b) => a * b.length,
+    1,
+  );
+  const dots = new Dots(
+    context,
+    Math.min(3, Math.max(0.75, 0.2 * camera.scale * Math.sqrt(area / samples.length))),
+  );
+  for (const point of active ? samples : [])
+    if (!holdsSample(point)) dots.add(camera.xOf(point), camera.yOf(point), tone("rule"));
+  for (const point of selection().samples) dots.add(camera.xOf(point), camera.yOf(point), colourOf(point));
+  dots.finish();
+}
+
+function paintAxes(context, camera, { outline, axes: [across, up] }) {
+  const [x, y] = extentOf(camera.along(outline));
+  if (Math.min(x.length, y.length) < 50) return;
+  // Zoomed in, an axis keeps to the edge of the view.
+  const isInView = x.high > 80 && x.low < camera.width && y.high > 0 && y.low < camera.height - 60;
+  const [left, foot] = [Math.max(x.low, 52), Math.min(y.high, camera.height - 32)];
+  const middle = [(left + Math.min(x.high, camera.width)) / 2, (Math.max(y.low, 0) + foot) / 2];
+  if (across && isInView) {
+    const ticks = across.ticks.map(([at, text]) => [camera.at(at, 0)[0], shortened(context, text, 60)]);
+    writeTicks(context, ticks, foot, false, tone("faint"));
+    write(context, shortened(context, across.label, 1.2 * x.length), [middle[0], foot + 22], tone("ink"));
+  }
+  if (up && isInView) {
+    const room = state.layout.regions.length > 1 ? Math.min(46, 0.3 * y.length - 14) : 46;
+    const ticks = up.ticks.map(([at, text]) => [camera.at(0, at)[1], shortened(context, text, room)]);
+    const widest = Math.max(0, ...ticks.map(([, text]) => context.measureText(text).width));
+    writeTicks(context, ticks, left, true, tone("faint"));
+    context.save();
+    context.translate(left - widest - 13, middle[1]);
+    context.rotate(-Math.PI / 2);
+    write(context, shortened(context, up.label, 1.2 * y.length), [0, 0], tone("ink"));
+    context.restore();
+  }
+}
+
+export function paintGround(context, camera, reaches) {
+  const { regions, islands, terrain } = state.layout;
+  const [kept, byKept] = [keptIslands(reaches), state.colour === "kept"];
+  const shoreOf = (open) => tone(open ? "shore" : "culledShore");
+  context.fillStyle = tone("paper");
+  context.fillRect(0, 0, camera.width, camera.height);
+  for (const region of regions) {
+    trace(context, camera.along(region.outline), true);
+    context.setLineDash(isKept(region, kept) ? [] : [4, 3]);
+    ink(context, tone(isKept(region, kept) ? "region" : "culled"), shoreOf(isKept(region, kept)));
+  }
+  context.setLineDash([]);
+  const land = new Path2D();
+  islands.forEach(({ name, outline }, island) => {
+    trace(context, camera.along(outline), true);
+    if (name) ink(context, tone(kept[island] ? "island" : "culled"), shoreOf(kept[island]), 0.4);
+    camera.along(outline).forEach(([x, y], at) => {
+      land[at ? "lineTo" : "moveTo"](x, y);
+    });
+  });
+  const onLand = (paint) => {
+    context.save();
+    context.clip(land);
+    paint(context, camera, reaches);
+    context.restore();
+  };
+  if (byKept) onLand(paintKept);
+  else if (terrain && state.terrain) onLand(paintTerrain);
+  if (state.samples) paintSamples(context, camera);
+  if (!byKept && reaches.length && reaches.every((reach) => state.layout.reaches[reach].shares))
+    onLand(paintVeil);
+  for (const region of regions) if (region.axes.length) paintAxes(context, camera, region);
+}

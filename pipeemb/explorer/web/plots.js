@@ -1,0 +1,163 @@
+// The score against each main parameter. Dragging across a plot brushes it, which narrows the selection.
+
+import { ink, shortened, trace } from "./canvas.js";
+import { Chart, roundTicks } from "./chart.js";
+import { colouring } from "./colours.js";
+import { byId, el, percent, rounded } from "./dom.js";
+import { paintRings, paintTrials } from "./marks.js";
+import { asNumber, pointCount, quoted, settingOf } from "./pipelines.js";
+import { SELECTING, setFilter, trialsInView } from "./selection.js";
+import { pick, runsInView, state, watch } from "./state.js";
+import { tone } from "./theme.js";
+import { nearestOf, showTooltip } from "./tooltip.js";
+import { direction, measure, trials, trialsAt } from "./trials.js";
+import { data } from "./unpack.js";
+
+const [NEAR, SLOP] = [7, 4];
+
+// Trials with no score, or one past the plotted range, lie in a row of their own.
+const [bestPlotted, worstPlotted] = measure ? data.plottedLosses : [0, 1];
+const beyond = (share) => (measure?.sign ?? 1) * (bestPlotted + share * (worstPlotted - bestPlotted));
+const heights = Float64Array.from(measure ? trials.estimate : trials.rank, (loss) =>
+  loss === null || loss > worstPlotted ? beyond(1.17) : (measure?.sign ?? 1) * loss,
+);
+const hasOwnRow = heights.includes(beyond(1.17));
+const scoreAxis = {
+  limits: [beyond(-0.06), beyond(hasOwnRow ? 1.24 : 1.05)].sort((a, b) => a - b),
+  ticks: [...roundTicks([beyond(-0.06), beyond(1)], 3), ...(hasOwnRow ? [[beyond(1.17), "worse"]] : [])],
+};
+
+// A parameter's scale is as analysis/scales.py describes it.
+class Plot {
+  constructor(scale) {
+    Object.assign(this, { scale, key: `brush:${scale.name}`, places: new Float64Array(pointCount).fill(-9) });
+    this.chart = new Chart(`Score against ${scale.name}`, () => this.paint());
+    const share = scale.share ? el("span", {}, ` ${percent(scale.share)}`) : "";
+    const title = scale.name + (scale.share ? `: ${percent(scale.share)} of the variation in rank` : "");
+    this.element = el("figure", {}, this.chart.element, el("figcaption", { title }, scale.name, share));
+    // Trials that share a listed value are spread out, so that their number shows.
+    this.across = Float64Array.from(trials.point, (point, trial) => {
+      const place = this.placeOf(point);
+      const isListed = !scale.range || place > 1.01;
+      return place + isListed * 0.6 * scale.step * (((trial * 0.618034) % 1) - 0.5);
+    });
+    this.followPointer(this.chart.canvas);
+  }
+
+  placeOf(point) {
+    if (this.places[point] === -9) {
+      const { name, range, listed } = this.scale;
+      const text = settingOf(point, name) ?? (data.space.roles.includes(name) ? "None" : undefined);
+      const [number, warp] = [asNumber(text), range?.log ? Math.log : Number];
+      const same =
+        listed.find(([value]) => value === text) ??
+        listed.find(([value]) => number !== null && asNumber(value) === number);
+      const inRange =
+        range && number !== null
+          ? (warp(number) - warp(range.low)) / (warp(range.high) - warp(range.low))
+          : NaN;
+      this.places[point] = same?.[1] ?? inRange;
+    }
+    return this.places[point];
+  }
+
+  wordsFor([from, to]) {
+    const { name, range, listed } = this.scale;
+    const words = listed.filter(([, place]) => from <= place && place <= to).map(([value]) => quoted(value));
+    if (range && from <= 1) {
+      const [low, high] = [Math.max(0, from), Math.min(1, to)].map((at) =>
+        range.log ? range.low * (range.high / range.low) ** at : range.low + at * (range.high - range.low),
+      );
+      words.unshift(
+        range.integer ? `${Math.ceil(low)} to ${Math.floor(high)}` : `${rounded(low)} to ${rounded(high)}`,
+      );
+    }
+    return `${quoted(name)} ${words.join(" or ") || "with no value"}`;
+  }
+
+  brush(from, to) {
+    const span = [from, to].map((x) => this.chart.valueAt(x)).sort((a, b) => a - b);
+    const holds = (point) => span[0] <= this.placeOf(point) && this.placeOf(point) <= span[1];
+    setFilter(this.key, { label: this.wordsFor(span), span, holds });
+  }
+
+  xOf = (trial) => this.chart.xOf(this.across[trial]);
+  yOf = (trial) => this.chart.yOf(heights[trial]);
+
+  followPointer(surface) {
+    let drag = null;
+    const pointNear = (event) =>
+      trials.point[nearestOf(trialsInView(), this.xOf, this.yOf, [event.offsetX, event.offsetY], NEAR)[0]] ??
+      null;
+    surface.onpointerdown = (event) => {
+      surface.setPointerCapture(event.pointerId);
+      drag = { start: event.offsetX };
+    };
+    surface.onpointermove = (event) => {
+      showTooltip(drag ? null : pointNear(event), event, runsInView());
+      if (!drag) return;
+      drag.moved ||= Math.abs(event.offsetX - drag.start) > SLOP;
+      if (drag.moved) this.brush(drag.start, event.offsetX);
+    };
+    surface.onpointerup = (event) => {
+      if (drag && !drag.moved && pointNear(event) === null) setFilter(this.key, null);
+      else if (drag && !drag.moved) pick(pointNear(event));
+      drag = null;
+    };
+    surface.onpointercancel = () => {
+      drag = null;
+    };
+    surface.onpointerleave = () => showTooltip(null);
+  }
+
+  // The marks are kept as pixels, as the rings above them change with every move of the pointer.
+  paint() {
+    const { chart, scale } = this;
+    const ruler = chart.canvas.getContext("2d", { willReadFrequently: true });
+    const room =
+      scale.range || scale.ordered ? 60 : Math.max(34, (chart.width - 50) / scale.ticks.length - 4);
+    const ticks = scale.ticks.map(([place, text]) => [place, shortened(ruler, text, room)]);
+    const context = chart.begin({ limits: scale.limits, ticks }, scoreAxis);
+    const inputs = [chart.width, chart.height, colouring(), ...SELECTING.map((key) => state[key])];
+    if (this.inputs?.every((input, at) => input === inputs[at])) context.putImageData(this.pixels, 0, 0);
+    else {
+      this.paintBrush(context);
+      paintTrials(context, trialsInView(), this.xOf, this.yOf, chart, 2.8);
+      Object.assign(this, {
+        inputs,
+        pixels: context.getImageData(0, 0, chart.canvas.width, chart.canvas.height),
+      });
+    }
+    const placeOf = (point) => trialsAt(point).map((trial) => [this.xOf(trial), this.yOf(trial)])[0];
+    paintRings(context, placeOf, state, 6);
+  }
+
+  paintBrush(context) {
+    const { left, right, top, foot } = this.chart.box;
+    const ends = state.filters
+      .get(this.key)
+      ?.span.map((at) => Math.min(right, Math.max(left, this.chart.xOf(at))));
+    if (!ends) return;
+    trace(
+      context,
+      [
+        [ends[0], top],
+        [ends[1], top],
+        [ends[1], foot],
+        [ends[0], foot],
+      ],
+      true,
+    );
+    ink(context, `${tone("accent")}14`, tone("accent"), 1.5);
+  }
+}
+
+export function showPlots() {
+  const plots = data.scales.map((scale) => new Plot(scale));
+  byId("plots-note").textContent =
+    `${measure ? `${measure.metric} (${direction(measure)})` : "Rank within its run"} against each main parameter. Drag across one to select.`;
+  byId("plots").append(...plots.map(({ element }) => element));
+  watch([...SELECTING, "colour", "dark", "picked", "hovered"], () => {
+    for (const { chart } of plots) chart.refresh();
+  });
+}

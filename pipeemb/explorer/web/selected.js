@@ -1,0 +1,134 @@
+// The selection in words: what its trials share, how they fared, and the ways to take it away.
+
+import { Chart, roundTicks } from "./chart.js";
+import { categoryColour } from "./colours.js";
+import { downloadCsv } from "./csv.js";
+import { sharedBy } from "./describe.js";
+import { breakable, button, byId, copyable, el, fill, grid, part, percent, rounded, swatch } from "./dom.js";
+import { selectedCount } from "./filters.js";
+import { narrowedTo } from "./narrowing.js";
+import { shortValue } from "./pipelines.js";
+import { clearSelection, SELECTING, samplesInView, selection, trialsInView } from "./selection.js";
+import { watch } from "./state.js";
+import { tone } from "./theme.js";
+import { hasFailed, isPartial, measure, runs, scoreOf, trials } from "./trials.js";
+import { data } from "./unpack.js";
+
+const SETTLING = 120;
+const QUICK_TO_DESCRIBE = 5000;
+const BARS = 24;
+const completeScores = (some) => some.filter((trial) => trials.complete[trial]).map(scoreOf);
+const pointsOf = (some) => some.map((trial) => trials.point[trial]);
+const wereRun = (some) => some.filter((trial) => trials.status[trial] !== "invalid");
+
+function traitsTable(members, everything) {
+  const rows = sharedBy(members, everything).map(({ name, text, share, usual }) => [
+    name,
+    shortValue(text),
+    percent(share),
+    percent(usual),
+  ]);
+  return rows.length
+    ? grid(["setting", "value", "here", runs.length ? "all trials" : "whole map"], rows, "traits")
+    : el("p", {}, "Nothing sets them apart.");
+}
+
+// The trials come the best first, so their scores are in order.
+function resultsTable(all, has) {
+  const groups = [...Map.groupBy(all, (trial) => runs[trials.run[trial]].strategy)].sort(([a], [b]) => a - b);
+  const partly = all.some(isPartial);
+  const rows = groups.map(([strategy, own]) => {
+    const here = own.filter((trial) => has[trial]);
+    const scores = completeScores(here);
+    const median = scores.length ? (scores[(scores.length - 1) >> 1] + scores[scores.length >> 1]) / 2 : null;
+    return [
+      [swatch(categoryColour(strategy)), ...breakable(data.strategies[strategy])],
+      `${here.length.toLocaleString("en")} (${percent(here.length / own.length)})`,
+      here.filter(hasFailed).length,
+      ...(partly ? [here.filter(isPartial).length] : []),
+      rounded(scores[0] ?? null),
+      rounded(median),
+    ];
+  });
+  return [
+    grid(["run", "trials", "failed", ...(partly ? ["partial"] : []), "best", "median"], rows, "results"),
+    partly && el("p", { className: "hint" }, "The best and the median are of complete results."),
+  ];
+}
+
+const histogram = new Chart("How the selected trials' scores are spread", (chart) => {
+  const scores = completeScores(selection().trials);
+  const [low, high] = [scores[0], scores.at(-1)].sort((a, b) => a - b);
+  if (!(low < high)) return;
+  const counts = new Array(BARS).fill(0);
+  for (const score of scores) counts[Math.min(BARS - 1, Math.floor((BARS * (score - low)) / (high - low)))]++;
+  const limits = [0, Math.max(...counts)];
+  const context = chart.begin(
+    { limits: [low, high], ticks: roundTicks([low, high]) },
+    { limits, ticks: roundTicks(limits, 3).filter(([count]) => Number.isInteger(count)) },
+  );
+  const { left, right, foot } = chart.box;
+  context.fillStyle = tone("accent");
+  counts.forEach((count, bar) => {
+    const width = (right - left) / BARS;
+    context.fillRect(left + bar * width + 0.5, foot, width - 1, chart.yOf(count) - foot);
+  });
+});
+
+// Made only when it is opened, as it reads every selected pipeline.
+function narrowedPart(members) {
+  const holder = el("details", { id: "narrowed" }, el("summary", {}, "Copy as a narrowed space"));
+  const hint = "The smallest ranges and the fewest choices that hold the selection.";
+  async function add() {
+    const texts = await narrowedTo(members);
+    const note = texts ? hint : "This space cannot be written as a ConfigSpace.";
+    holder.append(el("p", { className: "hint" }, note), texts ? copyable(texts) : "");
+  }
+  holder.addEventListener("toggle", add, { once: true });
+  return holder;
+}
+
+function drawSelected() {
+  const [holder, { active, has, trials: chosen, samples }] = [byId("selection"), selection()];
+  holder.hidden = !active;
+  if (!active) return;
+  const all = wereRun(trialsInView());
+  const [members, everything] = runs.length
+    ? [wereRun(chosen), all].map(pointsOf)
+    : [samples, samplesInView()];
+  const scores = measure ? completeScores(chosen) : [];
+  const actions = el(
+    "div",
+    {},
+    button("Export CSV", () => downloadCsv(chosen, samples), { id: "export" }),
+    button("Clear", clearSelection),
+  );
+  fill(
+    holder,
+    el("h2", {}, selectedCount(), actions),
+    members.length > 0 && [
+      part(
+        "shared",
+        runs.length ? "What the trials share" : "What they share",
+        traitsTable(members, everything),
+      ),
+      runs.length > 0 && part("fared", "How they fared", resultsTable(all, has)),
+      scores[0] !== scores.at(-1) && part("histogram", `Trials by ${measure.metric}`, histogram.element),
+      runs.length > 0 && narrowedPart(members),
+    ],
+  );
+  histogram.refresh();
+}
+
+export function showSelected() {
+  let [waiting, latest] = [null, 0];
+  // While a slider or a brush moves over many trials, the words wait until it rests.
+  watch([...SELECTING, "dark"], () => {
+    const isHurried = performance.now() - latest < SETTLING && trialsInView().length > QUICK_TO_DESCRIBE;
+    clearTimeout(waiting);
+    if (isHurried) waiting = setTimeout(drawSelected, SETTLING);
+    else drawSelected();
+    latest = performance.now();
+  });
+  watch(["filters", "best"], () => byId("left").scrollTo(0, 0));
+}

@@ -1,0 +1,35 @@
+// Light and dark. The styles hold the page's colours, and these are the canvases'.
+
+import { byId } from "./dom.js";
+import { state, update, watch } from "./state.js";
+
+// Each is [light, dark].
+const TONES = {
+  paper: ["#ffffff", "#14181d"],
+  ink: ["#1f2933", "#e6eaee"],
+  faint: ["#5c6773", "#9aa6b2"],
+  rule: ["#e6eaee", "#2a323b"],
+  accent: ["#0068a3", "#6cb8ea"],
+  halo: ["#ffffff", "#c9d2db"], // round a trial, so that dark ones show on dark ground
+  shore: ["#86abd0", "#4d6f91"],
+  region: ["#eef5fc", "#1d2935"],
+  island: ["#ffffff", "#243342"],
+  culled: ["#e6e6e6", "#212121"],
+  culledShore: ["#b5b5b5", "#555555"],
+  sample: ["#aecbe8", "#46688a"],
+  unselected: ["#c6cdd5", "#49535e"],
+  unused: ["#8b95a1", "#77828e"],
+  keptByAll: ["#c4e6b4", "#33532b"],
+  keptBySome: ["#fbf1a9", "#5e5524"],
+};
+
+export const tone = (name) => TONES[name][Number(state.dark)];
+
+export function showTheme() {
+  byId("theme").onclick = () => update({ dark: !state.dark });
+  matchMedia("(prefers-color-scheme: dark)").onchange = ({ matches }) => update({ dark: matches });
+  watch(["dark"], () => {
+    document.documentElement.style.colorScheme = state.dark ? "dark" : "light";
+    byId("theme").ariaPressed = state.dark;
+  });
+}
