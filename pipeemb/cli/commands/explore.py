@@ -17,6 +17,7 @@ from pipeemb.cli.common import (
     score_options,
     space_option,
 )
+from pipeemb.cli.run_options import role_options
 from pipeemb.errors import PipeembError
 from pipeemb.files import write_text
 from pipeemb.output import Output
@@ -35,6 +36,7 @@ _PROBES = 100
 @click.command()
 @click.argument("sources", metavar="RUN...", nargs=-1, required=True)
 @score_options
+@role_options
 @run_option
 @click.option(
     "--atlas", help="Draw on this map, so that no point moves: a file from --out, or a shipped name."
@@ -52,13 +54,13 @@ _PROBES = 100
 @json_option
 @out_option(
     None,
-    "The folder for the pictures, the page, the map and the advised space. [default: pipeemb-out/explore-RUN]",
+    "The folder for the figures, page, map and advised space. [default: pipeemb-out/explore-RUN]",
 )
 def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:
     """See what happened in SMAC, Optuna, scikit-learn or pipeemb runs, and get a better space back.
 
     RUN is a SMAC output folder or a parent of many, an Optuna storage, cv_results_ or any table of trials,
-    or the folder of a pipeemb search. It prints what mattered and the advice, and draws the runs on a map.
+    another tuner's folder, log or export, or the folder of a pipeemb search.
     """
     # Large runs make millions of small objects that all stay alive, so frequent collections only cost time.
     click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
