@@ -66,7 +66,7 @@ class Explorer:
     @cached_property
     def advice(self) -> Advice:
         """What `pe.advise` makes of the runs that the summary tells of."""
-        return advise(self.summary.trials, self.knowledge, self.summary.matters)
+        return advise(self.summary.trials, self.knowledge, matters=self.summary.matters)
 
     @cached_property
     def html(self) -> str:

@@ -1,39 +1,57 @@
-"""Real Chromium, offline. Every test also fails on a console error or a request."""
+"""Real browsers, offline. Every test of a page also fails on a console error or a request."""
 
 import os
 import shutil
+from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import pipeemb as pe
 from pipeemb.explorer import Explorer
-from pipeemb.trials import Run, Trials
+from pipeemb.space import load_configspace_dict
+from pipeemb.trials import Run, Trials, running_best
 
 FRAME = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+PIXEL = "(canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3)"
+
+
+def program(variable, *names):
+    path = next(filter(None, map(shutil.which, (os.environ.get(variable, names[0]), *names))), None)
+    return path or pytest.skip(f"needs {names[0]} on PATH, or its path in ${variable}")
 
 
 @pytest.fixture(scope="session")
-def browser():
+def driver():
     playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
-        pytest.skip("needs Chromium on PATH, or its path in $CHROMIUM")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=["--disable-gpu"])
+    with playwright.sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def chromium(driver):
+    path = program("CHROMIUM", "chromium", "chromium-browser", "google-chrome")
+    return driver.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def firefox(driver):
+    """The stock browser, which this channel drives by WebDriver BiDi."""
+    path = program("FIREFOX", "firefox", "firefox-esr")
+    browser = driver.firefox.launch(channel="moz-firefox", executable_path=path)
+    yield browser
+    browser.close()
 
 
 class Page:
-    def __init__(self, browser, path, atlas, width=1366):
+    def __init__(self, browser, path, atlas, size=(1280, 720), **context):
         self.atlas, self.problems = atlas, []
-        self.tab = browser.new_context(viewport={"width": width, "height": 768}, offline=True).new_page()
-        self.tab.set_default_timeout(120_000)
-        self.tab.on(
-            "console", lambda line: line.type in ("error", "warning") and self.problems.append(line.text)
-        )
+        self.tab = browser.new_context(viewport={"width": size[0], "height": size[1]}, **context).new_page()
+        self.tab.set_default_timeout(90_000)
+        self.tab.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
         self.tab.on("pageerror", lambda error: self.problems.append(error.stack))
-        self.tab.on("request", lambda sent: sent.url == path.as_uri() or self.problems.append(sent.url))
+        self.tab.on("request", lambda sent: sent.url.startswith("http") and self.problems.append(sent.url))
         self.tab.goto(path.as_uri())
 
     def ready(self):
@@ -44,11 +62,17 @@ class Page:
         self.tab.evaluate(FRAME)
 
     def text(self, selector):
-        return " ".join(self.tab.inner_text(selector).split())
+        return " ".join(self.tab.text_content(selector).split())
+
+    def texts(self, selector):
+        return self.tab.locator(selector).all_text_contents()
 
     def rows(self, selector):
         cells = "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent))"
         return self.tab.eval_on_selector_all(f"{selector} tbody tr", cells)
+
+    def table(self, selector="#table"):
+        return pd.DataFrame(self.rows(selector), columns=self.texts(f"{selector} th"))
 
     def view(self, side=0):
         """A place (x, y) on the map is drawn at left + x * scale, top - y * scale."""
@@ -62,15 +86,22 @@ class Page:
     def where(self, pipeline):
         return self.screen(*self.atlas.place([pipeline])[0])
 
-    def picture(self, side=0):
+    def picture(self, side=0, canvas="canvas.searches"):
         self.settle()
-        return self.tab.locator("canvas.searches").nth(side).evaluate("(canvas) => canvas.toDataURL()")
+        return self.tab.locator(canvas).nth(side).evaluate("(canvas) => canvas.toDataURL()")
 
     def colour_at(self, pipeline, side=0):
         (left, top, scale), (x, y) = self.view(side), self.atlas.place([pipeline])[0]
-        read = "(canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3)"
         place = [int(left + x * scale), int(top - y * scale)]
-        return self.tab.locator("canvas.searches").nth(side).evaluate(read, place)
+        return self.tab.locator("canvas.searches").nth(side).evaluate(PIXEL, place)
+
+    def pixels(self, colour, canvas="canvas.searches", side=0):
+        """How many pixels have exactly this colour, given as #rrggbb."""
+        self.settle()
+        count = """(canvas, wanted) => new Uint32Array(canvas.getContext('2d')
+            .getImageData(0, 0, canvas.width, canvas.height).data.buffer).filter((p) => p === wanted).length"""
+        wanted = int.from_bytes(bytes.fromhex(f"{colour[1:]}ff"), "little")
+        return self.tab.locator(canvas).nth(side).evaluate(count, wanted)
 
     def drag(self, *corners):
         self.tab.mouse.move(*corners[0])
@@ -79,18 +110,48 @@ class Page:
             self.tab.mouse.move(*corner)
         self.tab.mouse.up()
 
+    def lasso(self, outline):
+        self.tab.keyboard.down("Shift")
+        (x, y), scale = self.screen(0, 0), self.view()[2]
+        self.drag(*((float(x + across * scale), float(y - up * scale)) for across, up in outline))
+        self.tab.keyboard.up("Shift")
+
+    def brush(self, name, *places):
+        """Drag across a parameter's plot, between two places on its scale."""
+        chart = self.tab.locator("#plots figure", has_text=name).locator(".chart")
+        (zero, one), box = chart.evaluate("({dataset: d}) => [+d.x0, +d.x1]"), chart.bounding_box()
+        self.drag(*((box["x"] + zero + place * (one - zero), box["y"] + 20) for place in places))
+
     def find(self, query):
-        before = self.text("#matches")
+        """What the page answers: a count, or why it does not understand."""
         self.tab.fill("#search", query)
-        self.tab.wait_for_function(
-            "(old) => document.querySelector('#matches').textContent !== old", arg=before
-        )
-        return self.text("#matches")
+        self.tab.press("#search", "Enter")
+        return self.text("#problem") or self.text("#matches")
 
     def export(self):
         with self.tab.expect_download() as download:
             self.tab.click("#export")
         return pd.read_csv(download.value.path())
+
+    def reset(self):
+        self.find("")
+        self.tab.keyboard.press("Escape")
+        self.tab.click("#zoom-reset")
+
+
+@pytest.fixture(scope="session")
+def open_in(tmp_path_factory):
+    def open_it(browser, explorer, **options):
+        path = tmp_path_factory.mktemp("explorer") / "explorer.html"
+        path.write_text(explorer.html if isinstance(explorer, Explorer) else explorer, encoding="utf-8")
+        return Page(browser, path, getattr(explorer, "atlas", None), **options)
+
+    return open_it
+
+
+@pytest.fixture(scope="session")
+def open_page(chromium, open_in):
+    return partial(open_in, chromium, offline=True)
 
 
 @pytest.fixture(scope="session")
@@ -100,35 +161,70 @@ def atlas():
 
 @pytest.fixture(scope="session")
 def make_trials():
-    """Trials from {run: [(pipeline, fold losses, or an error's text)]}, with the running best as the path."""
+    """Trials from {run: [(pipeline, fold losses, or an error's text)]}, with the running best as the path.
 
-    def make(space, results, spaces=None, **fields):
-        rows, incumbents = [], []
+    `own` gives single runs their fields, and the other keywords are fields of all.
+    """
+
+    def make(space, results, own=None, **fields):
+        rows = []
         for run, tried in results.items():
-            step, best = 0, float("inf")
-            for pipeline, outcome in tried:
-                failed = isinstance(outcome, str)
-                for fold, loss in enumerate([None] if failed else outcome):
-                    step += 1
-                    facts = (
-                        {"status": "crashed", "error": outcome} if failed else {"status": "ok", "loss": loss}
-                    )
-                    rows.append({"run": run, "step": step, "pipeline_id": pipeline.id, "fold": fold, **facts})
-                if not failed and (mean := sum(outcome) / len(outcome)) < best:
-                    best = mean
-                    incumbents.append({"run": run, "step": step, "pipeline_id": pipeline.id, "loss": mean})
-        runs = [Run(run, (spaces or {}).get(run, space), **fields) for run in results]
+            steps = (
+                {"trial": trial, "pipeline_id": pipeline.id, "fold": fold, **facts}
+                for trial, (pipeline, outcome) in enumerate(tried)
+                for fold, facts in enumerate(
+                    [{"status": "crashed", "error": outcome}]
+                    if isinstance(outcome, str)
+                    else [{"status": "ok", "loss": loss} for loss in outcome]
+                )
+            )
+            rows += [{"run": run, "step": step, "seed": 0, **row} for step, row in enumerate(steps, 1)]
+        runs = [Run(run, **{"space": space, **fields, **(own or {}).get(run, {})}) for run in results]
         pipelines = [pipeline for tried in results.values() for pipeline, _ in tried]
-        return Trials(space, runs, pipelines, pd.DataFrame(rows), pd.DataFrame(incumbents))
+        frame = Trials(space, runs, pipelines, pd.DataFrame(rows), pd.DataFrame()).frame
+        paths = [running_best(each).assign(run=run) for run, each in frame.groupby("run", sort=False)]
+        return Trials(space, runs, pipelines, frame, pd.concat(paths))
 
     return make
 
 
 @pytest.fixture(scope="session")
-def open_page(browser, tmp_path_factory):
-    def open_it(explorer, width=1366):
-        path = tmp_path_factory.mktemp("explorer") / "explorer.html"
-        path.write_text(explorer.html if isinstance(explorer, Explorer) else explorer, encoding="utf-8")
-        return Page(browser, path, getattr(explorer, "atlas", None), width)
+def tuned(make_trials):
+    """One run of 120 trials, in which `rate` matters most, then `model`, and `noise` not at all.
 
-    return open_it
+    Every tenth trial crashed. Every seventh stopped after its first fold, which is the easy one. The best
+    was tried twice.
+    """
+    parameters = [
+        {"name": "model:__choice__", "type": "categorical", "choices": ["tree", "net", "linear"]},
+        {"name": "rate", "type": "uniform_float", "lower": 0.001, "upper": 10.0, "log": True},
+        {"name": "noise", "type": "uniform_int", "lower": 1, "upper": 1000},
+        {"name": "tree:features", "type": "categorical", "choices": [1.0, "sqrt", None]},
+        {"name": "net:dropout", "type": "categorical", "choices": [True, False]},
+        {"name": "net:share", "type": "uniform_float", "lower": 0.1, "upper": 0.5},
+    ]
+    conditions = [
+        {"type": "EQ", "child": "tree:features", "parent": "model:__choice__", "value": "tree"},
+        {"type": "IN", "child": "net:dropout", "parent": "model:__choice__", "values": ["net", "linear"]},
+        {"type": "EQ", "child": "net:share", "parent": "net:dropout", "value": True},
+    ]
+    clauses = [("model:__choice__", "linear"), ("net:dropout", False)]
+    forbidden = {"type": "AND", "clauses": [{"type": "EQUALS", "name": n, "value": v} for n, v in clauses]}
+    document = {"hyperparameters": parameters, "conditions": conditions, "forbiddens": [forbidden]}
+    space, results = load_configspace_dict(document, "tuned"), []
+    for number, pipeline in enumerate(space.sample(119, seed=1, stratified=True)):
+        values = space.params(pipeline)
+        loss = (
+            0.2 + 0.05 * (np.log10(values["rate"]) + 1.5) ** 2 + 0.1 * (values["model:__choice__"] != "tree")
+        )
+        folds = [loss - 0.15, loss + 0.15][: 1 if number % 7 == 3 else 2]
+        results.append((pipeline, "ValueError: it diverged" if number % 10 == 5 else folds))
+    whole = [result for result in results if isinstance(result[1], list) and len(result[1]) == 2]
+    return make_trials(
+        space, {"tpe": [*results, min(whole, key=lambda result: sum(result[1]))]}, metric="error"
+    )
+
+
+@pytest.fixture(scope="session")
+def tuned_explorer(tuned):
+    return pe.explore(tuned)

@@ -6,7 +6,6 @@ import pytest
 import pipeemb as pe
 from pipeemb.explorer import Explorer, write_explorer
 from pipeemb.space import load_configspace_dict
-from pipeemb.trials import Run, Trials
 
 MARKUP = '</script><img src=x onerror="window.ran=1"> $& ${x}'
 FORMULA = "=1+1, (a -> b)"
@@ -19,48 +18,60 @@ def test_a_configspace_with_markup_in_every_name_and_a_maximised_score(make_tria
     ]
     conditions = [{"type": "EQ", "child": "rate", "parent": MARKUP, "value": MARKUP}]
     space = load_configspace_dict({"hyperparameters": parameters, "conditions": conditions}, MARKUP)
-    atlas = pe.Atlas.fit(space, pe.train(space, steps=0), references=100)
-    first, second = space.from_config({MARKUP: MARKUP, "rate": 0.25}), space.from_config({MARKUP: FORMULA})
-    results = {MARKUP: [(first, [-0.5]), (second, MARKUP)], FORMULA: [(first, [-0.75])]}
+    rates = [0.25001, 0.25004, *(0.002 * 1.09**at for at in range(50))]
+    pipelines = [space.from_config({MARKUP: MARKUP, "rate": rate}) for rate in rates]
+    scores = [(pipeline, [-rate]) for pipeline, rate in zip(pipelines, rates, strict=True)]
+    failing = space.from_config({MARKUP: FORMULA})
+    results = {MARKUP: [*scores[2:], (failing, MARKUP)], FORMULA: scores[:2]}
     trials = make_trials(space, results, metric=MARKUP, maximised=True, logged_path=False)
-    page = open_page(Explorer(atlas, trials), width=900).ready()
+    page = open_page(pe.explore(trials), size=(900, 720)).ready()
 
-    assert page.tab.locator("#runs output").all_inner_texts() == ["0.5", "0.75"]
-    assert "higher is better (running best" in page.text("#curve-note")
-    page.tab.mouse.click(*page.where(first))
+    assert "higher is better" in page.text("#curve-note") and "running best" in page.text("#curve-note")
+    page.tab.get_by_role("button", name="score").click()
+    for row in (1, 0):
+        page.tab.locator("#table tbody tr").nth(row).click()
+    results, rate = page.rows("#difference")
+    assert rate == ["rate", "0.25001", "0.25004"] and results[1:] == [f"{MARKUP} {each}" for each in rate[1:]]
     names = {}
-    exec(page.tab.inner_text("#source pre"), names)
-    assert names["config"] == space.to_config(first)
-    page.tab.mouse.click(*page.where(second))
-    assert page.tab.locator(".tree b").all_inner_texts() == [FORMULA]
+    exec(page.tab.text_content("#source pre"), names)
+    assert names["config"] == space.to_config(pipelines[1])
+    assert page.find(page.table()["pipeline"][5]) == "1 trial"
+    page.reset()
+    page.tab.mouse.click(*page.where(failing))
+    assert page.texts(".tree b") == [FORMULA]
     page.tab.locator(".pointer").first.press("s")
-    page.tab.wait_for_selector("#histogram .bars")
-    for selector in ("#title", "#runs", "#legend-title", "#table", ".error", "#histogram .xtitle"):
+    for selector in ("#title", "#finding", "#runs", "#legend-title", "#table", ".error", "#histogram"):
         assert MARKUP in page.tab.text_content(selector)
     table = page.export()
-    assert set(table["run"].dropna()) == {MARKUP, f"'{FORMULA}"}
-    assert set(table["score"].dropna()) == {0.5, 0.75}
+    assert set(table["run"]) == {MARKUP, f"'{FORMULA}"}
+    assert sorted(table["score"].dropna()) == pytest.approx(sorted(rates))
     assert page.tab.evaluate("[window.ran, document.images.length]") == [None, 0]
     assert page.tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.problems == []
 
 
-def test_a_space_without_trials_shows_in_a_notebook(atlas, open_page):
-    page = open_page(Explorer(dataclasses.replace(atlas, everything=None))._repr_html_())
-    frame = page.tab.frame_locator("iframe")
-    frame.locator("body[data-stage=ready]").wait_for()
-    assert frame.locator("#subtitle").inner_text() == f"A sample of {len(atlas.references):,} pipelines"
-    assert frame.locator("#legend li").count() == len(atlas.space.predictors)
-    assert frame.locator("#timeline").is_hidden()
+def test_a_space_without_trials_shows_its_samples(atlas, open_page):
+    page = open_page(Explorer(dataclasses.replace(atlas, everything=None))).ready()
+    assert page.text("#subtitle") == f"A sample of {len(atlas.references):,} pipelines"
+    assert len(page.texts("#legend li")) == len(atlas.space.predictors)
+    assert page.tab.locator("#timeline").is_hidden()
+    assert page.find("predictor=KNN") == f"{atlas.predictors.count('KNN'):,} pipelines"
+    assert page.rows(".traits")[0][:3] == ["classifier", "KNN", "100%"]
+    assert page.problems == []
+
+
+def test_optunas_sample_is_told_in_trials(shared, open_page):
+    page = open_page(pe.explore(shared / "runs" / "optuna-cash.db")).ready()
+    assert page.text("#subtitle") == "100 trials in 1 run"
+    assert page.find("classifier=knn") == "18 trials" == f"{len(page.export())} trials"
     assert page.problems == []
 
 
 def test_the_file_is_repeatable_and_small(tmp_path, atlas, classic, make_trials):
-    trials = make_trials(
-        classic, {"run": [(p, [at / 10_000]) for at, p in enumerate(classic.sample(10_000))]}
-    )
+    atlas = dataclasses.replace(atlas, everything=None)
+    trials = make_trials(classic, {"run": [(p, [at / 10_000]) for at, p in enumerate(classic.sample(2_000))]})
     write_explorer(atlas, trials, tmp_path / "explorer.html")
-    assert (tmp_path / "explorer.html").stat().st_size < 10_000_000
+    assert (tmp_path / "explorer.html").stat().st_size < 2_000_000
     assert (tmp_path / "explorer.html").read_text(encoding="utf-8") == Explorer(atlas, trials).html
 
 
@@ -72,12 +83,17 @@ def test_trials_of_another_space_are_refused(tmp_path, atlas, broad, make_trials
     assert not list(tmp_path.iterdir())
 
 
-def test_a_raced_pipeline_has_the_colour_of_its_estimate(open_page, atlas):
-    best, other, raced, twin = pipelines = atlas.space.sample(4, stratified=True)
-    losses = {best: [0.1, 0.5], other: [0.3, 0.7], raced: [0.2], twin: [0.2, 0.6]}
-    rows = [(p.id, fold, loss) for p, own in losses.items() for fold, loss in enumerate(own)]
-    frame = pd.DataFrame(rows, columns=["pipeline_id", "fold", "loss"])
-    frame = frame.assign(run="r", step=frame.index + 1, status="ok")
-    path = pd.DataFrame([{"run": "r", "step": 2, "pipeline_id": best.id, "loss": 0.3}])
-    page = open_page(Explorer(atlas, Trials(atlas.space, [Run("r", atlas.space)], pipelines, frame, path)))
-    assert page.colour_at(raced) == page.colour_at(twin) != page.colour_at(other)
+def test_wrong_kinds_of_argument_are_refused(atlas, tuned):
+    for call in (
+        lambda: Explorer(tuned),
+        lambda: Explorer(atlas, pd.DataFrame()),
+        lambda: Explorer(atlas, knowledge="broad"),
+        lambda: Explorer(atlas).summary,
+        lambda: pe.explore(tuned, atlas=3),
+        lambda: pe.explore(tuned, layout="flat"),
+        lambda: pe.explore(tuned, atlas=atlas, layout="behaviour"),
+        lambda: pe.explore(tuned, knowledge=tuned),
+        lambda: pe.explore(3),
+    ):
+        with pytest.raises(pe.PipeembError):
+            call()

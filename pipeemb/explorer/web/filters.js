@@ -26,6 +26,7 @@ function showSearch() {
   }
   function search() {
     let holds = null;
+    clearTimeout(waiting);
     complain("");
     try {
       holds = readQuery(box.value);
@@ -39,6 +40,9 @@ function showSearch() {
   box.oninput = () => {
     clearTimeout(waiting);
     waiting = setTimeout(search, TYPING_PAUSE);
+  };
+  box.onkeydown = ({ key }) => {
+    if (key === "Enter") search();
   };
   watch(["filters"], () => {
     if (applied && !state.filters.has("search")) [box.value, applied] = ["", false];

@@ -1,0 +1,118 @@
+"""The page of a comparison on broad: four strategies with three seeds each."""
+
+import numpy as np
+import pytest
+
+import pipeemb as pe
+from pipeemb.analysis.comparison import summarise_strategies, verdict
+from pipeemb.analysis.regions import within
+from pipeemb.explorer import Explorer
+
+KEPT = {
+    "leaderboard": ["HistGradientBoosting", "ExtraTrees", "RandomForest", "LogisticRegression"],
+    "landmarked": ["BalancedBagging", "AttributeSelected", "GaussianProcess", "NearestCentroid"],
+}
+COLOURS = {"avatar": "#0072b2", "dynamic": "#e69f00", "leaderboard": "#009e73", "landmarked": "#d55e00"}
+
+
+@pytest.fixture(scope="module")
+def trials(broad, make_trials):
+    """avatar and dynamic take the very same path, and dynamic drops all but three predictors at step 6."""
+    drops = [{"predictor": name, "step": 6} for name in broad.predictors if name not in ("KNN", "SVC", "LDA")]
+    results, own = {}, {}
+    for number, strategy in enumerate(COLOURS):
+        space = broad.restrict(KEPT[strategy]) if strategy in KEPT else broad
+        pipelines = (space if strategy in KEPT else broad.restrict(["KNN", "SVC", "LDA"])).sample(
+            4, stratified=True
+        )
+        for seed, extra in enumerate((0, 0.01, 0.11)):  # so that the mean is not the median
+            name, last = f"{strategy}-{seed}", 0.1 + 0.01 * number + extra
+            results[name] = [
+                (each, [last + 0.1 * (3 - at), last + 0.12 * (3 - at)]) for at, each in enumerate(pipelines)
+            ]
+            own[name] = {"space": space, "strategy": strategy, "seed": seed, "test_loss": last + 0.02}
+            own[name] |= {"dropped": drops, "kept": ["KNN", "SVC", "LDA"]} if strategy == "dynamic" else {}
+    return make_trials(broad, results, own, metric="error", tool="pipeemb", folds=2, dataset="made-up")
+
+
+@pytest.fixture(scope="module")
+def opened(open_page, trials):
+    return open_page(Explorer(pe.load_atlas("broad"), trials)).ready()
+
+
+@pytest.fixture
+def page(opened):
+    yield opened
+    only(opened, *COLOURS)
+    assert opened.problems == []
+
+
+def only(page, *strategies):
+    for number, strategy in enumerate(COLOURS):
+        page.tab.locator("#runs > li > label input").nth(number).set_checked(strategy in strategies)
+
+
+def test_it_opens_on_the_summary_and_the_verdict(page, trials):
+    summary, shown = summarise_strategies(trials), page.table(".summary")
+    assert page.text("#verdict") == verdict(trials)
+    assert list(shown["strategy"]) == list(summary["strategy"])
+    for ours, theirs in (("cross-validated", "cv_loss"), ("test", "test_loss")):
+        assert [float(cell.split()[0]) for cell in shown[ours]] == pytest.approx(list(summary[theirs]))
+    assert list(map(float, page.texts("#runs > li > label output"))) == pytest.approx(
+        list(summary["cv_loss"])
+    )
+    assert page.texts("#kept p")[:2] == ["avatar kept all 30 predictors", "dynamic kept KNN, SVC, LDA"]
+    assert page.texts("#colour option").count("predictor") == 1
+
+
+def test_side_by_side_shows_the_ticked_two_with_each_kept_name_on_its_own_ground(page, trials):
+    only(page, *KEPT)
+    page.tab.click("#split")
+    outlines = {region.name: region.outline for region in page.atlas.regions}
+    for side, strategy in enumerate(KEPT):
+        (left, top, scale), panel = page.view(side), page.tab.locator(".side").nth(side)
+        assert panel.locator("option:checked").text_content() == strategy
+        read = """(all) => all.map(({ textContent, className, style }) =>
+            [textContent, className, parseFloat(style.left), parseFloat(style.top)])"""
+        names = panel.locator(".region").evaluate_all(read)
+        kept = set(trials.runs[f"{strategy}-0"].space.predictors)
+        assert {name for name, kind, *_ in names if "culled" not in kind} == kept
+        for name, _, x, y in names:
+            assert within(outlines[name], np.array([[(x - left) / scale, (top - y) / scale]]))[0], name
+    only(page, "dynamic", *KEPT)
+    only(page, "dynamic", "landmarked")
+    assert page.texts(".side option:checked") == ["dynamic", "landmarked"]
+    page.tab.click("#split")
+
+
+def test_no_path_hides_another(page):
+    only(page, "avatar")
+    alone = page.pixels(COLOURS["avatar"])
+    only(page, "avatar", "dynamic")
+    assert min(page.pixels(COLOURS["avatar"]), page.pixels(COLOURS["dynamic"])) > 0.4 * alone > 20
+
+
+def test_dynamic_replays_each_culling_at_its_step(page):
+    only(page, "dynamic")
+    for step, culled in ((5, False), (6, True), (0, False), (8, True)):
+        page.tab.fill("#time", str(step))
+        page.settle()
+        assert (page.pixels("#e6e6e6") > 20_000) == culled == bool(page.texts(".names .culled"))
+
+
+def test_the_layouts_switch_and_the_selection_stays(page, trials):
+    best, landscape = trials.best.pipeline, pe.load_atlas("broad", layout="behaviour")
+    page.lasso(page.atlas.regions[page.atlas.island_of([best])[0]].outline[::6])
+    chosen = page.text("#matches")
+    page.tab.select_option("#layout", "behaviour")
+    page.settle()
+    assert page.text("#matches") == chosen != "0 trials"
+    assert str(landscape.quality)[1:] in page.text("#quality") and "known datasets" in page.text(
+        "#terrain-key"
+    )
+    assert set(page.texts(".names .part")) <= {part.name for part in landscape.parts}
+    assert len(page.texts(".names .part")) > 2 and not page.texts(".names .region")
+    page.tab.mouse.click(*page.screen(*landscape.place([best])[0]))
+    assert page.texts(".tree b") == best.tokens()[1:]
+    page.tab.select_option("#layout", "structure")
+    page.reset()
