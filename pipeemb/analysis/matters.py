@@ -7,10 +7,9 @@ import pandas as pd
 
 from pipeemb.analysis.landscape.choices import choices_of
 from pipeemb.analysis.landscape.importance import importance
-from pipeemb.analysis.landscape.losses import ranks
 from pipeemb.pipeline import Pipeline
 from pipeemb.space.helpers import NUMBER, USED
-from pipeemb.trials import FAILED, Trials
+from pipeemb.trials import Trials
 
 FEWEST_PIPELINES = 8
 _MOST_JUDGED = 5_000  # more would take long, and find only effects too small to act on
@@ -36,7 +35,7 @@ class Matters:
 
 
 def what_matters(trials: Trials) -> Matters:
-    rank_of = _ranks(trials)
+    rank_of = trials.ranks
     pipelines, rank = [trials.pipeline(key) for key in rank_of.index], rank_of.to_numpy(float)
     rows = np.sort(np.random.default_rng(0).permutation(len(rank))[:_MOST_JUDGED])
     effects = []
@@ -66,20 +65,8 @@ def comparable(trials: Trials) -> list[list[str]]:
     """The names of the runs, in groups that measure the same thing on the same data."""
     groups: dict[tuple[object, ...], list[str]] = {}
     for name, run in trials.runs.items():
-        groups.setdefault((run.metric, run.maximised, run.signature or run.dataset), []).append(name)
+        groups.setdefault(run.scale, []).append(name)
     return list(groups.values())
-
-
-def _ranks(trials: Trials) -> pd.Series:
-    """By pipeline id, its rank among the results of comparable runs."""
-    results = trials.results
-    results = results[results["loss"].notna() | results["status"].isin(FAILED)]
-    parts = [pd.Series(dtype=float)]
-    for names in comparable(trials):
-        losses = results[results["run"].isin(names)].groupby("pipeline_id", sort=False)["loss"].mean()
-        if len(losses) > 1:
-            parts.append(pd.Series(ranks(losses.to_numpy()), losses.index))
-    return pd.concat(parts).groupby(level=0, sort=False).mean()
 
 
 def _parted(term: str, names: set[str]) -> tuple[str, str]:

@@ -32,7 +32,9 @@ def driver():
 @pytest.fixture(scope="session")
 def chromium(driver):
     path = program("CHROMIUM", "chromium", "chromium-browser", "google-chrome")
-    return driver.chromium.launch(executable_path=path, args=["--disable-gpu"])
+    browser = driver.chromium.launch(executable_path=path, args=["--disable-gpu"])
+    yield browser
+    browser.close()
 
 
 @pytest.fixture
@@ -88,7 +90,7 @@ class Page:
 
     def picture(self, side=0, canvas="canvas.searches"):
         self.settle()
-        return self.tab.locator(canvas).nth(side).evaluate("(canvas) => canvas.toDataURL()")
+        return hash(self.tab.locator(canvas).nth(side).evaluate("(canvas) => canvas.toDataURL()"))
 
     def colour_at(self, pipeline, side=0):
         (left, top, scale), (x, y) = self.view(side), self.atlas.place([pipeline])[0]

@@ -14,7 +14,7 @@ def run(count):
 
 def test_firefox_draws_selects_and_copies(firefox, open_in, tuned_explorer, tuned):
     page, frame = open_in(firefox, tuned_explorer).ready(), tuned.to_frame()
-    assert page.texts("#finding > .lines li") == tuned_explorer.summary.lines()
+    assert page.texts("#finding > .lines li, #course li") == tuned_explorer.summary.lines()
     assert page.pixels("#5c0a2e", "#plots canvas") > 0 and page.pixels("#0072b2") > 50
     page.brush("rate", 0.25, 0.75)
     kept = frame["rate"].between(0.01, 1) & (frame["model:__choice__"] == "tree")

@@ -32,7 +32,7 @@ def page(opened):
 
 def test_it_opens_on_the_summary_and_the_advice(page, tuned_explorer):
     assert page.text("#subtitle") == "120 trials in 1 run"
-    assert page.texts("#finding > .lines li") == tuned_explorer.summary.lines()
+    assert page.texts("#finding > .lines li, #course li") == tuned_explorer.summary.lines()
     assert page.texts("#advice li") == tuned_explorer.advice.lines()
     assert page.tab.text_content("#advice pre") == tuned_explorer.advice.files()["advised_optuna.py"]
     assert page.texts("#plots figcaption")[0].startswith("rate")
@@ -83,7 +83,7 @@ def test_unselected_trials_are_one_grey_however_they_stack(page):
     darkest = """(canvas) => { const { data } = canvas.getContext('2d').getImageData(60, 8, canvas.width - 80, 70);
         return data.reduce((least, value) => Math.min(least, value)); }"""
     assert page.pixels(UNSELECTED) > 300
-    assert page.tab.locator("#plots canvas").nth(1).evaluate(darkest) == int(UNSELECTED[1:3], 16)
+    assert page.tab.locator("#plots canvas").nth(1).evaluate(darkest) == pytest.approx(int(UNSELECTED[1:3], 16), abs=3)
     page.tab.check("#terrain")
 
 

@@ -10,6 +10,7 @@ import click
 
 from pipeemb.cli.common import (
     json_option,
+    layout_option,
     out_option,
     predictor_option,
     print_table,
@@ -41,11 +42,7 @@ _PROBES = 100
 @click.option(
     "--atlas", help="Draw on this map, so that no point moves: a file from --out, or a shipped name."
 )
-@click.option(
-    "--layout",
-    type=click.Choice(["behaviour", "structure"]),
-    help="What near means: performing alike, or few edits apart. [default: behaviour, given enough results]",
-)
+@layout_option
 @click.option(
     "--knowledge", help="Knowledge of the space, shipped or a file, for the advice and the colours."
 )

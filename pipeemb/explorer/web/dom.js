@@ -21,9 +21,13 @@ export function swatch(colour) {
   return element;
 }
 
-// A long name may break after a joint such as `:` or `_`, and nowhere else.
-export const breakable = (text) =>
-  text.split(/(?<=[:_=(/]|\D\.)(?=[^_])/).flatMap((piece, at) => (at ? [el("wbr"), piece] : [piece]));
+// A word too long for a narrow column may break after a joint such as `:` or `_`, and nowhere else.
+export function breakable(text) {
+  const LONG = 20;
+  const broken = (words, joint) => words.flatMap((word) => (word.length > LONG ? word.split(joint) : [word]));
+  const pieces = [/(?<= )/, /(?<=[:=(/]|\D\.)/, /(?<=_)(?!_)/].reduce(broken, [text]);
+  return pieces.flatMap((piece, at) => (at && !pieces[at - 1].endsWith(" ") ? [el("wbr"), piece] : [piece]));
+}
 
 export function grid(heads, rows, className = "") {
   const cellOf = (tag) => (cell) => el(tag, {}, typeof cell === "string" ? breakable(cell) : cell);

@@ -8,6 +8,7 @@ import { allRuns, paths, runs, scored } from "./trials.js";
 import { data } from "./unpack.js";
 
 const MOST_BESTS = 12;
+const HEADLINES = 2; // the best trial and what matters come before the advice
 const linkTo = (point) => button(breakable(summaryOf(point)), () => pick(point), { className: "link" });
 const sentences = (lines) =>
   el(
@@ -77,8 +78,9 @@ export function showFinding() {
       best !== null && button("Best pipeline", () => pick(best), { id: "best-pipeline" }),
     ),
     comparison && comparisonParts(comparison),
-    account && sentences(account),
+    account && sentences(account.slice(0, HEADLINES)),
     advice && advicePart(advice),
+    account && part("course", "How the search went", sentences(account.slice(HEADLINES))),
     !comparison && bestsPart(),
     el("p", { className: "hint" }, hint),
   );

@@ -7,7 +7,7 @@ import { channels, Dots } from "./dots.js";
 import { samplesInView, selection } from "./selection.js";
 import { state } from "./state.js";
 import { tone } from "./theme.js";
-import { bytesOf, data } from "./unpack.js";
+import { bytesOf } from "./unpack.js";
 
 const MOST_VEILED = 0.86;
 
@@ -36,13 +36,12 @@ function paintCells(context, camera, colourAt) {
 function paintTerrain(context, camera) {
   const { terrain } = state.layout;
   const [ranks, sureness] = [terrain.ranks, terrain.sureness].map(bytesOf);
-  const shades = shadesOf(data.terrainRamp, 256);
+  const shades = shadesOf(tone("terrain"), 256);
   const [best, worst] = [terrain.levels[0], terrain.levels.at(-1)].map((rank) => 255 * rank);
   const ramp = shades.map(
     (_, rank) => shades[Math.round(255 * Math.min(1, Math.max(0, (rank - best) / (worst - best))))],
   );
-  const strength = state.dark ? 0.62 : 1;
-  paintCells(context, camera, (cell) => [...ramp[ranks[cell]], strength * sureness[cell]]);
+  paintCells(context, camera, (cell) => [...ramp[ranks[cell]], sureness[cell]]);
 }
 
 // Of each cell, the least and the most that any of the reaches keeps.

@@ -3,6 +3,7 @@
 import { colouring, rankedPredictors } from "./colours.js";
 import { breakable, byId, el, fill, swatch } from "./dom.js";
 import { state, update, watch } from "./state.js";
+import { tone } from "./theme.js";
 import { allTrials, hasFailed, isPartial, paths, runs, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
@@ -64,7 +65,7 @@ function drawTerrainKey() {
     byId("terrain-key"),
     !byId("terrain-switch").hidden &&
       state.terrain && [
-        colourBar(data.terrainRamp, ["better", "worse"]),
+        colourBar(tone("terrain"), ["better", "worse"]),
         el("p", { className: "hint" }, terrain.source),
       ],
   );
@@ -102,6 +103,6 @@ export function showLegend() {
   for (const key of ["terrain", "samples"])
     Object.assign(byId(key), { checked: state[key], onchange: () => update({ [key]: byId(key).checked }) });
   watch(["colour", "dark"], drawLegend);
-  watch(["colour", "layout", "terrain"], drawTerrainKey);
+  watch(["colour", "layout", "terrain", "dark"], drawTerrainKey);
   watch(["layout", "samples"], drawMarks);
 }

@@ -62,7 +62,7 @@ export function paintTrials(context, some, xOf, yOf, { width, height }, largest)
       if (dots) dots.add(xOf(trial), yOf(trial), colour);
       else {
         shape(context, trial, [xOf(trial), yOf(trial)], radius);
-        if (hasScore) ink(context, colour, edge, radius / (active ? 3.5 : 5));
+        if (hasScore) ink(context, colour, edge, radius / (active ? 3.5 : 6));
         else ink(context, null, colour, radius / 3.5);
       }
     }

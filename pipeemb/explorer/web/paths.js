@@ -75,7 +75,7 @@ function paintEnds(context, camera, journeys, weight) {
     }
     const [x, y] = camera.of(point);
     polygon(context, [x + 11 * lane * weight, y], 10, 11.5 * weight, { inner: 4.8 * weight });
-    if (loss !== null) ink(context, colour, tone("halo"), 1.2);
+    if (loss !== null) ink(context, colour, tone("ink"), 0.8);
   }
 }
 

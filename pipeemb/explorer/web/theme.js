@@ -2,6 +2,7 @@
 
 import { byId } from "./dom.js";
 import { state, update, watch } from "./state.js";
+import { data } from "./unpack.js";
 
 // Each is [light, dark].
 const TONES = {
@@ -10,7 +11,7 @@ const TONES = {
   faint: ["#5c6773", "#9aa6b2"],
   rule: ["#e6eaee", "#2a323b"],
   accent: ["#0068a3", "#6cb8ea"],
-  halo: ["#ffffff", "#c9d2db"], // round a trial, so that dark ones show on dark ground
+  halo: ["#3a202866", "#d5dce3cc"], // round a trial, so that it shows on ground of its own shade
   shore: ["#86abd0", "#4d6f91"],
   region: ["#eef5fc", "#1d2935"],
   island: ["#ffffff", "#243342"],
@@ -21,6 +22,7 @@ const TONES = {
   unused: ["#8b95a1", "#77828e"],
   keptByAll: ["#c4e6b4", "#33532b"],
   keptBySome: ["#fbf1a9", "#5e5524"],
+  terrain: [data.terrainRamp, ["#3fb3a4", "#26807d", "#1f545c", "#1f323d", "#1c232b"]],
 };
 
 export const tone = (name) => TONES[name][Number(state.dark)];
