@@ -66,7 +66,9 @@ class Explorer:
     @cached_property
     def advice(self) -> Advice:
         """What `pe.advise` makes of the runs that the summary tells of."""
-        return advise(self.summary.trials, self.knowledge, matters=self.summary.matters)
+        # Knowledge of predictors alone can colour the map, but says nothing of values.
+        known = self.knowledge if self.knowledge and self.knowledge.covers(self.trials.space) else None
+        return advise(self.summary.trials, known, matters=self.summary.matters)
 
     @cached_property
     def html(self) -> str:

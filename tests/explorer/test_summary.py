@@ -1,0 +1,78 @@
+"""What `explore` says happened."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pipeemb as pe
+from pipeemb.analysis.ground import given_up, never_tried
+from pipeemb.analysis.matters import what_matters
+from pipeemb.analysis.scales import Scale
+from pipeemb.space import Range
+
+SIZES = Scale("size", Range(1, 1000, integer=True, log=True), [None])
+KERNELS = Scale("kernel", None, ["rbf", "poly", "linear"])
+
+
+def test_the_sample_shows_where_tpe_stopped_and_that_both_bests_lie_on_a_bound(shared):
+    summary = pe.explore(shared / "runs" / "optuna-one-model.db").summary
+    assert summary.matters.parameters[0] == "learning_rate"
+    for words in (
+        "rmse 55.33 (lower is better), in trial 25 of random",
+        "tpe stopped trying max_iter above 15 for its last 110 trials, though random did better with 29.",
+        "The bests of random and tpe lie at the lower bound of min_samples_leaf (2).",
+        "tpe had settled",
+        "random was still roaming",
+    ):
+        assert words in str(summary)
+    assert "random stopped" not in str(summary)
+    assert {"max_iter", "min_samples_leaf"} <= set(summary.shown)
+
+
+def test_the_sheet_holds_the_lines_and_every_trial_of_the_main_parameter(tuned_explorer, tuned):
+    summary = tuned_explorer.summary
+    assert (
+        summary.matters.parameters[:2] == ["rate", "model:__choice__"]
+        and "noise" not in summary.matters.parameters
+    )
+    figure = pe.plot.summary(summary)
+    assert " ".join(summary.lines()) in " ".join(text.get_text().strip() for text in figure.texts)
+    *marks, star = (each.get_offsets() for each in figure.axes[0].collections)
+    assert sum(map(len, marks)) == len(tuned)
+    assert star[0].tolist() == pytest.approx(
+        [np.log10(tuned.best.params["rate"] / 0.001) / 4, tuned.best.loss]
+    )
+
+
+def test_a_parameter_is_judged_where_it_is_active():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"model": rng.choice(["a", "b", "c"], 150), "other": rng.random(150)})
+    table["depth"] = np.where(table["model"] == "a", rng.random(150), np.nan)
+    table["loss"] = table["depth"].fillna(0.5) + rng.normal(0, 0.05, 150)
+    (effect,) = what_matters(pe.read_trials(table)).effects.itertuples()
+    assert (effect.parameter, effect.trials) == ("depth", table["depth"].count())
+
+
+def test_ground_that_was_given_up_or_never_tried_is_named():
+    sizes = SIZES.place([900, None, 3, 200, *[2, 5, 20, 9] * 12])
+    assert [each.words for each in given_up(SIZES, sizes)] == ["size = None", "size above 20"]
+    assert [each.words for each in never_tried(SIZES, sizes)] == ["size from 20 to 200"]
+    kernels = KERNELS.place(["poly", *["rbf"] * 40])
+    assert [each.words for each in given_up(KERNELS, kernels)] == ["kernel = poly"]
+    assert [each.words for each in never_tried(KERNELS, kernels)] == ["kernel = linear"]
+    assert never_tried(KERNELS, np.full(9, np.nan)) == []
+
+
+def test_random_search_seldom_seems_to_have_given_anything_up():
+    rng, scale = np.random.default_rng(0), Scale("rate", Range(0, 1, integer=False, log=False), [])
+    runs = [rng.random(rng.integers(5, 60)) for _ in range(500)]
+    assert sum(bool(given_up(scale, places)) for places in runs) <= 5
+
+
+@pytest.mark.parametrize("outcomes", [["it failed"], [[0.5]], [[0.5]] * 30, ["it failed"] * 30])
+def test_runs_with_nothing_to_tell_say_so(atlas, classic, make_trials, outcomes):
+    trials = make_trials(classic, {"run": list(zip(classic.sample(len(outcomes)), outcomes, strict=True))})
+    summary = pe.Explorer(atlas, trials).summary
+    assert ("No trial has a complete result" in str(summary)) == (outcomes[0] == "it failed")
+    assert "too few results" in str(summary) or "no parameter's effect stands out" in str(summary)
+    assert pe.plot.summary(summary).axes
