@@ -101,7 +101,8 @@ class Page:
         """How many pixels have exactly this colour, given as #rrggbb."""
         self.settle()
         count = """(canvas, wanted) => new Uint32Array(canvas.getContext('2d')
-            .getImageData(0, 0, canvas.width, canvas.height).data.buffer).filter((p) => p === wanted).length"""
+            .getImageData(0, 0, canvas.width, canvas.height).data.buffer)
+            .filter((pixel) => pixel === wanted).length"""
         wanted = int.from_bytes(bytes.fromhex(f"{colour[1:]}ff"), "little")
         return self.tab.locator(canvas).nth(side).evaluate(count, wanted)
 

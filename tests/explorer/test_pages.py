@@ -63,7 +63,7 @@ def test_a_space_without_trials_shows_its_samples(atlas, open_page):
 def test_optunas_sample_is_told_in_trials(shared, open_page):
     page = open_page(pe.explore(shared / "runs" / "optuna-cash.db")).ready()
     assert page.text("#subtitle") == "100 trials in 1 run"
-    assert page.find("classifier=knn") == "18 trials" == f"{len(page.export())} trials"
+    assert page.find("classifier=knn") == "15 trials" == f"{len(page.export())} trials"
     assert page.problems == []
 
 

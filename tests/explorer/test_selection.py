@@ -80,8 +80,8 @@ def test_unselected_trials_are_one_grey_however_they_stack(page):
     page.tab.uncheck("#terrain")
     for _ in range(2):
         page.tab.click("#zoom-out")
-    darkest = """(canvas) => { const { data } = canvas.getContext('2d').getImageData(60, 8, canvas.width - 80, 70);
-        return data.reduce((least, value) => Math.min(least, value)); }"""
+    darkest = """(canvas) => canvas.getContext('2d').getImageData(60, 8, canvas.width - 80, 70)
+        .data.reduce((least, value) => Math.min(least, value))"""
     assert page.pixels(UNSELECTED) > 300
     assert page.tab.locator("#plots canvas").nth(1).evaluate(darkest) == pytest.approx(
         int(UNSELECTED[1:3], 16), abs=3
