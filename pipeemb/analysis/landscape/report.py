@@ -27,6 +27,7 @@ from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.trials import Trials
 
+FORMAT_VERSION = 1  # of landscape.json
 TREE = "tree"
 MEASURED_ONLY = "tree, measured only"
 RANDOM = "random (control)"
@@ -53,14 +54,14 @@ class Landscape:
     optima: pd.DataFrame
     network: pd.DataFrame
     pipelines: pd.DataFrame
+    space: Space  # that the pipelines were drawn from
     _choices: Sequence[Choice]
-    _space: Space
     _losses: Mapping[Pipeline, float]
 
     @cached_property
     def terrain(self) -> Terrain | None:
         """What these losses predict for the whole space, unless they predict no better than chance."""
-        return terrain(self.atlas, Surrogate.fit(self._space, trials=self._losses), self._space)
+        return terrain(self.atlas, Surrogate.fit(self.space, trials=self._losses), self.space)
 
     def describe(self, pipeline_ids: Iterable[str]) -> pd.DataFrame:
         """Rules, as in `rules`, for any selection: a basin, a box on the map, the failures."""
@@ -160,7 +161,7 @@ def landscape(
         network=_stacked({name: view.network for name, view in views.items()}),
         pipelines=places.assign(**{f"basin: {name}": view.basins.basin for name, view in views.items()}),
         _choices=choices,
-        _space=run.space if len({each.space.key for each in trials.runs.values()}) == 1 else trials.space,
+        space=run.space if len({each.space.key for each in trials.runs.values()}) == 1 else trials.space,
         _losses=dict(zip(pipelines, table["loss"], strict=True)),
     )
 

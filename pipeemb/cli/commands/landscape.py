@@ -18,6 +18,7 @@ from pipeemb.cli.common import (
     space_option,
 )
 from pipeemb.cli.data_options import DataSource, data_options
+from pipeemb.cli.run_options import role_options
 from pipeemb.cli.search_options import fit_options
 from pipeemb.errors import PipeembError
 from pipeemb.files import write_csv, write_text
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from pipeemb.analysis.landscape import Landscape
 
 _FIGURE = "landscape.png"
-_FACTS_VERSION = 1
 _PRINTED_ROWS = 10
 
 
@@ -58,6 +58,7 @@ def command() -> None:
 )
 @click.option("--tolerance", type=float, default=0.0, help="Losses this close count as neutral.")
 @score_options
+@role_options
 @run_option
 @atlas_option
 @space_option(None)
@@ -76,7 +77,7 @@ def analyse(
 ) -> None:
     """Analyse runs: ours, or any that `pipeemb explore` reads."""
     import pipeemb as pe
-    from pipeemb.analysis.landscape.report import TABLES
+    from pipeemb.analysis.landscape.report import FORMAT_VERSION, TABLES
 
     tables = {f"landscape-{name}.csv": name for name in TABLES}
     settings: dict[str, Any] = {
@@ -99,7 +100,17 @@ def analyse(
     facts = {"scope": found.scope, "complete": found.complete, "counts": found.counts} | vars(found.measure)
     with output.claim(out) as folder:
         write_text(
-            folder / "landscape.json", json.dumps({"version": _FACTS_VERSION} | facts, indent=1) + "\n"
+            folder / "landscape.json",
+            json.dumps(
+                {
+                    "version": FORMAT_VERSION,
+                    **facts,
+                    "dataset": found.dataset,
+                    "space": found.space.to_dict(),
+                },
+                indent=1,
+            )
+            + "\n",
         )
         for file, name in tables.items():
             write_csv(folder / file, getattr(found, name))

@@ -1,5 +1,6 @@
 """`pipeemb plot`: draw a figure from saved results or from an atlas alone."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ import click
 from pipeemb.cli.common import (
     atlas_option,
     json_option,
+    layout_option,
     out_option,
     predictor_option,
     print_table,
@@ -15,17 +17,27 @@ from pipeemb.cli.common import (
     seed_option,
     space_option,
 )
-from pipeemb.errors import PipeembError
-from pipeemb.output import DEFAULT_ROOT, numbered
+from pipeemb.cli.run_options import role_options
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.output import DEFAULT_ROOT, file_stem, numbered
 
 if TYPE_CHECKING:
     from pipeemb.atlas import Atlas
+    from pipeemb.meta.surrogate import Surrogate
     from pipeemb.trials import Trials
 
+_USUAL_SPACE = "classic"
 _out = out_option(None, "A .png, .svg or .pdf file, or a folder. [default: a new file in pipeemb-out/]")
 _title = click.option("--title", help="The figure's title.")
 _by = click.option("--by", metavar="SETTING", help="Colour by `predictor`, a step's role or a parameter.")
 _width = click.option("--width", type=float, help="The width in inches: 3.4 suits one column of a paper.")
+
+_updated = click.option(
+    "--updated",
+    is_flag=True,
+    help="Shade by what the knowledge expects after these results, not before them.",
+)
+_folder = click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 
 
 def _of_space(function: Any) -> Any:
@@ -35,7 +47,16 @@ def _of_space(function: Any) -> Any:
 def _of_runs(function: Any) -> Any:
     results = click.argument("results", nargs=-1, required=True)
     only = click.option("--run", "only", multiple=True, help="Draw only this run or strategy. Repeatable.")
-    return results(only(score_options(space_option(None)(predictor_option(_out(function))))))
+    return results(only(score_options(role_options(space_option(None)(predictor_option(_out(function)))))))
+
+
+# By what a folder of results is known. One that holds trials is drawn as those, whatever was added to it.
+_RESULT_FOLDERS = {
+    "comparison": "trials.sqlite",
+    "landscape": "landscape.json",
+    "analysis": "analyse.settings.json",
+    "study": "datasets",
+}
 
 
 class _Figures(click.Group):
@@ -45,43 +66,51 @@ class _Figures(click.Group):
             raise PipeembError(
                 f"{args[0]}: no such file, folder or figure. The figures are {', '.join(self.commands)}."
             )
-        return super().resolve_command(ctx, ["comparison"] * is_result + args)
+        found = (name for name, sign in _RESULT_FOLDERS.items() if Path(args[0], sign).exists())
+        return super().resolve_command(ctx, [next(found, "comparison")] * is_result + args)
 
 
 @click.group(cls=_Figures)
 def command() -> None:
     """Draw a figure from saved results, or of a space.
 
-    `pipeemb plot RESULTS` is short for `pipeemb plot comparison RESULTS`.
+    `pipeemb plot RESULTS` draws runs as a comparison, and the folder of `analyse`, `study` or `landscape` as
+    that command did. Wherever a figure takes a space, it takes a run too.
     """
 
 
 @command.command()
 @_of_runs
 @atlas_option
+@layout_option
+@_updated
 @_title
 @_width
-def comparison(out: Path | None, title: str | None, width: float | None, **runs: Any) -> None:
+def comparison(out: Path | None, updated: bool, title: str | None, width: float | None, **runs: Any) -> None:
     """A map per strategy or run, with best-so-far curves. An --out that ends in .gif replays it."""
     from pipeemb import plot
 
     atlas, trials = _on_map(**runs)
+    options = {"width": width, "surrogate": _surrogate(atlas, trials, updated)}
     if out and out.suffix.lower() == ".gif":
-        plot.animate(atlas, trials, out, title, width=width)
+        plot.animate(atlas, trials, out, title, **options)
         _wrote(out)
     else:
-        _save(plot.comparison(atlas, trials, title, width=width), out, "map")
+        _save(plot.comparison(atlas, trials, title, **options), out, "map")
 
 
 @command.command()
 @_of_runs
 @atlas_option
+@layout_option
+@_updated
 @_title
-def trace(out: Path | None, title: str | None, **runs: Any) -> None:
+def trace(out: Path | None, updated: bool, title: str | None, **runs: Any) -> None:
     """The runs together on one map."""
     from pipeemb import plot
 
-    _save(plot.trace(*_on_map(**runs), title=title), out, "trace")
+    atlas, trials = _on_map(**runs)
+    _save(plot.trace(atlas, trials, title=title, surrogate=_surrogate(atlas, trials, updated)), out, "trace")
 
 
 @command.command()
@@ -96,6 +125,7 @@ def curves(results: tuple[str, ...], only: tuple[str, ...], out: Path | None, **
 @command.command()
 @_of_runs
 @atlas_option
+@layout_option
 def journeys(out: Path | None, **runs: Any) -> None:
     """How each strategy moved: shares of the budget, coverage, step length and overlap."""
     from pipeemb import plot
@@ -108,6 +138,7 @@ def journeys(out: Path | None, **runs: Any) -> None:
 @click.argument("tables", nargs=-1)
 @click.option("--dataset", help="One dataset of the table. [default: the mean over all]")
 @click.option("--by", type=click.Choice(["rank", "loss"]), default="rank", help="What the colours show.")
+@layout_option
 @_of_space
 def knowledge(tables: tuple[str, ...], dataset: str | None, by: str, out: Path | None, **where: Any) -> None:
     """Meta-knowledge on the map: TABLES, or the space's shipped knowledge."""
@@ -150,6 +181,7 @@ def learning(encoders: tuple[str, ...], out: Path | None) -> None:
 @command.command("space")
 @_by
 @_title
+@layout_option
 @_of_space
 def whole_space(by: str | None, title: str | None, out: Path | None, **where: Any) -> None:
     """A space, coloured by predictor, preprocessor or any parameter."""
@@ -161,17 +193,21 @@ def whole_space(by: str | None, title: str | None, out: Path | None, **where: An
 @command.command()
 @click.argument("kept", nargs=-1, required=True)
 @_title
+@layout_option
 @_of_space
 def culled(kept: tuple[str, ...], title: str | None, out: Path | None, **where: Any) -> None:
-    """A culled space, without a search. KEPT is predictors' names, or the smaller space's file."""
-    import pipeemb as pe
+    """A culled or narrowed space, without a search. KEPT is predictors' names, a space's file, or a run."""
+    from pipeemb import plot
+    from pipeemb.analysis.terrain import surrogate_for
+    from pipeemb.importers.any_space import load_space
 
-    atlas = _atlas_of_space(**where)
-    if Path(kept[0]).is_file() and len(kept) == 1:
-        smaller = pe.load_space(kept[0], predictor=where["predictor"] or atlas.space.predictor_parameter)
+    runs = _runs_named(where["space"], where["predictor"])
+    atlas = _atlas_of_space(**where, runs=runs)
+    if len(kept) == 1 and kept[0] not in atlas.space.predictors and Path(kept[0]).exists():
+        smaller = load_space(kept[0], where["predictor"] or atlas.space.predictor_parameter)
     else:
         smaller = atlas.space.restrict([name.strip() for names in kept for name in names.split(",")])
-    _save(pe.plot.culled(atlas, smaller, title=title), out, "culled")
+    _save(plot.culled(atlas, smaller, title=title, surrogate=surrogate_for(atlas, runs)), out, "culled")
 
 
 @command.command()
@@ -182,6 +218,7 @@ def culled(kept: tuple[str, ...], title: str | None, out: Path | None, **where: 
 @_by
 @json_option
 @_title
+@layout_option
 @_of_space
 def zoom(
     region: str | None,
@@ -192,13 +229,16 @@ def zoom(
     out: Path | None,
     **where: Any,
 ) -> None:
-    """A region such as KNN, or an island such as "PCA -> KNN", and what its pipelines share."""
+    """A named part of the map, a predictor or a circle such as "PCA -> KNN", and what its pipelines share."""
     from pipeemb import plot
     from pipeemb.analysis.regions import describe, references_in
 
     if bool(region) == bool(box):
         raise PipeembError("Say where to zoom: give either a region's name or --box.")
     atlas = _atlas_of_space(**where)
+    is_free = atlas.kind == "landscape" and not (where["layout"] or where["atlas"])
+    if is_free and region and region not in [part.name for part in atlas.parts]:
+        atlas = _atlas_of_space(**where | {"layout": "structure"})  # where a predictor has a region
     _save(plot.zoom(atlas, region or box, by, title=title), out, "zoom")
     inside = [atlas.references[row] for row in references_in(atlas, region or box)]
     print_table(describe(inside, atlas.references), as_json)
@@ -215,7 +255,7 @@ def pairs(each: int, seed: int, as_json: bool, title: str | None, out: Path | No
     from pipeemb import plot
     from pipeemb.analysis.pairs import example_pairs
 
-    atlas = _atlas_of_space(**where)
+    atlas = _atlas_of_space(**where, layout="structure")
     table = example_pairs(atlas, each, seed)
     _save(plot.pairs(atlas, table, title=title), out, "pairs")
     _print(table, as_json, ["kind", "tree_distance", "embedding_distance", "map_distance", "first", "second"])
@@ -234,11 +274,84 @@ def neighbours(
     from pipeemb import plot
     from pipeemb.analysis.pairs import nearest_neighbours
 
-    atlas = _atlas_of_space(**where)
+    atlas = _atlas_of_space(**where, layout="structure")
     centre = atlas.space.parse(pipeline)
     table = nearest_neighbours(atlas, centre, most)
     _save(plot.neighbours(atlas, centre, table, title=title), out, "neighbours")
     _print(table, as_json, ["tree_distance", "embedding_distance", "map_distance", "difference"])
+
+
+@command.command()
+@_folder
+@click.option("--knowledge", "source", metavar="FILE", help="What was analysed. [default: the folder's copy]")
+@click.option("--only", multiple=True, metavar="NAME", help="Only this analysis. Repeatable.")
+@click.option("--dataset", "datasets", multiple=True, help="Draw this dataset's own figures too. Repeatable.")
+@_out
+def analysis(
+    folder: Path, source: str | None, only: tuple[str, ...], datasets: tuple[str, ...], out: Path | None
+) -> None:
+    """The figures of the tables that `pipeemb analyse` wrote to FOLDER."""
+    from pipeemb import plot
+    from pipeemb.analysis.saved import read_analysis
+
+    found, tables = read_analysis(folder, source)
+    for kind, names, known in ("analysis", only, tables), ("dataset", datasets, found.knowledge.datasets):
+        for name in set(names) - set(known):
+            raise unknown(f"{kind} in {folder}", name, known)
+    figures = {
+        file_stem(f"{name}-{dataset}" if dataset else name): figure
+        for name in only or tables
+        for dataset, figure in plot.analysis_figures(found, name, tables[name], datasets)
+    }
+    if not figures:
+        raise PipeembError("Those analyses have a figure for each dataset. Name one with --dataset.")
+    for name, figure in figures.items():  # several figures add their names to that of the file
+        _save(
+            figure,
+            out.with_stem(f"{out.stem}-{name}") if out and out.suffix and len(figures) > 1 else out,
+            name,
+        )
+
+
+@command.command()
+@_folder
+@click.option("--group", default="all", help="Only this group of the study's datasets.")
+@_out
+def study(folder: Path, group: str, out: Path | None) -> None:
+    """The strategies' ranks in the results that `pipeemb study` wrote to FOLDER."""
+    from pipeemb import plot
+    from pipeemb.analysis.saved import read_study
+
+    found = read_study(folder)
+    if group not in (groups := ["all", *found.runs["group"].dropna().unique()]):
+        raise unknown("group of datasets", group, groups)
+    if found.ranks["cv"].empty:
+        raise PipeembError(f"On no dataset of {folder} has every strategy ended. Let the study run on.")
+    _save(plot.study_ranks(found, group), out, "ranks")
+
+
+@command.command()
+@_folder
+@atlas_option
+@_title
+@_out
+def landscape(folder: Path, atlas: str | None, title: str | None, out: Path | None) -> None:
+    """The sheet of the results that `pipeemb landscape` wrote to FOLDER."""
+    import pipeemb as pe
+    from pipeemb.analysis.saved import read_landscape
+
+    found = read_landscape(folder, pe.load_atlas(atlas) if atlas else None)
+    _save(pe.plot.landscape(found, title), out, "landscape")
+
+
+def _surrogate(atlas: "Atlas", trials: "Trials", updated: bool) -> "Surrogate | None":
+    from pipeemb.analysis.terrain import surrogate_for
+    from pipeemb.meta.surrogate import Surrogate
+
+    if not updated:
+        return None
+    expected = surrogate_for(atlas, trials)
+    return expected.updated(trials) if expected else Surrogate.fit(atlas.space, trials=trials)
 
 
 def _chosen(trials: "Trials", only: tuple[str, ...]) -> "Trials":
@@ -256,18 +369,35 @@ def _on_map(results: tuple[str, ...], only: tuple[str, ...], **reading: Any) -> 
     return found.atlas, _chosen(found.trials, only)
 
 
-def _atlas_of_space(space: str | None, predictor: str | None, atlas: str | None) -> "Atlas":
-    from pipeemb.atlas import atlas_for, load_atlas
+def _runs_named(space: str | None, predictor: str | None) -> "Trials | None":
+    """The runs that stand for a space, if that is how it was given."""
+    from pipeemb.importers import read_trials
     from pipeemb.space import load_space
 
-    if not atlas:
-        return atlas_for(load_space(space or "classic", predictor=predictor))
-    found = load_atlas(atlas)
-    if space:
-        found.place(
-            load_space(space, predictor=predictor).sample(20, stratified=True)
-        )  # refuses another space
-    return found
+    with suppress(PipeembError):
+        load_space(space or _USUAL_SPACE, predictor)
+        return None
+    with suppress(PipeembError):  # it is reported when it is loaded as a space
+        return read_trials(space, predictor=predictor)
+    return None
+
+
+def _atlas_of_space(
+    space: str | None,
+    predictor: str | None,
+    atlas: str | None,
+    layout: str | None,
+    runs: "Trials | None" = None,
+) -> "Atlas":
+    from pipeemb.atlas import atlas_for, atlas_for_runs, load_atlas
+    from pipeemb.importers.any_space import load_space
+
+    if atlas:
+        found = load_atlas(atlas, layout)
+        return found.covering(load_space(space, predictor)) if space else found
+    if runs := runs or _runs_named(space, predictor):
+        return atlas_for_runs(runs, layout)
+    return atlas_for(load_space(space or _USUAL_SPACE, predictor), layout=layout)
 
 
 def _save(drawing: Any, out: Path | None, name: str) -> None:
