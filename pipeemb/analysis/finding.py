@@ -1,9 +1,6 @@
 """What a comparison found, in the two sentences that head its figure."""
 
-from types import SimpleNamespace
-from typing import Any
-
-from pipeemb.analysis.comparison import final_results, verdict
+from pipeemb.analysis.comparison import final_results, judge
 from pipeemb.analysis.traces import Measure
 from pipeemb.trials import Trials
 
@@ -39,12 +36,6 @@ def finding(trials: Trials) -> tuple[str, str] | None:
         listed[_MOST_LISTED - 2 : -1] = ["…"]
     averaged = f", mean of {seeds.min()} seeds" if seeds.nunique() == 1 else ", mean over seeds"
     return headline, f"Test {run.metric}{averaged * bool(seeds.max() > 1)}: {', '.join(listed)}."
-
-
-def judge(trials: Trials) -> Any:  # TRANSITIONAL
-    said = verdict(trials)
-    tied = said.partition("within noise of ")[2][:-1].split(", ") if "within" in said else []
-    return SimpleNamespace(tested="is called" not in said, tied=tied)
 
 
 def _listed(names: list[str]) -> str:

@@ -67,7 +67,6 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     positions, island = atlas.locate(pipelines)
     places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
     visits["partial"] = visits["loss"].notna() & ~visits["complete"]
-    visits["estimate"] = visits["loss"]
     visits["rank"] = visits.groupby("run")["loss"].rank(pct=True)
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
 

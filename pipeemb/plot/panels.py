@@ -127,6 +127,8 @@ def _contents(panels: list[Panel], ground: Terrain | None, charts: list[float]) 
     left, right, bottom, top = view_of(panels[0].land)
     shape = float(np.clip((top - bottom) / (right - left), 0.3, 1.05))
     size = 1.45 if atlas.kind == "panels" and len(atlas.regions) > 2 else 1.0
+    if atlas.kind == "landscape" and 4 < len(headings) <= 12:
+        size = 0.82
     return Contents(headings, shape, size, charts, len(headings) > len(panels))
 
 

@@ -4,11 +4,9 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from pipeemb.errors import PipeembError
 from pipeemb.trials import FAILED, Run, Trials, results_of
-from pipeemb.trials.results import ROUNDING
 
 STATES = ("measured", "estimated", "failed", "unfinished")
 
@@ -20,13 +18,6 @@ def pooled(trials: Trials) -> pd.DataFrame:
     failed = results["status"].isin([*FAILED, "invalid", "infeasible"])
     state = np.select([results["complete"], results["loss"].notna(), failed], STATES[:3], STATES[3])
     return results.assign(state=state)[["state", "loss"]]
-
-
-def ranks(losses: np.ndarray) -> np.ndarray:
-    """From 0 for the best to 1, with equal losses tied and missing ones tied last."""
-    known = np.unique(losses[np.isfinite(losses)])
-    level = np.cumsum(np.append(~np.isclose(known[1:], known[:-1], rtol=ROUNDING, atol=0), True))
-    return (rankdata(np.append(0, level)[np.searchsorted(known, losses)]) - 1) / (len(losses) - 1)
 
 
 def _require_one_protocol(trials: Trials) -> None:

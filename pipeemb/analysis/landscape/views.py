@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from pipeemb.analysis.landscape.losses import ranks
 from pipeemb.analysis.landscape.neighbourhoods import Distances, Neighbourhoods, find_neighbours
 from pipeemb.analysis.landscape.optima import Basins, descend, escapes, funnel_bottoms
+from pipeemb.trials.results import ranks_of
 
 MEAN_CONTROL = "mean of all (control)"
 COMPONENT_CONTROL = "same components (control)"
@@ -27,7 +27,7 @@ class View:
     def of(cls, name: str, distances: Distances, counts: np.ndarray, table: pd.DataFrame) -> "View":
         """`table` has the state and loss of the pipelines that `distances` compares."""
         losses, measured = table["loss"].to_numpy(), table["state"].eq("measured").to_numpy()
-        rank = ranks(losses)
+        rank = ranks_of(losses)
         near = find_neighbours(name, distances, counts, losses, rank == rank.min())
         basins = descend(near.graph, rank, np.isnan(losses), measured)
         return cls(losses, rank, near, basins, escapes(basins, distances, near.counts))
@@ -110,11 +110,11 @@ def prediction(views: Mapping[str, View], losses: np.ndarray, components: Sequen
             # Leaving one out ranks a mean backwards, which says nothing.
             "spearman": np.nan
             if guess is overall
-            else correlation(*map(ranks, map(np.array, (guess, truth)))),
+            else correlation(*map(ranks_of, map(np.array, (guess, truth)))),
         }
         for name, k, guess in guesses
     ).astype({"k": "Int64"})
-    varies = np.ptp(ranks(truth.to_numpy())) > 0
+    varies = np.ptp(ranks_of(truth.to_numpy())) > 0
     return table.assign(skill=1 - (table["rmse"] / table["rmse"].iloc[-1]) ** 2 if varies else np.nan)
 
 
