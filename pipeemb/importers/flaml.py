@@ -10,7 +10,8 @@ _METRIC = "validation_loss"
 
 def read_log(path: Path, objective: Objective) -> list[Log]:
     choose_objective([_METRIC], objective, path)
-    configs, rows = [], []
+    configs = []
+    rows: list[Evaluation] = []
     for where, record in json_lines(path):
         with expecting("a log of FLAML", where):
             if "curr_best_record_id" in record:

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from pipeemb.importers.log import (
+    Config,
     Evaluation,
     Log,
     Objective,
@@ -26,7 +27,8 @@ def is_run(folder: Path) -> bool:
 
 def read_folder(folder: Path, place: tuple[str, ...], objective: Objective) -> Log:
     choose_objective(["loss"], objective, folder)
-    index_of, configs, rows = {}, [], []
+    configs: list[Config] = []
+    index_of, rows = {}, []
     for where, line in json_lines(folder / CONFIGS):
         with expecting("a list of HpBandSter's configurations", where):
             index_of[str(tuple(line[0]))] = len(configs)

@@ -89,7 +89,7 @@ def infer(
 def _holding(parameter: Json, seen: list[Any]) -> Json | None:
     """The parameter with room for enqueued values outside it. None if they are of another kind."""
     if listed(parameter) is None:
-        if not all(map(is_number, seen)):
+        if not _all_numbers(seen):
             return None
         seen = (
             [min(seen), max(seen), *[value for value in seen if isinstance(value, float)][:1]] if seen else []
@@ -102,7 +102,11 @@ def _holding(parameter: Json, seen: list[Any]) -> Json | None:
 
 
 def _mixed(seen: list[Any]) -> bool:
-    return len(set(filter(is_number, seen))) > _MOST_NUMBERS_LISTED and not all(map(is_number, seen))
+    return not _all_numbers(seen) and len(set(filter(is_number, seen))) > _MOST_NUMBERS_LISTED
+
+
+def _all_numbers(seen: list[Any]) -> bool:
+    return set(map(type, seen)) <= {int, float}
 
 
 def with_switches(config: Config, switches: Iterable[str]) -> Config:
@@ -150,8 +154,9 @@ def _values_by_name(configs: Iterable[Config]) -> dict[str, list[Any]]:
 
 
 def _parameter(name: str, seen: list[Any]) -> Json:
+    few = len(set(seen)) <= _MOST_NUMBERS_LISTED
     # To scikit-learn, 1 is a count and 1.0 a share.
-    if not all(map(is_number, seen)) or len(set(seen)) < len(distinct(seen)) <= _MOST_NUMBERS_LISTED:
+    if not _all_numbers(seen) or (few and len(set(seen)) < len(distinct(seen)) <= _MOST_NUMBERS_LISTED):
         choices = sorted(
             distinct(seen), key=lambda value: (0, value) if is_number(value) else (1, str(value))
         )

@@ -142,7 +142,9 @@ def _domain(kind: str, config: Json) -> Json:
         log = config.get("sampling") == "log"
         step = config.get("step") if config.get("sampling") in (None, "linear") else None
         return numbers(name, config["min_value"], config["max_value"], kind == "Int", log, step)
-    values = {"Boolean": [False, True], "Fixed": [config.get("value")]}.get(kind) or config["values"]
+    values = (
+        [False, True] if kind == "Boolean" else [config["value"]] if kind == "Fixed" else config["values"]
+    )
     return choice(name, list(map(plain, values)), ordered=bool(config.get("ordered")))
 
 

@@ -17,12 +17,13 @@ _ITEM = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)")\s*:(.*)""", re.DOTALL)
 _NUMPY = re.compile(r"(?:np|numpy)\.(?:float|int|uint|str|bool)\w*\((.*)\)|(?:np|numpy)\.(True|False)_")
 _NUMBER = re.compile(r"[-+]?(?:\d{1,30}\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _WORDS = {"None": None, "null": None, "True": True, "true": True, "False": False, "false": False}
+_NUMPY_VALUES = (np.generic, np.ndarray)
 _MOST_NESTED = 8
 
 
 def plain(value: Any) -> Any:
     """None, a bool, a finite number, text, or a tuple of these. JSON has made lists of all tuples."""
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, _NUMPY_VALUES):
         value = value.tolist()
     if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
@@ -37,7 +38,7 @@ def without_addresses(values: Iterable[Any], one_process: bool = True) -> list[A
     Over several processes one object has many addresses. That shows in that none of them comes twice.
     """
     values = list(values)
-    texts = [str(value) for value in values if isinstance(value, str | tuple)]
+    texts = [str(value) for value in values if type(value) in (str, tuple)]
     addressed = [text for text in texts if " at 0x" in text]
     if not addressed:
         return values
@@ -54,7 +55,7 @@ def without_addresses(values: Iterable[Any], one_process: bool = True) -> list[A
 
 def flattened(values: Mapping[Any, Any], joint: str = ".") -> dict[str, Any]:
     """Nested settings under joined names. A dict whose keys are no text, as class weights, is one value."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, Mapping) and value and all(isinstance(key, str) for key in value):
             flat |= {f"{name}{joint}{key}": inner for key, inner in flattened(value, joint).items()}
@@ -85,7 +86,7 @@ def read_dict(text: str, depth: int = 0) -> dict[str, Any] | None:
     """The `flattened` dict that Python or JSON wrote as `text`, or None if it is no dict of names."""
     if text[:1] + text[-1:] != "{}" or depth >= _MOST_NESTED or (parts := _parts(text)) is None:
         return None
-    values = {}
+    values: dict[str, Any] = {}
     for part in parts:
         if not (item := _ITEM.fullmatch(part)):
             return None

@@ -186,3 +186,8 @@ def test_the_trials_of_hyperopt():
 def test_a_row_for_each_epoch_makes_the_epoch_a_budget():
     trials = read("a,epoch,val_loss\n1,1,0.5\n1,2,0.2\n1,3,0.3\n2,1,0.6\n2,2,0.5\n2,3,0.4\n")
     assert (trials.best.params, trials.best.loss, trials.frame["budget"].max()) == ({"a": 1}, 0.2, 3)
+
+
+def test_a_row_of_totals_is_no_trial_but_a_choice_called_sum_is():
+    assert read("id,a,accuracy\n1,2,0.5\n2,4,0.6\nTotal,6,1.1\n").best.params == {"a": 4}
+    assert read("pooling,accuracy\nmax,0.5\nmean,0.6\nsum,0.7\n").best.params == {"pooling": "sum"}

@@ -11,7 +11,7 @@ from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table
 from pipeemb.importers.values import literal
 
-_PARAMETERS = re.compile(r"(params?[_.]|config[/.])(?!(id|name|count|hash|file|path|index)$)", re.IGNORECASE)
+_PARAMETERS = r"(params?[_.]|config[/.])(?!(id|name|count|hash|file|path|index)$)"
 _DICTS_OF_PARAMETERS = re.compile(r"param|config|hyper|setting|^(hps?|args|vals|cfg|space)$", re.IGNORECASE)
 _DICTS_OF_RESULTS = re.compile(r"summary|metrics|results?|scores", re.IGNORECASE)
 
@@ -66,6 +66,10 @@ def _has(table: Table, *wanted: str) -> int:
     return len(set(wanted) & set(map(_key, table.columns)))
 
 
+def _starting(table: Table, *prefixes: str) -> list[str]:
+    return [name for name in table.columns if name.lower().startswith(prefixes)]
+
+
 def _known(table: Table, tool: str, **roles: str) -> Layout:
     """A layout with each role's columns, whose names are given as a pattern of words in lower case."""
     layout = Layout(tool)
@@ -75,17 +79,15 @@ def _known(table: Table, tool: str, **roles: str) -> Layout:
     return layout
 
 
-def _prefixed(table: Table, layout: Layout, role: str, prefix: str | re.Pattern[str]) -> None:
-    found = {name: match for name in table.columns if (match := re.match(prefix, name))}
+def _prefixed(table: Table, layout: Layout, role: str, prefix: str) -> None:
+    found = {name: match for name in table.columns if (match := re.match(prefix, name, re.IGNORECASE))}
     layout.roles |= dict.fromkeys(found, role)
     layout.labels |= {name: name[match.end() :] for name, match in found.items()}
     layout.all_parameters_known |= role == "parameter" and bool(found)
 
 
 def _optuna(table: Table) -> Layout | None:
-    if not (
-        _has(table, "number", "state", "datetime start") >= 2 and any(map(_PARAMETERS.match, table.columns))
-    ):
+    if not (_has(table, "number", "state", "datetime start") >= 2 and _starting(table, "params")):
         return None
     layout = _known(
         table, "Optuna", trial="number", status="state", seconds="duration", result="values?|values? .*"
@@ -93,11 +95,11 @@ def _optuna(table: Table) -> Layout | None:
     _prefixed(table, layout, "parameter", _PARAMETERS)
     if values := layout.having("result"):
         layout.roles[values[0]] = "score"
-    if limits := [name for name in table.columns if name.startswith("system_attrs_constraints")]:
+    if limits := _starting(table, "system_attrs_constraints"):
         rows = zip(*(table.cells[name] for name in limits), strict=True)
         layout.roles[table.add("constraints", (all(map(_is_met, row)) for row in rows))] = "feasible"
-    layout.give("ignored", (name for name in table.columns if re.match("datetime|system_attrs", name)))
-    layout.give("result", (name for name in table.columns if name.startswith("user_attrs")))
+    layout.give("ignored", _starting(table, "datetime", "system_attrs"))
+    layout.give("result", _starting(table, "user_attrs"))
     return layout
 
 
@@ -107,8 +109,7 @@ def _is_met(cell: str) -> bool:
 
 
 def _mlflow(table: Table) -> Layout | None:
-    prefixed = any(name.startswith("metrics.") for name in table.columns)
-    prefixed &= any(name.startswith("params.") for name in table.columns)
+    prefixed = _starting(table, "metrics.") and _starting(table, "params.")
     own = _has(table, "source type", "source name", "artifact uri", "experiment id", "start time", "user")
     if not (
         prefixed or (_has(table, "run id") and own >= 2) or _has(table, "source type", "source name") == 2
@@ -224,7 +225,7 @@ def ray(table: Table) -> Layout | None:
     layout.any_budget = True
     _prefixed(table, layout, "parameter", r"config[/.:]")
     spread_dicts(table, layout)
-    if counted := layout.first("budget") if printed else None:
+    if printed and _key(table.columns[-1]) != "trial name" and (counted := layout.first("budget")):
         layout.give("result", table.columns[table.columns.index(counted) :])
     if (ids := layout.first("trial")) and (counted := layout.first("budget")):
         table.keep(np.sort(_last_rows(table.cells[ids], table.floats(counted))))
@@ -269,7 +270,7 @@ def _neps(table: Table) -> Layout | None:
     scores = "objective to minimi[sz]e|result loss|result objective to minimi[sz]e"
     if not any(re.fullmatch(scores, _key(name)) for name in table.columns):
         return None
-    if not any(name.startswith("config.") for name in table.columns):
+    if not _starting(table, "config."):
         return None
     layout = _known(
         table,
@@ -295,13 +296,13 @@ def _syne_tune(table: Table) -> Layout | None:
         return None
     layout = _known(table, "Syne Tune", trial="trial id")
     layout.rows, layout.any_budget = "in order", True
-    _prefixed(table, layout, "parameter", "config_")
+    _prefixed(table, layout, "parameter", "config[_ ]")
     reports = table.cells.groupby(layout.having("trial")[0], sort=False).cumcount().to_numpy()
-    for name in sorted(layout.free(table), key=lambda name: name.startswith("st_")):
+    for name in sorted(layout.free(table), key=_starting(table, "st_").__contains__):
         if reports.any() and any(np.array_equal(table.floats(name), reports + start) for start in (0, 1)):
             layout.roles[name] = "budget"
     layout.give("budget", (name for name in layout.free(table) if name in ("epoch", "step")))
-    layout.give("ignored", (name for name in table.columns if name.startswith("st_")))
+    layout.give("ignored", _starting(table, "st_", "st "))
     return layout
 
 

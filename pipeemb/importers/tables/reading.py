@@ -42,6 +42,7 @@ def read_table(
 
     A column that the `space` names is a parameter.
     """
+    table.drop_summaries()
     if layout is None and cv_results.is_cv_results(table.columns):
         layout, objective = cv_results.layout_of(table, objective)
     layout = layout or layout_of(table)
@@ -174,7 +175,7 @@ def _statuses(table: Table, layout: Layout, score: str) -> list[str]:
     if name := layout.first("status"):
         meanings = {cell: _status(table, name, cell) for cell in table.cells[name].unique()}
         statuses = [meanings[cell] for cell in table.cells[name]]
-    for at in np.flatnonzero(np.isnan(table.floats(score))):
+    for at in np.flatnonzero(np.isnan(table.floats(score))).tolist():
         if statuses[at] == "ok":
             statuses[at] = failure(table.cells[score].iloc[at]) or "crashed"
     if name := layout.first("feasible"):

@@ -23,7 +23,8 @@ _UNUSED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "?", "
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")
 _SPREAD = re.compile(r"\s*\(?(±|\+/-|\+-).*")
 _BOOLEANS = {"true": True, "false": False}
-_SIZES = re.compile(r"\d+(,\d+)+")
+_SIZES = re.compile(r"[1-9]\d*(,[1-9]\d*)+")
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std|sd|min|max|best):?", re.IGNORECASE)
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?([ T_].*)?|\d{8}[-_T]\d{4,6}|\d\d?[-/.]\d\d?[-/.]\d{4}([ T,].*)?"
 )
@@ -49,6 +50,8 @@ class Table:
         # To a reader of numbers, the tuple (100,) is a debt with a decimal comma.
         head = self.cells.head(200).map(lambda cell: "" if cell.startswith("(") else cell)
         self._numbers = Numbers(head, where)
+        commas = any(cell.startswith("0,") for cell in head.to_numpy().ravel())
+        self._has_points = "." in self._numbers.table_marks and not commas
 
     @classmethod
     def from_file(cls, path: Path) -> "Table":
@@ -169,6 +172,20 @@ class Table:
             note(f"{self.where}:{line}: rows that set no parameter are left out ({blank.sum()}).")
             self.keep(~blank)
 
+    def drop_summaries(self) -> None:
+        """Leave out the last rows while they open with a word such as `Total`, where it is no choice."""
+        while len(self) > 2:
+            name, word = next(((name, cell) for name, cell in self.cells.iloc[-1].items() if cell), ("", ""))
+            if not _SUMMARY.fullmatch(word) or (self.cells[name] == word).sum() > 1:
+                return
+            labels = word[0].isupper() and self.distinct(name) == len(self) > 6
+            if not (labels or "total" in word.lower() or self.holds_numbers(name)):
+                return
+            note(
+                f"{self.where}:{self.cells.index[-1]}: the row {word!r} sums up the others, and is left out."
+            )
+            self.keep(np.arange(len(self) - 1))
+
     def dicts(self, name: str) -> list[Config] | None:
         """Each row's dict, if the column holds dicts of named values."""
         if not (first := self.filled(name)[:1]) or read_dict(first[0]) is None:
@@ -215,20 +232,24 @@ class Table:
 
     def _values(self, column: pd.Series) -> dict[str, Any]:
         cells = column.drop_duplicates()
-        cells = cells[[cell.casefold() not in _UNUSED for cell in cells]]
-        for cell in filter(_SPREADSHEET_ERROR.fullmatch, cells):
+        cells = cells[[cell.casefold() not in _UNUSED for cell in cells.tolist()]]
+        for cell in filter(_SPREADSHEET_ERROR.fullmatch, cells.tolist()):
             raise cell_error(self.where, column, cell, "is a spreadsheet's error. Correct the cell.")
         values = {}
-        if "." in self._numbers.table_marks:  # then 64,32 is two layers, though 10,000 is one number
+        if self._has_points:  # then 64,32 is two layers, though 10,000 is one number
             sizes = list(filter(_SIZES.fullmatch, cells))
             if not all(cell.endswith("00") for cell in sizes):
                 values = {cell: literal(f"({cell})") for cell in sizes}
-        numeric = cells.loc[[cell not in values and _is_number(cell) for cell in cells]]
+        numeric = cells.loc[[cell not in values and _is_number(cell) for cell in cells.tolist()]]
         numbers = self._numbers.require(numeric).tolist()
         whole = all(number.is_integer() and abs(number) < 2**53 for number in numbers)
-        values |= {cell: int(n) if whole else plain(n) for cell, n in zip(numeric, numbers, strict=True)}
+        values |= {
+            cell: int(n) if whole else plain(n) for cell, n in zip(numeric.tolist(), numbers, strict=True)
+        }
         return values | {
-            cell: _BOOLEANS.get(cell.casefold(), literal(cell)) for cell in cells if cell not in values
+            cell: _BOOLEANS.get(cell.casefold(), literal(cell))
+            for cell in cells.tolist()
+            if cell not in values
         }
 
 
@@ -260,28 +281,27 @@ def _joined(levels: Iterable[str]) -> str:
 
 
 def _read_cells(path: Path) -> pd.DataFrame:
-    """The file's cells. Optuna's `multi_index` frames have a second row of names, below `params`."""
     try:
         cells = read_table(path)
-        if (
-            "params" not in cells
-            or cells.empty
-            or (cells.iloc[0] == "").sum() < 2
-            or cells["params"].iloc[0][:1] == "{"
-        ):
-            return cells
-        refusal = None
-    except PipeembError as error:
-        refusal = error
+    except PipeembError:
+        if (joined := _under_two_headers(path)) is None:
+            raise
+        return joined
+    may_have_two = "params" in map(str.lower, cells) and len(cells) > 1 and (cells.iloc[0] == "").sum() > 1
+    joined = _under_two_headers(path) if may_have_two else None
+    return cells if joined is None else joined
+
+
+def _under_two_headers(path: Path) -> pd.DataFrame | None:
+    """Optuna's `multi_index` frames have the parameters' names in a second row, below `params`."""
     rows = read_table(path, header=False)
-    upper, lower = (rows.iloc[at].tolist() if at < len(rows) else [] for at in (0, 1))
-    if "params" in upper and lower and not any(map(is_number, lower)) and lower[upper.index("params")]:
-        for at in range(1, len(upper)):  # a spreadsheet merges equal names
-            upper[at] = upper[at] or (upper[at - 1] if lower[at] else "")
-        joined = [_joined(pair) or f"Unnamed: {at}" for at, pair in enumerate(zip(upper, lower, strict=True))]
-        if len(set(joined)) == len(joined):
-            rows.attrs = {}
-            return rows.iloc[2:].set_axis(joined, axis=1)
-    if refusal:
-        raise refusal
-    return cells
+    if len(rows) < 2:
+        return None
+    upper, lower = [cell.lower() for cell in rows.iloc[0]], rows.iloc[1].tolist()
+    if "params" not in upper or any(map(is_number, lower)) or lower[upper.index("params")][:1] in "{":
+        return None
+    for at in range(1, len(upper)):  # a spreadsheet merges equal names
+        upper[at] = upper[at] or (upper[at - 1] if lower[at] else "")
+    joined = [_joined(pair) or f"Unnamed: {at}" for at, pair in enumerate(zip(upper, lower, strict=True))]
+    rows.attrs = {}
+    return rows.iloc[2:].set_axis(joined, axis=1) if len(set(joined)) == len(joined) else None
