@@ -26,7 +26,6 @@ from pipeemb.space import Space
 if TYPE_CHECKING:
     from pipeemb.meta.surrogate import Surrogate
 
-_FIRST_PIPELINES = 5
 _AVERAGING = ("leaderboard", "portfolio", "tailored")
 
 
@@ -127,7 +126,7 @@ def cull(
 
 def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str | None, seed: int) -> Culling:
     from pipeemb.meta import narrowed
-    from pipeemb.meta.surrogate import Surrogate, openings
+    from pipeemb.meta.surrogate import Surrogate
 
     if (space := space or knowledge.space) is None:
         raise PipeembError(
@@ -142,14 +141,12 @@ def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str 
         nothing = pd.DataFrame(columns=narrowed.EVIDENCE)
         names = list(space.predictors)
         return Culling("narrowed", names, names, reason, "none", {}, left_out, space=space, evidence=nothing)
-    valid = narrowed.validity_check(space, dataset, knowledge.metric)
-    result = narrowed.narrow_for(surrogate, knowledge, dataset, valid)
+    result, first = narrowed.narrow_for(surrogate, knowledge, dataset)
     ranks, kept = result.predictor_ranks, result.space.predictors
     ranking = sorted(space.predictors, key=lambda name: (name not in kept, ranks.get(name, 1.0)))
     assert surrogate.profiles is not None
     datasets = surrogate.profiles.datasets
     fits = int(knowledge.measurements["dataset"].isin(datasets).sum())
-    first = openings(surrogate, result.space, _FIRST_PIPELINES, valid)
     return Culling(
         "narrowed",
         ranking[: len(kept)],

@@ -11,18 +11,19 @@ from pipeemb.errors import PipeembError
 from pipeemb.evaluate.registry import find
 from pipeemb.meta.knowledge import Knowledge
 from pipeemb.meta.narrowing import DRAWS, Narrowing, narrow
-from pipeemb.meta.surrogate import Surrogate
+from pipeemb.meta.surrogate import Surrogate, openings
+from pipeemb.meta.surrogate.portfolio import require_profiles
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
 
 EVIDENCE = ["parameter", "kept", "dropped", "rank_kept", "rank_dropped", "why"]
-_LEVELS = 51
+_FIRST_PIPELINES, _LEVELS = 5, 51
 _CLEARLY_WORSE = 0.01
 
 Check = Callable[[Pipeline], bool]
 
 
-def validity_check(space: Space, dataset: Dataset | str | None, metric: str) -> Check | None:
+def _validity_check(space: Space, dataset: Dataset | str | None, metric: str) -> Check | None:
     """Whether a pipeline can work on the dataset. None without data, or in a space that we cannot run."""
     if not isinstance(dataset, Dataset):
         return None
@@ -43,26 +44,35 @@ def validity_check(space: Space, dataset: Dataset | str | None, metric: str) -> 
 
 
 def narrow_for(
-    surrogate: Surrogate, knowledge: Knowledge, dataset: Dataset | str | None, valid: Check | None
-) -> Narrowing:
-    """Knowledge holds only pipelines that could run, so it cannot tell whether an imputer is needed."""
-    space, profiles = surrogate.space, surrogate.profiles
-    assert profiles is not None
+    surrogate: Surrogate, knowledge: Knowledge, dataset: Dataset | str | None
+) -> tuple[Narrowing, list[Pipeline]]:
+    """The narrowing, and the first pipelines to try, all of whose choices it keeps."""
+    space, profiles = surrogate.space, require_profiles(surrogate)
+    valid = _validity_check(space, dataset, knowledge.metric)
+    # Knowledge holds only pipelines that could run, so it cannot tell whether an imputer is needed.
     imputers = {
-        name: found
+        name: domain
         for name, domain in space.parameters.items()
-        if isinstance(domain, list) and (found := list(filter(_is_imputer, domain)))
+        if isinstance(domain, list) and any(map(_is_imputer, domain))
     }
-    start, protected = {}, {name: found[:1] for name, found in imputers.items()}
-    if isinstance(dataset, Dataset) and valid:
-        from pipeemb.evaluate.table import prepare
-
-        if not any(prepare(part).shape.gaps for part in (dataset, dataset.test) if part):
-            start = {name: [None] for name in imputers if None in list(space.parameters[name])}  # type: ignore[arg-type]
+    is_whole = isinstance(dataset, Dataset) and valid is not None and not _has_gaps(dataset)
+    start = {name: [None] for name, domain in imputers.items() if is_whole and None in domain}
+    protected = {name: [next(filter(_is_imputer, domain))] for name, domain in imputers.items()}
+    first = openings(surrogate, space.narrow(start), _FIRST_PIPELINES, valid)
+    for pipeline in first:
+        for name, value in space.params(pipeline).items():
+            protected.setdefault(name, []).append(value)
     regrets = regrets_by_rank(knowledge, profiles.datasets)
-    return narrow(
+    narrowing = narrow(
         space, profiles, regrets, start=start, protected=protected, valid=valid, seed=surrogate.seed
     )
+    return narrowing, list(map(narrowing.space.adopt, first))
+
+
+def _has_gaps(dataset: Dataset) -> bool:
+    from pipeemb.evaluate.table import prepare
+
+    return any(prepare(part).shape.gaps for part in (dataset, dataset.test) if part)
 
 
 def regrets_by_rank(knowledge: Knowledge, datasets: list[str]) -> np.ndarray:
