@@ -46,7 +46,7 @@ def _validity_check(space: Space, dataset: Dataset | str | None, metric: str) ->
 def narrow_for(
     surrogate: Surrogate, knowledge: Knowledge, dataset: Dataset | str | None
 ) -> tuple[Narrowing, list[Pipeline]]:
-    """The narrowing, and the first pipelines to try, all of whose choices it keeps."""
+    """The narrowing, and the first pipelines to try in it."""
     space, profiles = surrogate.space, require_profiles(surrogate)
     valid = _validity_check(space, dataset, knowledge.metric)
     # Knowledge holds only pipelines that could run, so it cannot tell whether an imputer is needed.
@@ -58,15 +58,11 @@ def narrow_for(
     is_whole = isinstance(dataset, Dataset) and valid is not None and not _has_gaps(dataset)
     start = {name: [None] for name, domain in imputers.items() if is_whole and None in domain}
     protected = {name: [next(filter(_is_imputer, domain))] for name, domain in imputers.items()}
-    first = openings(surrogate, space.narrow(start), _FIRST_PIPELINES, valid)
-    for pipeline in first:
-        for name, value in space.params(pipeline).items():
-            protected.setdefault(name, []).append(value)
     regrets = regrets_by_rank(knowledge, profiles.datasets)
     narrowing = narrow(
         space, profiles, regrets, start=start, protected=protected, valid=valid, seed=surrogate.seed
     )
-    return narrowing, list(map(narrowing.space.adopt, first))
+    return narrowing, openings(surrogate, narrowing.space, _FIRST_PIPELINES, valid)
 
 
 def _has_gaps(dataset: Dataset) -> bool:

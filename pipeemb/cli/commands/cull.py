@@ -14,6 +14,7 @@ from pipeemb.cli.common import (
     k_option,
     knowledge_option,
     landmarker_option,
+    layout_option,
     out_option,
     predictor_option,
     print_table,
@@ -69,11 +70,7 @@ _BY_PREDICTOR = ("order", "single_component", "landmarkers", "include_target", "
 @predictor_option
 @seed_option
 @click.option("--draw/--no-draw", default=True, help="Draw the culled space and the knowledge on the map.")
-@click.option(
-    "--layout",
-    type=click.Choice(["behaviour", "structure"]),
-    help="The map to draw on. [default: behaviour, where there is one]",
-)
+@layout_option
 @click.option("--by", type=click.Choice(["rank", "loss"]), default="rank", help="What colours the knowledge.")
 @click.option("--show", metavar="DATASET", multiple=True, help="Also draw the knowledge of this dataset.")
 @json_option
