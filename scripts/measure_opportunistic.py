@@ -1,17 +1,20 @@
-"""Measure the shipped opportunistic knowledge: the by-products of SMAC searches of `broad`.
+"""Measure the shipped opportunistic knowledge: the by-products of searches of `broad` without knowledge.
 
+A predictor that a search never reached gets one pipeline in a search of its own, so that no cell is untried.
 The searches are stored under --runs, so the script resumes.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import shared_datasets
 
 import pipeemb as pe
-from pipeemb.meta import knowledge_from_trials, merge_knowledge
+from pipeemb.meta import merge_knowledge
 from pipeemb.optimise import Searcher
+from pipeemb.optimise.plan import Budget, Plan
 from pipeemb.shipped import MODELS
 
 
@@ -19,34 +22,29 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of published datasets")
     parser.add_argument("--runs", type=Path, default=Path("pipeemb-out/opportunistic"))
-    parser.add_argument("--out", type=Path, default=MODELS / "broad-opportunistic.knowledge.csv")
-    parser.add_argument(
-        "--rows", type=int, default=500, help="rows of each dataset, a quarter of them unused"
-    )
-    parser.add_argument("--seeds", type=int, default=3, help="searches of each dataset")
-    parser.add_argument("--trials", type=int, default=50, help="pipelines in each search")
-    parser.add_argument("--seconds", type=float, default=60, help="the most that one search may take")
-    parser.add_argument("--only", nargs="+", help="search just these datasets, and save no table")
-    parser.add_argument("--time-limit", type=float, default=10, help="seconds for one fit")
+    parser.add_argument("--out", type=Path, default=MODELS / "broad-opportunistic.knowledge.csv.xz")
+    parser.add_argument("--rows", type=int, default=400, help="of each dataset, a quarter of them unused")
+    parser.add_argument("--trials", type=int, default=50, help="pipelines in each dataset's search")
+    parser.add_argument("--time-limit", type=float, default=5, help="seconds for one fit")
     options = parser.parse_args()
 
     space, tables = pe.load_space("broad"), []
-    for name in options.only or shared_datasets.NAMES:
+    for name in shared_datasets.NAMES:
         whole = shared_datasets.read(options.folder, name)
         sample = whole.take(range(len(whole.y))).subsample(options.rows, 0)
         with Searcher(space, sample, options.runs / name, time_limit=options.time_limit) as searcher:
-            for seed in range(options.seeds):
-                result = searcher.run(
-                    f"seed {seed}", trials=options.trials, seconds=options.seconds, seed=seed
-                )
-                print(name, result.name, result.loss, flush=True)
-            tables.append(knowledge_from_trials(searcher.trials(), whole))
-    if options.only:
-        return
+            searcher.follow("search", Plan(space, 0, "forest"), Budget(options.trials, None))
+            rows = pe.knowledge_from_trials(searcher.trials().select("search"), whole).rows
+            for predictor in rows.loc[rows["status"] == "untried", "predictor"]:
+                plan = Plan(space.narrow({"predictor": [predictor]}), 0, "forest")
+                searcher.follow(predictor, plan, Budget(1, None))
+            tables.append(pe.knowledge_from_trials(searcher.trials(), whole))
+        print(tables[-1], f"{tables[-1].rows['seconds'].sum():.0f} s", flush=True)
     # Landmarked culling compares datasets by the landmarkers, which no search runs.
-    searched, systematic = merge_knowledge(tables), pe.read_knowledge("classic").rows
-    rows = pd.concat([searched.rows, systematic[systematic["role"] == "landmarker"]])
-    pe.Knowledge.from_rows(rows, signatures=searched.signatures, base="opportunistic").save(options.out)
+    searched, stated = merge_knowledge(tables), pe.read_knowledge("classic").stated
+    marks = stated[(stated["role"] == "landmarker") & stated["dataset"].isin(searched.datasets)]
+    marks = marks[searched.stated.columns]
+    replace(searched, stated=pd.concat([searched.stated, marks], ignore_index=True)).save(options.out)
 
 
 if __name__ == "__main__":

@@ -151,7 +151,7 @@ def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str 
         "narrowed",
         ranking[: len(kept)],
         ranking,
-        narrowed.reason(space, result, len(datasets), fits) + about,
+        narrowed.reason(result, len(datasets), fits) + about,
         "predicted mean rank",
         ranks,
         left_out,

@@ -257,9 +257,7 @@ class Knowledge:
     def __repr__(self) -> str:
         pipelines = len(self.measurements["pipeline"].cat.categories)
         size = f"{pipelines:,} pipelines" if pipelines else f"{len(self.predictors)} predictors"
-        return (
-            f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size} on {len(self.datasets)} datasets>"
-        )
+        return f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size} on {len(self.datasets)} dataset{'s' * (len(self.datasets) != 1)}>"
 
 
 def completed(rows: pd.DataFrame, name: str) -> pd.DataFrame:

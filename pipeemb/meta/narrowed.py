@@ -62,7 +62,8 @@ def narrow_for(
     narrowing = narrow(
         space, profiles, regrets, start=start, protected=protected, valid=valid, seed=surrogate.seed
     )
-    return narrowing, openings(surrogate, narrowing.space, _FIRST_PIPELINES, valid)
+    # Once each dataset has its pipeline, more would be near copies.
+    return narrowing, openings(surrogate, narrowing.space, min(_FIRST_PIPELINES, len(regrets)), valid)
 
 
 def _has_gaps(dataset: Dataset) -> bool:
@@ -135,16 +136,13 @@ def _in_words(values: Iterable[Any] | Range, name: str) -> str:
     )
 
 
-def reason(whole: Space, narrowing: Narrowing, datasets: int, fits: int) -> str:
+def reason(narrowing: Narrowing, datasets: int, fits: int) -> str:
     source = f"{fits:,} results on {datasets} dataset{'s' * (datasets != 1)}"
     if not narrowing.drops:
         return f"{source} show no choice to be surely worse than the others"
-    kept = f"{len(narrowing.space.predictors)} of {len(whole.predictors)} predictors stay and " * bool(
-        whole.predictors
-    )
     count = len(narrowing.changes)
     return (
-        f"{kept}{count} choice{' is' if count == 1 else 's are'} narrowed; by {source}, "
+        f"{count} choice{' is' if count == 1 else 's are'} narrowed; by {source}, "
         f"the best of {DRAWS[0]} random draws is predicted to beat {1 - narrowing.after:.0%} of pipelines, "
         f"against {1 - narrowing.before:.0%} before"
     )

@@ -26,7 +26,7 @@ _LEAST_LEFT = 0.3  # of a pool, before another is drawn
 _LISTABLE = 10_000  # pipelines; from so few, people draw without regard to the choices on the way
 _LEAST_GAIN = 0.002  # as a share of the expected regret
 _CHECKED, _FEWEST_SEEN, _SURE = 4, 6, 2.0
-_TRIMS = (0.15, 0.3, 0.5)  # shares of a range
+_TRIMS, _LEAST_SPAN = (0.15, 0.3, 0.5), 0.2  # shares of what is left of a range, and of the whole
 # In units of the score: what the surrogate cannot predict of one result, and the price of a factor e of time.
 _NOISE, _TIME_PRICE = 0.1, 0.012
 _QUICK_SECONDS = 0.05
@@ -134,7 +134,7 @@ class _Pool:
         _, own, counts = np.unique(self._predictors, return_inverse=True, return_counts=True)
         weights = 1 / counts[own] if by_choice else np.ones(len(own))  # a small predictor soon runs out
         self._weights = weights / weights.sum()
-        self._options: dict[str, list[_Option]] = {}
+        self._whole, self._options = space.parameters, dict[str, list[_Option]]()
         self.values: dict[str, dict[int, Any]] = {}
         for row, pipeline in enumerate(pipelines):
             for name, value in space.params(pipeline).items():
@@ -160,16 +160,18 @@ class _Pool:
                 _options(name, domains[name], self.values[name], protected.get(name, []))
             )
         options = [option for name in sorted(self._options) for option in self._options[name]]
+        options = [
+            option for option in options if _span(option.kept, self._whole[option.name]) >= _LEAST_SPAN
+        ]
         before = self._regrets(self._weights)
         if not options or not before.all():
             return None
+        least = _LEAST_GAIN + 1 / len(self._steps) ** 2  # a new dataset may be unlike a few known ones
         # A slope overrates a large drop, so the likeliest few are worked out in full.
         slopes = self._slopes(options, before)
-        likely = [
-            options[at] for at in np.argsort(-slopes, kind="stable")[:_CHECKED] if slopes[at] >= _LEAST_GAIN
-        ]
+        likely = [options[at] for at in np.argsort(-slopes, kind="stable")[:_CHECKED] if slopes[at] >= least]
         gains = [np.mean(1 - self._regrets(self._without(option)) / before) for option in likely]
-        if max(gains, default=0) < _LEAST_GAIN:
+        if max(gains, default=0) < least:
             return None
         best, means = likely[np.argmax(gains)], self._ranks.mean(axis=0)
         ranks = [np.average(means[rows], weights=self._weights[rows]) for rows in (best.going, best.staying)]
@@ -242,7 +244,7 @@ def _options(name: str, domain: Kept, values: Mapping[int, Any], protected: list
     if isinstance(domain, Range):
         drawn = np.fromiter(values.values(), float)
         for kept in (_part(domain, *ends) for share in _TRIMS for ends in ((share, 1), (0, 1 - share))):
-            if kept is not None and all(kept.low <= number <= kept.high for number in protected):
+            if kept is not None:
                 inside = (kept.low <= drawn) & (drawn <= kept.high)
                 yield _Option(name, kept, rows[~inside], rows[inside])
         return
@@ -253,6 +255,12 @@ def _options(name: str, domain: Kept, values: Mapping[int, Any], protected: list
         if repr(value) not in staying and not isinstance(value, Range):
             gone = texts == repr(value)
             yield _Option(name, [other for other in domain if other is not value], rows[gone], rows[~gone])
+
+
+def _span(part: Kept, whole: Kept) -> float:
+    if isinstance(part, Range) and isinstance(whole, Range):
+        return whole.position(part.high) - whole.position(part.low)
+    return 1.0
 
 
 def _part(whole: Range, start: float, end: float) -> Range | None:
