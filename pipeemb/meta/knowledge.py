@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.files import PathLike
 from pipeemb.meta import storage
 from pipeemb.meta.measurements import by_predictor, checked, metrics_of, no_measurements, tidy
@@ -89,6 +89,8 @@ class Knowledge:
 
         It may also have `status`, `seconds`, `rows` and `origin`. `rows` adds rows as `from_rows` takes them.
         """
+        require(table, pd.DataFrame, "The measurements")
+        require(space, Space, "The space", "Load one with pe.load_space.")
         measurements = checked(table, space, metric, name)
         if measurements[metric].isna().all():
             raise PipeembError(
@@ -124,6 +126,7 @@ class Knowledge:
 
     def covers(self, space: Space) -> bool:
         """Whether it holds whole pipelines of this space, or of one that is mostly the same."""
+        require(space, Space, "The space", "Load one with pe.load_space.")
         if self.space is None or self.space.key == space.key:
             return self.space is not None
         pairs = ((space, self.space), (self.space, space))
@@ -228,13 +231,13 @@ class Knowledge:
 
     def only(self, predictors: Iterable[str]) -> "Knowledge":
         """These predictors alone, ranked among themselves. Stored landmarkers stay."""
-        names, stated, measured = list(predictors), self.stated, self.measurements
+        names, stated, measured = _names(predictors, "The predictors"), self.stated, self.measurements
         stated = stated[stated["predictor"].isin(names) | (stated["role"] == "landmarker")]
         return replace(self, stated=stated, measurements=tidy(measured[measured["predictor"].isin(names)]))
 
     def without(self, datasets: Iterable[str]) -> "Knowledge":
         """The same, less these datasets."""
-        gone = [datasets] if isinstance(datasets, str) else list(datasets)
+        gone = _names(datasets, "The datasets")
         if not gone:
             return self
         return replace(
@@ -257,11 +260,13 @@ class Knowledge:
     def __repr__(self) -> str:
         pipelines = len(self.measurements["pipeline"].cat.categories)
         size = f"{pipelines:,} pipelines" if pipelines else f"{len(self.predictors)} predictors"
-        return f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size} on {len(self.datasets)} dataset{'s' * (len(self.datasets) != 1)}>"
+        datasets = f"{len(self.datasets)} dataset{'s' * (len(self.datasets) != 1)}"
+        return f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size} on {datasets}>"
 
 
 def completed(rows: pd.DataFrame, name: str) -> pd.DataFrame:
     """Rows by predictor with all the columns of `DEFAULTS`, and their losses in other metrics."""
+    require(rows, pd.DataFrame, "The rows")
     if lacking := [column for column in (*_CELL, "loss") if column not in rows]:
         raise PipeembError(f"{name}: the rows have no column {lacking[0]!r}. Add it.")
     full = rows.reindex(columns=[*_CELL, *DEFAULTS]).reset_index(drop=True)
@@ -276,6 +281,11 @@ def completed(rows: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def no_rows() -> pd.DataFrame:
     return completed(pd.DataFrame(columns=[*_CELL, "loss"]), "")
+
+
+def _names(given: Iterable[str], what: str) -> list[str]:
+    require(given, Iterable, what, "Give a list of names.")
+    return [given] if isinstance(given, str) else list(given)
 
 
 def _among(signatures: Mapping[str, str] | None, datasets: Iterable[str]) -> dict[str, str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
 
 import pandas as pd
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.importers.spaces import common_space
 from pipeemb.meta.knowledge import Knowledge, listing
 from pipeemb.meta.measurements import checked, joined
@@ -17,10 +18,12 @@ _KEYS = ["dataset", "predictor", "role"]
 
 def merge_knowledge(tables: Iterable[Knowledge]) -> Knowledge:
     """One table of all the datasets. Searches of a dataset add up; otherwise a later result replaces one."""
-    first, *others = tables
-    for other in others:
-        first = _merge(first, other)
-    return first
+    require(tables, Iterable, "The tables", "Give a list of Knowledge.")
+    if not (listed := list(tables)):
+        raise PipeembError("There is nothing to merge. Give one table or more.")
+    for table in listed:
+        require(table, Knowledge, "Each table", "Read one with pe.read_knowledge.")
+    return reduce(_merge, listed)
 
 
 def _merge(old: Knowledge, new: Knowledge) -> Knowledge:

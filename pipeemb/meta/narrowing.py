@@ -24,7 +24,7 @@ DRAWS = (10, 50)  # the longer search keeps what is only now and then the best
 _POOL, _MOST_POOLS, _MOST_DATASETS = 1200, 10, 256
 _LEAST_LEFT = 0.3  # of a pool, before another is drawn
 _LISTABLE = 10_000  # pipelines; from so few, people draw without regard to the choices on the way
-_LEAST_GAIN = 0.002  # as a share of the expected regret
+_LEAST_GAIN = 0.003  # as a share of the whole space's expected regret
 _CHECKED, _FEWEST_SEEN, _SURE = 4, 6, 2.0
 _TRIMS, _LEAST_SPAN = (0.15, 0.3, 0.5), 0.2  # shares of what is left of a range, and of the whole
 # In units of the score: what the surrogate cannot predict of one result, and the price of a factor e of time.
@@ -68,7 +68,7 @@ def narrow(
     `regrets` has a row for each of the profiles' datasets, with its regrets at evenly spaced ranks.
     """
     changes, drops, ranks, expected = dict(start), list[Drop](), dict[str, float](), []
-    by_choice = not _is_listable(space)
+    by_choice, scale = not _is_listable(space), None
     for number in range(_MOST_POOLS + 1):
         smaller, count = space.narrow(changes), len(drops)
         pipelines = smaller.sample(_POOL, seed + number, stratified=by_choice, where=valid)
@@ -77,8 +77,9 @@ def narrow(
         pool = _Pool(space, pipelines, by_choice, profiles, regrets, seed)
         ranks |= pool.predictor_ranks()
         expected.append(pool.expected_rank())
+        scale = pool.regrets() if scale is None else scale
         while number < _MOST_POOLS and pool.share_left > _LEAST_LEFT:
-            if (drop := pool.take_best(space.parameters | changes, protected)) is None:
+            if (drop := pool.take_best(space.parameters | changes, protected, scale)) is None:
                 break
             drops.append(drop)
             changes[drop.name] = drop.kept
@@ -153,8 +154,10 @@ class _Pool:
         steps = np.diff(np.take_along_axis(self._ranks, order, axis=1), prepend=0)
         return float((_all_worse(self._weights, order, DRAWS[:1])[0] * steps).sum(axis=1).mean())
 
-    def take_best(self, domains: Mapping[str, Kept], protected: Mapping[str, list[Any]]) -> Drop | None:
-        """Make the drop that gains most, if any gains enough and surely."""
+    def take_best(
+        self, domains: Mapping[str, Kept], protected: Mapping[str, list[Any]], scale: np.ndarray
+    ) -> Drop | None:
+        """Make the drop that gains most, if any surely gains enough beside the regrets in `scale`."""
         for name in self.values.keys() - self._options.keys():
             self._options[name] = list(
                 _options(name, domains[name], self.values[name], protected.get(name, []))
@@ -163,14 +166,14 @@ class _Pool:
         options = [
             option for option in options if _span(option.kept, self._whole[option.name]) >= _LEAST_SPAN
         ]
-        before = self._regrets(self._weights)
-        if not options or not before.all():
+        before = self.regrets()
+        if not options or not scale.all():
             return None
         least = _LEAST_GAIN + 1 / len(self._steps) ** 2  # a new dataset may be unlike a few known ones
         # A slope overrates a large drop, so the likeliest few are worked out in full.
-        slopes = self._slopes(options, before)
+        slopes = self._slopes(options, scale)
         likely = [options[at] for at in np.argsort(-slopes, kind="stable")[:_CHECKED] if slopes[at] >= least]
-        gains = [np.mean(1 - self._regrets(self._without(option)) / before) for option in likely]
+        gains = [np.mean((before - self.regrets(self._without(option))) / scale) for option in likely]
         if max(gains, default=0) < least:
             return None
         best, means = likely[np.argmax(gains)], self._ranks.mean(axis=0)
@@ -186,8 +189,9 @@ class _Pool:
         weights[option.going] = 0
         return np.asarray(weights / weights.sum())
 
-    def _regrets(self, weights: np.ndarray) -> np.ndarray:
+    def regrets(self, weights: np.ndarray | None = None) -> np.ndarray:
         """For each number of draws, the expected regret of the best."""
+        weights = self._weights if weights is None else weights
         return np.array(
             [(worse * self._steps).sum(axis=1).mean() for worse in _all_worse(weights, self._order, DRAWS)]
         )

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.meta.knowledge import Knowledge
 
 
@@ -19,6 +19,7 @@ def require_k(k: int, predictors: int) -> None:
 
 def random_culling_loss(knowledge: Knowledge, k: int = 4) -> pd.Series:
     """By dataset, the exact expected best loss among k predictors drawn at random."""
+    require(knowledge, Knowledge, "The knowledge", "Read it with pe.read_knowledge.")
     n = len(knowledge.predictors)
     require_k(k, n)
     chances = [math.comb(n - place, k - 1) / math.comb(n, k) for place in range(1, n + 1)]

@@ -6,11 +6,12 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 import pipeemb as pe
-from pipeemb.evaluate import LANDMARKERS, landmark, make_folds, score
+from pipeemb.evaluate import LANDMARKERS, METRICS, landmark, make_folds, score
 from pipeemb.meta import measuring, systematic
 from pipeemb.meta.systematic import Protocol, measure_defaults
 
@@ -59,7 +60,10 @@ def test_users_add_datasets_and_resume_but_never_mix_settings(run_cli, tmp_path,
     assert {row["predictor"]: row["loss"] for row in json.loads(printed)} == pytest.approx(
         knowledge.losses.loc["wine"].to_dict()
     )
-    assert knowledge.landmarks.loc["wine"].to_dict() == pytest.approx(landmark(pe.read_dataset("wine")))
+    for metric in ("error", "f1"):
+        marks = knowledge.in_metric(metric).landmarks.loc["wine"].to_dict()
+        assert marks == pytest.approx(landmark(pe.read_dataset("wine"), metric=metric), abs=1e-6)
+    assert knowledge.measurements["dataset"].tolist() == ["iris", "iris", "wine", "wine"]
 
     monkeypatch.delattr(measuring, "Workers")
     monkeypatch.delattr(systematic, "Workers")  # nothing is left to fit
@@ -68,12 +72,40 @@ def test_users_add_datasets_and_resume_but_never_mix_settings(run_cli, tmp_path,
         (["wine", "--seed", 1], "seed=0, not rows=178 folds=3 seed=1"),
         (["wine", "--rows", 100], "rows=178"),
         (["wine", "--metric", "f1"], "another --out"),
+        (["wine", "--space", "classic"], "holds pipelines of two"),
         (["wine", "--name", "again"], "has this data already, as 'wine'"),
         (["breast_cancer", "--name", "iris"], "other data under the name 'iris'"),
     ]:
         status, _, err = evaluate(*arguments)
         assert status == 1 and message in err
     assert out.read_bytes() == saved
+
+
+def test_two_commands_on_one_file_keep_both_datasets(tmp_path, wine):
+    path, datasets = tmp_path / "two.csv", [pe.read_dataset("iris"), wine]
+    ledgers = [systematic._Ledger(path, data, Protocol(), None) for data in datasets]  # both find no file
+    for ledger, data in zip(ledgers, datasets, strict=True):
+        with ledger:
+            ledger.add_rows(pd.DataFrame({"dataset": [data.name], "predictor": "LDA", "loss": 0.1}))
+    assert list(pe.read_knowledge(path).signatures) == pe.read_knowledge(path).datasets == ["iris", "wine"]
+
+
+def test_whole_pipelines_get_scikit_learns_losses_and_an_interrupted_run_resumes(tmp_path, wine):
+    (tmp_path / "s.bnf").write_text(
+        "<model> ::= GaussianNB | KNN <n_neighbors>\n<n_neighbors> ::= 5 | 1 | 3 | 9\n"
+    )
+    space, recorded = pe.load_space(tmp_path / "s.bnf"), []
+    whole = measuring.measure_pipelines(space, wine, 5, rows=100)
+    assert sorted(whole["pipeline"]) == sorted(pipeline.text for pipeline in space)
+    train, test = measuring._split(wine, 100, 0)
+    predicted = GaussianNB().fit(wine.X.iloc[train], wine.y[train]).predict(wine.X.iloc[test])
+    bayes = whole[whole["pipeline"].str.contains("GaussianNB")].iloc[0]
+    assert (len(train), bayes["origin"]) == (100, "default")
+    assert bayes["balanced_error"] == pytest.approx(1 - balanced_accuracy_score(wine.y[test], predicted))
+
+    again = measuring.measure_pipelines(space, wine, 5, rows=100, known=whole[:3], record=recorded.append)
+    assert [row["pipeline"] for row in recorded] == whole["pipeline"][3:].tolist()
+    pd.testing.assert_frame_equal(again.drop(columns="seconds"), whole.drop(columns="seconds"))
 
 
 def test_a_failed_predictor_stops_and_a_timeout_can_be_retried(tmp_path, wine):
@@ -100,14 +132,25 @@ def test_landmarking_copes_with_gaps_sparsity_and_few_rows(messy, counts, wine):
     assert landmark(messy)["MajorityClass"] == pytest.approx(50 / 120)
 
 
-@pytest.mark.parametrize("name", ["classic", "broad"])
-def test_shipped_knowledge_covers_its_space(name):
-    knowledge = pe.read_knowledge(name)
-    assert set(knowledge.predictors) == set(pe.load_space(name).predictors)
-    assert len(knowledge.datasets) == len(knowledge.signatures) == 16
-    assert ((knowledge.counts == 10) | knowledge.losses.isna()).all(axis=None)
-    assert knowledge.seconds.notna().all(axis=None)
-    assert knowledge.landmarks[list(LANDMARKERS)].notna().all(axis=None)
+@pytest.mark.parametrize(
+    ("name", "fits", "pipelines"), [("classic", 10_000, 4_000), ("broad", 50_000, 20_000)]
+)
+def test_shipped_knowledge_covers_its_space(name, fits, pipelines):
+    knowledge, space = pe.read_knowledge(name), pe.load_space(name)
+    table = knowledge.measurements
+    assert knowledge.space.key == space.key and set(knowledge.predictors) == set(space.predictors)
+    assert len(knowledge.datasets) == len(knowledge.signatures) == table["dataset"].nunique() >= 80
+    assert len(table) >= fits and table["pipeline"].nunique() >= pipelines
+    assert set(knowledge.metrics) == set(METRICS) and table["seconds"].notna().all()
+    assert (knowledge.counts.max(axis=1) == 10).sum() == 16  # the paper's datasets, fold by fold
+    for view in (knowledge, knowledge.in_metric("balanced_error")):
+        assert len(view.datasets) == len(knowledge.datasets)
+        assert view.landmarks[list(LANDMARKERS)].notna().all(axis=None)
+
+
+def test_no_cell_of_the_opportunistic_knowledge_is_untried():
+    rows = pe.read_knowledge("broad-opportunistic").evaluations
+    assert len(rows[rows["status"] != "untried"].groupby(["dataset", "predictor"])) == 16 * 30
 
 
 def test_shipped_losses_can_be_measured_again(shared):

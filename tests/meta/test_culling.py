@@ -181,3 +181,17 @@ def test_the_command_exports_and_draws_the_smaller_space(run_cli, classic, tmp_p
     assert run_cli(*command, "--no-draw")[0] == 0
     status, _, errors = run_cli(*command, "-k", 3)
     assert status == 1 and "different settings" in errors
+
+
+def test_an_ensemble_keeps_the_learner_that_earned_its_place_unless_the_papers_name_is_used(broad):
+    names = [
+        "Calibrated",
+        "RandomForest",
+        "LinearSVC",
+        *set(broad.predictors) - {"Calibrated", "RandomForest", "LinearSVC"},
+    ]
+    knowledge = knowledge_of({"x": np.linspace(0.1, 0.4, 30)}, names)
+    ours, papers = (broad.restrict(pe.cull(knowledge, name, 2)) for name in ("leaderboard", "M2"))
+    assert set(ours.predictors) == set(papers.predictors) == {"Calibrated", "RandomForest"}
+    assert set(ours.parameters["Calibrated.base"]) == {"LinearSVC", "RandomForest"}
+    assert papers.parameters["Calibrated.base"] == ["RandomForest"]

@@ -152,3 +152,18 @@ def test_the_violin_table_gives_its_means_with_and_without_multi_component_pipel
     knowledge = pe.read_knowledge(shared / "paper-meta/automl_meta_violin_stats.csv")
     assert knowledge.losses.loc["abalone", "NaiveBayes"] == pytest.approx(75.7, abs=0.06)
     assert knowledge.single_component().losses.count().sum() == 383
+
+
+def test_accuracies_are_refused_whatever_their_file_is_called(read, shared):
+    table = pd.read_csv(shared / "reports/datasets/knowledge-of-accuracies.csv", index_col=0)
+    halved = table / 2  # as on tasks with many classes
+    for content, sign in [
+        (table, "over one half"),
+        (halved, "MajorityClass has lower ones"),
+        (halved.drop(columns="MajorityClass"), "crowd towards the highest"),
+    ]:
+        with pytest.raises(pe.PipeembError, match=sign):
+            read(content.to_csv())
+    ranking = pe.cull(read(table.to_csv(), metric="accuracy"), "leaderboard", 4).ranking
+    assert ranking == pe.cull(read((1 - table).to_csv()), "leaderboard", 4).ranking
+    assert ranking[0] == "RandomForest"

@@ -220,11 +220,12 @@ def _draw(
     from pipeemb.atlas import atlas_for
 
     assert kept.space is not None
-    atlas, by = atlas_for(full, layout=options["layout"]), options["by"]
+    seen, by = knowledge.without(kept.left_out), options["by"]
+    atlas = atlas_for(full, layout=options["layout"], knowledge=seen)
     title = f"What {kept.strategy} kept of {full.name}"
     plot.save(plot.culled(atlas, kept.space, title=title, surrogate=kept.surrogate), folder / "culled.png")
     if not (knowledge.predictors or atlas.layout == "behaviour"):
         return
-    plot.save(plot.knowledge_map(atlas, knowledge.without(kept.left_out), by=by), folder / "knowledge.png")
+    plot.save(plot.knowledge_map(atlas, seen, by=by), folder / "knowledge.png")
     for name in dict.fromkeys(filter(None, (kept.nearest, *options["show"]))):
         plot.save(plot.knowledge_map(atlas, knowledge, name, by), folder / f"knowledge-{file_stem(name)}.png")
