@@ -195,6 +195,9 @@ def read_dates(column: pd.Series, where: str, day_first: bool | None = None) -> 
     cells = [cell for cell in column.unique() if not is_gap(cell) and not cell.startswith("0000-00-00")]
     if not cells or not all(map(is_date, cells)):
         return None
+    if _may_start_with_short_year(cells):
+        cause = "may start or end with its year. Write dates as 2024-12-31, or drop the column."
+        raise cell_error(where, column, cells[0], cause)
     leading = {cell: match for cell in cells if (match := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", cell))}
     orders = {place == 1 for match in leading.values() for place in (1, 2) if int(match[place]) > 12}
     if orders or day_first is None:
@@ -219,6 +222,13 @@ def read_dates(column: pd.Series, where: str, day_first: bool | None = None) -> 
         cause = "may have the day or the month first. Write dates as 2024-12-31, or drop the column."
         raise cell_error(where, column, unclear[0], cause)
     return column.map(days), bool(day_first)
+
+
+def _may_start_with_short_year(cells: list[str]) -> bool:
+    """As in 19-12-31 and 20-01-02: the last part varies as days do, and the first as years do."""
+    matches = [re.match(r"(\d\d)[-/.](0\d|1[0-2])[-/.]([0-2]\d|3[01])(?!\d)", cell) for cell in cells]
+    firsts, lasts = ([int(match[place]) for match in matches if match] for place in (1, 3))
+    return len(firsts) == len(cells) and max(firsts) > 12 and bool(np.ptp(firsts) < np.ptp(lasts) / 2)
 
 
 def as_days(dates: pd.Series) -> pd.Series:

@@ -87,7 +87,9 @@ class Judge:
         if by_chance > 14 and profile.rows - profile.count < by_chance / 5:
             return _ROW_ID
         is_first, is_named = name == self._table.columns[0], names.may_name_an_id(name)
-        if names.names_a_kind(name) or not (is_first or is_named or counts):
+        lowest, highest = profile.values.min(), profile.values.max()
+        is_code = lowest >= 10_000 and len(f"{lowest:.0f}") == len(f"{highest:.0f}")
+        if names.names_a_kind(name) or not (is_first or is_named or counts or is_code):
             return None
         if profile.in_runs and (is_named or (is_first and counts)):
             return _GROUP_ID

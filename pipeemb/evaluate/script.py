@@ -44,7 +44,9 @@ def reading_function(name: str, data: Dataset, as_text: bool, write: Write) -> s
             'y = on.idxmax(axis=1).where(on.any(axis=1), "")',
         ]
     else:
-        lines.append(f'y = table[{targets[0]!r}].astype("string").fillna("").str.strip()')
+        lines.append(
+            f'y = table[{targets[0]!r}].astype("string").fillna("").str.strip().str.normalize("NFC")'
+        )
     # The target's own name stands in a header that is repeated further down.
     header = [targets[0]] if len(targets) == 1 and targets[0] not in set(data.y.astype(str)) else []
     lines += [f"labelled = ~y.isin({['', '?', *origin.no_label, *header]!r})", "y = y[labelled]"]

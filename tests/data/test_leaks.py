@@ -71,6 +71,12 @@ def test_the_rows_of_a_patient_stay_together(read, name, spelling, order, caplog
     assert f"rows of one {name!r} stay together" in caplog.text
 
 
+def test_long_numbers_that_settle_the_class_are_an_id_wherever_they_stand(read):
+    charts = np.random.default_rng(0).integers(10**6, 10**7, 40)[PATIENT]
+    data = read(noise(BY_PATIENT, c=np.arange(ROWS) % 3, chart=charts).iloc[SHUFFLED])
+    assert list(data.X) == ["c", "a", "b"] and never_parted(data, PATIENT[SHUFFLED])
+
+
 def test_patients_who_are_numbered_by_class_are_found_in_a_shuffled_table(read):
     assert never_parted(read(noise(SORTED, Maus=PATIENT).iloc[SHUFFLED]), PATIENT[SHUFFLED])
 

@@ -92,6 +92,12 @@ def test_dates_of_any_year_are_read_and_a_stray_among_them_is_named(read):
             read([stray, *(f"2024-01-{day}" for day in range(10, 30))])
 
 
+def test_a_short_year_is_last_unless_the_cells_suggest_otherwise(read):
+    assert read(["31-12-19", "02-01-20"] * 2).X["x"].tolist() == [18261, 18263] * 2
+    with pytest.raises(pe.PipeembError, match="may start or end with its year"):
+        read(["19-12-31", "20-01-02"] * 2)
+
+
 def test_a_test_file_follows_the_training_file_where_its_own_cells_are_ambiguous(tmp_path):
     (tmp_path / "a.csv").write_text("d;x;y\n13/01/1970;0,5;p\n02/01/1970;1,5;q\n")
     (tmp_path / "b.csv").write_text("d;x;y\n03/01/1970;1.307;p\n04/01/1970;2;NA\n")
