@@ -144,14 +144,11 @@ def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str 
     result, first = narrowed.narrow_for(surrogate, knowledge, dataset)
     ranks, kept = result.predictor_ranks, result.space.predictors
     ranking = sorted(space.predictors, key=lambda name: (name not in kept, ranks.get(name, 1.0)))
-    assert surrogate.profiles is not None
-    datasets = surrogate.profiles.datasets
-    fits = int(knowledge.measurements["dataset"].isin(datasets).sum())
     return Culling(
         "narrowed",
         ranking[: len(kept)],
         ranking,
-        narrowed.reason(result, len(datasets), fits) + about,
+        narrowed.reason(result) + about,
         "predicted mean rank",
         ranks,
         left_out,

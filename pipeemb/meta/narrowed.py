@@ -59,8 +59,9 @@ def narrow_for(
     start = {name: [None] for name, domain in imputers.items() if is_whole and None in domain}
     protected = {name: [next(filter(_is_imputer, domain))] for name, domain in imputers.items()}
     regrets = regrets_by_rank(knowledge, profiles.datasets)
+    results = int(knowledge.measurements["dataset"].isin(profiles.datasets).sum())
     narrowing = narrow(
-        space, profiles, regrets, start=start, protected=protected, valid=valid, seed=surrogate.seed
+        space, profiles, regrets, results, start=start, protected=protected, valid=valid, seed=surrogate.seed
     )
     # Once each dataset has its pipeline, more would be near copies.
     return narrowing, openings(surrogate, narrowing.space, min(_FIRST_PIPELINES, len(regrets)), valid)
@@ -136,8 +137,9 @@ def _in_words(values: Iterable[Any] | Range, name: str) -> str:
     )
 
 
-def reason(narrowing: Narrowing, datasets: int, fits: int) -> str:
-    source = f"{fits:,} results on {datasets} dataset{'s' * (datasets != 1)}"
+def reason(narrowing: Narrowing) -> str:
+    datasets = narrowing.datasets
+    source = f"{narrowing.results:,} results on {datasets} dataset{'s' * (datasets != 1)}"
     if not narrowing.drops:
         return f"{source} show no choice to be surely worse than the others"
     count = len(narrowing.changes)

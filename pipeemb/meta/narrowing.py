@@ -51,12 +51,15 @@ class Narrowing:
     before: float  # the predicted rank of the best of DRAWS[0] draws
     after: float
     predictor_ranks: dict[str, float]  # predicted means, each where the predictor was last drawn
+    results: int  # that it rests on
+    datasets: int
 
 
 def narrow(
     space: Space,
     profiles: Profiles,
     regrets: np.ndarray,
+    results: int,
     *,
     start: Mapping[str, Any],
     protected: Mapping[str, list[Any]],
@@ -66,8 +69,11 @@ def narrow(
     """Go on from the changes in `start`. Values in `protected` stay, and only `valid` pipelines count.
 
     `regrets` has a row for each of the profiles' datasets, with its regrets at evenly spaced ranks.
+    `results` is how many the profiles learnt from.
     """
     changes, drops, ranks, expected = dict(start), list[Drop](), dict[str, float](), []
+    # Small gains are the surrogate's own noise after few results, and may not carry over from few datasets.
+    least = max(_LEAST_GAIN, results**-0.5) + len(regrets) ** -2
     by_choice, scale = not _is_listable(space), None
     for number in range(_MOST_POOLS + 1):
         smaller, count = space.narrow(changes), len(drops)
@@ -79,7 +85,7 @@ def narrow(
         expected.append(pool.expected_rank())
         scale = pool.regrets() if scale is None else scale
         while number < _MOST_POOLS and pool.share_left > _LEAST_LEFT:
-            if (drop := pool.take_best(space.parameters | changes, protected, scale)) is None:
+            if (drop := pool.take_best(space.parameters | changes, protected, scale, least)) is None:
                 break
             drops.append(drop)
             changes[drop.name] = drop.kept
@@ -87,7 +93,7 @@ def narrow(
             break
     changes = {name: kept for name, kept in changes.items() if name in pool.values}
     drops = [drop for drop in drops if drop.name in changes]
-    return Narrowing(smaller, changes, drops, expected[0], expected[-1], ranks)
+    return Narrowing(smaller, changes, drops, expected[0], expected[-1], ranks, results, len(regrets))
 
 
 def _is_listable(space: Space) -> bool:
@@ -155,9 +161,9 @@ class _Pool:
         return float((_all_worse(self._weights, order, DRAWS[:1])[0] * steps).sum(axis=1).mean())
 
     def take_best(
-        self, domains: Mapping[str, Kept], protected: Mapping[str, list[Any]], scale: np.ndarray
+        self, domains: Mapping[str, Kept], protected: Mapping[str, list[Any]], scale: np.ndarray, least: float
     ) -> Drop | None:
-        """Make the drop that gains most, if any surely gains enough beside the regrets in `scale`."""
+        """Make the drop that gains most, if any surely gains the `least` share of the regrets in `scale`."""
         for name in self.values.keys() - self._options.keys():
             self._options[name] = list(
                 _options(name, domains[name], self.values[name], protected.get(name, []))
@@ -169,7 +175,6 @@ class _Pool:
         before = self.regrets()
         if not options or not scale.all():
             return None
-        least = _LEAST_GAIN + 1 / len(self._steps) ** 2  # a new dataset may be unlike a few known ones
         # A slope overrates a large drop, so the likeliest few are worked out in full.
         slopes = self._slopes(options, scale)
         likely = [options[at] for at in np.argsort(-slopes, kind="stable")[:_CHECKED] if slopes[at] >= least]
