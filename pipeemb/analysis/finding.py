@@ -5,6 +5,21 @@ from pipeemb.analysis.traces import Measure
 from pipeemb.trials import Trials
 
 _MOST_LISTED = 8
+# What a strategy's name means, for a reader who has only the figure.
+GLOSSES = {
+    "baseline": "no knowledge",
+    "avatar": "no knowledge",
+    "dynamic": "culls as it goes",
+    "r30": "an earlier best's steps",
+    "random": "random predictors",
+    "oracle": "knows this dataset",
+    "leaderboard": "best on average",
+    "landmarked": "best on similar data",
+    "portfolio": "complementary predictors",
+    "tailored": "portfolio for similar data",
+    "narrowed": "poor values cut",
+    "guided": "steered by knowledge",
+}
 
 
 def finding(trials: Trials) -> tuple[str, str] | None:
@@ -31,7 +46,7 @@ def finding(trials: Trials) -> tuple[str, str] | None:
         headline = f"{leader} {f'beats {_listed(beaten)}' if verdict.tied else 'wins'}{where}, beyond noise"
         headline += f"; {_listed(best_tested)} did best on the test rows" * bool(differs)
     tests = means["test_loss"].sort_values(kind="stable") * Measure.of(run).sign
-    listed = [f"{name} {score:.3g}" for name, score in tests.items()]
+    listed = [f"{name}\N{NO-BREAK SPACE}{score:.3g}" for name, score in tests.items()]
     if len(listed) > _MOST_LISTED:
         listed[_MOST_LISTED - 2 : -1] = ["…"]
     averaged = f", mean of {seeds.min()} seeds" if seeds.nunique() == 1 else ", mean over seeds"

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ class Survey:
     regions: pd.DataFrame  # one per predictor, or one in all: name, x, y, kept, outline (a convex polygon)
     islands: pd.DataFrame  # the regions, or the circles within them: region, name, x, y, radius, kept
     references: pd.DataFrame  # x, y, island, kept
+    visited: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # more places of kept pipelines
 
     @property
     def divided(self) -> bool:

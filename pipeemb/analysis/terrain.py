@@ -17,14 +17,15 @@ from pipeemb.meta.surrogate.sampling import draw
 from pipeemb.space import Space
 from pipeemb.trials import Trials
 
-LEVELS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # of rank, for contours
-RAMP = ("#1f7f8c", "#4aa59c", "#8cc7a6", "#cfe2b3", "#f3ecc8", "#fbf3df")  # from the best to the worst
+LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # of rank, for contours
+RAMP = ("#17707f", "#3f9d9b", "#7fc1a6", "#c3deb0", "#eeebc4", "#fbf3df")  # from the best to the worst
 _COLUMNS = {"structure": 320, "behaviour": 180}
 _NEAR = 40  # about this many pipelines speak for a place
 _NO_IDEA = 12**-0.5  # the standard deviation of a rank drawn at random
 _SURE, _LEAST_SURE = 0.7, 0.2  # a doubt below this share of that is none; ground never fades further
 _PROBES = 600
 _REACHED = 0.95  # of a space's own pipelines lie on the ground that counts as open to it
+_OPENING = 0.038  # of the map's width, round a kept pipeline that was tried elsewhere
 _A_LITTLE = 0.02
 
 
@@ -156,6 +157,9 @@ def kept_share(land: Survey) -> np.ndarray:
         ]
         positions, island = atlas.locate(probes)
         (count,) = grid.gather(positions, island)
-        reached = count >= np.quantile(count[grid.cells(positions)], 1 - _REACHED) if probes else False
+        reached = count >= np.quantile(count[grid.cells(positions)], 1 - _REACHED) if probes else count > 0
+        for row, column in zip(*grid.cells(land.visited), strict=True):
+            rows, columns = np.ogrid[-row : len(share) - row, -column : share.shape[1] - column]
+            reached |= np.hypot(rows, columns) <= _OPENING * _COLUMNS[atlas.layout]
         share = np.where(reached | (share > 0.25), share.clip(min=_A_LITTLE), 0)
     return np.where(grid.land, share, np.nan)

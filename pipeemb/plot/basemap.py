@@ -10,6 +10,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch, Polygon
+from scipy import ndimage
+from scipy.spatial import ConvexHull
 
 from pipeemb.analysis.regions import Box, Survey
 from pipeemb.analysis.terrain import RAMP, Terrain
@@ -20,7 +22,7 @@ from pipeemb.plot.labels import Labels, wrapped
 from pipeemb.plot.shading import CULLED, draw_terrain, draw_veil, terrain_key, veil_key
 
 KEPT: Style = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
-_KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#c6c6c6", "#707070"
+_KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#b9b9b9", "#666666"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
 _INCHES = 6.0
 _MOST_TABS = 8  # so few names have room beside their regions, where no mark covers them
@@ -112,10 +114,22 @@ def draw_land(
 
 def name_parts(labels: Labels, atlas: Atlas) -> None:
     """Say what lies where, as far as there is room."""
-    look: Style = {"color": INK, "style": "italic", "bbox": BACKING, "gid": "part"}
+    look: Style = {"color": INK, "style": "italic", "halo": True, "gid": "part"}
     size = 8.6 if atlas.kind == "landscape" else 6.5
     for part in atlas.parts:
         labels.add(wrapped(part.name, 13), part.outline, size, where="part", optional=True, **look)
+
+
+def name_extremes(labels: Labels, terrain: Terrain) -> None:
+    """Point out the best and the worst ground, so that nobody needs the colour bar to find them."""
+    xs, ys = terrain.grid.centres
+    places = np.stack(np.meshgrid(xs, ys), axis=-1)
+    for name, ranks, ink in ("best", terrain.ranks, "white"), ("worst", -terrain.ranks, FAINT_INK):
+        patches, _ = ndimage.label(ranks <= np.nanquantile(ranks, 0.08))
+        ground = places[patches == np.bincount(patches[patches > 0]).argmax()]
+        outline = ground[ConvexHull(ground, qhull_options="QJ").vertices]
+        look: Style = {"color": ink, "weight": "bold", "gid": name}
+        labels.add(f"expected\n{name}", outline, 8, where="part", **look)
 
 
 def _name_region(
@@ -173,15 +187,11 @@ def scatter(ax: Axes, table: Any, size: Any, **style: Any) -> Any:
     return ax.scatter(table["x"], table["y"], s=size, rasterized=len(table) > 500, **style)
 
 
-def land_key(lands: Sequence[Survey], terrain: Terrain | None = None) -> list[Artist]:
+def land_key(lands: Sequence[Survey], terrain: Terrain | None = None, *, brief: bool = False) -> list[Artist]:
     culled = [land for land in lands if not land.references["kept"].all()]
-    ground = RAMP[1] if terrain else _KEPT_DOTS
-    whole = Patch(
-        label="kept" if culled else "search space", **KEPT | {"facecolor": ground} if terrain else KEPT
-    )
     if terrain:
-        return [whole] * bool(culled) + veil_key(culled, ground) + terrain_key(terrain)
-    return [whole, *veil_key(culled, ground)]
+        return veil_key(culled, RAMP[1], brief) + terrain_key(terrain)
+    return [Patch(label="kept" if culled else "search space", **KEPT), *veil_key(culled, _KEPT_DOTS, brief)]
 
 
 def finish(
@@ -193,7 +203,9 @@ def finish(
     place = {"xy": (0, 1), "xycoords": "axes fraction", "xytext": (0, 3), "textcoords": "offset points"}
     ax.annotate(lines, fontsize=8, color=INK, va="bottom", **place)  # type: ignore[arg-type]
     pad = 8 + 10 * len(lines.splitlines())
-    ax.set_title(fitted(title, inches, 11), loc="left", fontsize=11, fontweight="bold", color=INK, pad=pad)
+    ax.set_title(
+        fitted(title, inches, 11, True), loc="left", fontsize=11, fontweight="bold", color=INK, pad=pad
+    )
     rows = 0
     if key:
         columns = key_columns(key, inches)
@@ -208,7 +220,7 @@ def finish(
 
 def key_columns(key: Sequence[Artist], inches: float) -> int:
     """The most columns in which a key fits that width."""
-    widths = np.array([0.36 + 0.057 * len(str(handle.get_label())) for handle in key])
+    widths = np.array([0.34 + 0.055 * len(str(handle.get_label())) for handle in key])
     fitting = (n for n in range(len(key), 1, -1) if sum(map(max, np.array_split(widths, n))) <= inches)
     return next(fitting, 1)
 
@@ -223,8 +235,8 @@ KEY_STYLE: Style = {
 }
 
 
-def fitted(text: str, inches: float, font_size: float) -> str:
+def fitted(text: str, inches: float, font_size: float, bold: bool = False) -> str:
     """Text wrapped to about that width, for drawing as it is."""
     wide = sum(unicodedata.east_asian_width(character) == "W" for character in text) / max(1, len(text))
-    width = max(12, int(inches * 72 / (font_size * ((0.62 if font_size >= 9 else 0.54) + 0.5 * wide))))
+    width = max(12, int(inches * 72 / (font_size * ((0.63 if bold else 0.55) + 0.5 * wide))))
     return literal("\n".join(textwrap.fill(line, width) for line in text.splitlines()))

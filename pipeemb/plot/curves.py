@@ -52,6 +52,7 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
         lines, names = [*lines, grey[0]], [*names, f"{len(rest)} others"]
     if curves:
         _focus(ax, table, measure.sign)
+        ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
         spread = "median and range of runs" if (table["low"] < table["high"]).any() else None
         style: Style = {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "none"}
         ax.legend(lines, names, title=spread, loc="best", handlelength=2.6, **style)
@@ -84,7 +85,7 @@ def outcomes(trials: Trials, ax: Axes) -> Axes:
     ax.set_yticks(range(len(groups)), [literal(name, 12) for name in groups])
     ax.set_ylim(len(groups) - 0.4, -0.6)
     ax.margins(x=0.12)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     seeds = ", · each seed" * (len(results) > len(groups))
     ax.set_xlabel(f"● test{seeds}, ○ cross-validated", fontsize=8.5)
     ax.set_title(

@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.path import Path
+from matplotlib.patheffects import Stroke
 from matplotlib.text import Text
 
 from pipeemb.plot.canvas import literal
@@ -35,6 +36,18 @@ def wrapped(name: str, width: int = 10) -> str:
             lines.append("")
         lines[-1] += word
     return "\n".join(line.strip() for line in lines)
+
+
+class _Haloed(Text):
+    """A path effect alone would turn the text into outlines in SVG and PDF, so it is drawn again without."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        halo = Stroke(
+            linewidth=0.3 * float(self.get_fontsize()), foreground="white", alpha=0.75, joinstyle="round"
+        )
+        for effects in [halo], []:
+            self.set_path_effects(effects)
+            super().draw(renderer)
 
 
 @dataclass
@@ -69,12 +82,14 @@ class Labels(Artist):
         land: int | None = None,
         where: Where = "inside",
         optional: bool = False,
+        halo: bool = False,
         **style: Any,
     ) -> Text:
         """Name a shape, from within or beside it. An optional name is left out where there is no room."""
         x, y = outline.mean(axis=0)
         style = {"ha": "center", "va": "center", "linespacing": 0.95, "zorder": 8, **style}
-        text = self._ax.text(x, y, literal(name), fontsize=size, in_layout=False, **style)
+        text = (_Haloed if halo else Text)(x, y, literal(name), fontsize=size, in_layout=False, **style)
+        self._ax.add_artist(text)
         self._labels.append(_Label(text, size, outline, land, where, optional))
         return text
 
@@ -83,6 +98,7 @@ class Labels(Artist):
         for label in self._labels:
             label.text.set_zorder(3.5)
             label.shy = label.optional
+            label.size *= 0.88 if label.where == "part" else 1
 
     def avoid(self, points: np.ndarray, cost: float, radius: float = _CLEARANCE) -> None:
         """Keep names off marks of this radius, in points."""

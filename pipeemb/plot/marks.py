@@ -36,7 +36,7 @@ _NO_RESULT: dict[str, tuple[tuple[str, ...], Style]] = {
     "pruned or unfinished": (("pruned", "running", "ok"), {"marker": "1", "mec": "#505050"}),
 }
 _ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0)], closed=True)
-_MOST_COVERED = 0.14  # of a map, by numbered trials
+_MOST_COVERED = 0.15  # of a map, by numbered trials
 _MOST_NUMBERED = 60
 _STAR, _PARTIAL = 1.8, 0.82  # diameters, in those of a numbered trial
 _TURNS = np.arange(1500) * np.pi * (3 - 5**0.5)
@@ -265,17 +265,23 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
     if any(panel.grows for panel in panels):
         key.append(mark("trial, larger if later", ms=5.5, **TRIAL))
     elif numbered and seeds:
-        key += [mark("best run's trials, in order", ms=8, **TRIAL), mark("other runs'", ms=3.8, **TRIAL)]
+        key += [mark("best run, in order", ms=8, **TRIAL), mark("other runs", ms=3.8, **TRIAL)]
     else:
         key.append(
-            mark("trial, numbered in order" if numbered else "trial", ms=8 if numbered else 6, **TRIAL)
+            mark(
+                f"trial, {'numbered ' * (not brief)}in order" if numbered else "trial",
+                ms=8 if numbered else 6,
+                **TRIAL,
+            )
         )
     if visits["partial"].any():
-        label = "smaller: on fewer folds" if brief else "smaller: estimated from fewer folds or seeds"
+        label = "on fewer folds" if brief else "smaller: estimated from fewer folds or seeds"
         key.append(mark(label, ms=6.3 if numbered else 4.3, **TRIAL))
     unscored = set(visits.loc[visits["loss"].isna(), "status"])
     key += [
-        mark(label, ms=5, **style) for label, (kinds, style) in _NO_RESULT.items() if unscored & set(kinds)
+        mark(label.rpartition(" as ")[2] if brief else label, ms=5, **style)
+        for label, (kinds, style) in _NO_RESULT.items()
+        if unscored & set(kinds)
     ]
     rule = {
         (True,): "best so far" if brief else "path of the best so far, as logged",

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Text
+from matplotlib.text import Annotation, Text
 
 from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns
-from pipeemb.plot.canvas import INK, literal, new_figure
+from pipeemb.plot.canvas import FAINT_INK, INK, Style, literal, new_figure
 
 PAGE_WIDTH, PAGE_HEIGHT = 7.5, 9.0  # the most that a paper has room for
 _SMALLEST_CELL, _ROOMY_CELL = 1.05, 2.6
@@ -35,6 +36,7 @@ _PRINT = Sizes(8.5, 6.8, 7.5, 6.2, 5.3, 0.8, 0.06)
 
 class Heading(NamedTuple):
     title: str
+    gloss: str  # follows the title where there is room
     summary: str
     brief: str  # in place of the summary, above a small map
 
@@ -52,7 +54,7 @@ class Contents:
     shape: float  # a map's height over its width
     size: float  # a map's width on a screen, as a share of the usual one
     charts: list[float]  # the height that each would like
-    has_legend_map: bool  # the first map names the ground for the others, so it must be large enough to read
+    has_legend_map: bool  # the first map names the ground for the others, so it would like to be large
 
 
 class Page:
@@ -75,7 +77,7 @@ class Page:
         self._texts: list[tuple[Artist, float]] = []
 
     def write(self, text: str, size: float, **style: object) -> None:
-        lines = fitted(text, self.width - 2 * self._margin, size)
+        lines = fitted(text, self.width - 2 * self._margin, size, "fontweight" in style)
         self._text(self._margin, self.top, lines, size, **style)
         self.top += (lines.count("\n") + 1) * size * 1.27 / 72
 
@@ -88,7 +90,9 @@ class Page:
         self.top, share = bottom, self.sizes.charts
         return list(map(self._map_axes, self._contents.headings, maps)), [
             self._axes(
-                Cell(left + 0.85 * share, top + 0.26 * share, width - 0.92 * share, height - 0.78 * share)
+                Cell(
+                    left + 0.85 * share, top + 0.26 * share, width - 0.92 * share, height - 0.78 * share**1.7
+                )
             )
             for left, top, width, height in charts
         ]
@@ -96,11 +100,13 @@ class Page:
     def _arrangements(self) -> Iterator[tuple[list[Cell], list[Cell]]]:
         """From the roomiest to the tightest."""
         most = max(self._columns, min(len(self._contents.headings), int(self._room // _SMALLEST_CELL)))
-        for columns in range(self._columns, most + 1):
-            maps, free = self._maps(columns)
+        for columns, large_first in product(
+            range(self._columns, most + 1), (self._contents.has_legend_map, False)
+        ):
+            maps, free = self._maps(columns, large_first)
             bottom, wanted = maps[-1].top + maps[-1].height, [*self._contents.charts]
             if self._side:
-                height = min(bottom - self.top, 2.2 * sum(wanted))
+                height = min(bottom - self.top, 2.8 * sum(wanted))
                 free = [Cell(self.width - self._margin - self._side, self.top, self._side, height)]
             roomy = [
                 cell for cell in free if cell.width >= 2.4 and cell.width * cell.height >= 2.4 * sum(wanted)
@@ -113,11 +119,11 @@ class Page:
             height = max(wanted) if self._room >= 2.6 * len(wanted) else sum(wanted)
             yield maps, _shared(Cell(self._margin, bottom, self._room, height), wanted) + last
 
-    def _maps(self, columns: int) -> tuple[list[Cell], list[Cell]]:
+    def _maps(self, columns: int, large_first: bool) -> tuple[list[Cell], list[Cell]]:
         """The maps' cells, and what is left of their rows."""
         width, top, count = (self._room - self._side) / columns, self.top, len(self._contents.headings)
         rows = [(width, min(columns, count - start)) for start in range(0, count, columns)]
-        if self._contents.has_legend_map and width < _ROOMY_CELL:
+        if large_first and width < _ROOMY_CELL:
             others = [(width, min(columns, count - start)) for start in range(1, count, columns)]
             rows = [(min(self._room, 3.4), 1), *others]
         cells, free = [], []
@@ -131,11 +137,16 @@ class Page:
         return cells, free
 
     def _summary(self, heading: Heading, width: float) -> str:
-        return fitted(heading.brief if width < _ROOMY_CELL else heading.summary, width, self.sizes.summary)
+        """Above a small map the brief form, or only its last clause."""
+        size, roomy = (
+            self.sizes.summary,
+            width >= _ROOMY_CELL and not (self.width < 5 and self._contents.has_legend_map),
+        )
+        text = fitted(heading.summary if roomy else heading.brief, width, size)
+        return text if roomy or "\n" not in text else fitted(heading.brief.rpartition(", ")[2], width, size)
 
     def _heading_height(self, width: float) -> float:
-        headings = self._contents.headings[self._contents.has_legend_map and width < _ROOMY_CELL :]
-        lines = max(self._summary(heading, width).count("\n") + 1 for heading in headings)
+        lines = max(self._summary(heading, width).count("\n") + 1 for heading in self._contents.headings)
         return (1.7 * self.sizes.heading + 1.25 * self.sizes.summary * lines) / 72
 
     def _map_width(self, width: float) -> float:
@@ -143,11 +154,28 @@ class Page:
 
     def _map_axes(self, heading: Heading, cell: Cell) -> tuple[Axes, float]:
         size, width = self.sizes.heading, self._map_width(cell.width)
-        self._text(
-            cell.left, cell.top, literal(heading.title, int(width * 105 / size)), size, fontweight="bold"
+        size *= max(0.75, min(1, width * 72 / (0.66 * size * len(heading.title) + 1)))
+        title = self._text(
+            cell.left, cell.top, literal(heading.title, int(width * 112 / size)), size, fontweight="bold"
         )
+        if (
+            heading.gloss
+            and 0.66 * size * len(heading.title) + 0.55 * self.sizes.summary * len(heading.gloss) < 69 * width
+        ):
+            place: Style = {
+                "xycoords": title,
+                "textcoords": "offset points",
+                "va": "bottom",
+                "color": FAINT_INK,
+            }
+            self._figure.add_artist(
+                Annotation(heading.gloss, (1, 0), (4, 0.3), fontsize=self.sizes.summary, **place)
+            )
         self._text(
-            cell.left, cell.top + 1.37 * size / 72, self._summary(heading, cell.width), self.sizes.summary
+            cell.left,
+            cell.top + 1.37 * self.sizes.heading / 72,
+            self._summary(heading, cell.width),
+            self.sizes.summary,
         )
         ax = self._axes(
             Cell(cell.left, cell.top + self._heading_height(cell.width), width, width * self._contents.shape)
@@ -158,9 +186,7 @@ class Page:
     def key_and_bars(self, key: list[Artist], bars: int) -> list[Axes]:
         """Draw the key, and return room for the colour bars: beside it, or above it on a narrow page."""
         share = self.sizes.charts
-        bar_width, bar_height = min(_BAR_WIDTH * share, self._room / bars), 0.55 * share
-        if bar_width < 2.2:  # its label takes two lines
-            bar_height += 0.1
+        bar_width, bar_height = min(_BAR_WIDTH * share, self._room / bars), 0.55 * share**1.5
         axes = [
             self._axes(
                 Cell(
@@ -197,21 +223,25 @@ class Page:
     def _shrink_text(self, ax: Axes) -> None:
         for text in ax.findobj(Text):
             text.set_fontsize(min(float(text.get_fontsize()) * self.sizes.charts, self.sizes.heading))
-        ax.tick_params(labelsize=self.sizes.summary)
+        for line in [*ax.lines, *(legend.get_lines() if (legend := ax.get_legend()) else [])]:
+            line.set(lw=0.75 * line.get_linewidth(), ms=0.7 * line.get_markersize())
+        ax.tick_params(labelsize=self.sizes.summary, pad=1.5)
+        ax.xaxis.labelpad = ax.yaxis.labelpad = 1.5
         for label in (ax.xaxis.label, ax.yaxis.label):  # which may reach a little past the ends of their axis
             inches = (ax.bbox.width if label is ax.xaxis.label else ax.bbox.height) / self._figure.dpi
             size = min(float(label.get_fontsize()), self.sizes.summary)
-            label.set(fontsize=size, text=fitted(label.get_text().replace(r"\$", "$"), inches + 0.35, size))
+            label.set(fontsize=size, text=fitted(label.get_text().replace(r"\$", "$"), inches + 0.2, size))
 
     def _axes(self, cell: Cell) -> Axes:
         ax = self._figure.add_axes((0, 0, 1, 1))
         self._boxes.append((ax, cell))
         return ax
 
-    def _text(self, left: float, top: float, text: str, size: float, **style: object) -> None:
+    def _text(self, left: float, top: float, text: str, size: float, **style: object) -> Text:
         drawn = self._figure.text(left / self.width, 0, text, fontsize=size, va="top", color=INK)
         drawn.set(**style)
         self._texts.append((drawn, top))
+        return drawn
 
 
 def _shared(cell: Cell, heights: list[float]) -> list[Cell]:

@@ -7,14 +7,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pipeemb.analysis.finding import finding
+from pipeemb.analysis.finding import GLOSSES, finding
 from pipeemb.analysis.regions import survey
 from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, by_strategy, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
 from pipeemb.meta.surrogate import Surrogate
-from pipeemb.plot.basemap import draw_land, view_of
+from pipeemb.plot.basemap import draw_land, name_extremes, view_of
 from pipeemb.plot.canvas import FAINT_INK
 from pipeemb.plot.curves import best_so_far, outcomes, require_runs
 from pipeemb.plot.marks import Marks
@@ -27,7 +27,7 @@ from pipeemb.trials import Trials
 
 MOST_PANELS = 64
 _NARROWEST, _WIDEST = 3.0, 40.0  # in inches
-_CURVES_HEIGHT = 1.9
+_CURVES_HEIGHT = 1.45
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def draw_sheet(
     by_measure: dict[Measure, list[str]] = {}
     for run in trials.runs.values():
         by_measure.setdefault(Measure.of(run), []).append(run.name)
-    charts = [_CURVES_HEIGHT] * len(by_measure) + [0.85 + 0.15 * len(panels)] * bool(found)
+    charts = [_CURVES_HEIGHT] * len(by_measure) + [0.62 + 0.125 * len(panels)] * bool(found)
     contents = _contents(panels, ground, charts)
 
     page = Page(contents, width)
@@ -89,10 +89,10 @@ def draw_sheet(
     page.top += 0.02
     page.write(detail, page.sizes.subtitle)
     page.top += page.sizes.margin
-    map_axes, chart_axes = page.panels(below=1.6 if page.width < 5 else 1.0)
-    if contents.has_legend_map:
+    map_axes, chart_axes = page.panels(below=1.3 if page.width < 5 else 0.95)
+    if ground and contents.has_legend_map:
         ax, inches = map_axes.pop(0)
-        draw_land(ax, survey(atlas), ground, inches=inches)
+        name_extremes(draw_land(ax, survey(atlas), ground, inches=inches), ground)
     scale, maps, drawn = LossScale(trials, traces), [], []
     for panel, (ax, inches) in zip(panels, map_axes, strict=True):
         marks, parts = Marks(panel.runs, panel.land, panel.traces, inches), inches > 2.4
@@ -104,9 +104,10 @@ def draw_sheet(
         outcomes(trials, chart_axes[-1])
     key = trace_key([marks for _, marks in maps], ground, brief=page.printed)
     bars = page.key_and_bars(key, 2 if ground else 1)
-    scale.draw(bars[-1], "horizontal")
+    brief = page.width < 5
+    scale.draw(bars[-1], "horizontal", brief and bool(ground))
     if ground:
-        terrain_bar(bars[0], ground, "horizontal")
+        terrain_bar(bars[0], ground, "horizontal", brief)
     page.write(small_print(atlas, ground), page.sizes.small_print, color=FAINT_INK)
     figure = page.finished([*chart_axes, *bars])
     if page.printed and figure.get_figheight() > PAGE_HEIGHT:
@@ -118,12 +119,15 @@ def draw_sheet(
 
 
 def _contents(panels: list[Panel], ground: Terrain | None, charts: list[float]) -> Contents:
-    headings = [Heading(panel.title, panel.summary, panel.brief) for panel in panels]
+    headings = [
+        Heading(each.title, GLOSSES.get(each.runs[0].kind or "", ""), each.summary, each.brief)
+        for each in panels
+    ]
     atlas = panels[0].land.atlas
     if ground and atlas.kind == "landscape" and len(panels) > 1:
-        title = "What is expected after these results" if ground.results else "What the knowledge expected"
-        words = f"The space {atlas.space.name}; neighbours perform alike.\nDarker ground should do better."
-        headings.insert(0, Heading(title, words, words))
+        title = "Expected after these results" if ground.results else "What the knowledge expected"
+        words = f"Every pipeline of {atlas.space.name} has a place here,\nnear those that perform like it."
+        headings.insert(0, Heading(title, "", words, f"the space {atlas.space.name}"))
     left, right, bottom, top = view_of(panels[0].land)
     shape = float(np.clip((top - bottom) / (right - left), 0.3, 1.05))
     size = 1.45 if atlas.kind == "panels" and len(atlas.regions) > 2 else 1.0

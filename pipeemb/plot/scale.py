@@ -38,10 +38,12 @@ class LossScale:
     def values(self, visits: pd.DataFrame) -> pd.Series:
         return visits["loss"] * self._sign if self._measure else visits["rank"]
 
-    def draw(self, cax: Axes, orientation: str) -> Colorbar:
+    def draw(self, cax: Axes, orientation: str, brief: bool = False) -> Colorbar:
         extend = "neither" if not self._clipped else "max" if self._sign > 0 else "min"
         label = f"trials: measured {self._measure or 'rank within its run (lower is better)'}"
-        return colour_bar(cax, ScalarMappable(**self.style), label, orientation=orientation, extend=extend)
+        label = f"trials: {self._measure.metric}" if brief and self._measure else label
+        style = {"orientation": orientation, "extend": extend, "ticks": MaxNLocator(3 if brief else 5)}
+        return colour_bar(cax, ScalarMappable(**self.style), label, **style)
 
 
 def colour_bar(cax: Axes, colours: ScalarMappable, label: str, **style: Any) -> Colorbar:

@@ -19,12 +19,12 @@ from pipeemb.atlas import Atlas
 from pipeemb.plot.canvas import FAINT_INK, INK, Style
 from pipeemb.plot.scale import colour_bar
 
-CULLED: Style = {"facecolor": "#e4e4e4", "edgecolor": "#c4c4c4", "linewidth": 0.5}
+CULLED: Style = {"facecolor": "#dadada", "edgecolor": "#bdbdbd", "linewidth": 0.5}
 _UNSURE = "#f4f4f4"
-_VEIL = (*to_rgb(CULLED["facecolor"]), 0.92)
+_VEIL = (*to_rgb(CULLED["facecolor"]), 0.9)
 # The stripes are of the veil's colour, so that more of the ground shows where more of it was kept.
-_PARTLY = {"a little kept": (0.0, 0.3, 1.5), "about half kept": (0.3, 0.75, 0.6)}  # shares, stripe width
-_STRIPES = "////"
+_PARTLY = ((0.0, 0.3, 1.5), (0.3, 0.75, 0.6))  # from one share kept to another, and the stripes' width
+_STRIPES = "/////"
 _FINER = 4  # pixels to a cell
 
 
@@ -81,8 +81,8 @@ def draw_terrain(ax: Axes, land: Survey, terrain: Terrain, shrink: float = 1.0) 
     ax.axis(view)
 
 
-def terrain_bar(cax: Axes, terrain: Terrain, orientation: str) -> None:
-    label = f"ground: rank predicted from {terrain.source}"
+def terrain_bar(cax: Axes, terrain: Terrain, orientation: str, brief: bool = False) -> None:
+    label = "ground: predicted rank" if brief else f"ground: rank predicted from {terrain.source}"
     bar = colour_bar(
         cax, _shades(terrain), label, orientation=orientation, ticks=[0, 0.5, 1], spacing="proportional"
     )
@@ -92,9 +92,8 @@ def terrain_bar(cax: Axes, terrain: Terrain, orientation: str) -> None:
 def small_print(atlas: Atlas, terrain: Terrain | None) -> str:
     if terrain is None:
         return atlas.small_print
-    return (
-        f"{atlas.small_print} The ground's prediction has a cross-validated Spearman of {terrain.skill:.2f}."
-    )
+    skill = f"Spearman {terrain.skill:.2f}, cross-validated"
+    return f"{atlas.small_print} The ground is predicted from {terrain.source} ({skill})."
 
 
 def terrain_key(terrain: Terrain) -> list[Artist]:
@@ -121,10 +120,17 @@ def draw_veil(ax: Axes, land: Survey, shrink: float = 1.0) -> None:
     share = _beyond_the_shore(grid, np.nan_to_num(share, nan=1))
     reached = _padded(grid, ndimage.gaussian_filter((share > 0) * 1.0, 1.2))
     layers = [ax.contourf(*reached, [-1, 0.5], colors=[_VEIL], zorder=2.3, gid="veil")]
-    for label, (low, high, width) in _PARTLY.items():
+    for low, high, width in _PARTLY:
         shown = _padded(grid, ndimage.gaussian_filter(((share > low) & (share <= high)) * 1.0, 1.2))
-        stripes = ax.contourf(*shown, [0.5, 2], colors="none", hatches=[_STRIPES], zorder=2.2, gid=label)
-        stripes.set(hatchcolor=_VEIL, hatch_linewidth=width)
+        stripes = ax.contourf(
+            *shown,
+            [0.5, 2],
+            colors="none",
+            hatches=["/" * round(len(_STRIPES) / shrink)],
+            zorder=2.2,
+            gid="stripes",
+        )
+        stripes.set(hatchcolor=_VEIL, hatch_linewidth=width * shrink)
         layers.append(stripes)
     if reached[2].min() < 0.5 < reached[2].max():
         layers.append(ax.contour(*reached, [0.5], colors=FAINT_INK, linewidths=0.7 * shrink, zorder=2.4))
@@ -133,12 +139,10 @@ def draw_veil(ax: Axes, land: Survey, shrink: float = 1.0) -> None:
     ax.axis(view)
 
 
-def veil_key(lands: Sequence[Survey], ground: str) -> list[Artist]:
+def veil_key(lands: Sequence[Survey], ground: str, brief: bool) -> list[Artist]:
     shares = [share for share in map(_veiled, lands) if share is not None]
+    partly = any(((share > 0) & (share <= _PARTLY[-1][1])).any() for share in shares)
     stripes: Style = {"fc": ground, "ec": FAINT_INK, "lw": 0.4, "hatch": _STRIPES, "hatchcolor": _VEIL}
-    key: list[Artist] = [
-        Patch(label=label, hatch_linewidth=width, **stripes)
-        for label, (low, high, width) in reversed(_PARTLY.items())
-        if any(((share > low) & (share <= high)).any() for share in shares)
-    ]
-    return key + [Patch(label="culled", **CULLED)] * bool(lands)
+    label = "partly culled" + " (wider stripes: more)" * (not brief)
+    key: list[Artist] = [Patch(label="culled", **CULLED)] * bool(lands)
+    return key + [Patch(label=label, hatch_linewidth=1.2, **stripes)] * partly

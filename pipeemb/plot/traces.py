@@ -1,7 +1,7 @@
 """Searches on the map: one panel, with its ground, its marks and its summary."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -41,7 +41,12 @@ class Panel:
 
     @classmethod
     def of(cls, title: str, runs: list[Run], atlas: Atlas, traces: Traces) -> "Panel":
-        return cls(title, runs, survey(atlas, *map(final_space, runs)), traces.select(runs))
+        land, own = survey(atlas, *map(final_space, runs)), traces.select(runs)
+        if atlas.kind == "landscape" and not any(
+            run.dropped for run in runs
+        ):  # no trial lay on culled ground
+            land = replace(land, visited=own.visits[["x", "y"]].to_numpy())
+        return cls(title, runs, land, own)
 
     @property
     def summary(self) -> str:
@@ -146,7 +151,7 @@ def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
 
 def trace_key(panels: Sequence[Marks], ground: Terrain | None, *, brief: bool = False) -> list[Artist]:
     """The key to whatever these panels show, and to nothing else."""
-    key = land_key([panel.land for panel in panels], ground)
+    key = land_key([panel.land for panel in panels], ground, brief=brief)
     if not ground and any(len(panel.runs) > 1 and len(panel.land.islands) > 1 for panel in panels):
         key.append(Patch(label="share of visits", fc=_DENSITY(0.7), ec=KEPT["edgecolor"]))
     return key + marks_key(panels, brief=brief)
