@@ -79,3 +79,6 @@ def test_the_command_reads_another_tools_table_and_overwrites_nothing(table, wel
     status, output, _ = run_cli("landscape", *table, "--neighbours", 1)
     assert status == 0 and "The best local optima of the sample" in output and " 0.9 measured" in output
     assert Path("pipeemb-out/landscape-2/landscape.png").is_file()
+
+    assert run_cli("plot", "pipeemb-out/landscape", "--out", "again.png")[0] == 0
+    assert Path("again.png").read_bytes() == Path("pipeemb-out/landscape/landscape.png").read_bytes()
