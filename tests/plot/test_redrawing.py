@@ -13,7 +13,7 @@ from pipeemb.files import write_csv
 def test_an_analysis_is_drawn_again_from_its_folder_alone(run_cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cells = pd.MultiIndex.from_product([["007", "NA", "-x"], list("ABCD")], names=["dataset", "predictor"])
-    pd.Series(np.random.default_rng(0).random(12) / 2, cells, name="error").to_csv("known.csv")
+    pd.Series(np.random.default_rng(0).random(12).round(3) / 2, cells, name="error").to_csv("known.csv")
     assert run_cli("analyse", "known.csv", "--only", "ranks", "--only", "challenge", "--out", "out")[0] == 0
     Path("known.csv").unlink()
     assert run_cli("plot", "out", "--out", "again.png")[0] == 0
