@@ -9,7 +9,7 @@ import pandas as pd
 
 from pipeemb.analysis.ground import Stretch, given_up, never_tried
 from pipeemb.analysis.journeys import Journeys, journeys
-from pipeemb.analysis.matters import FEWEST_PIPELINES, Matters, at_bounds, comparable, what_matters
+from pipeemb.analysis.matters import FEWEST_PIPELINES, Matters, comparable, what_matters
 from pipeemb.analysis.scales import Scale, written
 from pipeemb.analysis.traces import Measure, by_strategy
 from pipeemb.analysis.trial_table import trial_table
@@ -20,6 +20,7 @@ from pipeemb.trials import Best, Trials
 _FEWEST_SHOWN, MOST_SHOWN = 4, 6  # parameters with a plot of their own
 _MOST_STORIES, _MOST_LISTED, _MOST_SETTINGS = 3, 6, 16
 _FEWEST_TO_SETTLE = 20
+_EDGE = 0.02  # of a range, on its own scale
 _LAST_PART = 0.2  # of a run
 _SHRUNK = 0.6  # last steps shorter than this share of the first ones count as closing in
 
@@ -59,7 +60,7 @@ class Account:
     def shown(self) -> list[str]:
         """The parameters most worth a plot: those that matter, and those that the lines name."""
         stories, matter = self.stories[:_MOST_STORIES], self.matters.parameters
-        bounded = [name for story in stories if story.best for name in at_bounds(story.best.pipeline)]
+        bounded = [name for story in stories if story.best for name, _ in self._at_bounds(story.best)]
         left = [stretch.parameter for story in stories for stretch, _ in story.given_up]
         named = dict.fromkeys([*matter[:4], *left[:1], *bounded, *matter, *left])
         own = stories[0].best.params if stories[0].best else {}
@@ -109,16 +110,27 @@ class Account:
         ]
         return f"What matters, by its share of the variation in rank: {_listed(effects)}."
 
+    def _at_bounds(self, best: Best) -> Iterator[tuple[str, str]]:
+        """A short list of numbers is mostly ends, so one counts only if it matters."""
+        for name, value in best.params.items():
+            scale = self.scales.get(name)
+            if scale and scale.numbers_end and (scale.range or name in self.matters.parameters):
+                place = scale.place([value])[0]
+                for side, end in (("lower", 0), ("upper", scale.numbers_end)):
+                    if abs(place - end) <= _EDGE:
+                        yield name, side
+
     def _bounds(self) -> Iterator[str]:
         runs: dict[tuple[str, str], list[str]] = {}
         for story in self.stories[:_MOST_STORIES]:
-            for bound in at_bounds(story.best.pipeline).items() if story.best else ():
+            for bound in self._at_bounds(story.best) if story.best else ():
                 runs.setdefault(bound, []).append(story.run)
         by_runs: dict[tuple[str, ...], list[str]] = {}
         for (name, side), names in sorted(runs.items(), key=lambda item: -len(item[1])):
-            if name in self.scales:
-                edge = written(self.scales[name].value_at(float(side == "upper")))
-                by_runs.setdefault(tuple(names), []).append(f"the {side} bound of {name} ({edge})")
+            edge = written(
+                self.scales[name].value_at((self.scales[name].numbers_end or 0) * (side == "upper"))
+            )
+            by_runs.setdefault(tuple(names), []).append(f"the {side} bound of {name} ({edge})")
         for group, bounds in by_runs.items():
             who = f"The bests of {_listed(group)} lie" if group[1:] else f"The best of {group[0]} lies"
             yield f"{who} at {_listed(bounds)}."

@@ -13,7 +13,6 @@ from pipeemb.trials import Trials
 
 FEWEST_PIPELINES = 8
 _MOST_JUDGED = 5_000  # more would take long, and find only effects too small to act on
-_EDGE = 0.02  # of a range, on its own scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +49,6 @@ def what_matters(trials: Trials) -> Matters:
     table[["parameter", "other"]] = table[["parameter", "other"]].map(_own_name)
     table = table.groupby(["parameter", "other"], as_index=False).agg({"share": "sum", "trials": "max"})
     return Matters(pipelines, rank, table.sort_values("share", ascending=False, ignore_index=True))
-
-
-def at_bounds(pipeline: Pipeline) -> dict[str, str]:
-    """The parameters whose value lies at the `lower` or `upper` end of a range."""
-    return {
-        _own_name(name): "lower" if node.position < 0.5 else "upper"
-        for name, node in zip(pipeline.settings(), pipeline.walk(), strict=True)
-        if node.ranged and node.position is not None and not _EDGE < node.position < 1 - _EDGE
-    }
 
 
 def comparable(trials: Trials) -> list[list[str]]:
