@@ -8,7 +8,7 @@ from pipeemb.analysis.scales import Scale, written
 
 _WIDE = 0.25  # a stretch of less than this share of a parameter's numbers is not worth a word
 _BY_CHANCE = 0.002  # how seldom random search may seem to have given a stretch up
-_FEWEST_TO_MISS = 10  # with fewer trials of a range, gaps in it are no news
+_FEWEST_TO_MISS = 10  # with fewer trials of a parameter, gaps in it are no news
 _MOST_NAMED = 4
 
 
@@ -27,6 +27,8 @@ class Stretch(NamedTuple):
 def given_up(scale: Scale, places: np.ndarray) -> list[Stretch]:
     """What a run tried in its first third and never again. `places` are in order, and NaN where inactive."""
     early, late = (part[np.isfinite(part)] for part in np.split(places, [len(places) // 3]))
+    if len(late) < _FEWEST_TO_MISS:
+        return []
     found = [_values(scale, _words(scale, early) - _words(scale, late))]
     if len(numbers := _numbers(scale, late)):
         found += [_numbers_between(scale, None, numbers.min()), _numbers_between(scale, numbers.max(), None)]
@@ -77,7 +79,7 @@ def _numbers_between(scale: Scale, low: float | None, high: float | None) -> Str
     end = scale.numbers_end or 0
     first, last = (None if place is None else written(scale.value_at(place)) for place in (low, high))
     words = (
-        f"below {last}" if low is None else f"above {first}" if high is None else f"from {first} to {last}"
+        f"below {last}" if low is None else f"above {first}" if high is None else f"between {first} and {last}"
     )
     span = (
         scale.limits[0] if low is None else low,

@@ -56,7 +56,7 @@ def test_a_parameter_is_judged_where_it_is_active():
 def test_ground_that_was_given_up_or_never_tried_is_named():
     sizes = SIZES.place([900, None, 3, 200, *[2, 5, 20, 9] * 12])
     assert [each.words for each in given_up(SIZES, sizes)] == ["size = None", "size above 20"]
-    assert [each.words for each in never_tried(SIZES, sizes)] == ["size from 20 to 200"]
+    assert [each.words for each in never_tried(SIZES, sizes)] == ["size between 20 and 200"]
     kernels = KERNELS.place(["poly", *["rbf"] * 40])
     assert [each.words for each in given_up(KERNELS, kernels)] == ["kernel = poly"]
     assert [each.words for each in never_tried(KERNELS, kernels)] == ["kernel = linear"]
