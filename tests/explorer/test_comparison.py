@@ -61,7 +61,7 @@ def test_it_opens_on_the_summary_and_the_verdict(page, trials):
     assert list(map(float, page.texts("#runs > li > label output"))) == pytest.approx(
         list(summary["cv_loss"])
     )
-    assert page.texts("#kept p")[:2] == ["avatar kept all 30 predictors", "dynamic kept KNN, SVC, LDA"]
+    assert page.texts("#kept p:first-child")[:2] == ["avatar kept all 30 predictors", "dynamic kept KNN, SVC, LDA"]
     assert page.texts("#colour option").count("predictor") == 1
 
 
@@ -97,7 +97,7 @@ def test_dynamic_replays_each_culling_at_its_step(page):
     for step, culled in ((5, False), (6, True), (0, False), (8, True)):
         page.tab.fill("#time", str(step))
         page.settle()
-        assert (page.pixels("#e6e6e6") > 20_000) == culled == bool(page.texts(".names .culled"))
+        assert (page.pixels("#e6e6e6") > 5_000) == culled == bool(page.texts(".names .culled"))
 
 
 def test_the_layouts_switch_and_the_selection_stays(page, trials):

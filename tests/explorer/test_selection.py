@@ -8,7 +8,7 @@ import pytest
 from ConfigSpace import Configuration, ConfigurationSpace
 
 MODEL = "model:__choice__"
-ACCENT, UNSELECTED = "#0068a3", "#c6cdd5"
+ACCENT, UNSELECTED = "#0068a3", "#b4bcc6"
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +83,7 @@ def test_unselected_trials_are_one_grey_however_they_stack(page):
     darkest = """(canvas) => canvas.getContext('2d').getImageData(60, 8, canvas.width - 80, 70)
         .data.reduce((least, value) => Math.min(least, value))"""
     assert page.pixels(UNSELECTED) > 300
-    assert page.tab.locator("#plots canvas").nth(1).evaluate(darkest) == pytest.approx(
+    assert page.tab.locator("#plots canvas").nth(0).evaluate(darkest) == pytest.approx(
         int(UNSELECTED[1:3], 16), abs=3
     )
     page.tab.check("#terrain")

@@ -1,5 +1,7 @@
 // The strokes that the map and the charts share.
 
+import { tone } from "./theme.js";
+
 export function freshContext(canvas, width, height, readsPixels = true) {
   const ratio = Math.min(devicePixelRatio, 2);
   Object.assign(canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
@@ -44,27 +46,35 @@ export function shortened(context, text, width) {
   return cut();
 }
 
-// Labels along an edge, from [pixel, text] in order. One that would touch the one before is left out.
-export function writeTicks(context, ticks, edge, upright, colour) {
+export function writeUpwards(context, text, [x, y], colour, align = "center") {
+  context.save();
+  context.translate(x, y);
+  context.rotate(-Math.PI / 2);
+  write(context, text, [0, 0], colour, align);
+  context.restore();
+}
+
+// Labels from [pixel, text], "below" a level edge, or "left" or "inside" of an upright one.
+// One that would touch the one before is left out.
+export function writeTicks(context, ticks, edge, side, colour) {
   let taken = -Infinity;
   for (const [at, text] of ticks.toSorted((a, b) => a[0] - b[0])) {
-    const half = upright ? 5 : context.measureText(text).width / 2;
+    const half = side === "below" ? context.measureText(text).width / 2 : 4.5;
     if (at - half < taken + 3) continue;
     taken = at + half;
-    trace(
-      context,
-      upright
-        ? [
-            [edge, at],
-            [edge - 3, at],
-          ]
-        : [
-            [at, edge],
-            [at, edge + 3],
-          ],
-    );
-    ink(context, null, colour);
-    if (upright) write(context, text, [edge - 5, at], colour, "right");
-    else write(context, text, [at, edge + 10], colour);
+    context.fillStyle = colour;
+    context.fillRect(...(side === "below" ? [at - 0.5, edge, 1, 3] : [edge - 3, at - 0.5, 3, 1]));
+    if (side === "below") write(context, text, [at, edge + 10], colour);
+    else if (side === "left") write(context, text, [edge - 5, at], colour, "right");
+    else {
+      Object.assign(context, {
+        strokeStyle: `${tone("paper")}b0`,
+        lineWidth: 2.5,
+        textAlign: "left",
+        textBaseline: "middle",
+      });
+      context.strokeText(text, edge + 2, at);
+      write(context, text, [edge + 2, at], colour, "left");
+    }
   }
 }

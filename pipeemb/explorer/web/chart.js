@@ -66,8 +66,8 @@ export class Chart {
     ]);
     ink(context, null, tone("unselected"));
     const placed = (ticks, pixelOf) => ticks.map(([value, text]) => [pixelOf(value), text]);
-    writeTicks(context, placed(across.ticks, this.xOf), foot, false, tone("faint"));
-    writeTicks(context, placed(up.ticks, this.yOf), left, true, tone("faint"));
+    writeTicks(context, placed(across.ticks, this.xOf), foot, "below", tone("faint"));
+    writeTicks(context, placed(up.ticks, this.yOf), left, "left", tone("faint"));
     Object.assign(this.element.dataset, { x0: this.xOf(0), x1: this.xOf(1) });
     return context;
   }

@@ -33,6 +33,7 @@ function comparisonParts({ verdict, caption, rows }) {
       "div",
       { className: "result" },
       el("p", {}, el("b", {}, named(row)), ` kept ${row.kept}`),
+      row.reason && el("p", { className: "reason" }, row.reason),
       row.point === null ? el("p", {}, "No pipeline worked.") : linkTo(row.point),
     );
   return [
@@ -74,7 +75,7 @@ export function showFinding() {
     el(
       "h2",
       {},
-      comparison ? "What the comparison found" : runs.length ? "What happened" : "The map",
+      comparison ? "The result" : runs.length ? "What happened" : "The map",
       best !== null && button("Best pipeline", () => pick(best), { id: "best-pipeline" }),
     ),
     comparison && comparisonParts(comparison),

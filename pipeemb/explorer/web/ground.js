@@ -1,7 +1,8 @@
-// The ground of the map: its regions, the terrain, what was culled, the axes and the untried samples.
+// The ground of the map: its regions, the terrain, what was culled, and the untried samples.
 
+import { paintAxes } from "./axes.js";
 import { extentOf } from "./camera.js";
-import { ink, shortened, trace, write, writeTicks } from "./canvas.js";
+import { ink, trace } from "./canvas.js";
 import { colouring, shadesOf } from "./colours.js";
 import { channels, Dots } from "./dots.js";
 import { samplesInView, selection } from "./selection.js";
@@ -9,7 +10,7 @@ import { state } from "./state.js";
 import { tone } from "./theme.js";
 import { bytesOf } from "./unpack.js";
 
-const MOST_VEILED = 0.86;
+const MOST_OPAQUE = 0.86;
 
 // For each island, the share of these reaches that hold some of it. Without runs, nothing is culled.
 export const keptIslands = (reaches) =>
@@ -41,7 +42,7 @@ function paintTerrain(context, camera) {
   const ramp = shades.map(
     (_, rank) => shades[Math.round(255 * Math.min(1, Math.max(0, (rank - best) / (worst - best))))],
   );
-  paintCells(context, camera, (cell) => [...ramp[ranks[cell]], sureness[cell]]);
+  paintCells(context, camera, (cell) => [...ramp[ranks[cell]], MOST_OPAQUE * sureness[cell]]);
 }
 
 // Of each cell, the least and the most that any of the reaches keeps.
@@ -70,7 +71,7 @@ function paintKept(context, camera, reaches) {
 
 function paintVeil(context, camera, reaches) {
   const [kept, grey] = [keptCells(reaches), channels(tone("culled"))];
-  paintCells(context, camera, (cell) => [...grey, 255 * MOST_VEILED * (1 - kept(cell)[1])]);
+  paintCells(context, camera, (cell) => [...grey, 255 * MOST_OPAQUE * (1 - kept(cell)[1])]);
 }
 
 function paintSamples(context, camera) {
@@ -87,31 +88,6 @@ function paintSamples(context, camera) {
     if (!holdsSample(point)) dots.add(camera.xOf(point), camera.yOf(point), tone("rule"));
   for (const point of selection().samples) dots.add(camera.xOf(point), camera.yOf(point), colourOf(point));
   dots.finish();
-}
-
-function paintAxes(context, camera, { outline, axes: [across, up] }) {
-  const [x, y] = extentOf(camera.along(outline));
-  if (Math.min(x.length, y.length) < 50) return;
-  // Zoomed in, an axis keeps to the edge of the view.
-  const isInView = x.high > 80 && x.low < camera.width && y.high > 0 && y.low < camera.height - 60;
-  const [left, foot] = [Math.max(x.low, 52), Math.min(y.high, camera.height - 32)];
-  const middle = [(left + Math.min(x.high, camera.width)) / 2, (Math.max(y.low, 0) + foot) / 2];
-  if (across && isInView) {
-    const ticks = across.ticks.map(([at, text]) => [camera.at(at, 0)[0], shortened(context, text, 60)]);
-    writeTicks(context, ticks, foot, false, tone("faint"));
-    write(context, shortened(context, across.label, 1.2 * x.length), [middle[0], foot + 22], tone("ink"));
-  }
-  if (up && isInView) {
-    const room = state.layout.regions.length > 1 ? Math.min(46, 0.3 * y.length - 14) : 46;
-    const ticks = up.ticks.map(([at, text]) => [camera.at(0, at)[1], shortened(context, text, room)]);
-    const widest = Math.max(0, ...ticks.map(([, text]) => context.measureText(text).width));
-    writeTicks(context, ticks, left, true, tone("faint"));
-    context.save();
-    context.translate(left - widest - 13, middle[1]);
-    context.rotate(-Math.PI / 2);
-    write(context, shortened(context, up.label, 1.2 * y.length), [0, 0], tone("ink"));
-    context.restore();
-  }
 }
 
 export function paintGround(context, camera, reaches) {

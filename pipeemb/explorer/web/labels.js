@@ -3,8 +3,9 @@
 import { encloses, extentOf } from "./camera.js";
 import { el } from "./dom.js";
 import { isKept, keptIslands } from "./ground.js";
+import { ofRuns } from "./selection.js";
 import { state } from "./state.js";
-import { trials } from "./trials.js";
+import { allTrials, paths, trials } from "./trials.js";
 
 const FEW_REGIONS = 8;
 const MOST_AVOIDED = 600; // with more trials than this, no place for a name is free
@@ -55,7 +56,8 @@ function placesWithin(outline, form, camera) {
     .filter((place) => encloses(outline, place.x, place.y));
 }
 
-export function labelsFor(camera, reaches, shownTrials) {
+export function labelsFor(camera, reaches, shown) {
+  const shownTrials = ofRuns(allTrials, shown);
   const { layout } = state;
   const [open, taken, labels] = [keptIslands(reaches), [], []];
   const regions = layout.regions.map((region) => ({
@@ -65,7 +67,10 @@ export function labelsFor(camera, reaches, shownTrials) {
   }));
   const tried =
     shownTrials.length > MOST_AVOIDED ? [] : shownTrials.map((trial) => camera.of(trials.point[trial]));
-  const hides = (box) => tried.filter(([x, y]) => overlaps(box, { x, y, half: 3, tall: 4 })).length;
+  const stars = shown.flatMap((run) => paths[run].slice(-1)).map(({ point }) => camera.of(point));
+  const under = (box, marks, half) =>
+    marks.filter(([x, y]) => overlaps(box, { x, y, half, tall: half })).length;
+  const hides = (box) => under(box, tried, 4) + 20 * under(box, stars, 7);
   const clearest = (places) => places.sort((a, b) => hides(a) - hides(b));
   const touches = (box, some) =>
     rimOf(box).some(([x, y]) => some.some(({ outline }) => encloses(outline, x, y)));
@@ -87,7 +92,8 @@ export function labelsFor(camera, reaches, shownTrials) {
   function nameRegion(region) {
     const { name, outline, kept, axes } = region;
     const [{ length: width }, others] = [extentOf(outline)[0], regions.filter((other) => other !== region)];
-    const sizes = width > 110 || regions.length <= FEW_REGIONS ? [13, 10] : kept ? [10, 9, 8] : [9];
+    const sizes =
+      width > 110 || regions.length <= FEW_REGIONS ? [width > 110 ? 13 : 11, 9] : kept ? [10, 9, 8] : [9];
     const places = sizes.flatMap((size) => {
       const around = placesAround(outline, typeset(name, 600, size));
       const isOwn = (box) =>

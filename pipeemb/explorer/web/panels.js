@@ -11,7 +11,7 @@ import { paintPaths } from "./paths.js";
 import { ofRuns, SELECTING, trialsInView } from "./selection.js";
 import { runsOnSide, showSides, state, tickedStrategies, update, watch } from "./state.js";
 import { tone } from "./theme.js";
-import { allTrials, reachesAt, trials } from "./trials.js";
+import { reachesAt, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
 const LAYERS = ["land", "searches", "pointer"];
@@ -73,7 +73,7 @@ class Panel {
     if (stale < 1 || this.culling !== reaches.join() || (stale < 2 && state.samples)) {
       this.culling = reaches.join();
       paintGround(contextOf("land"), camera, reaches);
-      this.names.replaceChildren(...labelsFor(camera, reaches, ofRuns(allTrials, shown)));
+      this.names.replaceChildren(...labelsFor(camera, reaches, shown));
       Object.assign(this.element.dataset, { left: camera.left, top: camera.top, scale: camera.scale });
     }
     if (stale < 2) {

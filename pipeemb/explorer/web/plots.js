@@ -1,6 +1,6 @@
 // The score against each main parameter. Dragging across a plot brushes it, which narrows the selection.
 
-import { ink, shortened, trace } from "./canvas.js";
+import { ink, shortened, trace, writeUpwards } from "./canvas.js";
 import { Chart, roundTicks } from "./chart.js";
 import { colouring } from "./colours.js";
 import { byId, el, percent, rounded } from "./dom.js";
@@ -35,6 +35,8 @@ class Plot {
     const share = scale.share ? el("span", {}, ` ${percent(scale.share)}`) : "";
     const title = scale.name + (scale.share ? `: ${percent(scale.share)} of the variation in rank` : "");
     this.element = el("figure", {}, this.chart.element, el("figcaption", { title }, scale.name, share));
+    this.isWordy = !scale.ordered && scale.ticks.map(([, text]) => text).join("  ").length > 16;
+    if (this.isWordy) this.element.style.setProperty("--least", `${54 + 11 * scale.ticks.length}px`);
     // Trials that share a listed value are spread out, so that their number shows.
     this.across = Float64Array.from(trials.point, (point, trial) => {
       const place = this.placeOf(point);
@@ -113,14 +115,11 @@ class Plot {
   // The marks are kept as pixels, as the rings above them change with every move of the pointer.
   paint() {
     const { chart, scale } = this;
-    const ruler = chart.canvas.getContext("2d", { willReadFrequently: true });
-    const room =
-      scale.range || scale.ordered ? 60 : Math.max(34, (chart.width - 50) / scale.ticks.length - 4);
-    const ticks = scale.ticks.map(([place, text]) => [place, shortened(ruler, text, room)]);
-    const context = chart.begin({ limits: scale.limits, ticks }, scoreAxis);
+    const context = chart.begin({ limits: scale.limits, ticks: this.isWordy ? [] : scale.ticks }, scoreAxis);
     const inputs = [chart.width, chart.height, colouring(), ...SELECTING.map((key) => state[key])];
     if (this.inputs?.every((input, at) => input === inputs[at])) context.putImageData(this.pixels, 0, 0);
     else {
+      if (this.isWordy) this.paintWords(context);
       this.paintBrush(context);
       paintTrials(context, trialsInView(), this.xOf, this.yOf, chart, 2.8);
       Object.assign(this, {
@@ -130,6 +129,20 @@ class Plot {
     }
     const placeOf = (point) => trialsAt(point).map((trial) => [this.xOf(trial), this.yOf(trial)])[0];
     paintRings(context, placeOf, state, 6);
+  }
+
+  // Words are too long to stand in a row, so each runs up its column, from the end where few trials lie.
+  paintWords(context) {
+    const { top, foot } = this.chart.box;
+    const [end, align] = measure?.sign < 0 ? [foot + 16, "left"] : [top, "right"];
+    for (const [place, text] of this.scale.ticks)
+      writeUpwards(
+        context,
+        shortened(context, text, foot - top + 14),
+        [this.chart.xOf(place), end],
+        tone("faint"),
+        align,
+      );
   }
 
   paintBrush(context) {

@@ -18,7 +18,7 @@ const TONES = {
   culled: ["#e6e6e6", "#212121"],
   culledShore: ["#b5b5b5", "#555555"],
   sample: ["#aecbe8", "#46688a"],
-  unselected: ["#c6cdd5", "#49535e"],
+  unselected: ["#b4bcc6", "#5b6672"],
   unused: ["#8b95a1", "#77828e"],
   keptByAll: ["#c4e6b4", "#33532b"],
   keptBySome: ["#fbf1a9", "#5e5524"],
