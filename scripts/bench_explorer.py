@@ -1,6 +1,6 @@
-"""Size and speed of explorer.html for all of classic, in headless Chromium without a GPU or a network.
+"""Size and speed of explorer.html for runs on classic, in headless Chromium without a GPU or a network.
 
-Beside it, as the peer: the same points as a plain plotly.js WebGL scatter plot.
+Beside it, as the peer: the trials' positions as a plain plotly.js WebGL scatter plot.
 """
 
 import argparse
@@ -23,7 +23,11 @@ ACTIONS = {
     "time slider": "$('#time').value = $('#time').max - 9; $('#time').oninput()",
     "colour": "$('#colour').value = 'setting:KNN.p'; $('#colour').onchange()",
     "click": "$('#table tbody tr').click()",
-    "sort": "$('#table th:nth-child(3) button').click()",
+    "sort": "$('#table th:nth-child(4) button').click()",
+    "best 10%": "$('#best').value = 10; $('#best').oninput()",
+    "clear": "document.onkeydown({key: 'Escape'})",
+    "search": "$('#search').value = 'pca loss<0.2'; $('#search').onkeydown({key: 'Enter'})",
+    "clear again": "document.onkeydown({key: 'Escape'})",
     "select": "$('.pointer').dispatchEvent(new KeyboardEvent('keydown', {key: 's'}))",
 }
 
@@ -66,7 +70,7 @@ def main():
             writing = time.process_time() - started
             print(f"{size:,} trials: {megabytes(path)}, written in {writing:.1f} CPU s")
             page, ready, cpu = opened(browser, path)
-            print(f"  interactive, with its curves, after {ready:.1f} s ({cpu():.1f} CPU s)")
+            print(f"  interactive, with its plots, after {ready:.1f} s ({cpu():.1f} CPU s)")
             for name, action in ACTIONS.items():
                 before, started = cpu(), time.perf_counter()
                 page.evaluate(
@@ -76,7 +80,8 @@ def main():
                 print(f"  {name}: {1000 * wall:.0f} ms ({1000 * (cpu() - before):.0f} CPU ms)")
             page.close()
         peer = Path(scratch, "peer.html")
-        scatter = go.Scattergl(x=atlas.everything[:, 0], y=atlas.everything[:, 1], mode="markers")
+        places = atlas.place(map(trials.pipeline, trials.frame["pipeline_id"]))
+        scatter = go.Scattergl(x=places[:, 0], y=places[:, 1], mode="markers")
         go.Figure(scatter).write_html(peer, post_script="document.body.dataset.stage = 'ready'")
         _, drawn, cpu = opened(browser, peer)
         print(f"plotly scatter, positions only: {megabytes(peer)}, {drawn:.1f} s ({cpu():.1f} CPU s)")

@@ -1,6 +1,7 @@
 """What the page opens on, and the parameters that it plots the score against."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -15,6 +16,7 @@ from pipeemb.explorer.layouts import plain_list
 from pipeemb.explorer.points import Points
 from pipeemb.trials import Best, Trials
 
+_MOST_WORDS = 6
 _FORMATS = {
     "_optuna.py": "Optuna",
     "_sklearn.py": "scikit-learn",
@@ -48,7 +50,7 @@ def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
     names = [name for name in dict.fromkeys([*matters.parameters, *space.roles[::-1][:2]]) if name in scales]
     return {
         "finding": {"best": _point(trials.best, points), "comparison": comparison},
-        "scales": _scales((scales[name] for name in names[:MOST_SHOWN]), matters),
+        "scales": _scales((scales[name] for name in names[:MOST_SHOWN]), matters, trials),
     }
 
 
@@ -60,7 +62,7 @@ def run_finding(account: Account, advice: Advice, points: Points) -> dict[str, A
             "account": account.lines(),
             "advice": advised,
         },
-        "scales": _scales((account.scales[name] for name in account.shown), account.matters),
+        "scales": _scales((account.scales[name] for name in account.shown), account.matters, account.trials),
     }
 
 
@@ -73,7 +75,7 @@ def _by_format(files: Mapping[str, str]) -> dict[str, str]:
     return {titles[name]: files[name] for name in sorted(files, key=lambda name: titles[name] != "Optuna")}
 
 
-def _scales(scales: Iterable[Scale], matters: Matters) -> list[dict[str, Any]]:
+def _scales(scales: Iterable[Scale], matters: Matters, trials: Trials) -> list[dict[str, Any]]:
     alone: pd.Series = matters.effects[matters.effects["other"] == ""].set_index("parameter")["share"]
     return [
         {
@@ -85,5 +87,18 @@ def _scales(scales: Iterable[Scale], matters: Matters) -> list[dict[str, Any]]:
             "ordered": scale.numbers_end is not None,
             **{key: getattr(scale, key) for key in ("step", "limits", "ticks")},
         }
-        for scale in scales
+        for scale in (_as_tried(each, trials) for each in scales)
     ]
+
+
+def _as_tried(scale: Scale, trials: Trials) -> Scale:
+    """A long list of words keeps only those that were tried, as the plot is small."""
+    if scale.numbers_end or len(scale.values) <= _MOST_WORDS:
+        return scale
+    params = map(trials.space.params, trials.pipelines.values())
+    tried = {repr(values[scale.name]) for values in params if scale.name in values}
+    return (
+        replace(scale, values=[each for each in scale.values if repr(each) in tried])
+        if len(tried) > 1
+        else scale
+    )

@@ -21,7 +21,7 @@ export function paintAxes(context, camera, { outline, axes: [across, up] }) {
   const isInView = x.high > 80 && x.low < camera.width && y.high > 0 && y.low < camera.height - 60;
   if (!isInView || room < ROOM_FOR_NAMES) return;
   // Zoomed in, an axis keeps to the edge of the view.
-  const [left, foot] = [Math.max(x.low, 52), Math.min(y.high, camera.height - 32)];
+  const [left, foot] = [Math.max(x.low, Math.min(room, 52)), Math.min(y.high, camera.height - 32)];
   const middle = [(left + Math.min(x.high, camera.width)) / 2, (Math.max(y.low, 0) + foot) / 2];
   const ticksOf = ({ ticks }, axis) =>
     room < ROOM_FOR_TICKS

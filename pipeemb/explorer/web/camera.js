@@ -3,7 +3,8 @@
 import { derived, state, update } from "./state.js";
 
 const NAME_ROOM = 24;
-const AXIS_ROOM = [44, 20]; // more at the left and at the foot, for a map with axes
+// More at the left and at the foot, for the axes of one region or of several.
+const AXIS_ROOM = { one: [50, 14], several: [16, 14] };
 const [LEAST_ZOOM, MOST_ZOOM] = [0.5, 500];
 
 export function extentOf(corners) {
@@ -19,9 +20,10 @@ const extent = derived(["layout"], () => extentOf(state.layout.regions.flatMap((
 export class Camera {
   constructor(width, height) {
     const [across, up] = extent();
-    const [left, foot] = state.layout.regions.some(({ axes }) => axes.length) ? AXIS_ROOM : [0, 0];
+    const { regions } = state.layout;
+    const [left, foot] = regions[0].axes.length ? AXIS_ROOM[regions[1] ? "several" : "one"] : [0, 0];
     const fit = Math.min(
-      (width - 2 * NAME_ROOM - left) / across.length,
+      (width - 2 * Math.min(NAME_ROOM, width / 40) - left) / across.length,
       (height - 2 * NAME_ROOM - foot) / up.length,
     );
     Object.assign(this, { width, height, x: state.layout.x, y: state.layout.y });

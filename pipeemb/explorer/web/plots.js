@@ -36,12 +36,12 @@ class Plot {
     const title = scale.name + (scale.share ? `: ${percent(scale.share)} of the variation in rank` : "");
     this.element = el("figure", {}, this.chart.element, el("figcaption", { title }, scale.name, share));
     this.isWordy = !scale.ordered && scale.ticks.map(([, text]) => text).join("  ").length > 16;
-    if (this.isWordy) this.element.style.setProperty("--least", `${54 + 11 * scale.ticks.length}px`);
+    if (this.isWordy) this.element.style.setProperty("--least", `${54 + 21 * scale.ticks.length}px`);
     // Trials that share a listed value are spread out, so that their number shows.
     this.across = Float64Array.from(trials.point, (point, trial) => {
       const place = this.placeOf(point);
       const isListed = !scale.range || place > 1.01;
-      return place + isListed * 0.6 * scale.step * (((trial * 0.618034) % 1) - 0.5);
+      return place + isListed * (this.isWordy ? 0.3 : 0.6) * scale.step * (((trial * 0.618034) % 1) - 0.5);
     });
     this.followPointer(this.chart.canvas);
   }
@@ -115,7 +115,8 @@ class Plot {
   // The marks are kept as pixels, as the rings above them change with every move of the pointer.
   paint() {
     const { chart, scale } = this;
-    const context = chart.begin({ limits: scale.limits, ticks: this.isWordy ? [] : scale.ticks }, scoreAxis);
+    const worded = { limits: scale.limits.map((end) => end - 0.25 * scale.step), ticks: [] };
+    const context = chart.begin(this.isWordy ? worded : scale, scoreAxis);
     const inputs = [chart.width, chart.height, colouring(), ...SELECTING.map((key) => state[key])];
     if (this.inputs?.every((input, at) => input === inputs[at])) context.putImageData(this.pixels, 0, 0);
     else {
@@ -131,17 +132,17 @@ class Plot {
     paintRings(context, placeOf, state, 6);
   }
 
-  // Words are too long to stand in a row, so each runs up its column, from the end where few trials lie.
+  // Words are too long to stand in a row, so each runs up beside its column.
   paintWords(context) {
     const { top, foot } = this.chart.box;
-    const [end, align] = measure?.sign < 0 ? [foot + 16, "left"] : [top, "right"];
+
     for (const [place, text] of this.scale.ticks)
       writeUpwards(
         context,
         shortened(context, text, foot - top + 14),
-        [this.chart.xOf(place), end],
+        [this.chart.xOf(place - 0.15 * this.scale.step) - 8, foot + 16],
         tone("faint"),
-        align,
+        "left",
       );
   }
 
