@@ -79,7 +79,11 @@ def _numbers_between(scale: Scale, low: float | None, high: float | None) -> Str
     end = scale.numbers_end or 0
     first, last = (None if place is None else written(scale.value_at(place)) for place in (low, high))
     words = (
-        f"below {last}" if low is None else f"above {first}" if high is None else f"between {first} and {last}"
+        f"below {last}"
+        if low is None
+        else f"above {first}"
+        if high is None
+        else f"between {first} and {last}"
     )
     span = (
         scale.limits[0] if low is None else low,

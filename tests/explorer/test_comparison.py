@@ -61,7 +61,10 @@ def test_it_opens_on_the_summary_and_the_verdict(page, trials):
     assert list(map(float, page.texts("#runs > li > label output"))) == pytest.approx(
         list(summary["cv_loss"])
     )
-    assert page.texts("#kept p:first-child")[:2] == ["avatar kept all 30 predictors", "dynamic kept KNN, SVC, LDA"]
+    assert page.texts("#kept p:first-child")[:2] == [
+        "avatar kept all 30 predictors",
+        "dynamic kept KNN, SVC, LDA",
+    ]
     assert page.texts("#colour option").count("predictor") == 1
 
 
