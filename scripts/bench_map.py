@@ -1,11 +1,16 @@
 """How well an atlas keeps tree-edit distance, beside untrained controls, and how fast it places pipelines.
 
 python scripts/bench_map.py [ATLAS] [--stock-umap] [--place N]
+python scripts/bench_map.py SPACE_OR_RUN --first-fit
 """
 
 import argparse
 import itertools
+import os
 import resource
+import subprocess
+import sys
+import tempfile
 import time
 
 import pandas as pd
@@ -53,13 +58,31 @@ def placing(atlas, count):
         print(f"{total:>9,} pipelines: {wall:5.1f} s wall, {cpu:5.1f} s CPU, peak memory {peak:.0f} MB")
 
 
+def first_fit(source):
+    """The map that a space gets on first use, beside the full fit of `pipeemb map`. Imports count in each."""
+    fits = {"on first use": "atlas_for(space)", "in full": "pe.Atlas.fit(space, pe.train(space))"}
+    for name, fit in fits.items():
+        script = (
+            "import sys, time, pipeemb as pe; from pipeemb.atlas import atlas_for; "
+            f"space = pe.load_space(sys.argv[1]); start = time.process_time(); atlas = {fit}; "
+            f"print(f'{name}: {{time.process_time() - start:.1f}} s CPU; {{atlas.quality}}')"
+        )
+        with tempfile.TemporaryDirectory() as cache:
+            subprocess.run(
+                [sys.executable, "-c", script, source], env=os.environ | {"PIPEEMB_CACHE": cache}, check=True
+            )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("atlas", nargs="?", default="classic")
     parser.add_argument("--samples", type=int, default=3)
     parser.add_argument("--stock-umap", action="store_true", help="add UMAP at its defaults as a control")
     parser.add_argument("--place", type=int, metavar="N", help="time placing N pipelines instead")
+    parser.add_argument("--first-fit", action="store_true", help="time fitting a new space's map instead")
     arguments = parser.parse_args()
+    if arguments.first_fit:
+        return first_fit(arguments.atlas)
     atlas = pe.load_atlas(arguments.atlas)
     if arguments.place:
         placing(atlas, arguments.place)

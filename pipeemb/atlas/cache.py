@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pipeemb.meta import Knowledge
 
 _QUICK_TO_PLACE = 20_000
+_BRIEF_STEPS, _FEW_REFERENCES = 60, 3000
 
 
 def cache_folder() -> Path:
@@ -148,10 +149,13 @@ def _why_outside(mapped: Space, pipelines: list[Pipeline]) -> str | None:
 
 
 def _new_atlas(space: Space) -> Atlas:
+    """A first picture should come soon, so it has a brief training and spares UMAP's compiling."""
+    from pipeemb.atlas.structure.fitting import Fitter
     from pipeemb.embed import train
 
-    note(f"There is no map of {space.name} yet. Making one takes about half a minute, once.")
-    return _cache(Atlas.fit(space, train(space)), cache_folder() / f"{space.key}{SUFFIX}")
+    note(f"There is no map of {space.name} yet. Making one takes about 20 seconds, once.")
+    fitted = Fitter(space, train(space, steps=_BRIEF_STEPS), 0, _FEW_REFERENCES).fit(None)
+    return _cache(assemble(space, fitted), cache_folder() / f"{space.key}{SUFFIX}")
 
 
 def _landscape(structure: Atlas, knowledge: "Knowledge") -> Atlas:

@@ -37,14 +37,17 @@ def check_references(count: int) -> None:
         raise PipeembError(f"Ask for {FEWEST_REFERENCES} to {_MOST_REFERENCES:,} references, not {count}.")
 
 
-def lay_out(vectors: np.ndarray, island: np.ndarray, settings: UmapSettings, seed: int) -> np.ndarray:
-    """Each vector's place in its island's unit disc, (n, 2). Small islands keep their principal plane."""
+def lay_out(vectors: np.ndarray, island: np.ndarray, settings: UmapSettings | None, seed: int) -> np.ndarray:
+    """Each vector's place in its island's unit disc, (n, 2).
+
+    Small islands keep their principal plane, and so do all without `settings`.
+    """
     members = [np.flatnonzero(island == number) for number in np.unique(island)]
     local = np.zeros((len(vectors), 2))
     for rows in members:
         local[rows] = _in_disc(principal_plane(vectors[rows]))
     large = [rows for rows in members if len(rows) >= _FEWEST_FOR_UMAP]
-    if large:
+    if large and settings:
         for rows, layout in zip(large, _umap(vectors, local, large, settings, seed), strict=True):
             local[rows] = _in_disc(layout)
     return local

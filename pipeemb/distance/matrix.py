@@ -1,6 +1,7 @@
 """Matrices of tree-edit distances: the choice of lanes, and the division of work among cores."""
 
 import math
+import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -81,6 +82,14 @@ def affordable(
     return pipelines[:count]
 
 
+def usable_threads() -> int:
+    """The cores, or fewer where OMP_NUM_THREADS or NUMBA_NUM_THREADS says so."""
+    import numba
+
+    cores, asked = numba.config.NUMBA_NUM_THREADS, os.environ.get("OMP_NUM_THREADS", "")  # type: ignore[attr-defined]
+    return min(cores, int(asked) or cores) if asked.isdecimal() else int(cores)
+
+
 def _compare_in_place(forest: Forest, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     from scipy.spatial.distance import cdist
 
@@ -114,8 +123,6 @@ def _edit(
     forest: Forest, rows: np.ndarray, columns: np.ndarray, half: bool, out: np.ndarray, threads: int | None
 ) -> None:
     """Run the kernel. With `half`, rows and columns are the same, and each pair is filled in one way."""
-    import numba
-
     from pipeemb.distance.kernel import fill_rows
 
     size_a, size_b = int(forest.sizes[rows].max()), int(forest.sizes[columns].max())
@@ -136,7 +143,7 @@ def _edit(
         staged = [np.zeros(size_b * len(lanes), dtype) for dtype in (np.int32, np.int32, float)]
         fill_rows(nodes, forest.numbers, part, column_list, blocks, lanes, (*cells, *staged), out)
 
-    threads = threads or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    threads = threads or usable_threads()
     step = min(_ROWS_PER_TASK, math.ceil(len(rows) / threads))
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill, [row_list[start : start + step] for start in range(0, len(rows), step)]))

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from pipeemb.distance import Forest, distance_matrix, pair_seconds
+from pipeemb.distance.matrix import usable_threads
 from pipeemb.embed.model import MetricModel, WeightedCounts
 from pipeemb.embed.settings import Reserve, Settings
 from pipeemb.embed.vocabulary import Tokens, Vocabulary
@@ -108,8 +109,11 @@ class _Pool:
         return self.tokens.take(rows), distance_matrix(self.forest, rows, threads=1)
 
     def batches(self, steps: int, seed: int) -> Iterator[Batch]:
-        """A second thread works out the distances a few batches ahead."""
+        """A second thread, where one is allowed, works out the distances a few batches ahead."""
         rng = np.random.default_rng(seed)
+        if usable_threads() == 1:
+            yield from (self.batch(rng.choice(self.count, self.per_batch, False)) for _ in range(steps))
+            return
         ahead: deque[Future[Batch]] = deque()
         with ThreadPoolExecutor(1) as helper:
             for step in range(steps):

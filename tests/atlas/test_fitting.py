@@ -104,8 +104,7 @@ def test_a_culling_of_a_shipped_space_gets_the_shipped_map(classic, broad):
 
 
 def test_a_cached_map_serves_until_trials_fall_outside_it(tmp_path, monkeypatch, caplog):
-    train = pe.train
-    monkeypatch.setattr("pipeemb.embed.train", lambda space: train(space, steps=0))
+    monkeypatch.setattr("pipeemb.atlas.cache._BRIEF_STEPS", 0)
     monkeypatch.setenv("PIPEEMB_CACHE", str(tmp_path / "cache"))
     first, narrower, wider = (flat_space(tmp_path, list(letters)) for letters in ("abc", "ab", "abcd"))
     places = atlas_for(first).place(narrower)

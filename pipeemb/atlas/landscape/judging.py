@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.atlas.quality import Explained, explained_share, group_mean, share_of
-from pipeemb.errors import unknown
+from pipeemb.errors import PipeembError, unknown
 from pipeemb.meta import Knowledge
 from pipeemb.pipeline import Pipeline
 
@@ -26,6 +26,8 @@ def hold_out(knowledge: Knowledge, names: Sequence[str] | None, seed: int) -> tu
     for name in names:
         if name not in datasets:
             raise unknown(f"dataset of {knowledge.name}", name, datasets)
+    if set(datasets) <= set(names):
+        raise PipeembError("Every dataset is held out, which leaves none to learn from. Hold out fewer.")
     learnt = knowledge.without(names) if names else knowledge
     judged = table[table["dataset"].isin(names or datasets) & table[knowledge.metric].notna()]
     if (judged["origin"] == "random").any():  # a search's favourites are no fair sample

@@ -8,11 +8,12 @@ import numpy as np
 from pipeemb.atlas.panels.effects import NOTHING, fit_effects
 from pipeemb.atlas.panels.projection import SIZE, Direction, Table
 from pipeemb.atlas.panels.scales import UNUSED, Scale
+from pipeemb.atlas.quality import explained_share
 from pipeemb.space import Space
 
 _FEWEST_TO_LEARN, _FEWEST_TO_MIX = 8, 25  # trials
 _SMOOTH = 0.23  # the length, on a scale from 0 to 1, over which an effect changes
-_WORTH_MIXING = 0.02  # of the variance of the ranks; two plain axes are easier to read
+_SLIGHT_GAIN, _WORTH_MIXING = 0.01, 0.04  # by the model, and on the map; plain axes are easier to read
 _MOSTLY = 0.6  # of a branch, in which a parameter must be used to be an axis by itself
 _QUANTILES = 17
 
@@ -69,8 +70,11 @@ class Branch:
             n: _shapes(self.scales[n]) @ weights for n, weights in found.weights.items() if n not in best[:1]
         }
         gain = found.explained(found.weights, together=False) - found.explained(best)
-        if len(rows) >= _FEWEST_TO_MIX and len(others) > 1 and gain > _WORTH_MIXING:
-            return [(x, self._mixed(others)), (x, y)]
+        if len(rows) >= _FEWEST_TO_MIX and len(others) > 1 and gain > _SLIGHT_GAIN:
+            both = [(x, self._mixed(others)), (x, y)]
+            mixed, plain = (explained_share(self.place(each)[rows], ranks) for each in both)
+            if mixed > plain + _WORTH_MIXING:
+                return both
         return [(x, y), (x, y)]
 
     def _mixed(self, effects: dict[int, np.ndarray]) -> Direction:

@@ -11,6 +11,7 @@ from pipeemb.atlas.panels.branch import Branch
 from pipeemb.atlas.panels.frames import frames
 from pipeemb.atlas.panels.projection import Panels, Table
 from pipeemb.atlas.quality import Explained, group_mean, neighbours_mean, share_of
+from pipeemb.errors import PipeembError
 from pipeemb.importers.spaces import common_space
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
@@ -77,7 +78,9 @@ def widened(panels: Panels, space: Space, seed: int) -> tuple[Panels, list[Pipel
 
     A new branch gets a new panel.
     """
-    space = common_space({"the atlas": panels.space, "the runs": space})
+    later, space = space, common_space({"the atlas": panels.space, "the runs": space})
+    if panels.space.default not in space or later.default not in space:
+        raise PipeembError(f"The atlas is of {panels.space.name}, and {later.name} is a different space.")
     if space.predictor_parameter != panels.space.predictor_parameter and "" not in panels.directions:
         space = Space.from_dict(space.to_dict() | {"predictor": panels.space.predictor_parameter})
     if space.key == panels.space.key:

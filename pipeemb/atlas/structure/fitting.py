@@ -65,11 +65,17 @@ class Fitter:
         sample = list(affordable(sample, _CHECK_SECONDS, **how))  # type: ignore[arg-type]
         return sample, tree_distances(sample, **how), unseen  # type: ignore[arg-type]
 
-    def fit(self, settings: UmapSettings) -> Fitted:
+    def fit(self, settings: UmapSettings | None) -> Fitted:
+        """Without settings the fit is brief: it starts from each circle's principal plane, not from UMAP."""
         circles = self._circles(settings)
         shown = np.sort(np.random.default_rng(self._seed).permutation(len(self._island))[:_MOST_SHOWN])
         references = [self._references[row] for row in shown]
-        return Fitted(circles, self._quality(circles), references, {"seed": self._seed, **vars(settings)})
+        return Fitted(
+            circles,
+            self._quality(circles),
+            references,
+            {"seed": self._seed, **(vars(settings) if settings else {})},
+        )
 
     def _quality(self, circles: Circles) -> Quality:
         uniform, *balanced = (
@@ -78,13 +84,13 @@ class Fitter:
         )
         return replace(uniform, balanced=balanced[0] if balanced else None)
 
-    def _circles(self, settings: UmapSettings) -> Circles:
+    def _circles(self, settings: UmapSettings | None) -> Circles:
         island, count = self._island, len(self._islands)
         inputs = (self._vectors - self._means[island]) / self._spreads[island, None]
         basis = _basis(inputs)
         layout = lay_out(self._vectors @ basis, island, settings, self._seed)
         weights = learn_network(
-            inputs @ basis, island, layout, _SPREADING * self._space.has_ranges, self._seed
+            inputs @ basis, island, layout, _SPREADING * self._space.has_ranges, self._seed, not settings
         )
         weights |= {name: (basis @ weights[name]).astype(np.float32) for name in ("linear", "weights1")}
         unit = Discs(

@@ -19,7 +19,7 @@ _FILL = 0.7  # scales true squared distances, whose mean is 2, so that the point
 
 
 def learn_network(
-    inputs: np.ndarray, island: np.ndarray, layout: np.ndarray, spreading: float, seed: int
+    inputs: np.ndarray, island: np.ndarray, layout: np.ndarray, spreading: float, seed: int, brief: bool
 ) -> dict[str, np.ndarray]:
     """Weights for `in_disc`, from standardised vectors (n, width) and their layout in unit discs (n, 2)."""
     rng = np.random.default_rng(seed)
@@ -31,7 +31,7 @@ def learn_network(
     network = SimpleNamespace(**weights)
     all_inputs, all_targets = (torch.tensor(array, dtype=torch.float32) for array in (inputs, layout))
     chances = np.array([len(rows) for rows in members]) ** 0.75
-    steps = min(max(_STEPS, len(inputs) // 6), 150 + len(inputs))
+    steps = min(max(_STEPS, len(inputs) // 6), 150 + len(inputs)) // (2 if brief else 1)
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=_DECAY, fused=True)
     with progress("Fitting the map", steps) as report:
         for step in range(steps):
