@@ -12,7 +12,7 @@ _MEMBERS = {
     "single trees": "decisiontree randomtree decisionstump extratree dt",
     "linear": "logisticregression logit linearsvc liblinearsvc lsvm ridge sgd perceptron lda",
     "naive Bayes": "gaussiannb gnb multinomialnb bernoullinb",
-    "kernels": "svc svm svr libsvmsvc ksvm gaussianprocess",
+    "SVMs": "svc svm svr libsvmsvc ksvm",
     "scaled": "standardscaler minmaxscaler maxabsscaler robustscaler quantiletransformer standardize minmax",
     "resampled": "randomoversampler randomundersampler smote tomeklinks editednearestneighbours",
 }

@@ -20,6 +20,7 @@ _SHAPES = [np.eye(2)] + [
 ]
 _OVERLAP = 0.1
 _USUAL = 0.65  # what is true of more of an island than this sets no part of it apart
+_RARE = 0.08  # what is rarer than this makes no better a name
 _SECOND_CLAUSE = 0.3  # how much it counts, so that a wide plain name beats a narrow long one
 _LONGEST = 26
 _TREE_ENSEMBLES = ("forests", "boosting")
@@ -61,16 +62,24 @@ def _name(clauses: Sequence[Clause]) -> str:
 
 
 def find_parts(
-    pipelines: Sequence[Pipeline], positions: np.ndarray, island: np.ndarray, learners: Collection[str]
+    pipelines: Sequence[Pipeline],
+    positions: np.ndarray,
+    island: np.ndarray,
+    learners: Collection[str],
+    fair: np.ndarray | None = None,
 ) -> list[Part]:
-    """The parts of every island, largest first. No two have more than a rim in common."""
+    """The parts of every island, largest first. No two have more than a rim in common.
+
+    Where only some pipelines are a `fair` sample, a name must also be true of those alone.
+    """
+    fair = np.ones(len(pipelines), dtype=bool) if fair is None else fair
     known, numbers = list(map(facts, pipelines)), np.unique(island).tolist()
     most, largest = _ON_A_MAP if len(numbers) == 1 else _ON_AN_ISLAND
     found = []
     for number in numbers:
         rows = np.flatnonzero(island == number)
         claims = _Claims([known[row] for row in rows], learners)
-        for inside, clauses, share in islice(_best_first(positions[rows], claims, largest), most):
+        for inside, clauses, share in islice(_best_first(positions[rows], fair[rows], claims, largest), most):
             points = positions[rows[inside]]
             x, y = points.mean(axis=0).tolist()
             found.append((len(points), Part(clauses, _hull(points), x, y, share, number)))
@@ -92,16 +101,17 @@ class _Claims:
         useful = (usual >= _SMALLEST * TRUE_OF) & (usual <= _USUAL)
         useful &= [len(_name([clause])) <= _LONGEST for clause in clauses]
         self.clauses = [clause for clause, keep in zip(clauses, useful, strict=True) if keep]
-        self.truth, self.surprise = truth[:, useful], -np.log(usual[useful])
+        self.truth, self.surprise = truth[:, useful], -np.log(usual[useful].clip(min=_RARE))
         self.of_learner = np.array(
             [c[0] in learners or c[0] in LEARNER_FAMILIES for c in self.clauses], dtype=bool
         )
+        self.surprise[[clause[0] in LEARNER_FAMILIES for clause in self.clauses]] *= 1.1  # plainer words
         # A value is a poor name where a component would do, and it may only restate that component.
         self.surprise[["=" in clause[0] for clause in self.clauses]] *= 0.5
 
 
 def _best_first(
-    points: np.ndarray, claims: _Claims, largest: float
+    points: np.ndarray, fair: np.ndarray, claims: _Claims, largest: float
 ) -> Iterator[tuple[np.ndarray, tuple[Clause, ...], float]]:
     """Ovals with their names, by how many pipelines they tell of and how much they tell."""
     sizes = np.unique((np.geomspace(_SMALLEST, largest, _SIZES) * len(points)).astype(int))
@@ -121,10 +131,11 @@ def _best_first(
     taken, names = np.zeros(len(points), dtype=bool), set()
     for _, inside, columns in sorted(ovals, key=lambda oval: -oval[0]):
         if columns not in names and taken[inside].mean() <= _OVERLAP:
-            taken[inside] = True
-            names.add(columns)
-            share = claims.truth[inside][:, columns].all(axis=1).mean()
-            yield inside, tuple(claims.clauses[column] for column in columns), float(share)
+            true = claims.truth[inside[fair[inside]]][:, columns].all(axis=1)
+            if _surely_true(true.sum(), len(true)):
+                taken[inside] = True
+                names.add(columns)
+                yield inside, tuple(claims.clauses[column] for column in columns), float(true.mean())
 
 
 def _named(

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
+from random import Random
 
 import numpy as np
 
@@ -12,11 +14,12 @@ from pipeemb.atlas.landscape.judging import hold_out, judge
 from pipeemb.atlas.landscape.learning import learn_network
 from pipeemb.atlas.landscape.projection import Landscape, learner_columns
 from pipeemb.atlas.layout import UmapSettings, check_references, lay_out
-from pipeemb.atlas.names import find_parts
+from pipeemb.atlas.names import Part, find_parts
 from pipeemb.atlas.quality import Explained
 from pipeemb.errors import PipeembError
 from pipeemb.meta import Knowledge
-from pipeemb.meta.surrogate import Profiles
+from pipeemb.meta.surrogate import Profiles, Surrogate
+from pipeemb.meta.surrogate.portfolio import promising
 from pipeemb.meta.surrogate.sampling import draw
 from pipeemb.meta.surrogate.store import profiles_for
 from pipeemb.pipeline import Pipeline
@@ -24,8 +27,9 @@ from pipeemb.space import Space
 
 # A learner's pipelines are held together, or no part could be named. Both are beside profiles of spread 1.
 _LEARNER, _FAMILY = 0.3, 0.3
-_GOOD, _ROOM_FOR_GOOD = 0.15, 0.15  # searches crowd on the best pipelines, so those get twice their room
-_DRAWN_PER_REFERENCE = 3
+_ROOM_FOR_GOOD = 0.2  # of the map, as searches crowd on the best pipelines
+_GOOD = 0.1  # the share of usual pipelines that count as good
+_NAMED_BY = 2  # times as many pipelines as there are references
 
 
 def fit_landscape(
@@ -58,9 +62,11 @@ def fit_landscape(
 
 
 def from_profiles(space: Space, profiles: Profiles, seed: int, settings: UmapSettings, count: int) -> Atlas:
-    drawn = draw(space, _DRAWN_PER_REFERENCE * count, seed)
-    drawn = [drawn[row] for row in np.random.default_rng(seed).permutation(len(drawn))]
-    references = _references(drawn, profiles, count)
+    usual, good = _samples(space, profiles, _NAMED_BY * count, seed)
+    references = sorted(
+        {*usual[: int(count * (1 - _ROOM_FOR_GOOD))], *good[: int(count * _ROOM_FOR_GOOD)]},
+        key=lambda each: each.id,
+    )
     vectors, learners = profiles.embed(references), learner_columns(references, space.predictors)
     families = np.array([[family_of(name) == each for each in LEARNER_FAMILIES] for name in space.predictors])
     alike = np.hstack(
@@ -78,15 +84,30 @@ def from_profiles(space: Space, profiles: Profiles, seed: int, settings: UmapSet
     landscape = Landscape(profiles, list(space.predictors), weights)
     made_with = {"seed": seed, **vars(settings)}
     atlas = assemble(space, Fitted(landscape, Explained(None, {}, ""), references[:REFERENCES], made_with))
-    return replace(atlas, named=find_parts(drawn, *atlas.locate(drawn), space.predictors))
+    return replace(atlas, named=_parts(atlas, usual, good))
 
 
-def _references(drawn: list[Pipeline], profiles: Profiles, count: int) -> list[Pipeline]:
-    usual = int(count * (1 - _ROOM_FOR_GOOD))
-    scores = profiles.scores(drawn).mean(axis=1)
-    good = usual + np.flatnonzero(scores[usual:] <= np.quantile(scores, _GOOD))
-    rows = [*range(min(usual, len(drawn))), *good[: count - usual]]
-    return sorted((drawn[row] for row in rows), key=lambda pipeline: pipeline.id)
+def _samples(space: Space, profiles: Profiles, count: int, seed: int) -> list[list[Pipeline]]:
+    """Pipelines as people use them, and good ones as a guided search finds them, each in random order."""
+    usual, surrogate = draw(space, count, seed), Surrogate(space, profiles, {})
+    found = list(
+        dict.fromkeys(each for turn in range(_NAMED_BY) for each in promising(surrogate, space, seed + turn))
+    )
+    good = list(
+        compress(
+            found,
+            profiles.ranks(found).mean(axis=1) <= np.quantile(profiles.ranks(usual).mean(axis=1), _GOOD),
+        )
+    )
+    rng = Random(seed)
+    return [rng.sample(usual, len(usual)), rng.sample(good, len(good))[: int(count * _ROOM_FOR_GOOD)]]
+
+
+def _parts(atlas: Atlas, usual: list[Pipeline], good: list[Pipeline]) -> list[Part]:
+    """The good pipelines win names for the good ground, but a name must be true without them too."""
+    pipelines = [*usual, *good]
+    fair = np.arange(len(pipelines)) < len(usual)
+    return find_parts(pipelines, *atlas.locate(pipelines), atlas.space.predictors, fair)
 
 
 def _good_to_the_left(layout: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pipeemb.meta.surrogate import Profiles
 
 WIDTH, HEIGHT = 4.0, 3.0
-_FRAME = rectangle(-WIDTH / 2, WIDTH / 2, -HEIGHT / 2, HEIGHT / 2)
+_FRAME = rectangle(-WIDTH / 2, WIDTH / 2, -HEIGHT / 2, HEIGHT / 2) * 1.03  # room for marks at the edge
 
 
 @dataclass(frozen=True, eq=False)

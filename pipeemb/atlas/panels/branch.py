@@ -13,7 +13,8 @@ from pipeemb.space import Space
 
 _FEWEST_TO_LEARN, _FEWEST_TO_MIX = 8, 25  # trials
 _SMOOTH = 0.23  # the length, on a scale from 0 to 1, over which an effect changes
-_SLIGHT_GAIN, _WORTH_MIXING = 0.01, 0.04  # by the model, and on the map; plain axes are easier to read
+_CLEARLY = 0.04  # more explained share, for which to give up the simpler choice
+_MOST_RIVALS = 5
 _MOSTLY = 0.6  # of a branch, in which a parameter must be used to be an axis by itself
 _QUANTILES = 17
 
@@ -65,17 +66,28 @@ class Branch:
             found = fit_effects(designs, ranks, self._plain if len(rows) >= _FEWEST_TO_MIX else [])
         order = [number for number in dict.fromkeys([*found.weights, *self._plain]) if number in self._plain]
         best = max([order[:2], sorted(found.pair, key=order.index)], key=found.explained)
-        x, y, *_ = [*(Direction([self.scales[number]]) for number in best), Direction(), Direction()]
+        if len(rows) < _FEWEST_TO_MIX or len(order) < 2:
+            return [self._plain_axes(best)] * 2
+
+        def share(both: tuple[Direction, Direction]) -> float:
+            return explained_share(self.place(both)[rows], ranks)
+
+        # The model proposes, and the map decides: a search's crowded trials can mislead a smooth model.
+        rivals = [[order[0], other] for other in order[1:_MOST_RIVALS] if [order[0], other] != best]
+        best = max(
+            [best, *rivals], key=lambda pair: share(self._plain_axes(pair)) + _CLEARLY * (pair == best)
+        )
+        plain = self._plain_axes(best)
         others = {
-            n: _shapes(self.scales[n]) @ weights for n, weights in found.weights.items() if n not in best[:1]
+            n: _shapes(self.scales[n]) @ weights for n, weights in found.weights.items() if n != best[0]
         }
-        gain = found.explained(found.weights, together=False) - found.explained(best)
-        if len(rows) >= _FEWEST_TO_MIX and len(others) > 1 and gain > _SLIGHT_GAIN:
-            both = [(x, self._mixed(others)), (x, y)]
-            mixed, plain = (explained_share(self.place(each)[rows], ranks) for each in both)
-            if mixed > plain + _WORTH_MIXING:
-                return both
-        return [(x, y), (x, y)]
+        if len(others) > 1 and share(mixed := (plain[0], self._mixed(others))) > share(plain) + _CLEARLY:
+            return [mixed, plain]
+        return [plain, plain]
+
+    def _plain_axes(self, numbers: list[int]) -> tuple[Direction, Direction]:
+        x, y, *_ = [*(Direction([self.scales[number]]) for number in numbers), Direction(), Direction()]
+        return x, y
 
     def _mixed(self, effects: dict[int, np.ndarray]) -> Direction:
         direction = Direction([self.scales[n] for n in effects], [at.tolist() for at in effects.values()])

@@ -23,9 +23,9 @@ class Effects:
     pair: tuple[int, ...] = ()
     joint: np.ndarray | float = 0.0  # what the pair adds at each trial
 
-    def explained(self, numbers: Collection[int], together: bool = True) -> float:
+    def explained(self, numbers: Collection[int]) -> float:
         """The share of the ranks' variance that these parameters account for."""
-        joint = self.joint if together and set(self.pair) <= set(numbers) else 0.0
+        joint = self.joint if set(self.pair) <= set(numbers) else 0.0
         return float(np.var(sum((self.fitted.get(number, 0.0) for number in numbers), joint)))
 
 
