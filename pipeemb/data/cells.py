@@ -156,7 +156,7 @@ class Numbers:
     def _refuse_doubtful_dots(self, column: pd.Series) -> None:
         """Every dot stands before three digits, and something suggests that it parts thousands."""
         dotted, whole = set(), set()
-        for cell in column.to_numpy(object):
+        for cell in dict.fromkeys(column.tolist()):
             if _MAYBE_THOUSANDS.fullmatch(bare := _bare(cell)):
                 dotted.add(cell)
             elif re.fullmatch(r"[-+]?\d{1,3}", bare):
