@@ -41,6 +41,8 @@ def read_experiment(experiment: Path, folders: list[Path], place: tuple[str, ...
             row = {name: value for name, value in flattened(result, "/").items() if _is_scalar(name, value)}
         row.setdefault("trial_id", folder.name)
         row["status"] = statuses.get(str(row["trial_id"]), "ok" if result else "running")
+        if row["status"] == "running" and result.get("done") is True:  # the state is saved only now and then
+            row["status"] = "ok"
         # A trial that was tried again keeps the file of its first error, so the state knows better.
         if (folder / _ERROR).is_file() and statuses.get(str(row["trial_id"]), "crashed") == "crashed":
             row |= {"status": "crashed", "message": last_line(read_text(check_size(folder / _ERROR)))}

@@ -236,3 +236,21 @@ def test_an_unnamed_space_of_several_strategies_is_named_after_their_folder(tmp_
     for part in ("bo/0", "random/0"):
         write_smac(tmp_path / "both" / part, definition | {"name": None}, CONFIGS)
     assert pe.read_trials(tmp_path / "both").space.name == "both"
+
+
+def test_a_run_made_with_configspace_before_1_0(tmp_path, write_smac):
+    definition = {
+        "hyperparameters": [
+            {"name": "a", "type": "normal_float", "mu": 0.0, "sigma": 1.0, "log": False, "default": 0.0},
+            {"name": "b", "type": "uniform_float", "lower": -9.0, "upper": 9.0, "log": False},
+            {"name": "sizes", "type": "categorical", "choices": [[100], [50, 50]]},
+        ],
+        "forbiddens": [{"left": "a", "right": "b", "type": "RELATION", "lambda": "LESS"}],
+        "python_module_version": "0.6.1",
+        "json_format_version": 0.4,
+    }
+    configs = [{"a": -3.2, "b": -5.0, "sizes": [50, 50]}, {"a": 4.4, "b": 1.0, "sizes": [100]}]
+    trials = pe.read_trials(write_smac(tmp_path, definition, configs))
+    assert (
+        trials.best.params == trials.space.to_config(trials.best.pipeline) == configs[1] | {"sizes": (100,)}
+    )

@@ -40,7 +40,7 @@ def layout_of(table: Table, objective: Objective, scoring: str = "score") -> tup
     """The layout, and the objective if it still has to be looked for, as it is none of the test scores."""
     columns = {name.lower(): name for name in table.columns}
     auto = "status" in columns and ("budgets" in columns or "rank_test_scores" in columns)
-    layout = Layout("auto-sklearn" if auto else "scikit-learn", one_process=True)
+    layout = Layout("auto-sklearn" if auto else "scikit-learn", any_budget=auto, one_process=True)
     layout.objectives = tuple(name[len(SCORE) :] for key, name in columns.items() if key.startswith(SCORE))
     other = (
         isinstance(objective, str) and objective in table.cells and not objective.lower().startswith(SCORE)

@@ -145,7 +145,7 @@ class Table:
         return name
 
     def moments(self, name: str) -> np.ndarray | None:
-        """Numbers that sort as the column's dates or counts do, or None if a row has none."""
+        """Numbers that sort as the column's dates or counts do, or None if many rows have none."""
         column, moments = self.cells[name], None
         if not self.holds_dates(name):
             moments = self.floats(name)
@@ -155,7 +155,7 @@ class Table:
             with suppress(PipeembError):
                 dates = read_dates(column, self.where)
                 moments = None if dates is None else dates[0].to_numpy(float)
-        return moments if moments is not None and np.isfinite(moments).all() else None
+        return moments if moments is not None and np.isfinite(moments).mean() >= 0.8 else None
 
     def keep(self, rows: np.ndarray) -> None:
         """Keep these rows alone, given by their positions or by a mask."""
