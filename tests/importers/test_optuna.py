@@ -90,12 +90,14 @@ def test_trials_that_stopped_early_are_kept_and_change_no_space():
     assert "stopped before it drew model" in after.frame["error"].iloc[-2]
 
 
-def test_each_objective_has_its_own_direction():
+def test_each_objective_has_its_own_direction(tmp_path):
     study = optuna.create_study(directions=["minimize", "maximize"], sampler=optuna.samplers.RandomSampler(0))
     study.optimize(lambda trial: [trial.suggest_float("x", 0, 1)] * 2, n_trials=8)
     values = [trial.values[0] for trial in study.trials]
     assert pe.read_trials(study).incumbents["loss"].iloc[-1] == min(values)
     assert pe.read_trials(study, objective="values_1").incumbents["loss"].iloc[-1] == -max(values)
+    study.trials_dataframe(multi_index=True).to_csv(tmp_path / "study.csv", index=False)
+    assert pe.read_trials(tmp_path / "study.csv", objective=1, maximise=True).best.score == max(values)
 
 
 def test_a_journal_with_several_studies_a_deleted_one_and_a_torn_line(tmp_path):

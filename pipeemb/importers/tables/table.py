@@ -298,7 +298,10 @@ def _under_two_headers(path: Path) -> pd.DataFrame | None:
     if len(rows) < 2:
         return None
     upper, lower = [cell.lower() for cell in rows.iloc[0]], rows.iloc[1].tolist()
-    if "params" not in upper or any(map(is_number, lower)) or lower[upper.index("params")][:1] in "{":
+    if "params" not in upper or lower[upper.index("params")][:1] in "{":
+        return None
+    # Below a column with one name, as `number` or `state`, the second row is empty.
+    if not any(cell == "" for name, cell in zip(upper, lower, strict=True) if name in ("number", "state")):
         return None
     for at in range(1, len(upper)):  # a spreadsheet merges equal names
         upper[at] = upper[at] or (upper[at - 1] if lower[at] else "")
