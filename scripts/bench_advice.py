@@ -3,7 +3,8 @@
     python scripts/bench_advice.py FOLDER
 
 FOLDER holds xgboost.csv.gz and random-forest.csv.gz. The advice's constants were chosen on every other task,
-from the first; the rest are held out. A run is 100 rows of a task, and its other rows judge the advice.
+from the first; the rest served only to check them.
+A run is 100 rows of a task, and its other rows judge the advice.
 Gain is the expected rank of the best of 20 draws from the advised space, over that from the whole space.
 The control is the smallest box around the best tenth of the run.
 """
@@ -84,7 +85,7 @@ def main(folder):
         with progress(name, len(tasks)) as tick:
             for number, task in enumerate(tasks, 1):
                 own = table[table["task"] == task].drop(columns="task")
-                where = {"table": name, "tasks": "tuned on" if number % 2 else "held out", "task": task}
+                where = {"table": name, "tasks": "tuned on" if number % 2 else "others", "task": task}
                 rows += [where | row for row in judge_task(own, runs, rng)]
                 tick(number)
     by_task = pd.DataFrame(rows).groupby(["table", "method", "tasks", "task"]).mean()

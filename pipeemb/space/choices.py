@@ -47,8 +47,16 @@ def listed(domain: Domain) -> list[Any]:
 
 
 def describe(domain: Domain, most: int = 12) -> str:
-    parts = [f"{c.low:g} to {c.high:g}" if isinstance(c, Range) else str(c) for c in listed(domain)]
+    parts = [
+        f"{_brief(c.low)} to {_brief(c.high)}" if isinstance(c, Range) else str(c) for c in listed(domain)
+    ]
     return ", ".join(parts[:most]) + ", ..." * (len(parts) > most)
+
+
+def _brief(number: float) -> str:
+    """A bound that someone wrote stays as it is; one that was drawn keeps four digits."""
+    text = f"{number:.7g}"
+    return text if float(text) == number or abs(number) >= 1000 else f"{number:.4g}"
 
 
 class Kept:

@@ -1,6 +1,6 @@
 """From the trials in hand, a better space for the next ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,39 +24,69 @@ from pipeemb.space.choices import bounds, listed
 from pipeemb.space.helpers import NUMBER
 from pipeemb.trials import Trials
 
-__all__ = ["Advice", "advise"]
+__all__ = ["Advice", "advise", "searched_space"]
 
 _PROBES_PER_PARAMETER, _FEWEST_PROBES, _MOST_PROBES = 60, 1500, 6000
-_MOST_LEARNT = 2000  # trials; more of them move no cut
+_MOST_WEIGHED = 2000  # trials; more of them move no cut
 _SPARED = 3
+_BEYOND_DOUBT = 3.3
 
 
 def advise(
-    trials: Trials, knowledge: Knowledge | PathLike | None = None, *, matters: Matters | None = None
+    trials: Trials,
+    knowledge: Knowledge | PathLike | None = None,
+    *,
+    matters: Matters | None = None,
+    surrogate: Surrogate | None = None,
 ) -> Advice:
     """What to cut from the trials' space, where to widen it, and what made no difference.
 
     A part is cut only if it was tried, did worse, and holds next to none of the pipelines that are
     predicted to be good. The best trials stay. With `knowledge`, results on other datasets count too.
-    `matters` spares working out again which parameters matter.
+    `matters` and `surrogate` spare working those out again, for a caller that has them of these trials.
     """
     require(trials, Trials, "The trials", "Read a run with pe.read_trials.")
     require(matters, Matters | None, "`matters`")
+    require(surrogate, Surrogate | None, "The surrogate")
     known = None if knowledge is None else read_knowledge(knowledge)
     matters = matters or what_matters(trials)
-    searched = _searched(trials)
+    searched = searched_space(trials)
     axes = axes_of(searched)
     own = Results(axes, columns_of(matters.pipelines, trials.space, axes), matters.ranks, matters.parameters)
-    cuts, verdict, has_skill = _cuts(trials, searched, matters, own, known)
+    can_fit = own.columns and (known is not None or len(own.ranks) > 1)
+    if can_fit and (surrogate is None or known is not None):
+        surrogate = Surrogate.fit(trials.space, known, trials)
+    skill = surrogate.skill if can_fit and surrogate else None
+    has_skill = bool(can_fit and surrogate and surrogate.has_skill)
+    if (
+        has_skill and known is None and not matters.parameters
+    ):  # a second test, as noise passes one now and then
+        has_skill = (skill or 0) * np.sqrt(len(own.ranks)) > _BEYOND_DOUBT
+    cuts: list[Cut] = []
+    share_left, witnesses = 1.0, _witnesses(own, searched, known, surrogate)
+    if surrogate and has_skill:
+        best = [matters.pipelines[row] for row in np.argsort(own.ranks, kind="stable")[:_SPARED]]
+        spared = columns_of([*best, *map(trials.pipeline, trials.finals["pipeline_id"])], trials.space, axes)
+        probes = draw(searched, int(np.clip(_PROBES_PER_PARAMETER * len(axes), _FEWEST_PROBES, _MOST_PROBES)))
+        cuts, share_left = choose_cuts(
+            axes, columns_of(probes, searched, axes), surrogate.predict(probes), spared, witnesses
+        )
+    verdict = wording.verdict(len(own.ranks), skill, has_skill, share_left, witnesses[-1].datasets)
+    return _advice(trials.space, searched, own, cuts, has_skill, verdict)
 
-    space, exported = (whole.narrow(_changes(cuts)) for whole in (trials.space, searched))
+
+def _advice(
+    whole: Space, searched: Space, own: Results, cuts: list[Cut], has_skill: bool, verdict: str
+) -> Advice:
+    axes = own.axes
+    space, exported = (each.narrow(_changes(cuts)) for each in (whole, searched))
     left = exported.parameters
     cuts = [cut for cut in cuts if cut.slice.axis.name in left or cut.slice.axis.name in searched.roles]
     pressing = [
         pressure
         for name, column in own.columns.items()
         if has_skill and name in left
-        for pressure in pressures(axes[name], column, own.ranks, name in matters.parameters)
+        for pressure in pressures(axes[name], column, own.ranks, name in own.strong)
         if pressure.bound in (bounds(left[name]) or ())
     ]
     further: dict[str, tuple[float, float]] = {}
@@ -65,7 +95,7 @@ def advise(
         further[name] = min(low, pressure.further), max(high, pressure.further)
     wider = exported.widen(further)
 
-    noted = {*matters.parameters, *further, *(cut.slice.axis.name for cut in cuts)}
+    noted = {*own.strong, *further, *(cut.slice.axis.name for cut in cuts)}
     idle = [name for name in own.columns if name in left and name not in noted]
     rows = [
         *wording.cut_rows(cuts, own, exported),
@@ -77,11 +107,11 @@ def advise(
     )
 
 
-def _searched(trials: Trials) -> Space:
+def searched_space(trials: Trials) -> Space:
     """The space without the margins that were added to ranges inferred from a table's values."""
     if not any(run.inferred for run in trials.runs.values()):
         return trials.space
-    spans = {}
+    spans: dict[str, list[float]] = {}
     for item in trials.space.configspace_dict()["hyperparameters"]:
         if "pipeemb_guessed" in (item.get("meta") or ()):
             spans[item["name"]] = []
@@ -98,43 +128,16 @@ def _searched(trials: Trials) -> Space:
     return trials.space.narrow(changes)
 
 
-def _cuts(
-    trials: Trials, space: Space, matters: Matters, own: Results, known: Knowledge | None
-) -> tuple[list[Cut], str, bool]:
-    """The cuts, the verdict, and whether there is a pattern to advise from."""
-    count = len(own.ranks)
-    if not own.columns or (count < 2 and known is None):
-        return [], wording.verdict(count, None, False, 1, 0), False
-    rows = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_LEARNT])
-    witnesses = [Results(own.axes, _rows(own.columns, rows), own.ranks[rows], own.strong)]
-    if known is None:
-        model = Surrogate.fit(space, trials={matters.pipelines[row]: own.ranks[row] for row in rows})
-    else:
-        model = Surrogate.fit(space, known, trials)
-        assert model.profiles
-        others = known.without(model.left_out) if model.left_out else known
-        witnesses.append(known_results(others, model.profiles.metric, space, own.axes))
-    cuts, share_left = [], 1.0
-    if model.has_skill:
-        probes = draw(
-            space, int(np.clip(_PROBES_PER_PARAMETER * len(own.axes), _FEWEST_PROBES, _MOST_PROBES))
-        )
-        best = [matters.pipelines[row] for row in np.argsort(own.ranks, kind="stable")[:_SPARED]]
-        best += map(trials.pipeline, trials.finals["pipeline_id"])
-        cuts, left = choose_cuts(
-            own.axes,
-            columns_of(probes, space, own.axes),
-            model.predict(probes),
-            columns_of(best, trials.space, own.axes),
-            witnesses,
-        )
-        share_left = float(left.mean())
-    verdict = wording.verdict(count, model.skill, model.has_skill, share_left, witnesses[-1].datasets)
-    return cuts, verdict, model.has_skill
-
-
-def _rows(columns: Mapping[str, Column], rows: np.ndarray) -> dict[str, Column]:
-    return {name: Column(column.numbers[rows], column.words[rows]) for name, column in columns.items()}
+def _witnesses(
+    own: Results, space: Space, known: Knowledge | None, surrogate: Surrogate | None
+) -> list[Results]:
+    rows = np.random.default_rng(0).permutation(len(own.ranks))[:_MOST_WEIGHED]
+    columns = {name: Column(column.numbers[rows], column.words[rows]) for name, column in own.columns.items()}
+    witnesses = [Results(own.axes, columns, own.ranks[rows], own.strong)]
+    if known is not None and surrogate and surrogate.profiles:
+        others = known.without(surrogate.left_out) if surrogate.left_out else known
+        witnesses.append(known_results(others, surrogate.profiles.metric, space, own.axes))
+    return witnesses
 
 
 def _changes(cuts: Sequence[Cut]) -> dict[str, list[Any]]:

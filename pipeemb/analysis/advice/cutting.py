@@ -11,7 +11,7 @@ from pipeemb.analysis.advice.evidence import Results
 PROMISING = 0.2  # the share of the space, by predicted rank, that the cuts spare
 # Of the promising pipelines that have its parameter, a cut may lose this times the share of the space that it
 # leaves. The smaller the space already is, the less another cut is worth.
-MOST_LOST = 0.16
+MOST_LOST = 0.1
 MOST_LOST_IN_ALL = 0.2
 _FEWEST_PROMISING = 10
 
@@ -28,8 +28,8 @@ def choose_cuts(
     predicted: np.ndarray,
     spared: Mapping[str, Column],
     witnesses: Sequence[Results],
-) -> tuple[list[Cut], np.ndarray]:
-    """The cuts, best shown first, and which of the random `probes` they leave. None cuts a `spared` trial."""
+) -> tuple[list[Cut], float]:
+    """The cuts, best shown first, and the share of the random `probes` left. The `spared` trials stay."""
     is_promising = predicted <= np.quantile(predicted, PROMISING)
     names = [name for name in probes if name in spared]
     active = np.array([probes[name].active for name in names])
@@ -71,7 +71,7 @@ def choose_cuts(
         for witness, rows in tried.items():
             if name in witness.columns:
                 rows &= ~cut.slice.holds(witness.columns[name])
-    return cuts, left
+    return cuts, float(left.mean())
 
 
 def _opened(active: np.ndarray, inside: np.ndarray) -> int:
