@@ -52,10 +52,11 @@ def test_cullings_of_a_shipped_grammar_come_back_as_its_pipelines(tmp_path, clas
 
 
 def test_our_own_store_merges_with_a_smac_run(tmp_path, classic, write_smac):
+    from pipeemb.trials import Run
     from pipeemb.trials.store import Evaluation, Store
 
     store = Store(tmp_path / "ours" / "trials.sqlite", classic, {})
-    store.open_run("baseline", classic, "error", {}, {"tool": "pipeemb"})
+    store.open_run(Run("baseline", classic, "error", tool="pipeemb"), {})
     store.add("baseline", 1, Evaluation(classic.default, 0, 0, "ok", 0.25, 1.0, None, 1.0, False), 0.25)
     assert len(pe.read_trials(tmp_path / "ours").frame) == 1  # while it is being written
     store.close()
