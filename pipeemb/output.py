@@ -15,6 +15,10 @@ from pipeemb.files import PathLike, read_json, write_text
 DEFAULT_ROOT = Path("pipeemb-out")
 ELSEWHERE = "another --out (out= in Python)"
 _VERSION = 1
+_READ_OTHERWISE = (
+    " If the file is the same, an earlier release read it differently: "
+    "try --group none, and --keep the columns that are now left out."
+)
 
 
 class Taken(PipeembError):
@@ -58,18 +62,14 @@ def require_same(where: PathLike, what: str, old: Mapping[str, Any], new: Mappin
     """Refuse to add to `what`, made with the `old` settings, under other ones. Hashes are not shown."""
 
     def change(key: str) -> str:
-        if re.fullmatch("[0-9a-f]{12,}", str(new.get(key) or old.get(key))):
-            return f"another {key}" + ": other data, or data that this release reads differently" * (
-                key == "dataset"
-            )
-        return f"{key} " + ", not ".join(
-            "unset" if each.get(key) is None else str(each[key]) for each in (old, new)
-        )
+        was, now = ("unset" if each.get(key) is None else str(each[key]) for each in (old, new))
+        is_hash = re.fullmatch("[0-9a-f]{12,}", was) or re.fullmatch("[0-9a-f]{12,}", now)
+        return f"another {key}" if is_hash else f"{key} {was}, not {now}"
 
-    if changes := [change(key) for key in {**new, **old} if old.get(key) != new.get(key)]:
+    if keys := [key for key in {**new, **old} if old.get(key) != new.get(key)]:
         raise Taken(
-            f"{where} holds {what} with different settings ({'; '.join(changes)}). "
-            f"Repeat those settings, or choose {ELSEWHERE}."
+            f"{where} holds {what} with different settings ({'; '.join(map(change, keys))}). "
+            f"Repeat those settings, or choose {ELSEWHERE}.{_READ_OTHERWISE * ('dataset' in keys)}"
         )
 
 

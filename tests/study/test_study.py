@@ -142,7 +142,7 @@ def test_more_seeds_add_to_a_study(copied):
         ("study.toml", "trials = 2", "trials = 3", "trials 2, not 3"),
         ("study.toml", "k = 1", "k = 2", "k for leaderboard 1, not 2"),
         ("known.csv", "other,0.1", "other,0.5", "another knowledge"),
-        ("own.csv", "up", "high", "other data"),
+        ("own.csv", "up", "high", "another dataset"),
         ("out/datasets/own/results.json", '"version": 1', '"version": 2', "Upgrade pipeemb"),
         ("out/datasets/own/results.json", '"runs"', '"ruins"', "is damaged"),
     ],
