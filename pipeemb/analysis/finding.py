@@ -30,21 +30,24 @@ def finding(trials: Trials) -> tuple[str, str] | None:
     if len(means) < 2 or len({(run.dataset, run.signature, run.metric) for run in runs}) > 1:
         return None
     run, verdict, seeds = next(iter(runs)), judge(trials), results["strategy"].value_counts()
-    on, leader = f" on {run.dataset}" * bool(run.dataset), means["loss"].idxmin()
+    leader = means["loss"].idxmin()
     beaten = [name for name in means.index if name not in (leader, *verdict.tied)]
     best_tested = list(means.index[means["test_loss"] == means["test_loss"].min()])
-    differs = f", {_listed(best_tested)} on the test rows" * (leader not in best_tested)
-    where = f"{on} in cross-validation" if differs or verdict.tested else on
+    differs = f" and {_listed(best_tested)} on the test rows" * (leader not in best_tested)
+    leads = f"{leader} leads" + " in cross-validation" * bool(differs or verdict.tested) + differs
     if means["loss"].nunique() == 1:
-        headline = f"The strategies tie{on} in cross-validation"
+        headline = "the strategies tie in cross-validation"
     elif not verdict.tested:
-        few = "one seed" if seeds.min() == 1 else f"{seeds.min()} seeds"
-        headline = f"{leader} leads{where}{differs}, but {few} cannot rule out noise"
+        headline = (
+            f"{leads}, but {'one seed' if seeds.min() == 1 else f'{seeds.min()} seeds'} cannot rule out noise"
+        )
     elif not beaten:
-        headline = f"No clear winner: {leader} leads{where}{differs}, within noise"
+        headline = f"no strategy wins: {leads}, within noise"
     else:
-        headline = f"{leader} {f'beats {_listed(beaten)}' if verdict.tied else 'wins'}{where}, beyond noise"
-        headline += f"; {_listed(best_tested)} did best on the test rows" * bool(differs)
+        wins = f"beats {_listed(beaten)}" if verdict.tied else "wins"
+        headline = f"{leader} {wins} in cross-validation, beyond noise"
+        headline += f", though {_listed(best_tested)} did best on the test rows" * bool(differs)
+    headline = f"On {run.dataset or 'this dataset'}, {headline}"
     tests = means["test_loss"].sort_values(kind="stable") * Measure.of(run).sign
     listed = [f"{name}\N{NO-BREAK SPACE}{score:.3g}" for name, score in tests.items()]
     if len(listed) > _MOST_LISTED:

@@ -162,4 +162,14 @@ def kept_share(land: Survey) -> np.ndarray:
             rows, columns = np.ogrid[-row : len(share) - row, -column : share.shape[1] - column]
             reached |= np.hypot(rows, columns) <= _OPENING * _COLUMNS[atlas.layout]
         share = np.where(reached | (share > 0.25), share.clip(min=_A_LITTLE), 0)
+        share = _sharpened(share, 2 * grid.reach.max())
     return np.where(grid.land, share, np.nan)
+
+
+def _sharpened(share: np.ndarray, blur: float) -> np.ndarray:
+    """Between whole ground and culled ground lies a clean cut, which taking means has blurred."""
+    whole, culled = share > 0.9, share == 0
+    if not (whole.any() and culled.any()):
+        return share
+    across = ndimage.distance_transform_edt(~whole) + ndimage.distance_transform_edt(~culled)
+    return np.where((across <= 1.5 * blur) & ~whole & ~culled, share > 0.5, share)

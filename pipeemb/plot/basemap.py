@@ -24,17 +24,16 @@ from pipeemb.plot.shading import CULLED, draw_terrain, draw_veil, terrain_key, v
 KEPT: Style = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
 _KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#b9b9b9", "#666666"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
-_INCHES = 6.0
 _MOST_TABS = 8  # so few names have room beside their regions, where no mark covers them
 MAP, _OWN_FIGURE = "map", "map alone"  # the gids of a map's axes
 
 
-def map_axes(ax: Axes | None, land: Survey) -> Axes:
+def map_axes(ax: Axes | None, land: Survey, inches: float = 6.0) -> Axes:
     """The caller's axes, or new ones of the map's shape, round which `finish` fits their figure."""
     if ax is not None:
         return ax
     left, right, bottom, top = view_of(land)
-    figure = new_figure((_INCHES, _INCHES * min(1.0, (top - bottom) / (right - left))), layout="none")
+    figure = new_figure((inches, inches * min(1.0, (top - bottom) / (right - left))), layout="none")
     return figure.add_axes((0, 0, 1, 1), gid=_OWN_FIGURE)
 
 
@@ -112,12 +111,13 @@ def draw_land(
     return labels
 
 
-def name_parts(labels: Labels, atlas: Atlas) -> None:
-    """Say what lies where, as far as there is room."""
+def name_parts(labels: Labels, atlas: Atlas, size: float = 6.5) -> None:
+    """Say what lies where, as far as there is room. `size` is that of names inside circles."""
     look: Style = {"color": INK, "style": "italic", "halo": True, "gid": "part"}
-    size = 8.6 if atlas.kind == "landscape" else 6.5
+    size, regions = 8.6 if atlas.kind == "landscape" else size, [region.name for region in atlas.regions]
     for part in atlas.parts:
-        labels.add(wrapped(part.name, 13), part.outline, size, where="part", optional=True, **look)
+        land = regions.index(atlas.islands[part.island].region)
+        labels.add(wrapped(part.name, 13), part.outline, size, land=land, where="part", optional=True, **look)
 
 
 def name_extremes(labels: Labels, terrain: Terrain) -> None:
@@ -212,7 +212,9 @@ def finish(
         rows = -(-len(key) // columns) + bool(key_title)
         below: Style = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": columns}
         ax.legend(handles=key, title=literal(key_title), title_fontsize=7.5, **below, **KEY_STYLE)
-    ax.set_xlabel(fitted(atlas.small_print, inches, 6), fontsize=6, color=FAINT_INK, labelpad=8 + 11.5 * rows)
+    ax.set_xlabel(
+        fitted(atlas.small_print, 0.93 * inches, 6), fontsize=6, color=FAINT_INK, labelpad=8 + 11.5 * rows
+    )
     if ax.get_gid() == _OWN_FIGURE:
         fit_figure_to(ax)
     return ax
@@ -239,4 +241,6 @@ def fitted(text: str, inches: float, font_size: float, bold: bool = False) -> st
     """Text wrapped to about that width, for drawing as it is."""
     wide = sum(unicodedata.east_asian_width(character) == "W" for character in text) / max(1, len(text))
     width = max(12, int(inches * 72 / (font_size * ((0.63 if bold else 0.55) + 0.5 * wide))))
-    return literal("\n".join(textwrap.fill(line, width) for line in text.splitlines()))
+    return literal(
+        "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in text.splitlines())
+    )

@@ -43,7 +43,7 @@ class _Haloed(Text):
 
     def draw(self, renderer: RendererBase) -> None:
         halo = Stroke(
-            linewidth=0.3 * float(self.get_fontsize()), foreground="white", alpha=0.75, joinstyle="round"
+            linewidth=0.3 * float(self.get_fontsize()), foreground="white", alpha=0.85, joinstyle="round"
         )
         for effects in [halo], []:
             self.set_path_effects(effects)
@@ -171,9 +171,16 @@ class Labels(Artist):
     def _misleads(self, label: _Label, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
         """Where a name would seem to be that of other ground, or of another circle."""
         if label.where == "part":
-            on = Path(label.outline).contains_points((spots[:, None] + _OVER_BOX * half).reshape(-1, 2))
-            on = on.reshape(len(spots), -1)
-            return ~on[:, len(_OVER_BOX) // 2] | (on.mean(axis=1) < _LEAST_ON_ITS_PART)
+            samples = (spots[:, None] + _OVER_BOX * half).reshape(-1, 2)
+            on, ashore = (
+                Path(outline).contains_points(samples).reshape(len(spots), -1)
+                for outline in (label.outline, self._shores[label.land or 0])
+            )
+            return (
+                ~on[:, len(_OVER_BOX) // 2]
+                | (on.mean(axis=1) < _LEAST_ON_ITS_PART)
+                | (ashore.mean(axis=1) < 0.8)
+            )
         if not label.shy:
             return np.zeros(len(spots), dtype=bool)
         circles = [other.outline for other in self._labels if other.shy and other.where != "part"]

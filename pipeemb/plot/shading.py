@@ -25,6 +25,7 @@ _VEIL = (*to_rgb(CULLED["facecolor"]), 0.9)
 # The stripes are of the veil's colour, so that more of the ground shows where more of it was kept.
 _PARTLY = ((0.0, 0.3, 1.5), (0.3, 0.75, 0.6))  # from one share kept to another, and the stripes' width
 _STRIPES = "/////"
+_MOST_VEILED = 12  # circles; smaller ones show what was culled by their grey dots alone
 _FINER = 4  # pixels to a cell
 
 
@@ -104,6 +105,8 @@ def terrain_key(terrain: Terrain) -> list[Artist]:
 @lru_cache(maxsize=64)
 def _veiled(land: Survey) -> np.ndarray | None:
     """The share that was kept of each place on the islands that are left, unless they are whole."""
+    if land.atlas.layout == "structure" and len(land.islands) > _MOST_VEILED:
+        return None
     if not (land.islands["kept"].to_numpy()[land.atlas.island] & ~land.references["kept"]).any():
         return None
     grid, share = Grid.of(land.atlas), kept_share(land)

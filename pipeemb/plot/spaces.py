@@ -32,8 +32,9 @@ def space(atlas: Atlas, by: str | None = None, ax: Axes | None = None, *, title:
     """The space, coloured by `predictor`, a step's role such as `preprocessor`, or any parameter."""
     by = by or ("predictor" if atlas.space.predictors else atlas.references[0].steps[0].name)
     values, land = values_of(atlas.references, by), survey(atlas)
-    ax = map_axes(ax, land)
-    name_parts(draw_land(ax, land, dots=False, parts=False), atlas)
+    has_circles = len(land.islands) > 1
+    ax = map_axes(ax, land, 9.5 if has_circles else 6.0)  # with room to name the clusters inside them
+    name_parts(draw_land(ax, land, dots=False, parts=False), atlas, 4.4 if has_circles else 6.5)
     named_on_map = by == "predictor" and len(land.regions) > 1
     key = colour_by(ax, land.references, values, by, keyed=not named_on_map)
     return finish(ax, atlas, title or f"The space {atlas.space.name}, by {by}", key)

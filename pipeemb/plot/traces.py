@@ -42,9 +42,7 @@ class Panel:
     @classmethod
     def of(cls, title: str, runs: list[Run], atlas: Atlas, traces: Traces) -> "Panel":
         land, own = survey(atlas, *map(final_space, runs)), traces.select(runs)
-        if atlas.kind == "landscape" and not any(
-            run.dropped for run in runs
-        ):  # no trial lay on culled ground
+        if atlas.kind != "panels" and not any(run.dropped for run in runs):  # no trial lay on culled ground
             land = replace(land, visited=own.visits[["x", "y"]].to_numpy())
         return cls(title, runs, land, own)
 

@@ -137,17 +137,17 @@ LOW, NEAR, HIGH = ([(loss + gap, loss) for gap in (0, 0.01, 0.02)] for loss in (
 @pytest.mark.parametrize(
     ("outcomes", "headline"),
     [
-        ({"a": HIGH[:1], "b": LOW[:1]}, "b leads on d, but one seed cannot rule out noise"),
-        ({"a": [(0.3, 0.05)], "b": LOW[:1]}, "b leads on d in cross-validation, a on the test rows, but one"),
-        ({"a": HIGH, "b": LOW}, "b wins on d in cross-validation, beyond noise"),
-        ({"a": NEAR, "b": LOW}, "No clear winner: b leads on d in cross-validation, within noise"),
-        ({"a": HIGH, "b": LOW, "c": NEAR}, "b beats a on d in cross-validation, beyond noise"),
-        ({"a": LOW, "b": LOW}, "The strategies tie"),
+        ({"a": HIGH[:1], "b": LOW[:1]}, "b leads, but one seed cannot rule out noise"),
+        ({"a": [(0.3, 0.05)], "b": LOW[:1]}, "b leads in cross-validation and a on the test rows, but one"),
+        ({"a": HIGH, "b": LOW}, "b wins in cross-validation, beyond noise"),
+        ({"a": NEAR, "b": LOW}, "no strategy wins: b leads in cross-validation, within noise"),
+        ({"a": HIGH, "b": LOW, "c": NEAR}, "b beats a in cross-validation, beyond noise"),
+        ({"a": LOW, "b": LOW}, "the strategies tie"),
     ],
 )
 def test_the_title_says_who_leads_and_whether_beyond_noise(classic, outcomes, headline):
     title, tests = finding(contest(classic, outcomes))
-    assert title.startswith(headline) and "b 0.1" in " ".join(tests.split())
+    assert title.startswith(f"On d, {headline}") and "b 0.1" in " ".join(tests.split())
 
 
 @pytest.fixture(scope="module")
@@ -179,7 +179,7 @@ def test_a_run_shaped_map_has_real_values_on_its_axes_and_greys_what_was_cut(tun
     places = atlas.place(trials.pipelines.values())
     assert np.polyval(np.polyfit(*ticks.T, 1), rates) == pytest.approx(places[:, 0], abs=0.02)
     veiled = drawn(ax, "veil")[0].get_paths()[0].contains_points(places)
-    assert veiled[rates < 4.3].all() and not veiled[(rates > 5.3) & (rates < 8.2)].any()
+    assert veiled[rates < 4.7].all() and not veiled[(rates > 5.3) & (rates < 8.2)].any()
     assert drawn(ax, "terrain") and "predicted from 80 results" in words(ax.figure)
 
 
@@ -187,5 +187,8 @@ def test_the_plot_command_takes_a_run_for_a_space_and_either_layout(tuned, run_c
     assert run_cli("plot", "space", "--space", tuned, "--by", "idle", "--out", tmp_path / "run.svg")[0] == 0
     assert ">rate<" in (tmp_path / "run.svg").read_text()
     for layout, small_print in ([], "Position explains"), (["--layout", "structure"], "trustworthiness"):
-        assert run_cli("plot", "culled", "KNN", *layout, "--out", tmp_path / "culled.svg")[0] == 0
+        assert (
+            run_cli("plot", "culled", "KNN", "--space", "broad", *layout, "--out", tmp_path / "culled.svg")[0]
+            == 0
+        )
         assert small_print in (tmp_path / "culled.svg").read_text()
