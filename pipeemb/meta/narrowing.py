@@ -217,7 +217,7 @@ class _Pool:
             # Chance has two ways in: the pipelines that were drawn, and the datasets that are known.
             by_datasets = gaps.var(axis=1) / max(gaps.shape[1] - 1, 1)
             doubt = np.sqrt(_SURE**2 * (going.variance + staying.variance) + by_datasets)
-            is_sure = (gaps.mean(axis=1) > doubt) & (np.minimum(going.count, staying.count) >= _FEWEST_SEEN)
+            is_sure = (gaps.mean(axis=1) > doubt) & (np.minimum(going.seen, staying.seen) >= _FEWEST_SEEN)
             overall = (going.means.mean(axis=1) - self._weights @ harm.mean(axis=0)) / (1 - going.chance)
             return np.where(is_sure, going.chance * (gaps.mean(axis=1) if self._by_choice else overall), 0)
 
@@ -236,7 +236,7 @@ class _Summary(NamedTuple):
     """Of groups of pipelines."""
 
     chance: np.ndarray
-    count: np.ndarray
+    seen: np.ndarray
     means: np.ndarray  # of the harm, on each dataset
     variance: np.ndarray  # of its mean over the datasets
 

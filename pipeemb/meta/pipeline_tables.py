@@ -58,7 +58,8 @@ def from_parameters(
     roles = dict.fromkeys(runs, "ignored") | {dataset: "run"}
     objective, maximise = (metric if metric in table else None), (is_score(metric) if metric else None)
     logs = read_logs(Table(table, where, (table[dataset].iloc[0],)), objective, maximise, roles)
-    note(logs[0].remark)
+    if logs[0].remark:
+        note(logs[0].remark)
     trials = merge({log.name: log for log in logs}, None, predictor)
     metric = metric_of(next(iter(trials.runs.values())), metric)
     metric = "error" if metric.startswith(("loss", "error")) else metric  # as in a table by predictor
