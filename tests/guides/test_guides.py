@@ -79,19 +79,17 @@ def test_smac_run(follow):
     assert Path("explored/explorer.html").is_file()
 
 
-def test_own_knowledge(follow, classic):
+def test_own_knowledge(follow):
     printed = follow("own-knowledge.md")
-    losses = pe.read_knowledge("mine.csv").losses
-    assert set(losses.index) == {"flowers", "tumours"} and set(losses) == set(classic.predictors)
-    kept = pe.load_space("culled/space.json").predictors
-    tried = pe.read_trials("smac3_output")
-    assert len(kept) == 2 and {tried.pipeline(each).predictor for each in tried.frame["pipeline_id"]} <= {
-        *kept
-    }
-    assert (tried.frame["status"] == "ok").all() and list(tried.runs) == ["culled/0"]
-    assert classic.parse(re.search("Best: (.*)", printed)[1]).predictor in kept
-    assert not list(Path("cache").rglob("*.safetensors"))  # the shipped map served
-    assert all(map(has_picture, ["culled/culled.png", "culled/knowledge.png", "explored/map.png"]))
+    past = pe.read_knowledge("culled/knowledge.csv")
+    assert set(past.datasets) == {"iris", "breast_cancer", "digits"} and "What went is predicted" in printed
+    smaller, first = pe.load_space("culled/space.json"), json.loads(Path("culled/first.json").read_text())
+    assert sum(each in smaller for each in past.pipelines.values()) < len(past.pipelines) * 0.8
+    tried = pe.read_trials("new.db", space=smaller)
+    assert tried.to_frame()["status"].eq("ok").all()
+    assert smaller.from_config(first[0]) in tried.pipelines.values()
+    assert float(re.search(r"Best: (\S+)", printed)[1]) < 0.1
+    assert len(pe.read_knowledge("mine.csv").measurements) == 15
 
 
 def test_paper_figure(follow):
