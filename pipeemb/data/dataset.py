@@ -80,7 +80,7 @@ class Dataset:
 
     def subsample(self, n: int, seed: int = 0) -> "Dataset":
         """At most `n` rows, with every class in about its share. The test rows stay as they are."""
-        if not isinstance(n, Integral):
+        if not isinstance(n, int | Integral):
             raise PipeembError(f"The number of rows is {n!r}. Give a whole number.")
         if n >= len(self.y):
             return self
@@ -94,7 +94,7 @@ class Dataset:
         """Training and test rows: the test file, the latest share, or a stratified share of whole groups."""
         if self.test is not None:
             return replace(self, test=None), self.test
-        if not isinstance(share, Real) or not 0 < share < 1:
+        if not isinstance(share, float | Real) or not 0 < share < 1:
             raise PipeembError(f"The test share is {share!r}. Give a number between 0 and 1.")
         if self.times is not None:
             train, test = splits.split_by_time(self.times, self.groups, share)
@@ -122,6 +122,6 @@ class Dataset:
 
 
 def checked_seed(seed: int) -> int:
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+    if not isinstance(seed, int | Integral) or not 0 <= seed < 2**32:
         raise PipeembError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
     return int(seed)

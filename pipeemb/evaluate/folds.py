@@ -22,7 +22,7 @@ def make_folds(
     A dataset's groups and times are respected. Without them, these are the folds of `StratifiedKFold`.
     Folds on which the `metric` cannot be measured are refused.
     """
-    if not isinstance(n_folds, Integral) or n_folds < 2:
+    if not isinstance(n_folds, int | Integral) or n_folds < 2:
         raise PipeembError(f"Cross-validation needs at least 2 folds, not {n_folds!r}.")
     seed = checked_seed(seed)
     y = data.y if isinstance(data, Dataset) else np.asarray(data)

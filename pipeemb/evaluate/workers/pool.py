@@ -45,7 +45,7 @@ class Workers:
     ) -> None:
         if os.name != "posix":
             raise PipeembError("Fitting pipelines needs Linux or macOS. On Windows, use WSL.")
-        if not isinstance(workers, Integral) or not 1 <= workers <= MAX_WORKERS:
+        if not isinstance(workers, int | Integral) or not 1 <= workers <= MAX_WORKERS:
             raise PipeembError(f"The number of workers must be from 1 to {MAX_WORKERS}, not {workers!r}.")
         require(scheduler, str | None, "The scheduler", "Give its address.")
         registry.load_plugins(plugins)
@@ -127,6 +127,6 @@ class _Local:
 
 
 def _limit(kind: str, value: float | None) -> float:
-    if value is not None and not (isinstance(value, Real) and value > 0):
+    if value is not None and not (isinstance(value, float | Real) and value > 0):
         raise PipeembError(f"The {kind} limit must be above 0, not {value!r}.")
     return math.inf if value is None else value
