@@ -26,7 +26,7 @@ from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
 # A learner's pipelines are held together, or no part could be named. Both are beside profiles of spread 1.
-_LEARNER, _FAMILY = 0.3, 0.3
+_LEARNER, _FAMILY = 0.27, 0.2
 _ROOM_FOR_GOOD = 0.2  # of the map, as searches crowd on the best pipelines
 _GOOD = 0.1  # the share of usual pipelines that count as good
 _NAMED_BY = 2  # times as many pipelines as there are references

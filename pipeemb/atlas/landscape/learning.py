@@ -7,12 +7,12 @@ from pipeemb.atlas.landscape.projection import HEIGHT, WIDTH, in_square
 from pipeemb.progress import progress
 
 _HIDDEN = 96
-_STEPS = 1000
+_STEPS = 900
 _BATCH = 384
 _RATE = 0.01
 _COPYING = 0.25  # the share of the steps that only copy UMAP's layout
-_REACH = 0.2  # on the map, of the neighbourhood from which a pipeline's vector is guessed
-_ANCHOR, _FILLING = 0.1, 0.4
+_REACH = 0.28  # on the map, of the neighbourhood from which a pipeline's vector is guessed
+_ANCHOR, _FILLING = 0.02, 0.45
 _SLICES = 16
 
 

@@ -1,0 +1,23 @@
+"""Fit the shipped behaviour maps, each without the datasets that are kept for reporting.
+
+python scripts/fit_behaviour_maps.py DATASETS [SPACE...]
+"""
+
+import sys
+
+import shared_datasets
+
+import pipeemb as pe
+from pipeemb.atlas.atlas import SUFFIX
+from pipeemb.cli import main
+from pipeemb.shipped import MODELS
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    for space in sys.argv[2:] or ["broad", "classic"]:
+        held_out = set(shared_datasets.split(sys.argv[1])[1]) & set(pe.read_knowledge(space).datasets)
+        out = MODELS / f"{space}-behaviour{SUFFIX}"
+        out.unlink(missing_ok=True)
+        main(["map", "--knowledge", space, "--hold-out", ",".join(sorted(held_out)), "--out", str(out)])
+        out.with_name(f".{out.name}.lock").unlink(missing_ok=True)
