@@ -19,5 +19,14 @@ if __name__ == "__main__":
         held_out = set(shared_datasets.split(sys.argv[1])[1]) & set(pe.read_knowledge(space).datasets)
         out = MODELS / f"{space}-behaviour{SUFFIX}"
         out.unlink(missing_ok=True)
-        main(["map", "--knowledge", space, "--hold-out", ",".join(sorted(held_out)), "--out", str(out)])
+        main(
+            [
+                "map",
+                "--knowledge",
+                space,
+                *(f"--hold-out={name}" for name in sorted(held_out)),
+                "--out",
+                str(out),
+            ]
+        )
         out.with_name(f".{out.name}.lock").unlink(missing_ok=True)
