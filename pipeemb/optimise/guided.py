@@ -1,7 +1,7 @@
 """Proposals from knowledge: complementary pipelines first, then what the surrogate finds most promising."""
 
 import math
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from random import Random
 
@@ -9,16 +9,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from pipeemb.meta.surrogate import Surrogate, openings
-from pipeemb.meta.surrogate.portfolio import QUICK_SECONDS, promising, require_profiles
+from pipeemb.meta.surrogate.portfolio import QUICK_SECONDS, Valid, promising, require_profiles, step_prices
 from pipeemb.meta.surrogate.process import Described, Process, describe
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
 _OPENINGS = 4
 _PARENTS, _MUTANTS = 4, 100
-_TIME_MATTERS = 0.25  # a pipeline that takes 16 times as long must promise twice as much
-
-Valid = Callable[[Pipeline], bool]
+_TIME_MATTERS = 0.5  # a pipeline that takes four times as long must promise twice as much
 
 
 class Guide:
@@ -43,7 +41,10 @@ class Guide:
             return opening
         if self._ranked[0] != list(losses.items()):  # with several workers, the results may not have changed
             self._ranked = list(losses.items()), self._by_promise(self._pool, losses)
-        return next((each for each in self._ranked[1] if each not in tried and valid(each)), None)
+        seen_of = self._profiles.features.seen_of
+        alike = {seen_of(pipeline) for pipeline in losses}
+        new = (each for each in self._ranked[1] if each not in tried and seen_of(each) not in alike)
+        return next(filter(valid, new), None)
 
     def _by_promise(self, pool: list[Pipeline], losses: Mapping[Pipeline, float | None]) -> list[Pipeline]:
         """By expected improvement for the time that it costs."""
@@ -53,7 +54,8 @@ class Guide:
         near = self._near(parents, Random(f"guided {self._seed} {len(results)}"))
         described = self._described.plus(self._describe(near))
         mean, spread = process.forecast(described)
-        gain = process.forecast(self._describe(parents))[0].min(initial=1) - mean
+        best = process.forecast(self._describe(parents))[0] + step_prices(parents)
+        gain = best.min(initial=1) - mean - step_prices(pool + near)
         z = gain / spread
         improvement = gain * ndtr(z) + spread * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
         promise = improvement / (described.seconds + QUICK_SECONDS) ** _TIME_MATTERS

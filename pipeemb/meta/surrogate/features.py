@@ -20,17 +20,31 @@ class Features:
     same features in every part of a space, and a number beyond its scale counts as the nearest end.
     """
 
-    def __init__(self, choices: Sequence[str], scales: Mapping[str, Sequence[float]], ramps: int) -> None:
-        self.choices, self.scales, self.ramps = list(choices), dict(scales), ramps
+    def __init__(
+        self,
+        choices: Sequence[str],
+        scales: Mapping[str, Sequence[float]],
+        ramps: int,
+        ignored: Sequence[str] = (),
+    ) -> None:
+        self.choices, self.scales, self.ramps, self.ignored = (
+            list(choices),
+            dict(scales),
+            ramps,
+            list(ignored),
+        )
         self._column = {name: column for column, name in enumerate(self.choices)}
         self._number = {name: number for number, name in enumerate(self.scales)}
         self._of_step = lru_cache(maxsize=50_000)(self._read)
 
     @classmethod
-    def of(cls, pipelines: Iterable[Pipeline], ramps: int) -> "Features":
-        """With one ramp a number is one column, which is all that a forest needs."""
+    def of(cls, pipelines: Iterable[Pipeline], ramps: int, ignored: Sequence[str] = ()) -> "Features":
+        """With one ramp a number is one column, which is all that a forest needs.
+
+        A step whose component is among `ignored` gets no column.
+        """
         values: dict[str, set[str]] = {}
-        for step in {step for pipeline in pipelines for step in pipeline.steps}:
+        for step in {step for pipeline in pipelines for step in pipeline.steps if step.value not in ignored}:
             for name, value in _settings(step, ""):
                 values.setdefault(name, set()).add(value)
         choices, scales = [], {}
@@ -42,7 +56,7 @@ class Features:
                 choices.append(name)
                 own = own if ramps > 1 and len(numbers) <= _MOST_LISTED else own - numbers.keys()
             choices += [f"{name}={value}" for value in sorted(own)]
-        return cls(choices, scales, ramps)
+        return cls(choices, scales, ramps, ignored)
 
     @property
     def width(self) -> int:
@@ -52,7 +66,7 @@ class Features:
         """A sparse (pipelines, width) matrix."""
         rows, columns, numbers = [], [], []
         for row, pipeline in enumerate(pipelines):
-            for step in pipeline.steps:
+            for step in self.seen_of(pipeline):
                 own_columns, own_numbers = self._of_step(step)
                 rows += [row] * len(own_columns)
                 columns += own_columns
@@ -69,6 +83,10 @@ class Features:
         shape = len(pipelines), self.width
         return csr_array((cells, tuple(part.astype(np.int32) for part in where)), shape=shape)
 
+    def seen_of(self, pipeline: Pipeline) -> tuple[Node, ...]:
+        """The steps that the features tell apart."""
+        return tuple(step for step in pipeline.steps if step.value not in self.ignored)
+
     def share_known(self, pipelines: Iterable[Pipeline]) -> float:
         """The share of these pipelines all of whose settings have a column."""
 
@@ -76,7 +94,7 @@ class Features:
             return f"{name}={value}" in self._column or (name in self.scales and _number(value) is not None)
 
         known = [
-            all(is_known(*setting) for step in pipeline.steps for setting in _settings(step, ""))
+            all(is_known(*setting) for step in self.seen_of(pipeline) for setting in _settings(step, ""))
             for pipeline in pipelines
         ]
         return float(np.mean(known))

@@ -28,7 +28,7 @@ Results = Trials | Mapping[Pipeline, float | None]
 
 _FEWEST_TO_JUDGE = 10
 _FEWEST_TO_OVERRULE = 50  # results, before their own skill counts in place of the knowledge's
-_SURE = 2.33  # standard errors; shuffled losses pass this once in a hundred times
+_SURE = 2.8  # over the root of the count; shuffled losses pass this about once in fifty times
 _LEAST_SKILL = 0.1
 _PROBES, _LEAST_KNOWN = 200, 0.5
 

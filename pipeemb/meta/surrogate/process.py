@@ -14,8 +14,9 @@ from pipeemb.pipeline import Pipeline
 
 _MOST_RESULTS, _MOST_TO_TUNE = 800, 200
 # The variances of what no known dataset shows, and of the noise. The first of each is the usual one.
-_NOVELTIES, _NOISES = (0.008, 0.003, 0.02, 0.05), (0.008, 0.003, 0.02)
-_SETTINGS_REACH, _PROFILE_REACH = 24.0, 0.05  # squared distances
+_NOVELTIES, _NOISES = (0.008, 0.003, 0.02, 0.05), (0.012, 0.004, 0.03)
+TRUSTED = 0.65  # of the covariance over the known datasets, the rest of which is their noise
+_SETTINGS_REACH, _PROFILE_REACH = 24.0, 0.04  # squared distances
 _GRID = np.linspace(-0.6, 1.6, 111)
 _BATCH = 4000
 
@@ -39,7 +40,7 @@ def describe(profiles: Profiles, pipelines: Sequence[Pipeline], rows: int | None
     outputs = profiles.outputs(pipelines)
     scores = profiles.scores_of(outputs)
     expected = scores.mean(axis=1)
-    deviations = (scores - expected[:, None]) / np.sqrt(scores.shape[1])
+    deviations = (scores - expected[:, None]) * np.sqrt(TRUSTED / scores.shape[1])
     return Described(
         expected, deviations, profiles.features(pipelines).toarray(), profiles.seconds_of(outputs, rows)
     )

@@ -12,6 +12,7 @@ from pipeemb.meta.surrogate.features import Features
 from pipeemb.pipeline import Pipeline
 
 Arrays = dict[str, np.ndarray]
+SCORE_POWER = 0.7
 _MOST_DIMENSIONS = 16
 USUAL_ROWS, USUAL_GROWTH = 300, 0.5  # a fit takes about rows ** growth, unless the knowledge shows otherwise
 
@@ -20,7 +21,7 @@ USUAL_ROWS, USUAL_GROWTH = 300, 0.5  # a fit takes about rows ** growth, unless 
 class Profiles:
     """A network from a pipeline's settings to a few numbers, which meet a learnt vector for each dataset.
 
-    It predicts a *score*, the square root of the rank, which spreads out the best pipelines.
+    It predicts a *score*, a power of the rank that spreads out the best pipelines.
     """
 
     features: Features
@@ -79,7 +80,7 @@ class Profiles:
 
     def to_state(self) -> tuple[Arrays, dict[str, Any]]:
         names = ("datasets", "metrics", "metric", "skills")
-        features = {name: getattr(self.features, name) for name in ("choices", "scales", "ramps")}
+        features = {name: getattr(self.features, name) for name in ("choices", "scales", "ramps", "ignored")}
         # Training rounds to half precision, so nothing is lost here.
         arrays = {name: array.astype(np.float16) for name, array in self.weights.items()}
         return arrays, {"features": features, **{name: getattr(self, name) for name in names}}
@@ -104,9 +105,9 @@ class Profiles:
 
 
 def rank_of(scores: np.ndarray) -> np.ndarray:
-    """The square of a score, bent gently at both ends so that no two scores get the same rank."""
+    """The ranks for these scores, bent gently at both ends so that no two scores get the same."""
     low = np.logaddexp(0, 20 * scores) / 20
-    return np.asarray((low - np.logaddexp(0, 20 * (scores - 1)) / 20).clip(0, 1) ** 2)
+    return np.asarray((low - np.logaddexp(0, 20 * (scores - 1)) / 20).clip(0, 1) ** (1 / SCORE_POWER))
 
 
 def as_list(pipelines: Iterable[Pipeline]) -> list[Pipeline]:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from pipeemb.meta.surrogate.profiles import SCORE_POWER
+
 _FEWEST_RANDOM = 30
 _SHORTEST_SECONDS = 1e-3
 
@@ -34,7 +36,7 @@ class Targets:
         for own, metric in zip(scores, metrics, strict=True):
             losses = measurements[metric].to_numpy(float)
             for rows in groups:
-                own[rows] = np.sqrt(ranks_among(losses[rows], is_random[rows]))
+                own[rows] = ranks_among(losses[rows], is_random[rows]) ** SCORE_POWER
             own[crashed] = 1.0
         tasks = column + len(datasets) * np.arange(len(metrics))[:, None]
         seconds = measurements["seconds"].to_numpy(float).clip(_SHORTEST_SECONDS)

@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeemb.evaluate.registry import find
 from pipeemb.meta.surrogate.features import Features
 from pipeemb.meta.surrogate.profiles import USUAL_GROWTH, USUAL_ROWS, Profiles
 from pipeemb.meta.surrogate.targets import Targets
@@ -20,9 +21,9 @@ NUMBERS = 24
 RAMPS = 4
 _FIRST, _SECOND = 256, 128
 _BATCH = 256
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 25, 600, 4000
-_RATE, _DECAY, _DROPOUT = 4e-3, 0.2, 0.15
-_SHRINKING = 2.0  # how many results' worth pulls a dataset's vector towards the common one
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 600, 5000
+_RATE, _DECAY, _DROPOUT = 4e-3, 1.0, 0.12
+_SHRINKING = 1.5  # how many results' worth pulls a dataset's vector towards the common one
 _TIME_WEIGHT = 0.01
 _HELD_BACK_ONE_IN, _FEWEST_JUDGED = 20, 8
 
@@ -55,7 +56,7 @@ class _Datasets(nn.Module):
         self.common = nn.Parameter(0.05 * torch.randn(metrics, 1, NUMBERS) + 0.1 * torch.randn(NUMBERS))
         self.shared = nn.Parameter(0.01 * torch.randn(datasets, NUMBERS))
         self.own = nn.Parameter(torch.zeros(metrics, datasets, NUMBERS))
-        self.offsets = nn.Parameter(torch.full((metrics, datasets), 0.65))
+        self.offsets = nn.Parameter(torch.full((metrics, datasets), 0.6))
         times = targets.log_seconds
         self.log_seconds = nn.Parameter(
             torch.full((datasets,), float(times.data.mean()) if times.nnz else 0.0)
@@ -68,7 +69,11 @@ class _Datasets(nn.Module):
 
 def train(targets: Targets, pipelines: Sequence[Pipeline], seed: int = 0) -> Profiles:
     """`pipelines` are those of `targets.texts`. One in twenty is held back, to measure the skill."""
-    features = Features.of(pipelines, RAMPS)
+    # Data with gaps admits only pipelines that impute, so the network would take an imputer for a sign of
+    # those datasets, and credit it with what is peculiar to them.
+    steps = {step.value for pipeline in pipelines for step in pipeline.steps if not step.qualified}
+    imputers = [name for name in sorted(steps) if (part := find(name)) and part.kind == "imputer"]
+    features = Features.of(pipelines, RAMPS, imputers)
     matrix = features(pipelines)
     order = np.random.default_rng(seed).permutation(len(pipelines))
     # Pipelines that were measured everywhere, as defaults are, teach too much to be held back.
