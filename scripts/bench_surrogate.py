@@ -45,7 +45,7 @@ class Encoder(torch.nn.Module):
         return self.last(vectors.sum(dim=1) / is_token.sum(dim=1, keepdim=True))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class EncoderProfiles(Profiles):
     encoder: Encoder
 
@@ -61,7 +61,9 @@ def transformer(knowledge, plain):
     pipelines = [knowledge.pipelines[text] for text in targets.texts]
     rows = np.arange(len(pipelines))
     encoder, weights = training.fit(lambda: Encoder(knowledge.space, pipelines), targets, rows, 0)
-    return EncoderProfiles(plain.features, weights, targets.datasets, targets.metrics, "error", {}, encoder)
+    return EncoderProfiles(
+        plain.features, weights, targets.datasets, targets.metrics, "error", {}, encoder=encoder
+    )
 
 
 def skills(knowledge, datasets, seen, models):

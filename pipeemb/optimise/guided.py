@@ -9,14 +9,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from pipeemb.meta.surrogate import Surrogate, openings
-from pipeemb.meta.surrogate.portfolio import QUICK_SECONDS, Valid, promising, require_profiles, step_prices
+from pipeemb.meta.surrogate.portfolio import QUICK_SECONDS, Valid, length_prices, promising, require_profiles
 from pipeemb.meta.surrogate.process import Described, Process, describe
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
 _OPENINGS = 4
 _PARENTS, _MUTANTS = 4, 100
-_TIME_MATTERS = 0.5  # a pipeline that takes four times as long must promise twice as much
+_TIME_MATTERS = 0.33  # a pipeline that takes eight times as long must promise twice as much
 
 
 class Guide:
@@ -54,8 +54,8 @@ class Guide:
         near = self._near(parents, Random(f"guided {self._seed} {len(results)}"))
         described = self._described.plus(self._describe(near))
         mean, spread = process.forecast(described)
-        best = process.forecast(self._describe(parents))[0] + step_prices(parents)
-        gain = best.min(initial=1) - mean - step_prices(pool + near)
+        best = process.forecast(self._describe(parents))[0] + length_prices(parents)
+        gain = best.min(initial=1) - mean - length_prices(pool + near)
         z = gain / spread
         improvement = gain * ndtr(z) + spread * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
         promise = improvement / (described.seconds + QUICK_SECONDS) ** _TIME_MATTERS

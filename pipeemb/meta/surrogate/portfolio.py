@@ -1,8 +1,7 @@
 """Good first pipelines: those that the knowledge expects to do best, each on other datasets."""
 
 from collections.abc import Callable
-from functools import cache
-from random import Random
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from pipeemb.meta.surrogate.model import Surrogate
 from pipeemb.meta.surrogate.process import TRUSTED
 from pipeemb.meta.surrogate.profiles import Profiles
 from pipeemb.meta.surrogate.sampling import draw
-from pipeemb.pipeline import Pipeline
+from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import Space
 
-_DRAWN, _ROUNDS, _PARENTS, _MUTANTS = 1200, 3, 8, 300
-# In units of the score, for each factor e of fit time and for each step. The prices also keep a search of
-# the model from its own errors, which are largest for long and slow pipelines, as few of those were measured.
-TIME_PRICE, STEP_PRICE = 0.045, 0.02
+_DRAWN, _PARENTS = 1200, 8
+# In units of the score: for each factor e of fit time, for each component, and for a pipeline that the
+# knowledge seldom measured. Without the last two, a search of the network finds mostly its errors.
+TIME_PRICE, _COMPONENT_PRICE, _STRANGER_PRICE = 0.03, 0.02, 0.06
 QUICK_SECONDS = 0.1  # less than this makes no difference to anyone
 
 Valid = Callable[[Pipeline], bool]
@@ -27,19 +26,10 @@ def promising(
     surrogate: Surrogate, space: Space, seed: int = 0, valid: Valid | None = None
 ) -> list[Pipeline]:
     """Pipelines from all over `space`, and more near those that are expected to be best. Some are invalid."""
-    rng, valid = Random(f"promising {seed}"), valid and cache(valid)
-    pipelines = list(
-        dict.fromkeys([space.default, *space.neighbours(space.default), *draw(space, _DRAWN, seed)])
-    )
-    costs = _costs(surrogate, pipelines)
-    for _ in range(_ROUNDS):
-        parents = _complementary(pipelines, costs, _PARENTS, valid)
-        near = [neighbour for parent in parents for neighbour in space.neighbours(parent)]
-        near += [space.mutate(rng.choice(near), rng) for _ in range(_MUTANTS if near else 0)]
-        seen = set(pipelines)
-        new = [each for each in dict.fromkeys(near) if each not in seen]
-        pipelines, costs = pipelines + new, np.vstack([costs, _costs(surrogate, new)])
-    return pipelines
+    familiar = map(Pipeline.parse, require_profiles(surrogate).familiar)
+    pipelines = [space.adopt(each) for each in familiar if each in space] + draw(space, _DRAWN, seed)
+    parents = _complementary(pipelines, _costs(surrogate, pipelines), _PARENTS, valid)
+    return list(dict.fromkeys(pipelines + [near for parent in parents for near in space.neighbours(parent)]))
 
 
 def openings(
@@ -84,10 +74,19 @@ def _costs(surrogate: Surrogate, pipelines: list[Pipeline]) -> np.ndarray:
     time = np.log(profiles.seconds_of(outputs, surrogate.rows) + QUICK_SECONDS)
     scores = profiles.scores_of(outputs)
     scores += (1 - TRUSTED**0.5) * (scores.mean(axis=1, keepdims=True) - scores)
-    return np.asarray(scores + (TIME_PRICE * time + step_prices(pipelines))[:, None])
+    familiar = set(profiles.familiar)
+    strangers = np.array([pipeline.text not in familiar for pipeline in pipelines])
+    prices = TIME_PRICE * time + length_prices(pipelines) + _STRANGER_PRICE * strangers
+    return np.asarray(scores + prices[:, None])
 
 
-def step_prices(pipelines: list[Pipeline]) -> np.ndarray:
-    """Of pipelines that are otherwise equal, the one with fewer settings costs a little less."""
-    steps = ([step for step in each.steps if not step.qualified] for each in pipelines)
-    return STEP_PRICE * np.array([sum(1 + len(step.children) / 100 for step in own) for own in steps])
+def length_prices(pipelines: list[Pipeline]) -> np.ndarray:
+    """Of pipelines with as many components, the one with fewer settings is a little cheaper."""
+    return _COMPONENT_PRICE * np.array([sum(map(_length, pipeline.steps)) for pipeline in pipelines])
+
+
+@lru_cache(maxsize=20_000)
+def _length(step: Node) -> float:
+    if step.qualified:  # a ConfigSpace's parameters are no components
+        return 0.0
+    return 1 + sum(1 if node.children else 0.01 for child in step.children for node in child.walk())

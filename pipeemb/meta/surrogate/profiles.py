@@ -1,6 +1,6 @@
 """What the knowledge expects of any pipeline: its profile, which is its rank on each known dataset."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,7 @@ class Profiles:
     metrics: list[str]
     metric: str
     skills: Mapping[str, float]  # by metric: without results, on datasets and pipelines that were held back
+    familiar: Sequence[str] = ()  # the texts of the pipelines that were measured most often
 
     def in_metric(self, metric: str) -> "Profiles":
         if metric not in self.metrics:
@@ -79,7 +80,7 @@ class Profiles:
         return self.skills.get(self.metric)
 
     def to_state(self) -> tuple[Arrays, dict[str, Any]]:
-        names = ("datasets", "metrics", "metric", "skills")
+        names = ("datasets", "metrics", "metric", "skills", "familiar")
         features = {name: getattr(self.features, name) for name in ("choices", "scales", "ramps", "ignored")}
         # Training rounds to half precision, so nothing is lost here.
         arrays = {name: array.astype(np.float16) for name, array in self.weights.items()}

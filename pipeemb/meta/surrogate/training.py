@@ -25,6 +25,7 @@ _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 600, 5000
 _RATE, _DECAY, _DROPOUT = 4e-3, 1.0, 0.12
 _SHRINKING = 1.5  # how many results' worth pulls a dataset's vector towards the common one
 _TIME_WEIGHT = 0.01
+_FAMILIAR_DATASETS, _MOST_FAMILIAR = 6, 300
 _HELD_BACK_ONE_IN, _FEWEST_JUDGED = 20, 8
 
 
@@ -84,7 +85,17 @@ def train(targets: Targets, pipelines: Sequence[Pipeline], seed: int = 0) -> Pro
     weights |= {name: weight.detach().numpy() for name, weight in network.named_parameters()}
     weights = {name: weight.astype(np.float16).astype(np.float32) for name, weight in weights.items()}
     profiles = Profiles(features, weights, targets.datasets, targets.metrics, targets.metrics[0], {})
+    profiles = replace(profiles, familiar=familiar(targets))
     return replace(profiles, skills=_skills(profiles, [pipelines[row] for row in held], targets.scores[held]))
+
+
+def familiar(targets: Targets) -> list[str]:
+    """The pipelines that were measured on several datasets; of many, those that did best."""
+    scores = targets.scores[:, : len(targets.datasets)]
+    counts = np.diff(scores.indptr)
+    rows = np.flatnonzero(counts >= min(_FAMILIAR_DATASETS, len(targets.datasets)))
+    rows = rows[np.argsort(scores.sum(axis=1)[rows] / counts[rows], kind="stable")]
+    return [targets.texts[row] for row in rows[:_MOST_FAMILIAR]]
 
 
 def fit(
