@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pipeemb.analysis.advice import searched_space
 from pipeemb.analysis.ground import Stretch, given_up, never_tried
 from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.analysis.matters import FEWEST_PIPELINES, Matters, comparable, what_matters
@@ -174,15 +175,8 @@ def account(atlas: Atlas, trials: Trials) -> Account:
     strategy_of = {run.name: name for name, runs in by_strategy(trials).items() for run in runs}
     tried = trial_table(trials)[0].query("status != 'invalid'").sort_values("step", kind="stable")
     tried = tried.assign(strategy=tried["run"].map(strategy_of), order=tried.groupby("run").cumcount() + 1)
-    scales, params = (
-        Scale.of(trials.space),
-        [trials.space.params(trials.pipeline(key)) for key in tried["pipeline_id"]],
-    )
-    places = {}
-    for name, scale in scales.items():
-        if rows := [row for row, values in enumerate(params) if name in values]:
-            places[name] = np.full(len(params), np.nan)
-            places[name][rows] = scale.place(params[row][name] for row in rows)
+    scales = Scale.of(searched_space(trials))
+    places = _places(trials, tried["pipeline_id"], scales)
     matters, travelled = what_matters(trials), journeys(atlas, trials)
     stories = [
         _story(strategy, trials.select(*(run.name for run in runs)), tried, scales, places, travelled)
@@ -205,6 +199,17 @@ def account(atlas: Atlas, trials: Trials) -> Account:
     untried.sort(key=lambda stretch: np.isnan(places[stretch.parameter]).sum())
     left_out = [name for group in others for name in group]
     return Account(trials, left_out, matters, travelled, tried, scales, places, stories, untried)
+
+
+def _places(trials: Trials, ids: pd.Series, scales: dict[str, Scale]) -> dict[str, np.ndarray]:
+    own, distinct = pd.factorize(ids)
+    params, places = [trials.space.params(trials.pipeline(key)) for key in distinct], {}
+    for name, scale in scales.items():
+        if rows := [row for row, values in enumerate(params) if name in values]:
+            column = np.full(len(params), np.nan)
+            column[rows] = scale.place([params[row][name] for row in rows])
+            places[name] = column[own]
+    return places
 
 
 def _story(

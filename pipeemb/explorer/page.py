@@ -68,7 +68,8 @@ class Explorer:
         """What `pe.advise` makes of the runs that the summary tells of."""
         # Knowledge of predictors alone can colour the map, but says nothing of values.
         known = self.knowledge if self.knowledge and self.knowledge.covers(self.trials.space) else None
-        return advise(self.summary.trials, known, matters=self.summary.matters)
+        fitted = self.surrogate if self.atlas.kind == "panels" and not self.summary.left_out else None
+        return advise(self.summary.trials, known, matters=self.summary.matters, surrogate=fitted)
 
     @cached_property
     def html(self) -> str:

@@ -29,7 +29,7 @@ import {
 import { samplesInView, trialsInView } from "./selection.js";
 import { sourceOf } from "./source.js";
 import { pick, state, watch } from "./state.js";
-import { nameOf, resultOf, rowsWith, runs, scored, scoreOf, trials, trialsAt } from "./trials.js";
+import { nameOf, resultOf, rowsWith, runs, scored, scoreOf, trials, trialsAt, wereRun } from "./trials.js";
 import { data } from "./unpack.js";
 
 const NEIGHBOURS = 6;
@@ -120,8 +120,8 @@ function neighbourItem(point, other) {
 
 function pipelineParts(point) {
   const [tried, [title, source]] = [trialsAt(point), sourceOf(point)];
-  const wereRun = trialsInView().filter((trial) => trials.status[trial] !== "invalid");
-  const candidates = [...wereRun.map((trial) => trials.point[trial]), ...samplesInView()];
+
+  const candidates = [...wereRun(trialsInView()).map((trial) => trials.point[trial]), ...samplesInView()];
   const neighbours = nearestTo(point, candidates, state.layout, NEIGHBOURS).map((other) =>
     neighbourItem(point, other),
   );

@@ -4,7 +4,7 @@ import { colouring, rankedPredictors } from "./colours.js";
 import { breakable, byId, el, fill, swatch } from "./dom.js";
 import { state, update, watch } from "./state.js";
 import { tone } from "./theme.js";
-import { allTrials, hasFailed, isPartial, paths, runs, trials } from "./trials.js";
+import { allTrials, hasFailed, hasPartials, paths, runs, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
 const LAYOUT_MEANINGS = {
@@ -77,7 +77,7 @@ function drawMarks() {
   const marks = [
     ["·", "untried sample", state.samples],
     ["●", "trial", trials.complete.includes(1)],
-    ["▲", "partial: fewer folds or less budget", allTrials.some(isPartial)],
+    ["▲", "partial: fewer folds or less budget", hasPartials],
     ["×", "failed", allTrials.some(hasFailed)],
     ["○", unfinished.join(" or "), unfinished.length],
     ["□", "start of the path", runs.length],

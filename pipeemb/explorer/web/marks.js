@@ -5,7 +5,7 @@ import { colouring } from "./colours.js";
 import { Dots } from "./dots.js";
 import { selection } from "./selection.js";
 import { tone } from "./theme.js";
-import { hasFailed, trials } from "./trials.js";
+import { allTrials, hasFailed, trials } from "./trials.js";
 
 const MOST_SHAPED = 2500;
 
@@ -24,26 +24,34 @@ function shape(context, trial, [x, y], radius) {
   else polygon(context, [x, y], 3, 1.25 * radius);
 }
 
-// Of trials that fall on one spot, only the first, which is the best, can be seen.
-function uncovered(some, xOf, yOf, width, height) {
-  const [columns, taken] = [Math.ceil(width), new Uint8Array(Math.ceil(width) * Math.ceil(height))];
-  const isCrowded = some.length > MOST_SHAPED;
-  return some.filter((trial) => {
-    const [x, y] = [xOf(trial), yOf(trial)];
-    return (
-      x >= 0 && x < width && y >= 0 && y < height && !(isCrowded && taken[(y | 0) * columns + (x | 0)]++)
-    );
-  });
+// The pixel of every trial. Working these out costs more than drawing, so callers keep them.
+export function spotsOf(xOf, yOf) {
+  const spots = { x: new Float32Array(allTrials.length), y: new Float32Array(allTrials.length) };
+  for (const trial of allTrials) {
+    spots.x[trial] = xOf(trial);
+    spots.y[trial] = yOf(trial);
+  }
+  return spots;
+}
+
+// Those outside the selection and those inside, the worst first. In a crowd, a spot shows only its best.
+function inSight(some, { x, y }, { width, height }) {
+  const { active, has } = selection();
+  const [groups, taken] = [[[], []], new Uint8Array(some.length > MOST_SHAPED ? width * height : 0)];
+  for (const trial of some) {
+    if (!(x[trial] >= 0 && x[trial] < width && y[trial] >= 0 && y[trial] < height)) continue;
+    const group = active ? has[trial] : 1;
+    const spot = (y[trial] | 0) * width + (x[trial] | 0);
+    if (taken.length && taken[spot] > group) continue;
+    if (taken.length) taken[spot] = group + 1;
+    groups[group].push(trial);
+  }
+  return groups.map((group) => group.reverse());
 }
 
 // `some` come the best first. Those outside the selection are of one opaque grey, which no stack darkens.
-export function paintTrials(context, some, xOf, yOf, { width, height }, largest) {
-  const { active, has } = selection();
-  const colourOf = colouring().trial;
-  const groups = active
-    ? [some.filter((trial) => !has[trial]), some.filter((trial) => has[trial])]
-    : [[], some];
-  const [rest, chosen] = groups.map((group) => uncovered(group, xOf, yOf, width, height).reverse());
+export function paintTrials(context, some, spots, size, largest) {
+  const [{ active }, colourOf, [rest, chosen]] = [selection(), colouring().trial, inSight(some, spots, size)];
   const radiusFor = (count) => largest * Math.min(1, Math.max(0.29, 24 / Math.sqrt(count + 1)));
   for (const [group, isChosen] of [
     [rest, false],
@@ -59,9 +67,9 @@ export function paintTrials(context, some, xOf, yOf, { width, height }, largest)
         : hasScore
           ? colourOf(trial)
           : tone(hasFailed(trial) ? "ink" : "faint");
-      if (dots) dots.add(xOf(trial), yOf(trial), colour);
+      if (dots) dots.add(spots.x[trial], spots.y[trial], colour);
       else {
-        shape(context, trial, [xOf(trial), yOf(trial)], radius);
+        shape(context, trial, [spots.x[trial], spots.y[trial]], radius);
         if (hasScore) ink(context, colour, edge, radius / (active ? 3.5 : 6));
         else ink(context, null, colour, radius / 3.5);
       }

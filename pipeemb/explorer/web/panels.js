@@ -6,7 +6,7 @@ import { byId, el } from "./dom.js";
 import { followKeys, followPointer } from "./gestures.js";
 import { paintGround } from "./ground.js";
 import { labelsFor } from "./labels.js";
-import { paintRings, paintTrials } from "./marks.js";
+import { paintRings, paintTrials, spotsOf } from "./marks.js";
 import { paintPaths } from "./paths.js";
 import { ofRuns, SELECTING, trialsInView } from "./selection.js";
 import { runsOnSide, showSides, state, tickedStrategies, update, watch } from "./state.js";
@@ -72,18 +72,19 @@ class Panel {
     const reaches = reachesAt(shown, state.time);
     if (stale < 1 || this.culling !== reaches.join() || (stale < 2 && state.samples)) {
       this.culling = reaches.join();
+      const pointOf = trials.point;
+      this.spots = spotsOf(
+        (trial) => camera.xOf(pointOf[trial]),
+        (trial) => camera.yOf(pointOf[trial]),
+      );
       paintGround(contextOf("land"), camera, reaches);
       this.names.replaceChildren(...labelsFor(camera, reaches, shown));
       Object.assign(this.element.dataset, { left: camera.left, top: camera.top, scale: camera.scale });
     }
     if (stale < 2) {
       const context = contextOf("searches");
-      const [xOf, yOf] = [
-        (trial) => camera.xOf(trials.point[trial]),
-        (trial) => camera.yOf(trials.point[trial]),
-      ];
       context.drawImage(this.canvases.land, 0, 0, camera.width, camera.height);
-      paintTrials(context, this.trials, xOf, yOf, camera, Math.min(4.5, 1.5 + camera.width / 150));
+      paintTrials(context, this.trials, this.spots, camera, Math.min(4.5, 1.5 + camera.width / 150));
       paintPaths(context, camera, shown);
     }
     this.paintPointer(contextOf("pointer"));

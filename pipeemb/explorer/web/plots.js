@@ -4,7 +4,7 @@ import { ink, shortened, trace, writeUpwards } from "./canvas.js";
 import { Chart, roundTicks } from "./chart.js";
 import { colouring } from "./colours.js";
 import { byId, el, percent, rounded } from "./dom.js";
-import { paintRings, paintTrials } from "./marks.js";
+import { paintRings, paintTrials, spotsOf } from "./marks.js";
 import { asNumber, pointCount, quoted, settingOf } from "./pipelines.js";
 import { SELECTING, setFilter, trialsInView } from "./selection.js";
 import { pick, runsInView, state, watch } from "./state.js";
@@ -120,9 +120,11 @@ class Plot {
     const inputs = [chart.width, chart.height, colouring(), ...SELECTING.map((key) => state[key])];
     if (this.inputs?.every((input, at) => input === inputs[at])) context.putImageData(this.pixels, 0, 0);
     else {
+      if (this.inputs?.[0] !== chart.width || this.inputs[1] !== chart.height)
+        this.spots = spotsOf(this.xOf, this.yOf);
       if (this.isWordy) this.paintWords(context);
       this.paintBrush(context);
-      paintTrials(context, trialsInView(), this.xOf, this.yOf, chart, 2.8);
+      paintTrials(context, trialsInView(), this.spots, chart, 2.8);
       Object.assign(this, {
         inputs,
         pixels: context.getImageData(0, 0, chart.canvas.width, chart.canvas.height),

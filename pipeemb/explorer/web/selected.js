@@ -11,15 +11,16 @@ import { shortValue } from "./pipelines.js";
 import { clearSelection, SELECTING, samplesInView, selection, trialsInView } from "./selection.js";
 import { watch } from "./state.js";
 import { tone } from "./theme.js";
-import { hasFailed, isPartial, measure, runs, scoreOf, trials } from "./trials.js";
+import { hasFailed, hasPartials, isPartial, measure, runs, scoreOf, trials, wereRun } from "./trials.js";
 import { data } from "./unpack.js";
 
 const SETTLING = 120;
 const QUICK_TO_DESCRIBE = 5000;
 const BARS = 24;
-const completeScores = (some) => some.filter((trial) => trials.complete[trial]).map(scoreOf);
+// The trials come the best first, so these are in order, and a score is found by its place.
+const completeOf = (some) => some.filter((trial) => trials.complete[trial]);
+const scoreAt = (some, place) => (some.length ? scoreOf(some.at(place)) : null);
 const pointsOf = (some) => some.map((trial) => trials.point[trial]);
-const wereRun = (some) => some.filter((trial) => trials.status[trial] !== "invalid");
 
 function traitsTable(members, everything) {
   const rows = sharedBy(members, everything).map(({ name, text, share, usual }) => [
@@ -33,31 +34,32 @@ function traitsTable(members, everything) {
     : el("p", {}, "Nothing sets them apart.");
 }
 
-// The trials come the best first, so their scores are in order.
 function resultsTable(all, has) {
   const groups = [...Map.groupBy(all, (trial) => runs[trials.run[trial]].strategy)].sort(([a], [b]) => a - b);
-  const partly = all.some(isPartial);
+
   const rows = groups.map(([strategy, own]) => {
     const here = own.filter((trial) => has[trial]);
-    const scores = completeScores(here);
-    const median = scores.length ? (scores[(scores.length - 1) >> 1] + scores[scores.length >> 1]) / 2 : null;
+    const whole = completeOf(here);
+    const median = whole.length
+      ? (scoreAt(whole, (whole.length - 1) >> 1) + scoreAt(whole, whole.length >> 1)) / 2
+      : null;
     return [
       [swatch(categoryColour(strategy)), ...breakable(data.strategies[strategy])],
       `${here.length.toLocaleString("en")} (${percent(here.length / own.length)})`,
       here.filter(hasFailed).length,
-      ...(partly ? [here.filter(isPartial).length] : []),
-      rounded(scores[0] ?? null),
+      ...(hasPartials ? [here.filter(isPartial).length] : []),
+      rounded(scoreAt(whole, 0)),
       rounded(median),
     ];
   });
   return [
-    grid(["run", "trials", "failed", ...(partly ? ["partial"] : []), "best", "median"], rows, "results"),
-    partly && el("p", { className: "hint" }, "The best and the median are of complete results."),
+    grid(["run", "trials", "failed", ...(hasPartials ? ["partial"] : []), "best", "median"], rows, "results"),
+    hasPartials && el("p", { className: "hint" }, "The best and the median are of complete results."),
   ];
 }
 
 const histogram = new Chart("How the selected trials' scores are spread", (chart) => {
-  const scores = completeScores(selection().trials);
+  const scores = completeOf(selection().trials).map(scoreOf);
   const [low, high] = [scores[0], scores.at(-1)].sort((a, b) => a - b);
   if (!(low < high)) return;
   const counts = new Array(BARS).fill(0);
@@ -96,7 +98,7 @@ function drawSelected() {
   const [members, everything] = runs.length
     ? [wereRun(chosen), all].map(pointsOf)
     : [samples, samplesInView()];
-  const scores = measure ? completeScores(chosen) : [];
+  const whole = measure ? completeOf(chosen) : [];
   const actions = el(
     "div",
     {},
@@ -113,7 +115,8 @@ function drawSelected() {
         traitsTable(members, everything),
       ),
       runs.length > 0 && part("fared", "How they fared", resultsTable(all, has)),
-      scores[0] !== scores.at(-1) && part("histogram", `Trials by ${measure.metric}`, histogram.element),
+      scoreAt(whole, 0) !== scoreAt(whole, -1) &&
+        part("histogram", `Trials by ${measure.metric}`, histogram.element),
       runs.length > 0 && narrowedPart(members),
     ],
   );

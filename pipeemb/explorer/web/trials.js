@@ -23,6 +23,7 @@ export const hasFailed = (trial) => FAILURES.includes(trials.status[trial]);
 // It rests on fewer folds or a smaller budget than others, so its score may flatter it.
 export const isPartial = (trial) => trials.loss[trial] !== null && !trials.complete[trial];
 export const statusOf = (trial) => (isPartial(trial) ? "partial" : trials.status[trial]);
+export const hasPartials = allTrials.some(isPartial);
 export const hasFolds = trials.folds.some((count) => count > 1);
 export const hasBudgets = trials.budget.some((budget) => budget !== null);
 
@@ -49,8 +50,12 @@ export function nameOf(trial) {
 }
 
 // A pipeline that was skipped as invalid was never tried.
+const skipped = Uint8Array.from(trials.status, (status) => status === "invalid");
+const anySkipped = skipped.includes(1);
+export const wereRun = (some) => (anySkipped ? some.filter((trial) => !skipped[trial]) : some);
+
 export function countOf(some) {
-  const invalid = some.reduce((sum, trial) => sum + (trials.status[trial] === "invalid"), 0);
+  const invalid = some.length - wereRun(some).length;
   return (
     counted(some.length - invalid, "trial") + (invalid ? ` and ${invalid.toLocaleString("en")} invalid` : "")
   );
