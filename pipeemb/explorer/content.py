@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pipeemb.analysis.scales import plotted_range
-from pipeemb.analysis.terrain import RAMP
+from pipeemb.analysis.terrain import RAMP, surrogate_for
 from pipeemb.analysis.traces import by_strategy, usual_range
 from pipeemb.analysis.trial_table import trial_table
 from pipeemb.errors import PipeembError
@@ -42,7 +42,13 @@ def content(
             "predictor": [predictor_of.get(name or "", -1) for name in points.predictors],
         },
         "layouts": [
-            layout(points, at, list(reaches.values()), surrogate) for at in range(len(points.atlases))
+            layout(
+                points,
+                at,
+                list(reaches.values()),
+                surrogate or (surrogate_for(atlas, trials) if at else None),
+            )
+            for at, atlas in enumerate(points.atlases)
         ],
         "terrainRamp": RAMP,
         "strategies": list(strategies),

@@ -16,6 +16,7 @@ from pipeemb.meta.surrogate import Surrogate
 from pipeemb.space import Space
 
 _DECIMALS = 4  # of a position; a map is a few units wide
+_LEAST_OPEN = 0.7  # ground of which a little was kept must not look culled
 
 
 def layout(
@@ -64,8 +65,10 @@ def _terrain(ground: Terrain) -> dict[str, Any]:
 
 
 def _reach(atlas: Atlas, space: Space) -> dict[str, Any]:
-    land = survey(atlas, space)
-    shares = None if land.references["kept"].all() else _picture(Grid.of(atlas), kept_share(land))
+    land, shares = survey(atlas, space), None
+    if not land.references["kept"].all():
+        kept = kept_share(land)
+        shares = _picture(Grid.of(atlas), np.where(kept > 0, _LEAST_OPEN + (1 - _LEAST_OPEN) * kept, 0))
     return {"islands": land.islands["kept"].tolist(), "shares": shares}
 
 

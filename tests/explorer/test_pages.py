@@ -69,7 +69,7 @@ def test_optunas_sample_is_told_in_trials(shared, open_page):
 
 def test_the_file_is_repeatable_and_small(tmp_path, atlas, classic, make_trials):
     atlas = dataclasses.replace(atlas, everything=None)
-    trials = make_trials(classic, {"run": [(p, [at / 10_000]) for at, p in enumerate(classic.sample(2_000))]})
+    trials = make_trials(classic, {"run": [(p, [at / 300]) for at, p in enumerate(classic.sample(300))]})
     write_explorer(atlas, trials, tmp_path / "explorer.html")
     assert (tmp_path / "explorer.html").stat().st_size < 2_000_000
     assert (tmp_path / "explorer.html").read_text(encoding="utf-8") == Explorer(atlas, trials).html

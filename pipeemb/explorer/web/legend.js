@@ -7,11 +7,6 @@ import { tone } from "./theme.js";
 import { allTrials, hasFailed, hasPartials, paths, runs, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
-const LAYOUT_MEANINGS = {
-  behaviour: "behaviour: near performs alike",
-  structure: "structure: near is written alike",
-};
-
 function colourOptions() {
   const { predictors, roles, settings, predictorParameter } = data.space;
   const named = (names) => names.map((name) => [`setting:${name}`, name]);
@@ -96,7 +91,7 @@ export function showLegend() {
   colours.selectedIndex = Math.max(0, colours.selectedIndex);
   colours.onchange = () => update({ colour: colours.value });
   colours.onchange();
-  layouts.append(...data.layouts.map(({ name }) => el("option", { value: name }, LAYOUT_MEANINGS[name])));
+  layouts.append(...data.layouts.map(({ name }) => el("option", {}, name)));
   layouts.parentElement.hidden = data.layouts.length < 2;
   layouts.onchange = () =>
     update({ layout: data.layouts[layouts.selectedIndex], view: { x: 0, y: 0, zoom: 1 } });
