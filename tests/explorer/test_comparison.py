@@ -100,7 +100,9 @@ def test_dynamic_replays_each_culling_at_its_step(page):
     for step, culled in ((5, False), (6, True), (0, False), (8, True)):
         page.tab.fill("#time", str(step))
         page.settle()
-        assert (page.pixels("#e6e6e6") > 5_000) == culled == bool(page.texts(".names .culled"))
+        assert (
+            (page.pixels("#e6e6e6") > 5_000) == culled == bool(page.texts(".side:first-child .names .culled"))
+        )
 
 
 def test_the_layouts_switch_and_the_selection_stays(page, trials):
@@ -113,8 +115,10 @@ def test_the_layouts_switch_and_the_selection_stays(page, trials):
     assert str(landscape.quality)[1:] in page.text("#quality") and "known datasets" in page.text(
         "#terrain-key"
     )
-    assert set(page.texts(".names .part")) <= {part.name for part in landscape.parts}
-    assert len(page.texts(".names .part")) > 2 and not page.texts(".names .region")
+    assert set(page.texts(".side:first-child .names .part")) <= {part.name for part in landscape.parts}
+    assert len(page.texts(".side:first-child .names .part")) > 2 and not page.texts(
+        ".side:first-child .names .region"
+    )
     page.tab.mouse.click(*page.screen(*landscape.place([best])[0]))
     assert page.texts(".tree b") == best.tokens()[1:]
     page.tab.select_option("#layout", "structure")

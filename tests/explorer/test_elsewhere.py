@@ -13,7 +13,9 @@ def run(count):
 
 
 def test_firefox_draws_selects_and_copies(firefox, open_in, tuned_explorer, tuned):
-    page, frame = open_in(firefox, tuned_explorer).ready(), tuned.to_frame()
+    # Not every Firefox lets a driver override these.
+    unset = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
+    page, frame = open_in(firefox, tuned_explorer, **unset).ready(), tuned.to_frame()
     assert page.texts("#finding > .lines li, #course li") == tuned_explorer.summary.lines()
     assert page.pixels("#5c0a2e", "#plots canvas") > 0 and page.pixels("#0072b2") > 50
     page.brush("rate", 0.25, 0.75)

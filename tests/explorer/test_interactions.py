@@ -53,7 +53,7 @@ def page(opened):
 
 def test_it_opens_on_the_trials_with_names_and_quality(page, atlas, classic):
     assert page.text("#subtitle") == "6 trials in 2 runs"
-    assert set(page.texts(".names .region")) == set(classic.predictors)
+    assert set(page.texts(".side:first-child .names .region")) == set(classic.predictors)
     assert str(atlas.quality) in page.text("#quality")
     assert page.tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.tab.locator("#quality").bounding_box()["y"] < 720
@@ -96,7 +96,7 @@ def test_switching_a_run_off_greys_what_the_other_culled(page, tried):
     curves = page.picture(canvas="#curve canvas")
     page.tab.get_by_label("everything").uncheck()
     assert len(set(page.colour_at(tried["AdaBoost"]))) == 1
-    assert page.tab.locator(".names .culled").count() == 4
+    assert page.tab.locator(".side:first-child .names .culled").count() == 4
     assert list(page.table()["run"]) == ["culled", "culled"]
     assert page.picture(canvas="#curve canvas") != curves
     page.tab.get_by_label("everything").check()
