@@ -1,8 +1,25 @@
-"""SMAC folders of any size for the benchmarks: sampled pipelines with made-up costs."""
+"""SMAC folders of any size for the benchmarks: sampled pipelines with made-up costs, which their values
+explain in part.
+"""
 
 import json
 import random
+from functools import cache
 from pathlib import Path
+
+
+@cache
+def effect(name: str) -> float:
+    """From 0 to 1, and mostly small, so that a few choices matter most."""
+    return random.Random(name).random() ** 3
+
+
+def cost_of(pipeline, rng: random.Random) -> float:
+    effects = [
+        effect(node.label) if node.position is None else effect(node.name) * node.position
+        for node in pipeline.walk()
+    ]
+    return 0.05 + 0.5 * sum(effects) / len(effects) + 0.1 * rng.betavariate(2, 8)
 
 
 def write_run(folder: Path, space, trials: int, seed: int = 0) -> Path:
@@ -11,8 +28,8 @@ def write_run(folder: Path, space, trials: int, seed: int = 0) -> Path:
     pipelines = space.sample(trials, seed=rng.getrandbits(30), stratified=True)
     rows, trajectory, best = [], [], float("inf")
     for number in range(1, trials + 1):
-        config_id, cost = (number - 1) % len(pipelines) + 1, 0.05 + rng.betavariate(2, 8)
-        crashed = rng.random() < 0.03
+        config_id = (number - 1) % len(pipelines) + 1
+        cost, crashed = cost_of(pipelines[config_id - 1], rng), rng.random() < 0.03
         rows.append([config_id, None, 0, None, cost, rng.random(), 1 + crashed, number, number + 1, {}])
         if cost < best and not crashed:
             best = cost

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from functools import partial
+import socket
 
 import numpy as np
 import pandas as pd
@@ -23,27 +23,31 @@ def program(variable, *names):
 
 
 @pytest.fixture(scope="session")
-def driver():
+def chromium():
     playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    with playwright.sync_playwright() as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
-def chromium(driver):
     path = program("CHROMIUM", "chromium", "chromium-browser", "google-chrome")
-    browser = driver.chromium.launch(executable_path=path, args=["--disable-gpu"])
-    yield browser
-    browser.close()
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture
-def firefox(driver):
-    """The stock browser, which this channel drives by WebDriver BiDi."""
+def firefox(tmp_path):
+    """The stock browser, by Mozilla's own driver. Playwright drives only its own build."""
     path = program("FIREFOX", "firefox", "firefox-esr")
-    browser = driver.firefox.launch(channel="moz-firefox", executable_path=path)
+    marionette = pytest.importorskip("marionette_driver.marionette", reason="needs marionette-driver")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    browser = marionette.Marionette(
+        port=port,
+        bin=path,
+        app="fxdesktop",
+        headless=True,
+        workspace=str(tmp_path),
+        gecko_log=str(tmp_path / "log"),
+    )
+    browser.start_session()
     yield browser
-    browser.close()
+    browser.cleanup()
 
 
 class Page:
@@ -143,18 +147,13 @@ class Page:
 
 
 @pytest.fixture(scope="session")
-def open_in(tmp_path_factory):
-    def open_it(browser, explorer, **options):
+def open_page(chromium, tmp_path_factory):
+    def open_it(explorer, **options):
         path = tmp_path_factory.mktemp("explorer") / "explorer.html"
         path.write_text(explorer.html if isinstance(explorer, Explorer) else explorer, encoding="utf-8")
-        return Page(browser, path, getattr(explorer, "atlas", None), **options)
+        return Page(chromium, path, getattr(explorer, "atlas", None), offline=True, **options)
 
     return open_it
-
-
-@pytest.fixture(scope="session")
-def open_page(chromium, open_in):
-    return partial(open_in, chromium, offline=True)
 
 
 @pytest.fixture(scope="session")

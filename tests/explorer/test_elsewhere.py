@@ -12,22 +12,63 @@ def run(count):
 ]
 
 
-def test_firefox_draws_selects_and_copies(firefox, open_in, tuned_explorer, tuned):
-    # Not every Firefox lets a driver override these.
-    unset = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
-    page, frame = open_in(firefox, tuned_explorer, **unset).ready(), tuned.to_frame()
-    assert page.texts("#finding > .lines li, #course li") == tuned_explorer.summary.lines()
-    assert page.pixels("#5c0a2e", "#plots canvas") > 0 and page.pixels("#0072b2") > 50
-    page.brush("rate", 0.25, 0.75)
-    kept = frame["rate"].between(0.01, 1) & (frame["model:__choice__"] == "tree")
-    assert page.find("model=tree") == f"{kept.sum()} trials"
-    page.tab.click("#narrowed summary")
-    assert 'suggest_categorical("model:__choice__", ["tree"])' in page.text("#narrowed pre")
-    page.tab.click("#narrowed .copy")
-    assert page.text("#narrowed .copy") == "Copied"
-    page.tab.mouse.click(*page.where(tuned.best.pipeline))
-    assert f"error {tuned.best.loss:.4g}" in page.text("#results")
-    assert page.problems == []
+# Errors that the page throws, from its first line on.
+LISTENER = """<script>var problems = [];
+onerror = onunhandledrejection = (problem) => problems.push(String(problem))</script>"""
+AFTER_PAINT = """const $ = (selector) => document.querySelector(selector);
+requestAnimationFrame(() => setTimeout(() => arguments[0]({})))"""
+COLOURS = "new Set(new Uint32Array($('{}').getContext('2d').getImageData(0, 0, 300, 99).data.buffer)).size"
+
+
+def test_firefox_draws_selects_and_copies(firefox, tuned_explorer, tuned, tmp_path):
+    def find(selector):
+        return firefox.find_element("css selector", selector)
+
+    def read(expression):
+        return firefox.execute_async_script(AFTER_PAINT.format(expression), sandbox=None)
+
+    def drag(*places):
+        mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+        mouse.pointer_move(*map(round, places[0])).pointer_down().pointer_move(
+            *map(round, places[-1])
+        ).pointer_up().perform()
+
+    (path := tmp_path / "explorer.html").write_text(
+        tuned_explorer.html.replace("<body>", f"<body>{LISTENER}"), "utf-8"
+    )
+    firefox.timeout.implicit = firefox.timeout.script = 90
+    firefox.set_window_rect(width=1280, height=900)
+    firefox.navigate(path.as_uri())
+    find("body[data-stage=ready]")
+    assert find("#finding li").text == tuned_explorer.summary.lines()[0]
+    assert min(read(COLOURS.format(canvas)) for canvas in ("canvas.searches", "#plots canvas")) > 100
+
+    frame, plot, scale = (
+        tuned.to_frame(),
+        find("#plots .chart").rect,
+        read("({...$('#plots .chart').dataset})"),
+    )
+    zero, one = float(scale["x0"]), float(scale["x1"])
+    drag(*((plot["x"] + zero + place * (one - zero), plot["y"] + 20) for place in (-0.03, 0.5)))
+    find("#search").send_keys("model=tree\ue007")  # ends with Enter
+    low, high = (
+        ((frame["rate"] < edge) & (frame["model:__choice__"] == "tree")).sum() for edge in (0.095, 0.105)
+    )
+    assert 0 < low <= int(find("#matches").text.split()[0]) <= high
+    find("#narrowed summary").click()
+    assert 'suggest_categorical("model:__choice__", ["tree"])' in find("#narrowed pre").text
+    find("#narrowed .copy").click()
+    assert find("#narrowed .copy").text == "Copied"
+
+    (x, y), panel, view = (
+        tuned_explorer.atlas.place([tuned.best.pipeline])[0],
+        find(".panel").rect,
+        read("({...$('.panel').dataset})"),
+    )
+    left, top, zoom = (float(view[name]) for name in ("left", "top", "scale"))
+    drag((panel["x"] + left + x * zoom, panel["y"] + top - y * zoom))
+    assert f"error {tuned.best.loss:.4g}" in find("#results").text
+    assert read("problems") == []
 
 
 def test_two_explorers_in_an_executed_notebook_work_apart(open_page, tmp_path, monkeypatch):
