@@ -141,6 +141,7 @@ class _Pool:
         _, own, counts = np.unique(self._predictors, return_inverse=True, return_counts=True)
         weights = 1 / counts[own] if by_choice else np.ones(len(own))  # a small predictor soon runs out
         self._weights = weights / weights.sum()
+        self._draws = (self._weights * _POOL).clip(1)  # that each stands for
         self._whole, self._options = space.parameters, dict[str, list[_Option]]()
         self.values: dict[str, dict[int, Any]] = {}
         for row, pipeline in enumerate(pipelines):
@@ -226,7 +227,7 @@ class _Pool:
         weights = csr_array(
             (self._weights[rows].astype(np.float32), rows, ends), (len(groups), harm.shape[1])
         )
-        chance, count = weights.sum(axis=1), (weights > 0).sum(axis=1)
+        chance, count = weights.sum(axis=1), (weights > 0) @ self._draws
         means = weights @ harm.T / chance[:, None]
         spread = weights @ harm.mean(axis=0, dtype=float) ** 2 / chance - means.mean(axis=1) ** 2
         return _Summary(chance, count, means, spread.clip(0) / count)
