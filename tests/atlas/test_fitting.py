@@ -146,6 +146,17 @@ def test_the_first_format_opens_whole():
     assert np.allclose(atlas.place(atlas.space), atlas.everything, atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["circles", "landscape", "panels"])
+def test_the_second_format_opens_whole(kind):
+    atlas = pe.load_atlas(SAVED.with_name(f"atlas-2-{kind}.safetensors"))
+    assert atlas.kind == kind and np.allclose(atlas.place(atlas.references), atlas.positions, atol=1e-4)
+    assert str(atlas.quality)[1:] in atlas.small_print
+    if kind == "panels":
+        assert [axis.label[:7] for axis in atlas.regions[0].axes] == ["a", "typical"]
+    if kind == "landscape":
+        assert "forests" in " ".join(part.name for part in atlas.parts)
+
+
 def test_a_newer_format_is_refused(tmp_path):
     write_state(tmp_path / "newer", "atlas", FORMAT_VERSION + 1, *read_state(SAVED, "atlas", FORMAT_VERSION))
     with pytest.raises(pe.PipeembError, match="newer pipeemb"):

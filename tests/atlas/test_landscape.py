@@ -18,7 +18,7 @@ GRAMMAR = """
 <scaler> ::= "" | StandardScaler
 <classifier> ::= RandomForest <n> <idle> | ExtraTrees <n> <idle> | Ridge <n> <idle> | KNN <n> <idle>
 <n> ::= 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8
-<idle> ::= a | b | c | d | e | f
+<idle> ::= a | b | c | d | e | f | g | h | i | j | k | l
 """
 
 
