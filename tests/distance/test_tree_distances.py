@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import pipeemb as pe
 from pipeemb.distance import Forest, affordable, matrix
+from pipeemb.distance.matrix import usable_threads
 from pipeemb.pipeline import Node, Pipeline
 
 labels = st.sampled_from(["a", "b", "c", ""])
@@ -158,3 +159,10 @@ def test_the_kernel_loads_where_no_cache_can_be_written():
     code = "from pipeemb.distance.kernel import fill_rows; print(fill_rows.stats.cache_path)"
     output = subprocess.check_output([sys.executable, "-c", code], env=os.environ | only_zip_files, text=True)
     assert output.strip() == "None"
+
+
+@pytest.mark.parametrize(("asked", "threads"), [("1", 1), ("3", 3), ("64", 8), ("", 8), ("0", 8)])
+def test_the_threads_keep_to_omp_num_threads(monkeypatch, asked, threads):
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    assert usable_threads() == threads
