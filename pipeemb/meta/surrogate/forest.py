@@ -33,9 +33,7 @@ class Forest:
         predicted = np.empty(len(fold))
         for number in np.unique(fold):
             trees = self._grow(fold != number, self._count // 3)
-            # Less the others' mean, which is high wherever the fold's own is low.
-            votes = _votes(trees, self._inputs[fold == number]).mean(axis=0)
-            predicted[fold == number] = votes - self.ranks[fold != number].mean() + 0.5
+            predicted[fold == number] = _votes(trees, self._inputs[fold == number]).mean(axis=0)
         return self.ranks, predicted
 
     @cached_property

@@ -21,6 +21,7 @@ from pipeemb.meta.surrogate.process import Process, describe
 from pipeemb.meta.surrogate.profiles import Profiles, as_list, rank_of
 from pipeemb.meta.surrogate.store import profiles_for
 from pipeemb.pipeline import Pipeline
+from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.trials import FAILED, Trials
 
@@ -28,7 +29,7 @@ Results = Trials | Mapping[Pipeline, float | None]
 
 _FEWEST_TO_JUDGE = 10
 _FEWEST_TO_OVERRULE = 50  # results, before their own skill counts in place of the knowledge's
-_SURE = 2.8  # over the root of the count; shuffled losses pass this about once in fifty times
+_SURE = 2.8  # over the root of the count; shuffled losses seldom pass this
 _LEAST_SKILL = 0.1
 _PROBES, _LEAST_KNOWN = 200, 0.5
 
@@ -73,6 +74,8 @@ class Surrogate:
         left_out += [] if dataset is None else about_target(known, dataset)
         profiles = _profiles(space, known, left_out, seed)
         metric = metric or next((run.metric_name for run in runs if run.metric_name), known.metric)
+        if metric not in profiles.metrics:
+            note(f"{known.name} holds no {metric}, so the surrogate goes by its {known.metric}.")
         profiles = profiles.in_metric(metric if metric in profiles.metrics else known.metric)
         rows = len(dataset.y) if isinstance(dataset, Dataset) else None
         return Surrogate(space, profiles, losses, tuple(dict.fromkeys(left_out)), rows, seed)
