@@ -20,6 +20,7 @@ _WIDTH, _LEFT, _RIGHT = 12.0, 0.85, 0.25
 _LINE, _LETTERS = 0.175, 178  # the height of a line of text, and how many letters it holds
 _PLOT, _HEADING = 1.75, 0.42
 _MOST_COLOURS, _MOST_EFFECTS, _MOST_LABELLED = 8, 8, 12
+_MOST_UPRIGHT = 30  # labels of a long list, which stand on end
 _MOST_DOTS = 4_000  # in one plot; more would only cover one another
 _REST = "#9aa3ab"
 
@@ -249,7 +250,7 @@ class _Sheet:
                 handlelength=1.2,
                 loc="upper right",
             )
-        ax.set_ylim(0, (1 + 0.13 * len(self._colours)) * ax.get_ylim()[1])
+        ax.set_ylim(0, (1.1 + 0.13 * len(self._colours)) * ax.get_ylim()[1])
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         _label(ax, "Step length and coverage", "pipelines tried", "distance from the one before")
 
@@ -260,8 +261,8 @@ def _label(ax: Axes, title: str, x: str, y: str = "") -> None:
     ax.set_ylabel(y, fontsize=8)
 
 
-def _ticks(scale: Scale, letters: int) -> tuple[list[float], list[str]]:
-    ticks = scale.ticks[:: -(-len(scale.ticks) // _MOST_LABELLED)] if scale.numbers_end else scale.ticks
+def _ticks(scale: Scale, letters: int, most: int = _MOST_LABELLED) -> tuple[list[float], list[str]]:
+    ticks = scale.ticks[:: -(-len(scale.ticks) // most)]
     return [place for place, _ in ticks], [literal(text, letters) for _, text in ticks]
 
 
@@ -272,7 +273,8 @@ def _needs_slant(scale: Scale) -> bool:
 
 def _set_scale(ax: Axes, scale: Scale) -> None:
     style: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if _needs_slant(scale) else {}
-    if len(scale.ticks) > _MOST_LABELLED and not scale.numbers_end:
-        style = {"rotation": 90, "fontsize": np.clip(120 / len(scale.ticks), 3, 7)}
-    ax.set_xticks(*_ticks(scale, 16), **style)
+    crowded = len(scale.ticks) > _MOST_LABELLED and not scale.numbers_end
+    if crowded:
+        style = {"rotation": 90, "fontsize": np.clip(120 / len(scale.ticks), 4, 7)}
+    ax.set_xticks(*_ticks(scale, 16, _MOST_UPRIGHT if crowded else _MOST_LABELLED), **style)
     ax.set_xlim(scale.limits)

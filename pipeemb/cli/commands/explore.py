@@ -61,7 +61,7 @@ def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options
     """
     # Large runs make millions of small objects that all stay alive, so frequent collections only cost time.
     click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     from pipeemb import plot
     from pipeemb.explorer import explore
 
