@@ -1,6 +1,7 @@
 """Narrowing for a dataset: what must stay so that its pipelines can run, and what went, in words."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.registry import find
 from pipeemb.meta.knowledge import Knowledge
-from pipeemb.meta.narrowing import DRAWS, Narrowing, narrow
+from pipeemb.meta.narrowing import DRAWS, Narrowing, is_listable, narrow
 from pipeemb.meta.surrogate import Surrogate, openings
 from pipeemb.meta.surrogate.portfolio import require_profiles
 from pipeemb.pipeline import Pipeline
@@ -60,11 +61,20 @@ def narrow_for(
     protected = {name: [next(filter(_is_imputer, domain))] for name, domain in imputers.items()}
     regrets = regrets_by_rank(knowledge, profiles.datasets)
     results = int(knowledge.measurements["dataset"].isin(profiles.datasets).sum())
-    narrowing = narrow(
-        space, profiles, regrets, results, start=start, protected=protected, valid=valid, seed=surrogate.seed
+    count = min(_FIRST_PIPELINES, len(regrets))  # more would be near copies
+    run = partial(
+        narrow, space, profiles, regrets, results, start=start, protected=protected, seed=surrogate.seed
     )
-    # Once each dataset has its pipeline, more would be near copies.
-    return narrowing, openings(surrogate, narrowing.space, min(_FIRST_PIPELINES, len(regrets)), valid)
+    if is_listable(space):
+        narrowing = run(valid=valid)
+        return narrowing, openings(surrogate, narrowing.space, count, valid)
+    # Draws from a large space seldom meet its best pipelines, so those come first and keep what they need.
+    first = openings(surrogate, space.narrow(start), count, valid)
+    for name, value in (setting for pipeline in first for setting in space.params(pipeline).items()):
+        protected.setdefault(name, []).append(value)
+    # Checking every draw is slow, and matters only where whole predictors cannot be scored.
+    narrowing = run(valid=valid if knowledge.metric == "log_loss" else None)
+    return narrowing, list(map(narrowing.space.adopt, first))
 
 
 def _has_gaps(dataset: Dataset) -> bool:

@@ -15,21 +15,20 @@ from scipy.sparse import csr_array
 
 from pipeemb.errors import PipeembError
 from pipeemb.meta.surrogate import Profiles
+from pipeemb.meta.surrogate.portfolio import QUICK_SECONDS, TIME_PRICE, length_prices
 from pipeemb.meta.surrogate.profiles import rank_of
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
 from pipeemb.space.choices import is_number
 
 DRAWS = (10, 50)  # the longer search keeps what is only now and then the best
-_POOL, _MOST_POOLS, _MOST_DATASETS = 1200, 10, 256
-_LEAST_LEFT = 0.3  # of a pool, before another is drawn
+_POOL, _MOST_POOLS, _MOST_DATASETS = 1000, 8, 256
+_LEAST_LEFT = 0.2  # of a pool, before another is drawn
 _LISTABLE = 10_000  # pipelines; from so few, people draw without regard to the choices on the way
 _LEAST_GAIN = 0.003  # as a share of the whole space's expected regret
 _CHECKED, _FEWEST_SEEN, _SURE = 4, 6, 2.0
 _TRIMS, _LEAST_SPAN = (0.15, 0.3, 0.5), 0.2  # shares of what is left of a range, and of the whole
-# In units of the score: what the surrogate cannot predict of one result, and the price of a factor e of time.
-_NOISE, _TIME_PRICE = 0.1, 0.012
-_QUICK_SECONDS = 0.05
+_NOISE = 0.1  # in units of the score: what the surrogate cannot predict of one result
 
 Kept = list[Any] | Range
 
@@ -74,7 +73,7 @@ def narrow(
     changes, drops, ranks, expected = dict(start), list[Drop](), dict[str, float](), []
     # Small gains are the surrogate's own noise after few results, and may not carry over from few datasets.
     least = max(_LEAST_GAIN, results**-0.5) + len(regrets) ** -2
-    by_choice, scale = not _is_listable(space), None
+    by_choice, scale = not is_listable(space), None
     for number in range(_MOST_POOLS + 1):
         smaller, count = space.narrow(changes), len(drops)
         pipelines = smaller.sample(_POOL, seed + number, stratified=by_choice, where=valid)
@@ -96,7 +95,7 @@ def narrow(
     return Narrowing(smaller, changes, drops, expected[0], expected[-1], ranks, results, len(regrets))
 
 
-def _is_listable(space: Space) -> bool:
+def is_listable(space: Space) -> bool:
     with suppress(PipeembError):  # some cannot be counted
         return space.size <= _LISTABLE
     return False
@@ -129,8 +128,8 @@ class _Pool:
         rng, outputs = np.random.default_rng(seed), profiles.outputs(pipelines)
         datasets = rng.permutation(len(regrets))[:_MOST_DATASETS]
         scores = profiles.scores_of(outputs).T[datasets]
-        time = np.log1p(profiles.seconds_of(outputs) / _QUICK_SECONDS)
-        noisy = scores + _TIME_PRICE * (time - time.min()) + _NOISE * rng.normal(size=scores.shape)
+        prices = TIME_PRICE * np.log(profiles.seconds_of(outputs) + QUICK_SECONDS) + length_prices(pipelines)
+        noisy = scores + prices - prices.min() + _NOISE * rng.normal(size=scores.shape)
         self._order, levels = np.argsort(noisy, axis=1), np.linspace(0, 1, regrets.shape[1])
         in_order = rank_of(np.take_along_axis(noisy, self._order, axis=1))
         costs = [np.interp(own, levels, each) for own, each in zip(in_order, regrets[datasets], strict=True)]
@@ -254,7 +253,7 @@ def _options(name: str, domain: Kept, values: Mapping[int, Any], protected: list
     if isinstance(domain, Range):
         drawn = np.fromiter(values.values(), float)
         for kept in (_part(domain, *ends) for share in _TRIMS for ends in ((share, 1), (0, 1 - share))):
-            if kept is not None:
+            if kept is not None and all(kept.low <= number <= kept.high for number in protected):
                 inside = (kept.low <= drawn) & (drawn <= kept.high)
                 yield _Option(name, kept, rows[~inside], rows[inside])
         return
