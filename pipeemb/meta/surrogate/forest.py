@@ -10,7 +10,7 @@ from pipeemb.meta.surrogate.features import Features
 from pipeemb.pipeline import Pipeline
 
 _MOST_TREES, _FEWEST_TREES, _TREES_TIMES_RESULTS = 100, 24, 100_000
-_FOLDS = 5
+_FOLDS, _MANY = 5, 500  # with many results, a few trees are enough to tell the skill
 _MOST_LEAVES = 2000
 
 
@@ -32,7 +32,7 @@ class Forest:
         fold = np.random.default_rng(self._seed).permutation(len(self.ranks)) % _FOLDS
         predicted = np.empty(len(fold))
         for number in np.unique(fold):
-            trees = self._grow(fold != number, self._count // 3)
+            trees = self._grow(fold != number, self._count // (3 if len(fold) < _MANY else 10))
             predicted[fold == number] = _votes(trees, self._inputs[fold == number]).mean(axis=0)
         return self.ranks, predicted
 
