@@ -1,7 +1,8 @@
 """What the rest of a study will cost."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import islice
 from random import Random
 
@@ -11,7 +12,7 @@ import pandas as pd
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
 from pipeemb.meta import knowledge_for
-from pipeemb.meta.surrogate import Surrogate
+from pipeemb.meta.surrogate import Profiles, Surrogate
 from pipeemb.meta.surrogate.sampling import draw
 from pipeemb.optimise.fits import Fits
 from pipeemb.optimise.plan import Budget
@@ -26,6 +27,8 @@ _FOLDS_PER_CHALLENGER = 1.5  # most lose the race on their first fold
 _INCUMBENTS = 3  # and these few run on every fold
 _SUGGESTION_SECONDS = 0.03
 
+Likely = tuple[list[Pipeline], Profiles | None]
+
 
 def estimate_cost(design: Design, out: PathLike, datasets: Sequence[str] = ()) -> pd.DataFrame:
     """A row per dataset: the runs left, and their hours on one worker.
@@ -35,6 +38,7 @@ def estimate_cost(design: Design, out: PathLike, datasets: Sequence[str] = ()) -
     ledgers, rows = open_ledgers(design, out, datasets), []
     if design.budget.trials:
         require_files(design, ledgers)
+    sample = cache(lambda: _likely(design))
     with progress("Estimating the cost", len(ledgers)) as report:
         for ledger in ledgers:
             left, r30 = len(ledger.pending), design.r30_budget
@@ -43,29 +47,30 @@ def estimate_cost(design: Design, out: PathLike, datasets: Sequence[str] = ()) -
                 {
                     "dataset": ledger.source.name,
                     "runs_left": left,
-                    "hours": left and left * _run_seconds(ledger, design.budget) / 3600,
-                    "r30_hours": _run_seconds(ledger, r30) / 3600 if r30 and awaits_r30 else 0.0,
+                    "hours": left and left * _run_seconds(ledger, design.budget, sample) / 3600,
+                    "r30_hours": _run_seconds(ledger, r30, sample) / 3600 if r30 and awaits_r30 else 0.0,
                 }
             )
             report(len(rows), ledger.source.name)
     return pd.DataFrame(rows)
 
 
-def _run_seconds(ledger: Ledger, budget: Budget) -> float:
+def _run_seconds(ledger: Ledger, budget: Budget, sample: Callable[[], Likely]) -> float:
     limit = budget.seconds or math.inf
     if budget.trials is None:
         return limit
     folds = ledger.design.protocol.folds
     fits = min(budget.trials * _FOLDS_PER_CHALLENGER + _INCUMBENTS * folds, budget.trials * folds)
-    return min(limit, fits * _fit_seconds(ledger) + budget.trials * _SUGGESTION_SECONDS)
+    return min(limit, fits * _fit_seconds(ledger, sample) + budget.trials * _SUGGESTION_SECONDS)
 
 
-def _fit_seconds(ledger: Ledger) -> float:
+def _fit_seconds(ledger: Ledger, sample: Callable[[], Likely]) -> float:
     """The mean time of the fits that a search will make. A few are timed here, to scale the known times."""
     if ledger.fit_seconds is None:
         space, protocol = ledger.design.space, ledger.design.protocol
         fits = Fits(space, ledger.read_data(), protocol)
-        likely, expected = _likely(ledger.design, len(fits.folds[0][0]))
+        likely, profiles = sample()
+        expected = profiles.seconds(likely, len(fits.folds[0][0])) if profiles else np.ones(len(likely))
         valid = (number for number, pipeline in enumerate(likely) if not fits.why_invalid(pipeline))
         probes, seconds = list(islice(valid, _PROBES)) or [0], 0.0
         with fits.start():
@@ -77,16 +82,15 @@ def _fit_seconds(ledger: Ledger) -> float:
     return ledger.fit_seconds or 0.0
 
 
-def _likely(design: Design, rows: int) -> tuple[list[Pipeline], np.ndarray]:
-    """Pipelines such as searches fit, and how long the knowledge expects each to take, if it can tell."""
+def _likely(design: Design) -> Likely:
+    """Pipelines such as searches fit, and what knows their fit times, if anything does."""
     drawn = draw(design.space, _DRAWN, design.protocol.seed)
     try:
         surrogate = Surrogate.fit(design.space, knowledge_for(design.space, None, design.knowledge))
     except PipeembError:
-        return drawn, np.ones(len(drawn))
-    assert surrogate.profiles is not None
+        return drawn, None
     # Searches spend most of their fits on good pipelines, which are often slow ones.
     good = np.argsort(surrogate.predict(drawn))[: 1 + len(drawn) // 10]
     likely = [drawn[number] for number in good] + drawn[: len(good) // 2]
     Random(0).shuffle(likely)
-    return likely, surrogate.profiles.seconds(likely, rows)
+    return likely, surrogate.profiles
