@@ -62,7 +62,7 @@ def test_own_data(follow):
     printed = follow("own-data.md")
     assert "left out column 'Sample ID'" in printed and "'GRIGNOLINO' are read as 'Grignolino'" in printed
     summary = pd.read_csv("results/summary.csv")
-    assert summary["strategy"].tolist() == ["baseline", "portfolio"]
+    assert summary["strategy"].tolist() == ["avatar", "leaderboard"]
     assert summary["test_loss"].max() < 0.4  # the commonest class alone gives 0.6
     assert "No winner" in printed and "Classes: Barbera Barolo Grignolino" in printed
     assert has_picture("results/map.png") and Path("results/explorer.html").is_file()
@@ -74,7 +74,8 @@ def test_smac_run(follow):
         logged = json.loads(Path(f"smac3_output/wine/{seed}/intensifier.json").read_text())["trajectory"]
         row = re.search(rf"wine/{seed} +SMAC +12 +12 +0 +(\S+)", printed)
         assert float(row[1]) == pytest.approx(logged[-1]["costs"][0], rel=1e-3)
-    assert printed.count("no map of three-models") == 1  # the second figure found it in the cache
+    atlas = pe.load_atlas("explored/map.atlas.safetensors")
+    assert atlas.kind == "panels" and "no map of" not in printed  # neither figure had to train an encoder
     assert has_picture("explored/map.png") and has_picture("seed-0.png")
     assert Path("explored/explorer.html").is_file()
 
