@@ -103,7 +103,7 @@ class Surrogate:
     def skill(self) -> float | None:
         """The cross-validated Spearman correlation of predicted and true ranks; None with too few results.
 
-        With knowledge and fewer than 50 results, it is the knowledge's own, on datasets that were left out.
+        With knowledge and fewer than 50 results, it is the knowledge's own, on pipelines held back.
         """
         if self._trusts_knowledge:
             return self.profiles and self.profiles.skill

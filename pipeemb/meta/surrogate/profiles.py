@@ -29,7 +29,7 @@ class Profiles:
     datasets: list[str]
     metrics: list[str]
     metric: str
-    skills: Mapping[str, float]  # by metric: without results, on datasets and pipelines that were held back
+    skills: Mapping[str, float]  # by metric: without results, on pipelines that were held back
     familiar: Sequence[str] = ()  # the texts of the pipelines that were measured most often
 
     def in_metric(self, metric: str) -> "Profiles":

@@ -26,7 +26,7 @@ _RATE, _DECAY, _DROPOUT = 4e-3, 1.0, 0.12
 _SHRINKING = 1.5  # how many results' worth pulls a dataset's vector towards the common one
 _TIME_WEIGHT = 0.01
 _FAMILIAR_DATASETS, _MOST_FAMILIAR = 6, 300
-_HELD_BACK_ONE_IN, _FEWEST_JUDGED = 20, 8
+_HELD_BACK_ONE_IN, _FEWEST_JUDGED = 20, 10
 
 
 class Plain(nn.Module):
@@ -141,15 +141,12 @@ def _squared_error(predicted: Tensor, known: csr_array) -> Tensor:
 
 
 def _skills(profiles: Profiles, pipelines: list[Pipeline], known: csr_array) -> dict[str, float]:
-    """How well the other datasets' mean orders these pipelines on each dataset, on average."""
-    skills, count, columns = {}, len(profiles.datasets), known.tocsc()
+    """How well the other datasets' mean orders these pipelines' scores, pooled over the datasets."""
+    skills, count = {}, len(profiles.datasets)
     for number, metric in enumerate(profiles.metrics):
-        scores, found = profiles.in_metric(metric).scores(pipelines), []
-        for dataset in range(count):
-            own = columns[:, [number * count + dataset]].tocoo()
-            others = np.delete(scores[own.row], dataset, axis=1) if count > 1 else scores[own.row]
-            if len(own.row) >= _FEWEST_JUDGED and np.ptp(own.data) > 0 and np.ptp(others.mean(axis=1)) > 0:
-                found.append(spearmanr(others.mean(axis=1), own.data).statistic)
-        if found:
-            skills[metric] = round(float(np.mean(found)), 4)
+        scores = profiles.in_metric(metric).scores(pipelines)
+        cells = known[:, number * count : (number + 1) * count].tocoo()
+        others = scores.sum(axis=1)[cells.row] - scores[cells.row, cells.col] * (count > 1)
+        if cells.nnz >= _FEWEST_JUDGED and np.ptp(cells.data) > 0 and np.ptp(others) > 0:
+            skills[metric] = round(float(spearmanr(others, cells.data).statistic), 4)
     return skills
