@@ -77,10 +77,10 @@ def main():
             "ratio": found.mean() / control.mean(),
             "better on": (found < control).mean(),
             "p": wilcoxon(found, control).pvalue if (found != control).any() else np.nan,
-            **{f"regret of {draws}": regrets(errors, texts, draws).mean() for draws in (50, 200)},
+            **{f"regret of {draws}": regrets(errors, texts, draws).mean() for draws in (50, 100)},
         }
     print(f"Learnt from {len(known.datasets)} datasets, judged on {len(judged)} others.")
-    print(pd.DataFrame(rows).T.to_string(float_format="{:.3g}".format))
+    print(pd.DataFrame(rows).T.to_string(float_format="{:.4g}".format))
 
 
 if __name__ == "__main__":
