@@ -3,7 +3,7 @@
     python scripts/bench_advice.py FOLDER
 
 FOLDER holds xgboost.csv.gz and random-forest.csv.gz. The advice's constants were chosen on every other task,
-from the first; the rest served only to check them.
+from the first; this reports the rest.
 A run is 100 rows of a task, and its other rows judge the advice.
 Gain is the expected rank of the best of 20 draws from the advised space, over that from the whole space.
 The control is the smallest box around the best tenth of the run.
@@ -81,16 +81,14 @@ def main(folder):
     rng, rows = np.random.default_rng(0), []
     for name, runs in RUNS.items():
         table = pd.read_csv(folder / f"{name}.csv.gz").rename(columns=lambda c: c.removeprefix("param_"))
-        tasks = table["task"].unique()
+        tasks = table["task"].unique()[1::2]
         with progress(name, len(tasks)) as tick:
             for number, task in enumerate(tasks, 1):
                 own = table[table["task"] == task].drop(columns="task")
-                where = {"table": name, "tasks": "tuned on" if number % 2 else "others", "task": task}
-                rows += [where | row for row in judge_task(own, runs, rng)]
+                rows += [{"table": name, "task": task, **row} for row in judge_task(own, runs, rng)]
                 tick(number)
-    by_task = pd.DataFrame(rows).groupby(["table", "method", "tasks", "task"]).mean()
-    for levels in (["table", "method", "tasks"], ["table", "method"]):
-        print(by_task.groupby(levels).agg(["mean", "sem"]).round(3).to_string())
+    by_task = pd.DataFrame(rows).groupby(["table", "method", "task"]).mean()
+    print(by_task.groupby(["table", "method"]).agg(["mean", "sem"]).round(3).to_string(), flush=True)
 
     table = pd.read_csv(folder / "xgboost.csv.gz")
     table = table.assign(loss=table.groupby("task")["loss"].rank(pct=True)).drop(columns="task")
