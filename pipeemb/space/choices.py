@@ -88,7 +88,7 @@ class Kept:
                 else []
             )
         if is_number(wanted):
-            numbers = (c.read(wanted) if isinstance(c, Range) else c for c in self._choices)
+            numbers: Iterable[Any] = (c.read(wanted) if isinstance(c, Range) else c for c in self._choices)
             if found := [number for number in numbers if is_number(number) and _close(number, wanted)]:
                 return found
         return [choice for choice in self._choices if choice == str(wanted)]

@@ -13,7 +13,7 @@ from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import grammar, rewriting, slots
 from pipeemb.space.base import Decision, Space, require_pipeline, require_values
 from pipeemb.space.bnf import read_bnf, write_bnf
-from pipeemb.space.choices import Domain, Revise
+from pipeemb.space.choices import Domain, Revise, is_number, typed
 from pipeemb.space.compiler import compile_rules
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.expressions import Decide, all_makers, outermost
@@ -195,6 +195,10 @@ class GrammarSpace(Space):
                     return number if slot.domain.integer else slot.domain.read(f"{number:.10g}")
             elif str(value) in slot.tokens:
                 return slot.tokens.index(str(value))
+            elif is_number(value):  # a table may have turned 1.0 into 1, or 0.00001 into 1e-05
+                for index, token in enumerate(map(typed, slot.tokens)):
+                    if is_number(token) and token == value:
+                        return index
             raise PipeembError(f"{name!r} cannot be {value!r} in {self.name}.")
 
         pipeline = self._assemble(decide)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -70,7 +71,11 @@ def export_space(space: Space, path: PathLike) -> None:
     require(space, Space, "The space", "Load one with load_space.")
     require(path, str | os.PathLike, "The path")
     target = Path(path)
-    writers = {".json": configspace_json, ".bnf": methodcaller("to_bnf"), ".py": optuna_code}
+    writers: dict[str, Callable[[Space], str]] = {
+        ".json": configspace_json,
+        ".bnf": methodcaller("to_bnf"),
+        ".py": optuna_code,
+    }
     if target.suffix.lower() not in writers:
         raise PipeembError(f"{target}: a space is exported as .json, .bnf or .py. Change the ending.")
     text = writers[target.suffix.lower()](space)

@@ -4,7 +4,7 @@ import copy
 import graphlib
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from heapq import heappop, heappush
 from random import Random
 from typing import Any, cast
@@ -296,12 +296,8 @@ class ParameterSpace(Space):
             numbers = _revised_domain(number, revise) if number else None
             if number and numbers:
                 domains[number] = numbers
-            domains[parameter] = _revised_domain(
-                parameter,
-                lambda choice, r=revise, n=numbers: (
-                    r(choice) if n is None or choice != A_NUMBER else [choice] * bool(n)
-                ),
-            )
+            own = revise if numbers is None else partial(_beside_numbers, revise, bool(numbers))
+            domains[parameter] = _revised_domain(parameter, own)
         return self._with_domains(domains, name)
 
     def _with_domains(self, domains: Mapping[Parameter, Domain], name: str) -> "ParameterSpace | None":
@@ -360,6 +356,10 @@ class ParameterSpace(Space):
     @classmethod
     def _from_definition(cls, stored: Mapping[str, Any], name: str) -> Space:
         return cls(stored["configspace"], name, stored["predictor"])
+
+
+def _beside_numbers(revise: Revise, any_left: bool, choice: Any) -> list[Any]:
+    return [choice] * any_left if choice == A_NUMBER else revise(choice)
 
 
 def _revised_domain(parameter: Parameter, revise: Revise) -> Domain:

@@ -132,3 +132,15 @@ def test_the_sample_studies(shared):
     assert actions(tpe)["min_samples_leaf"] == "widen"
     assert 0.01 < random.space.parameters["learning_rate"].low < 0.17
     assert actions(random)["l2_regularization"] == "no difference"
+
+
+def test_knowledge_advises_where_the_trials_are_too_few(broad):
+    pipelines = broad.narrow({"predictor": ["KNN", "SVC", "RandomForest"]}).sample(6, stratified=True)
+    losses = iter(range(6))
+    trials = run(broad, lambda _: next(losses), pipelines)
+    advice = advise(trials, "broad")
+    assert advise(trials).space is trials.space
+    assert "MajorityClass" not in advice.space.predictors and "ExtraTrees" in advice.space.predictors
+    assert trials.best.pipeline in advice.space
+    assert advice.changes["evidence"].str.contains("other datasets").all()
+    print(advice)

@@ -15,6 +15,7 @@ from pipeemb.space.choices import Domain, describe
 
 Row = tuple[str, str, str, str, str]
 
+_MOST_TOLD_APART = 3
 _FEWEST_IN_A_PART = 10
 _GOOD = 0.15  # each part must hold one of this best share of the trials
 _SLIGHT = 0.15  # a difference in mean rank
@@ -27,16 +28,25 @@ def cut_rows(cuts: Sequence[Cut], own: Results, smaller: Space) -> Iterator[Row]
     for axis, group in groupby(sorted(cuts, key=lambda c: order[c.slice.axis.name]), lambda c: c.slice.axis):
         each = list(group)
         action = "drop" if all(cut.slice.side == "word" for cut in each) else "narrow"
-        evidence = "; ".join(_evidence(cut, own.columns[axis.name], places) for cut in each)
+        alike = [[cut] for cut in each]
+        if len(each) > _MOST_TOLD_APART:
+            alike = [
+                [cut for cut in each if cut.witness is one] for one in dict.fromkeys(c.witness for c in each)
+            ]
+        evidence = "; ".join(_evidence(group, own.columns[axis.name], places) for group in alike)
         yield action, axis.name, describe(axis.domain), describe(left.get(axis.name, [None])), evidence
 
 
-def _evidence(cut: Cut, column: Column, places: np.ndarray) -> str:
-    if datasets := cut.witness.datasets:
-        inside = cut.slice.holds(cut.witness.columns[cut.slice.axis.name])
-        return f"{inside.sum():,} results {cut.slice} did worse on {datasets} other datasets"
-    inside = cut.slice.holds(column)
-    return f"the best of {inside.sum():,} trials {cut.slice} came {_ordinal(places[inside].min())}"
+def _evidence(cuts: list[Cut], column: Column, places: np.ndarray) -> str:
+    """For cuts of one parameter that have one witness."""
+    first = cuts[0]
+    if datasets := first.witness.datasets:
+        column = first.witness.columns[first.slice.axis.name]
+    inside = np.any([cut.slice.holds(column) for cut in cuts], axis=0)
+    where = f"with {len(cuts)} of the others" if cuts[1:] else str(first.slice)
+    if datasets:
+        return f"{inside.sum():,} results {where} did worse on {datasets} other datasets"
+    return f"the best of {inside.sum():,} trials {where} came {_ordinal(places[inside].min())}"
 
 
 def _ordinal(place: int) -> str:
