@@ -107,3 +107,13 @@ def test_the_gallery_holds_just_the_pictures_of_its_page_and_they_are_small():
     shown = {docs / link for link in re.findall(r"images/gallery/[\w.]+", (docs / "gallery.md").read_text())}
     assert shown and shown == set((docs / "images/gallery").iterdir())
     assert all(has_picture(path) and path.stat().st_size < 150_000 for path in shown)
+
+
+def test_optuna_one_model(follow):
+    printed = follow("optuna-one-model.md")
+    assert "Search C in" in printed and "Consider widening C" in printed
+    advised, trials = pe.load_space("explored/advised.json"), pe.read_trials("study.db")
+    second = trials.select("second")
+    assert len(second) > 30 and all(pipeline in advised for pipeline in second.pipelines.values())
+    assert not all(pipeline in advised for pipeline in trials.pipelines.values())
+    assert has_picture("explored/map.png") and has_picture("both/map.png")
