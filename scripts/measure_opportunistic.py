@@ -23,8 +23,8 @@ def main():
     parser.add_argument("folder", help="the folder of published datasets")
     parser.add_argument("--runs", type=Path, default=Path("pipeemb-out/opportunistic"))
     parser.add_argument("--out", type=Path, default=MODELS / "broad-opportunistic.knowledge.csv.xz")
-    parser.add_argument("--rows", type=int, default=400, help="of each dataset, a quarter of them unused")
-    parser.add_argument("--trials", type=int, default=50, help="pipelines in each dataset's search")
+    parser.add_argument("--rows", type=int, default=300, help="of each dataset, a quarter of them unused")
+    parser.add_argument("--trials", type=int, default=40, help="pipelines in each dataset's search")
     parser.add_argument("--time-limit", type=float, default=5, help="seconds for one fit")
     options = parser.parse_args()
 

@@ -41,7 +41,7 @@ class Culling:
     scores: dict[str, float] = field(repr=False)
     left_out: list[str]  # rows about the target, which the strategy did not see
     nearest: str | None = None  # the dataset that was followed, or that weighed most
-    seconds: float = 0.0  # spent on landmarking or narrowing, which comes out of a time budget
+    seconds: float = field(default=0.0, compare=False)  # spent on choosing, which comes out of a time budget
     space: Space | None = field(default=None, compare=False)  # the smaller space, if the whole is known
     base_learners: dict[str, list[str]] = field(
         default_factory=dict
