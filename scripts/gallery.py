@@ -1,7 +1,13 @@
-"""Redraw the pictures of docs/gallery.md, by running the commands on that page."""
+"""Redraw the pictures of docs/gallery.md, by running the commands on that page.
+
+    python scripts/gallery.py [FOLDER]
+
+The searches are kept in FOLDER, if one is given, and resume from there.
+"""
 
 import re
 import shlex
+import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -33,9 +39,9 @@ def shrink(source, target):
         small.save(scratch, "WEBP", quality=82)
 
 
-def redraw():
+def redraw(kept=None):
     page = (DOCS / "gallery.md").read_text()
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    with tempfile.TemporaryDirectory() as scratch, chdir(kept or scratch):
         for arguments in commands(page):
             try:
                 main(arguments)
@@ -49,4 +55,4 @@ def redraw():
 
 
 if __name__ == "__main__":
-    redraw()
+    redraw(*sys.argv[1:2])

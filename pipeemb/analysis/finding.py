@@ -46,6 +46,7 @@ def finding(trials: Trials) -> tuple[str, str] | None:
     else:
         wins = f"beats {_listed(beaten)}" if verdict.tied else "wins"
         headline = f"{leader} {wins} in cross-validation, beyond noise"
+        headline += f", but not {_listed(list(verdict.tied))}" if verdict.tied else ""
         headline += f", though {_listed(best_tested)} did best on the test rows" * bool(differs)
     headline = f"On {run.dataset or 'this dataset'}, {headline}"
     tests = means["test_loss"].sort_values(kind="stable") * Measure.of(run).sign

@@ -22,8 +22,8 @@ RAMP = ("#17707f", "#3f9d9b", "#7fc1a6", "#c3deb0", "#eeebc4", "#fbf3df")  # fro
 _COLUMNS = {"structure": 320, "behaviour": 180}
 _NEAR = 40  # about this many pipelines speak for a place
 _NO_IDEA = 12**-0.5  # the standard deviation of a rank drawn at random
-_SURE, _LEAST_SURE = 0.7, 0.2  # a doubt below this share of that is none; ground never fades further
-_PROBES = 600
+_DOUBTS, _SURENESSES = (0.78, 1.05), (1.0, 0.3)  # ground fades between these shares of that
+_PROBES = 1000
 _REACHED = 0.95  # of a space's own pipelines lie on the ground that counts as open to it
 _OPENING = 0.038  # of the map's width, round a kept pipeline that was tried elsewhere
 _A_LITTLE = 0.02
@@ -71,7 +71,9 @@ class Grid:
         rows, columns = ((positions[:, ::-1] - (bottom, left)) * shape[1] / (right - left)).astype(int).T
         return rows.clip(0, shape[0] - 1), columns.clip(0, shape[1] - 1)
 
-    def gather(self, positions: np.ndarray, island: np.ndarray, *values: np.ndarray) -> list[np.ndarray]:
+    def gather(
+        self, positions: np.ndarray, island: np.ndarray, *values: np.ndarray, widen: float = 1
+    ) -> list[np.ndarray]:
         """About how many of these pipelines lie at each place, and then their mean of each of `values`."""
         rows, columns = self.cells(positions)
         weights = np.array([np.ones(len(rows)), *values], dtype=float)
@@ -83,7 +85,7 @@ class Grid:
             at = (rows[own] - window[0].start).clip(0, len(ground) - 1)
             along = (columns[own] - window[1].start).clip(0, ground.shape[1] - 1)
             for total, weight in zip(sums, weights, strict=True):
-                cells, reach = np.zeros(ground.shape), self.reach[number]
+                cells, reach = np.zeros(ground.shape), widen * self.reach[number]
                 np.add.at(cells, (at, along), weight[own])
                 # The wider look only fills the gaps between pipelines.
                 near = ndimage.gaussian_filter(cells, reach) + 1e-3 * ndimage.gaussian_filter(
@@ -140,7 +142,7 @@ def terrain(atlas: Atlas, surrogate: Surrogate | None, part: Space | None = None
     count, mean, square = grid.gather(*places, ranks, ranks**2 + spreads**2)
     # The doubt is the surrogate's own, and that of not knowing which of a place's pipelines is meant.
     doubt = np.sqrt((square - mean**2).clip(min=0)) / _NO_IDEA
-    sureness = np.nan_to_num((1 - doubt) / (1 - _SURE)).clip(_LEAST_SURE, 1) * count.clip(max=1)
+    sureness = np.nan_to_num(np.interp(doubt, _DOUBTS, _SURENESSES)) * count.clip(max=1)
     datasets = len(surrogate.profiles.datasets) if surrogate.profiles else 0
     return Terrain(grid, mean, sureness, datasets, len(surrogate.losses), surrogate.skill or 0.0)
 
@@ -151,19 +153,26 @@ def kept_share(land: Survey) -> np.ndarray:
     culled = ~land.references["kept"].to_numpy()
     share = 1 - np.nan_to_num(grid.gather(atlas.positions, atlas.island, culled)[1])
     if culled.any():
-        # A small space holds few references, so its own pipelines say where it lies.
-        probes = [
-            p for space in land.spaces for p in draw(space, _PROBES // len(land.spaces)) if p in atlas.space
-        ]
-        positions, island = atlas.locate(probes)
-        (count,) = grid.gather(positions, island)
-        reached = count >= np.quantile(count[grid.cells(positions)], 1 - _REACHED) if probes else count > 0
-        for row, column in zip(*grid.cells(land.visited), strict=True):
-            rows, columns = np.ogrid[-row : len(share) - row, -column : share.shape[1] - column]
-            reached |= np.hypot(rows, columns) <= _OPENING * _COLUMNS[atlas.layout]
-        share = np.where(reached | (share > 0.25), share.clip(min=_A_LITTLE), 0)
+        share = np.where(_reached(land) | (share > 0.25), share.clip(min=_A_LITTLE), 0)
         share = _sharpened(share, 2 * grid.reach.max())
     return np.where(grid.land, share, np.nan)
+
+
+def _reached(land: Survey) -> np.ndarray:
+    """Where the kept pipelines lie. A small space holds few references, so its own pipelines are asked."""
+    atlas, grid = land.atlas, Grid.of(land.atlas)
+    drawn = [each for space in land.spaces for each in draw(space, _PROBES // len(land.spaces))]
+    positions, island = atlas.locate(each for each in drawn if each in atlas.space)
+    reached = np.zeros_like(grid.land)
+    for _ in range(2 if len(positions) else 0):  # the more ground they cover, the more thinly they lie
+        widen = max(1, np.sqrt(reached[grid.land].mean() * len(atlas.island) / len(positions)))
+        (count,) = grid.gather(positions, island, widen=widen)
+        reached = count >= np.quantile(count[grid.cells(positions)], 1 - _REACHED)
+    if len(land.visited):
+        unvisited = np.ones_like(reached)
+        unvisited[grid.cells(land.visited)] = False
+        reached |= ndimage.distance_transform_edt(unvisited) <= _OPENING * _COLUMNS[atlas.layout]
+    return reached
 
 
 def _sharpened(share: np.ndarray, blur: float) -> np.ndarray:

@@ -125,7 +125,7 @@ def name_extremes(labels: Labels, terrain: Terrain) -> None:
     xs, ys = terrain.grid.centres
     places = np.stack(np.meshgrid(xs, ys), axis=-1)
     for name, ranks, ink in ("best", terrain.ranks, "white"), ("worst", -terrain.ranks, FAINT_INK):
-        patches, _ = ndimage.label(ranks <= np.nanquantile(ranks, 0.08))
+        patches, _ = ndimage.label(ranks <= np.nanquantile(ranks, 0.04))
         ground = places[patches == np.bincount(patches[patches > 0]).argmax()]
         outline = ground[ConvexHull(ground, qhull_options="QJ").vertices]
         look: Style = {"color": ink, "weight": "bold", "gid": name}

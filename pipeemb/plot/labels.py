@@ -217,7 +217,9 @@ def _spots(
     label: _Label, seen: np.ndarray, low: np.ndarray, high: np.ndarray, half: np.ndarray
 ) -> np.ndarray:
     """Where the centre of a name may go: over its shape, or round it with their edges touching."""
-    if label.where in ("inside", "part"):
+    if label.where == "part":  # near its middle, so that it is in the same place on every map
+        return (low + high) / 2 + _GRID * (high - low) * 0.24
+    if label.where == "inside":
         return (low + high) / 2 + _GRID * (high - low) * 0.42
     corners = label.outline
     shore = np.linspace(corners, np.roll(corners, -1, axis=0), 3, endpoint=False).reshape(-1, 2)

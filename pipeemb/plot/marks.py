@@ -127,9 +127,10 @@ class Marks:
         plain = traces.visits.drop(numbered.index)
         scored = plain.dropna(subset="loss").sort_values(["loss", "partial"], ascending=False)  # best on top
         size = self._area
-        edge = {"edgecolors": INK, "linewidths": 0.3 if size > 8 else 0.1}
+        edge = {"linewidths": 0.4 if size > 5 else 0.15}
         colours = {"c": scale.values(scored), **scale.style}
         marks = [scatter(ax, scored, size * self._weights(scored), zorder=5, gid="trials", **edge, **colours)]
+        _rim(marks[0])
         marks += _draw_unscored(ax, plain, (0.7 * size) ** 0.5) + self._draw_numbered(ax, numbered, scale)
         for run, path in self._paths(traces).items():
             marks += self._draw_path(ax, traces.incumbents[traces.incumbents["run"] == run], path)
@@ -138,7 +139,7 @@ class Marks:
     @property
     def _area(self) -> float:
         """Of a trial that has no number."""
-        largest = 16 if len(self.runs) > 1 and len(self.numbered) else 36
+        largest = 20 if len(self.runs) > 1 and len(self.numbered) else 36
         return float(np.clip(360 / np.sqrt(len(self.traces.visits) + 1), 2.5, largest)) * self.shrink**2
 
     @property
@@ -169,8 +170,9 @@ class Marks:
         marks += _draw_unscored(ax, trials, 0.62 * self._diameter)
         scored = trials.dropna(subset="loss")
         across = np.where(scored["best"], self._diameter, scored["across"])
-        look: Style = {"edgecolors": INK, "linewidths": 0.5 * self.shrink, "zorder": 7.2, "gid": "numbered"}
+        look: Style = {"linewidths": 0.65 * self.shrink, "zorder": 7.2, "gid": "numbered"}
         discs = scatter(ax, scored, across**2, c=scale.values(scored), clip_on=False, **look, **scale.style)
+        _rim(discs)
         for trial, fill, size in zip(
             scored.itertuples(), discs.to_rgba(discs.get_array()), across, strict=True
         ):
@@ -238,6 +240,12 @@ class Marks:
             labels.avoid(trials[["x", "y"]].to_numpy(), 3, radius=0.45 * float(str(across)))
         for path in self._paths(self.traces).values():
             labels.avoid_line(path)
+
+
+def _rim(discs: Any) -> None:
+    """A pale rim on a dark disc and a dark one on a pale, or grey print would lose them in the ground."""
+    if len(fills := discs.to_rgba(discs.get_array())):
+        discs.set_edgecolors([ink_on(fill) for fill in fills])
 
 
 def _draw_unscored(ax: Axes, visits: pd.DataFrame, size: float) -> list[Artist]:

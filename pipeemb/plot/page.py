@@ -106,7 +106,7 @@ class Page:
             maps, free = self._maps(columns, large_first)
             bottom, wanted = maps[-1].top + maps[-1].height, [*self._contents.charts]
             if self._side:
-                height = min(bottom - self.top, 2.8 * sum(wanted))
+                height = min(bottom - self.top, 3.4 * sum(wanted))
                 free = [Cell(self.width - self._margin - self._side, self.top, self._side, height)]
             roomy = [
                 cell for cell in free if cell.width >= 2.4 and cell.width * cell.height >= 2.4 * sum(wanted)
@@ -190,7 +190,10 @@ class Page:
         axes = [
             self._axes(
                 Cell(
-                    self._margin + place * bar_width + 0.1, self.top + 0.04, bar_width - 0.3, 0.11 * share**2
+                    self._margin + place * bar_width + 0.1,
+                    self.top + 0.04,
+                    bar_width - 0.45 * share,
+                    0.11 * share**2,
                 )
             )
             for place in range(bars)

@@ -72,7 +72,7 @@ def draw_terrain(ax: Axes, land: Survey, terrain: Terrain, shrink: float = 1.0) 
     _clip(
         ax, ax.imshow(_picture(terrain), origin="lower", extent=grid.box, zorder=1.2, gid="terrain"), outlines
     )
-    ranks = np.ma.masked_where(terrain.sureness < 0.35, terrain.ranks)
+    ranks = np.ma.masked_where(terrain.sureness < 0.4, terrain.ranks)
     sure = np.ma.masked_invalid(_beyond_the_shore(grid, ranks.filled(np.nan)))
     if sure.count() and (levels := [level for level in terrain.levels if sure.min() < level < sure.max()]):
         look: Style = {"colors": [(*to_rgb(INK), 0.3)], "linewidths": 0.35 * shrink, "zorder": 1.3}
@@ -98,7 +98,7 @@ def small_print(atlas: Atlas, terrain: Terrain | None) -> str:
 
 
 def terrain_key(terrain: Terrain) -> list[Artist]:
-    faded = (terrain.sureness[terrain.grid.land] < 0.7).mean() > 0.02
+    faded = (terrain.sureness[terrain.grid.land] < 0.8).mean() > 0.02
     return [Patch(label="faded: unsure", fc=_UNSURE, ec=FAINT_INK, lw=0.4)] * bool(faded)
 
 

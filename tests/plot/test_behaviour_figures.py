@@ -141,7 +141,7 @@ LOW, NEAR, HIGH = ([(loss + gap, loss) for gap in (0, 0.01, 0.02)] for loss in (
         ({"a": [(0.3, 0.05)], "b": LOW[:1]}, "b leads in cross-validation and a on the test rows, but one"),
         ({"a": HIGH, "b": LOW}, "b wins in cross-validation, beyond noise"),
         ({"a": NEAR, "b": LOW}, "no strategy wins: b leads in cross-validation, within noise"),
-        ({"a": HIGH, "b": LOW, "c": NEAR}, "b beats a in cross-validation, beyond noise"),
+        ({"a": HIGH, "b": LOW, "c": NEAR}, "b beats a in cross-validation, beyond noise, but not c"),
         ({"a": LOW, "b": LOW}, "the strategies tie"),
     ],
 )
