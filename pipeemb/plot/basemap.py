@@ -52,7 +52,7 @@ def view_of(land: Survey) -> Box:
 def width_of(ax: Axes, land: Survey) -> float:
     """Of the map on these axes, in inches."""
     left, right, bottom, top = view_of(land)
-    width, height = np.divide(ax.get_position(original=True).size * ax.figure.bbox.size, ax.figure.dpi)
+    width, height = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) / ax.figure.dpi
     return float(min(width, height * (right - left) / (top - bottom)))
 
 

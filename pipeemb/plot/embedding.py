@@ -27,7 +27,7 @@ _CONTROL_MARKERS = {"token counts": "x", "one-hot": "+"}
 def learning_curves(encoders: Encoder | Iterable[Encoder]) -> Figure:
     """A panel per setting: loss on training and reserved pipelines, with a 95% band over seeds."""
     listed = [encoders] if isinstance(encoders, Encoder) else list(encoders)
-    for encoder in listed or [None]:
+    for encoder in listed if listed else (None,):
         require(encoder, Encoder, "Each of the encoders", "Open one with pe.load_encoder(path).")
     groups = repeats(listed)
     columns = min(len(groups), 4)

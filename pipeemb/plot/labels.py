@@ -45,9 +45,10 @@ class _Haloed(Text):
         halo = Stroke(
             linewidth=0.3 * float(self.get_fontsize()), foreground="white", alpha=0.85, joinstyle="round"
         )
-        for effects in [halo], []:
-            self.set_path_effects(effects)
-            super().draw(renderer)
+        self.set_path_effects([halo])
+        super().draw(renderer)
+        self.set_path_effects([])
+        super().draw(renderer)
 
 
 @dataclass

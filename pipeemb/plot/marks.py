@@ -163,9 +163,9 @@ class Marks:
         )
         moved = np.linalg.norm(shown - true, axis=1) > trials["across"].to_numpy() / 2 * self._unit
         pins = LineCollection(list(np.stack([true, shown], axis=1)[moved]), color=INK, lw=0.3, zorder=5.4)
-        marks = [
+        marks: list[Artist] = [
             ax.add_collection(pins, autolim=False),
-            ax.scatter(*true[moved].T, 1.2, INK, lw=0, zorder=5.4),
+            ax.scatter(true[moved, 0], true[moved, 1], 1.2, INK, lw=0, zorder=5.4),
         ]
         marks += _draw_unscored(ax, trials, 0.62 * self._diameter)
         scored = trials.dropna(subset="loss")

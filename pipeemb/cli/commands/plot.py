@@ -238,7 +238,9 @@ def zoom(
     atlas = _atlas_of_space(**where)
     is_free = atlas.kind == "landscape" and not (where["layout"] or where["atlas"])
     if is_free and region and region not in [part.name for part in atlas.parts]:
-        atlas = _atlas_of_space(**where | {"layout": "structure"})  # where a predictor has a region
+        atlas = _atlas_of_space(
+            where["space"], where["predictor"], None, "structure"
+        )  # where a predictor has a region
     _save(plot.zoom(atlas, region or box, by, title=title), out, "zoom")
     inside = [atlas.references[row] for row in references_in(atlas, region or box)]
     print_table(describe(inside, atlas.references), as_json)
