@@ -32,22 +32,20 @@ def finding(trials: Trials) -> tuple[str, str] | None:
     run, verdict, seeds = next(iter(runs)), judge(trials), results["strategy"].value_counts()
     leader = means["loss"].idxmin()
     beaten = [name for name in means.index if name not in (leader, *verdict.tied)]
-    best_tested = list(means.index[means["test_loss"] == means["test_loss"].min()])
-    differs = f" and {_listed(best_tested)} on the test rows" * (leader not in best_tested)
-    leads = f"{leader} leads" + " in cross-validation" * bool(differs or verdict.tested) + differs
+    holds = means["test_loss"][leader] == means["test_loss"].min()
+    how = " in cross-validation" + " but not on the test rows" * (not holds)
     if means["loss"].nunique() == 1:
         headline = "the strategies tie in cross-validation"
     elif not verdict.tested:
-        headline = (
-            f"{leads}, but {'one seed' if seeds.min() == 1 else f'{seeds.min()} seeds'} cannot rule out noise"
-        )
+        few = "one seed" if seeds.min() == 1 else f"{seeds.min()} seeds"
+        headline = f"{leader} leads{'' if holds else how}; {few} cannot rule out noise"
     elif not beaten:
-        headline = f"no strategy wins: {leads}, within noise"
+        headline = f"{leader} leads{how}; the differences are within noise"
     else:
         wins = f"beats {_listed(beaten)}" if verdict.tied else "wins"
         headline = f"{leader} {wins} in cross-validation, beyond noise"
-        headline += f", but not {_listed(list(verdict.tied))}" if verdict.tied else ""
-        headline += f", though {_listed(best_tested)} did best on the test rows" * bool(differs)
+        headline += f"; it ties with {_listed(list(verdict.tied))}" if verdict.tied else ""
+        headline += "; it does not lead on the test rows" * (not holds)
     headline = f"On {run.dataset or 'this dataset'}, {headline}"
     tests = means["test_loss"].sort_values(kind="stable") * Measure.of(run).sign
     listed = [f"{name}\N{NO-BREAK SPACE}{score:.3g}" for name, score in tests.items()]

@@ -42,7 +42,7 @@ def view_of(land: Survey) -> Box:
     left, right, bottom, top = land.box
     if land.atlas.kind == "panels":
         unit = np.ptp(land.regions["outline"][0][:, 1])
-        before, above = (0.15, 0.02) if len(land.regions) == 1 else (0.3, 0.14)
+        before, above = (0.13, 0.04) if len(land.regions) == 1 else (0.3, 0.14)
         return left - 1.2 * before * unit, right + 0.04 * unit, bottom - before * unit, top + above * unit
     margin = 0.002 if land.atlas.kind == "landscape" else 0.045 if land.divided else 0.015
     margin *= max(right - left, top - bottom)

@@ -103,6 +103,9 @@ def _focus(ax: Axes, table: pd.DataFrame, sign: int) -> None:
     settled = (table["score"] * sign)[in_force_until >= 0.15 * ends].max()
     if settled > best:
         worst = min(worst, best + 3 * (settled - best))
+    scores = table["score"] * sign
+    if scores.nunique() > 3:  # also one that lasts long, as far as every curve still ends in view
+        worst = min(worst, max(traces.usual_range(scores)[1], losses[table["step"] == ends].max(axis=None)))
     span = worst - best or abs(best) / 10 or 1
     ax.set_ylim(*sorted([(best - 0.06 * span) * sign, (worst + 0.12 * span) * sign]))
     ax.set_xlim(left=0)

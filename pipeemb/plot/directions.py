@@ -68,7 +68,16 @@ def _draw_axis(
             own = look | {"color": FAINT_INK, "gid": "tick"} | ({"ha": "left"} if in_corner else {})
             _write(ax, text, spot, (0, -3.2)[::order], small, **own)
     middle, label = (np.mean(ends), edge)[::order], literal(axis.label, int(length) + 8)
-    _write(ax, label, middle, (0, -4.2 - 1.1 * size)[::order], size, color=INK, gid="direction", **look)
+    _write(
+        ax,
+        label,
+        middle,
+        (0, -4.2 - (1.1 + 0.35 * side) * size)[::order],
+        size,
+        color=INK,
+        gid="direction",
+        **look,
+    )
 
 
 def _write(ax: Axes, text: str, at: tuple, offset: tuple, size: float, **style: object) -> None:

@@ -128,7 +128,7 @@ class Marks:
         scored = plain.dropna(subset="loss").sort_values(["loss", "partial"], ascending=False)  # best on top
         size = self._area
         edge = {"linewidths": 0.4 if size > 5 else 0.15}
-        colours = {"c": scale.values(scored), **scale.style}
+        colours = {"c": scale.values(scored), "marker": "s" if self._has_others else "o", **scale.style}
         marks = [scatter(ax, scored, size * self._weights(scored), zorder=5, gid="trials", **edge, **colours)]
         _rim(marks[0])
         marks += _draw_unscored(ax, plain, (0.7 * size) ** 0.5) + self._draw_numbered(ax, numbered, scale)
@@ -137,9 +137,14 @@ class Marks:
         return marks
 
     @property
+    def _has_others(self) -> bool:
+        """Whether other runs stand behind a numbered one."""
+        return len(self.runs) > 1 and not self.numbered.empty
+
+    @property
     def _area(self) -> float:
         """Of a trial that has no number."""
-        largest = 20 if len(self.runs) > 1 and len(self.numbered) else 36
+        largest = 14 if self._has_others else 36
         return float(np.clip(360 / np.sqrt(len(self.traces.visits) + 1), 2.5, largest)) * self.shrink**2
 
     @property
@@ -152,7 +157,7 @@ class Marks:
     def _weights(self, visits: pd.DataFrame) -> np.ndarray:
         if self.grows:
             return np.asarray(0.25 + 0.95 * visits["step"] / self.traces.visits["step"].max())
-        return np.where(visits["partial"], 0.6, 1)
+        return np.where(visits["partial"] & (not self._has_others), 0.6, 1)
 
     def _draw_numbered(self, ax: Axes, trials: pd.DataFrame, scale: LossScale) -> list[Artist]:
         if trials.empty:
@@ -273,7 +278,10 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
     if any(panel.grows for panel in panels):
         key.append(mark("trial, larger if later", ms=5.5, **TRIAL))
     elif numbered and seeds:
-        key += [mark("best run, in order", ms=8, **TRIAL), mark("other runs", ms=3.8, **TRIAL)]
+        key += [
+            mark("best run, in order", ms=8, **TRIAL),
+            mark("other runs", ms=3.6, **TRIAL | {"marker": "s"}),
+        ]
     else:
         key.append(
             mark(

@@ -164,5 +164,7 @@ def _title(trials: Trials, panels: int) -> str:
 
 
 def _subtitle(atlas: Atlas, panels: int) -> str:
+    if atlas.kind == "panels":
+        return "Each point is a trial, placed by the parameters that mattered most."
     maps = "A map" if panels == 1 else "Each panel is the same map"
     return f"{maps} of the search space {atlas.space.name}, on which each point is a pipeline."

@@ -137,11 +137,11 @@ LOW, NEAR, HIGH = ([(loss + gap, loss) for gap in (0, 0.01, 0.02)] for loss in (
 @pytest.mark.parametrize(
     ("outcomes", "headline"),
     [
-        ({"a": HIGH[:1], "b": LOW[:1]}, "b leads, but one seed cannot rule out noise"),
-        ({"a": [(0.3, 0.05)], "b": LOW[:1]}, "b leads in cross-validation and a on the test rows, but one"),
+        ({"a": HIGH[:1], "b": LOW[:1]}, "b leads; one seed cannot rule out noise"),
+        ({"a": [(0.3, 0.05)], "b": LOW[:1]}, "b leads in cross-validation but not on the test rows; one"),
         ({"a": HIGH, "b": LOW}, "b wins in cross-validation, beyond noise"),
-        ({"a": NEAR, "b": LOW}, "no strategy wins: b leads in cross-validation, within noise"),
-        ({"a": HIGH, "b": LOW, "c": NEAR}, "b beats a in cross-validation, beyond noise, but not c"),
+        ({"a": NEAR, "b": LOW}, "b leads in cross-validation; the differences are within noise"),
+        ({"a": HIGH, "b": LOW, "c": NEAR}, "b beats a in cross-validation, beyond noise; it ties with c"),
         ({"a": LOW, "b": LOW}, "the strategies tie"),
     ],
 )
