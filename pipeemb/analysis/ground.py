@@ -51,7 +51,7 @@ def never_tried(scale: Scale, places: np.ndarray) -> list[Stretch]:
     )
     if len(numbers := _numbers(scale, places)) >= _FEWEST_TO_MISS:
         ends = [None, *np.unique(numbers), None]
-        gaps = np.diff([0, *ends[1:-1], scale.numbers_end])  # type: ignore[arg-type]
+        gaps = np.diff([0, *ends[1:-1], scale.numbers_end])
         wide = (_numbers_between(scale, *ends[at : at + 2]) for at in np.flatnonzero(gaps > 0.1))
         found += [stretch for stretch in wide if stretch.share >= _WIDE]
     return found
@@ -94,5 +94,5 @@ def _numbers_between(scale: Scale, low: float | None, high: float | None) -> Str
     else:
         every = scale.range and range(int(scale.range.low), int(scale.range.high) + 1)
         steps = scale.place(every) if every else np.array(scale.places)
-        share = np.mean((span[0] < steps) & (steps < span[1]) & (steps <= end + 1e-9))
-    return Stretch(scale.name, f"{scale.name} {words}", [span], float(share))
+        share = float(np.mean((span[0] < steps) & (steps < span[1]) & (steps <= end + 1e-9)))
+    return Stretch(scale.name, f"{scale.name} {words}", [span], share)
