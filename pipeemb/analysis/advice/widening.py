@@ -38,7 +38,7 @@ def pressures(axis: Axis, column: Column, ranks: np.ndarray, matters: bool) -> I
     good = rows[np.argsort(ranks[rows], kind="stable")][
         : int(np.clip(_GOOD * len(rows), _FEWEST_GOOD, _MOST_GOOD))
     ]
-    if len(axis.marks) < 3 or len(rows) < 3 * len(good) or ranks[good[0]] > np.quantile(ranks, _GOOD):
+    if len(axis.marks) < 3 or len(rows) < 3 * _FEWEST_GOOD or ranks[good[0]] > np.quantile(ranks, _GOOD):
         return
     tried, marks = axis.positions(column.numbers[good]), axis.positions(np.array(axis.marks, dtype=float))
     for upper in (False, True):
