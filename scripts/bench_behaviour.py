@@ -1,6 +1,7 @@
 """The explained share of behaviour maps, beside their controls, on results that they never saw.
 
 python scripts/bench_behaviour.py runs DATA/tables/xgboost.csv.gz DATA/tables/random-forest.csv.gz
+python scripts/bench_behaviour.py shipped broad classic
 """
 
 import argparse
@@ -14,6 +15,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import pipeemb as pe
 from pipeemb.atlas.atlas import assemble
+from pipeemb.atlas.landscape.judging import hold_out
 from pipeemb.atlas.panels.fitting import NoPattern, fit_panels
 
 
@@ -54,7 +56,21 @@ def runs(path, trials, tasks):
     print(f"{knowledge.name}: means over {len(table)} tasks, from {trials} trials each")
     print(table.mean().round(3).to_string())
     print(f"the map's worst against two axes: {(table['map'] - table['two axes']).min():+.2f}\n")
-    return table
+
+
+def shipped(name):
+    """A shipped landscape beside the profiles that it flattens, which set its ceiling."""
+    atlas, knowledge, found = pe.load_atlas(name, layout="behaviour"), pe.read_knowledge(name), {}
+    unseen = [dataset for dataset in knowledge.datasets if dataset not in atlas.profiles.datasets]
+    for dataset, table in hold_out(knowledge, unseen, 0)[1].groupby("dataset", observed=True):
+        pipelines, losses = list(map(atlas.space.parse, table["pipeline"])), table[knowledge.metric]
+        if len(table) >= 30 and losses.nunique() > 1:
+            shares = (
+                explained(points, losses) for points in (atlas.place(pipelines), atlas.embed(pipelines))
+            )
+            found[dataset] = len(table), *shares
+    table = pd.DataFrame.from_dict(found, "index", columns=["pipelines", "map", "profiles"])
+    print(name, table.describe().round(2).to_string(), sep="\n")
 
 
 def main():
@@ -66,9 +82,12 @@ def main():
     of_runs.add_argument("tables", nargs="+")
     of_runs.add_argument("--trials", type=int, default=100)
     of_runs.add_argument("--tasks", type=int, help="only so many of each table")
+    kinds.add_parser("shipped", help="the shipped landscapes").add_argument("spaces", nargs="+")
     options = parser.parse_args()
-    for path in options.tables:
+    for path in getattr(options, "tables", ()):
         runs(path, options.trials, options.tasks)
+    for name in getattr(options, "spaces", ()):
+        shipped(name)
 
 
 if __name__ == "__main__":
