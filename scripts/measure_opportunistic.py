@@ -1,21 +1,38 @@
 """Measure the shipped opportunistic knowledge: the by-products of searches of `broad` without knowledge.
 
-A predictor that a search never reached gets one pipeline in a search of its own, so that no cell is untried.
+Each search opens with one pipeline for every predictor, so that no cell is untried.
 The searches are stored under --runs, so the script resumes.
 """
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import pandas as pd
 import shared_datasets
 
 import pipeemb as pe
+from pipeemb.evaluate import Validity
 from pipeemb.meta import merge_knowledge
 from pipeemb.optimise import Searcher
+from pipeemb.optimise.openings import openings
 from pipeemb.optimise.plan import Budget, Plan
 from pipeemb.shipped import MODELS
+
+
+def first_pipelines(space, data):
+    """For each predictor, the search's own opening, or else a drawn pipeline that can work on the data."""
+    why_invalid, first = Validity(data, impute=False).why_invalid, []
+    for predictor, pipelines in openings(space, (), Random(data.name)).items():
+        if usable := next((each for each in pipelines if not why_invalid(each)), None):
+            first.append(usable)
+        else:
+            own = space.narrow({"predictor": [predictor]})
+            first += map(
+                space.adopt, own.sample(1, stratified=True, where=lambda each: not why_invalid(each))
+            )
+    return first
 
 
 def main():
@@ -33,11 +50,8 @@ def main():
         whole = shared_datasets.read(options.folder, name)
         sample = whole.take(range(len(whole.y))).subsample(options.rows, 0)
         with Searcher(space, sample, options.runs / name, time_limit=options.time_limit) as searcher:
-            searcher.follow("search", Plan(space, 0, "forest"), Budget(options.trials, None))
-            rows = pe.knowledge_from_trials(searcher.trials().select("search"), whole).rows
-            for predictor in rows.loc[rows["status"] == "untried", "predictor"]:
-                plan = Plan(space.narrow({"predictor": [predictor]}), 0, "forest")
-                searcher.follow(predictor, plan, Budget(1, None))
+            first = first_pipelines(space, searcher.train)
+            searcher.follow("search", Plan(space, 0, "forest", first=first), Budget(options.trials, None))
             tables.append(pe.knowledge_from_trials(searcher.trials(), whole))
         print(tables[-1], f"{tables[-1].rows['seconds'].sum():.0f} s", flush=True)
     # Landmarked culling compares datasets by the landmarkers, which no search runs.

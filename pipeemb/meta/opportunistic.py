@@ -114,10 +114,13 @@ def _identity(run: Run, dataset: Target) -> tuple[str, str | None]:
 
 def _as_losses(table: pd.DataFrame, trials: Trials, metric: str) -> pd.Series:
     """The table's losses, in which a negated score has become the distance from the perfect one."""
-    negated = table["run"].isin(
-        [run.name for run in trials.runs.values() if run.maximised and metric in RATES]
-    )
-    return table["loss"] + negated * (100 if table["loss"].min() < -1 else 1)
+    largest = trials.frame["loss"].abs().max()
+    if metric not in RATES or largest > 100:
+        return table["loss"]
+    total = 100 if largest > 1 else 1
+    negated = table["run"].isin([run.name for run in trials.runs.values() if run.maximised])
+    # The correction for easy folds can carry a rate past its ends, where 1.02 would pass for a percentage.
+    return (table["loss"] + negated * total).clip(0, total)
 
 
 def measurements_of(trials: Trials, datasets: Mapping[str, str], metric: str, name: str) -> pd.DataFrame:

@@ -128,6 +128,11 @@ def test_easy_folds_do_not_flatter_a_predictor(classic):
     assert knowledge.losses.loc["x", ["KNN", "MLP"]].tolist() == pytest.approx([0.2, 0.3])
     assert knowledge.measurements["error"].tolist() == pytest.approx([0.2, 0.3])
     assert pe.cull(knowledge, "oracle", 1, "x").predictors == ["KNN"]
+    hopeless = frame.assign(loss=[0.0, 0.3, 0.3, 0.95])
+    corrected = pe.knowledge_from_trials(
+        Trials(classic, trials.runs.values(), [winner, lucky], hopeless, pd.DataFrame()), "x"
+    )
+    assert (corrected.unit, corrected.losses.loc["x", "MLP"]) == ("fraction", 1)
 
 
 def test_runs_on_several_datasets_share_one_space():
