@@ -151,18 +151,29 @@ def kept_share(land: Survey) -> np.ndarray:
     """The share of the pipelines at each place that was kept. It is 0 where hardly any kept one lies."""
     atlas, grid = land.atlas, Grid.of(land.atlas)
     culled = ~land.references["kept"].to_numpy()
-    share = 1 - np.nan_to_num(grid.gather(atlas.positions, atlas.island, culled)[1])
-    if culled.any():
-        share = np.where(_reached(land) | (share > 0.25), share.clip(min=_A_LITTLE), 0)
-        share = _sharpened(share, 2 * grid.reach.max())
-    return np.where(grid.land, share, np.nan)
-
-
-def _reached(land: Survey) -> np.ndarray:
-    """Where the kept pipelines lie. A small space holds few references, so its own pipelines are asked."""
-    atlas, grid = land.atlas, Grid.of(land.atlas)
+    if not culled.any():
+        return np.where(grid.land, 1.0, np.nan)
+    # A small space holds few references, so its own pipelines say where it lies.
     drawn = [each for space in land.spaces for each in draw(space, _PROBES // len(land.spaces))]
-    positions, island = atlas.locate(each for each in drawn if each in atlas.space)
+    own = atlas.locate(each for each in drawn if each in atlas.space)
+    bounded = _bounded(grid, *own) if atlas.kind == "panels" else np.ones_like(grid.land)
+    asked = bounded[grid.cells(atlas.positions)]
+    share = 1 - np.nan_to_num(grid.gather(atlas.positions[asked], atlas.island[asked], culled[asked])[1])
+    share = np.where(_reached(land, *own) | (share > 0.25), share.clip(min=_A_LITTLE), 0)
+    return np.where(grid.land, _sharpened(share, 2 * grid.reach.max()) * bounded, np.nan)
+
+
+def _bounded(grid: Grid, positions: np.ndarray, island: np.ndarray) -> np.ndarray:
+    """The box round these pipelines on each island. On a parameter's axis, a range has straight ends."""
+    cells, (rows, columns) = np.zeros_like(grid.land), grid.cells(positions)
+    for own in (island == number for number in np.unique(island)):
+        cells[rows[own].min() : rows[own].max() + 1, columns[own].min() : columns[own].max() + 1] = True
+    return cells
+
+
+def _reached(land: Survey, positions: np.ndarray, island: np.ndarray) -> np.ndarray:
+    """The ground on which nearly all of these pipelines lie, and that round those visited."""
+    atlas, grid = land.atlas, Grid.of(land.atlas)
     reached = np.zeros_like(grid.land)
     for _ in range(2 if len(positions) else 0):  # the more ground they cover, the more thinly they lie
         widen = max(1, np.sqrt(reached[grid.land].mean() * len(atlas.island) / len(positions)))
