@@ -157,7 +157,8 @@ def kept_share(land: Survey) -> np.ndarray:
     drawn = [each for space in land.spaces for each in draw(space, _PROBES // len(land.spaces))]
     own = atlas.locate(each for each in drawn if each in atlas.space)
     bounded = _bounded(grid, *own) if atlas.kind == "panels" else np.ones_like(grid.land)
-    asked = bounded[grid.cells(atlas.positions)]
+    bounded |= np.isin(grid.island, np.setdiff1d(atlas.island, atlas.island[culled]))  # whole islands
+    asked = ndimage.binary_erosion(bounded, border_value=1)[grid.cells(atlas.positions)] | ~culled
     share = 1 - np.nan_to_num(grid.gather(atlas.positions[asked], atlas.island[asked], culled[asked])[1])
     share = np.where(_reached(land, *own) | (share > 0.25), share.clip(min=_A_LITTLE), 0)
     return np.where(grid.land, _sharpened(share, 2 * grid.reach.max()) * bounded, np.nan)
