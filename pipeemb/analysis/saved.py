@@ -23,13 +23,7 @@ _NAMES = ("dataset", "group", "strategy", "predictor", "choice", "pipeline", "pi
 
 def _table(path: Path) -> pd.DataFrame:
     """Names stay text even where they look like numbers, and lose the quote that guards spreadsheets."""
-    table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(_NAMES, "str"),
-        keep_default_na=False,
-        na_values="",
-        float_precision="round_trip",
-    )
+    table = pd.read_csv(path, dtype=dict.fromkeys(_NAMES, "str"), keep_default_na=False, na_values="")
     return table.replace(r"^'(?=[-+=@])", "", regex=True)
 
 

@@ -58,7 +58,7 @@ def prediction(landscape: Landscape, ax: Axes | None = None) -> Axes:
     """How well a pipeline's k nearest predict its loss, left out, beside the two controls."""
     ax, table = axes_or_new(ax, _CHART), landscape.prediction
     voted = table.dropna(subset="k")
-    _dots(ax, {f"k = {k}": rows["rmse"].to_numpy() for k, rows in voted.groupby("k")})
+    _dots(ax, {f"k = {k:g}": rows["rmse"].to_numpy() for k, rows in voted.groupby("k")})
     errors = table.set_index("neighbourhood")["rmse"]
     for control, dashes in ((COMPONENT_CONTROL, "--"), (MEAN_CONTROL, ":")):
         ax.axvline(errors[control], color=INK, ls=dashes, lw=0.9, label=control)
