@@ -78,7 +78,7 @@ def find_parts(
     found = []
     for number in numbers:
         rows = np.flatnonzero(island == number)
-        claims = _Claims([known[row] for row in rows], learners)
+        claims = _Claims([known[row] for row in rows], learners, len(numbers) == 1)
         for inside, clauses, share in islice(_best_first(positions[rows], fair[rows], claims, largest), most):
             points = positions[rows[inside]]
             x, y = points.mean(axis=0).tolist()
@@ -89,12 +89,14 @@ def find_parts(
 class _Claims:
     """The clauses that could name a part of one island, and of which pipelines each is true."""
 
-    def __init__(self, known: Sequence[set[str]], learners: Collection[str]) -> None:
+    def __init__(self, known: Sequence[set[str]], learners: Collection[str], is_whole_map: bool) -> None:
         words = sorted(set().union(*known))
+        if sum(word in learners for word in words) > 1 and is_whole_map:  # components tell its parts apart
+            words = [word for word in words if "=" not in word]
         column = {word: number for number, word in enumerate(words)}
         has = np.zeros((len(known), len(words)), dtype=bool)
         for row, own in enumerate(known):
-            has[row, [column[word] for word in own]] = True
+            has[row, [column[word] for word in own if word in column]] = True
         clauses = [*((word,) for word in words), *[_TREE_ENSEMBLES] * (set(_TREE_ENSEMBLES) <= {*words})]
         truth = np.column_stack([has[:, [column[word] for word in each]].any(axis=1) for each in clauses])
         usual = truth.mean(axis=0)
