@@ -124,17 +124,21 @@ class Trials:
 
         Runs of different metrics or datasets are ranked apart, and those ranks averaged.
         """
+        ranked = (pd.Series(ranks_of(each.to_numpy()), each.index) for each in self.pooled() if len(each) > 1)
+        return pd.concat([pd.Series(dtype=float), *ranked]).groupby(level=0, sort=False).mean()
+
+    def pooled(self) -> list[pd.Series]:
+        """For each set of runs whose losses compare, the losses by pipeline id. A failure's is infinite."""
         results = self.results
         results = results[results["loss"].notna() | results["status"].isin([*FAILED, "infeasible"])]
         scales = {name: repr(run.scale) for name, run in self.runs.items()}
-        parts = [pd.Series(dtype=float)]
+        parts = []
         for _, alike in results.groupby(results["run"].map(scales)):
             # One run's complete result says more than another's estimate.
             surest = alike[alike["complete"] == alike.groupby("pipeline_id")["complete"].transform("max")]
             losses = surest["loss"].fillna(np.inf).groupby(surest["pipeline_id"], sort=False).mean()
-            if len(losses) > 1:
-                parts.append(pd.Series(ranks_of(losses.fillna(np.inf).to_numpy()), losses.index))
-        return pd.concat(parts).groupby(level=0, sort=False).mean()
+            parts.append(losses.fillna(np.inf))
+        return parts
 
     def by_pipeline(self) -> pd.DataFrame:
         """A copy of `results`: one row per run and pipeline."""

@@ -23,7 +23,7 @@ from pipeemb.meta.surrogate.store import profiles_for
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
-from pipeemb.trials import FAILED, Trials
+from pipeemb.trials import Trials
 
 Results = Trials | Mapping[Pipeline, float | None]
 
@@ -158,22 +158,11 @@ def _profiles(space: Space, knowledge: Knowledge, left_out: list[str], seed: int
 def _losses(trials: Results) -> dict[Pipeline, float]:
     require(trials, (Trials, Mapping), "The trials", "Read a run with pe.read_trials.")
     if isinstance(trials, Trials):
-        return _results(trials)
+        pooled = trials.pooled()  # losses of different datasets or metrics compare only as ranks
+        losses = pooled[0] if len(pooled) == 1 else trials.ranks
+        return {trials.pipelines[pipeline_id]: loss for pipeline_id, loss in losses.items()}
     for pipeline, loss in zip(as_list(trials), trials.values(), strict=True):
         require(loss, (Real, type(None)), f"The loss of {pipeline}")
     return {
         key: math.inf if loss is None or math.isnan(loss) else float(loss) for key, loss in trials.items()
     }
-
-
-def _results(trials: Trials) -> dict[Pipeline, float]:
-    """Over all runs. A pipeline that was never fitted, or is still running, has no result."""
-    results = trials.results
-    results = results[results["loss"].notna() | results["status"].isin([*FAILED, "infeasible"])]
-    losses = results["loss"].fillna(math.inf)
-    if len({(run.metric, run.signature or run.dataset) for run in trials.runs.values()}) > 1:
-        losses = losses.groupby(results["run"]).rank(pct=True)  # such losses compare only within a run
-    # One run's complete result says more than another's estimate.
-    surest = results["complete"] == results.groupby("pipeline_id")["complete"].transform("max")
-    means = losses[surest].groupby(results["pipeline_id"], sort=False).mean()
-    return {trials.pipelines[pipeline_id]: loss for pipeline_id, loss in means.items()}
