@@ -143,4 +143,4 @@ def test_knowledge_advises_where_the_trials_are_too_few(broad):
     assert "MajorityClass" not in advice.space.predictors and "ExtraTrees" in advice.space.predictors
     assert trials.best.pipeline in advice.space
     assert advice.changes["evidence"].str.contains("other datasets").all()
-    print(advice)
+    assert "MajorityClass" in advice.changes.set_index("parameter").loc["predictor", "dropped"]

@@ -9,7 +9,7 @@ import pandas as pd
 from pipeemb.space import Space
 from pipeemb.space.exports import file_names, space_files
 
-COLUMNS = ["action", "parameter", "was", "now", "evidence"]
+COLUMNS = ["action", "parameter", "was", "now", "dropped", "evidence"]
 _STEM = "advised"
 _MOST_LINES = 8
 
@@ -32,7 +32,7 @@ class Advice:
         """The advice in a few sentences."""
         sentences = {
             "narrow": "Search {parameter} in {now}, not {was}: {evidence}.",
-            "drop": "Keep only {now} for {parameter}: {evidence}.",
+            "drop": "Drop {dropped} from {parameter}: {evidence}.",
             "widen": "Consider widening {parameter} to {now}: {evidence}.",
         }
         rows = self.changes.to_dict("records")

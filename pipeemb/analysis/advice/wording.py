@@ -11,9 +11,9 @@ from pipeemb.analysis.advice.cutting import Cut
 from pipeemb.analysis.advice.evidence import REACH, Results
 from pipeemb.analysis.advice.widening import Pressure
 from pipeemb.space import Space
-from pipeemb.space.choices import Domain, describe
+from pipeemb.space.choices import Domain, describe, listed
 
-Row = tuple[str, str, str, str, str]
+Row = tuple[str, str, str, str, str, str]
 
 _MOST_TOLD_APART = 3
 _FEWEST_IN_A_PART = 10
@@ -34,7 +34,12 @@ def cut_rows(cuts: Sequence[Cut], own: Results, smaller: Space) -> Iterator[Row]
                 [cut for cut in each if cut.witness is one] for one in dict.fromkeys(c.witness for c in each)
             ]
         evidence = "; ".join(_evidence(group, own.columns[axis.name], places) for group in alike)
-        yield action, axis.name, describe(axis.domain), describe(left.get(axis.name, [None])), evidence
+        dropped = _all([cut.slice.value for cut in each if cut.slice.side == "word"])
+        yield action, axis.name, _all(axis.domain), _all(left.get(axis.name, [None])), dropped, evidence
+
+
+def _all(domain: Domain) -> str:
+    return describe(domain, most=len(listed(domain)))
 
 
 def _evidence(cuts: list[Cut], column: Column, places: np.ndarray) -> str:
@@ -43,7 +48,7 @@ def _evidence(cuts: list[Cut], column: Column, places: np.ndarray) -> str:
     if datasets := first.witness.datasets:
         column = first.witness.columns[first.slice.axis.name]
     inside = np.any([cut.slice.holds(column) for cut in cuts], axis=0)
-    where = f"with {len(cuts)} of the others" if cuts[1:] else str(first.slice)
+    where = "with those" if cuts[1:] else str(first.slice)
     if datasets:
         return f"{inside.sum():,} results {where} did worse on {datasets} other datasets"
     return f"the best of {inside.sum():,} trials {where} came {_ordinal(places[inside].min())}"
@@ -60,7 +65,7 @@ def widen_row(pressure: Pressure, wider: Space) -> Row:
         f"{pressure.crowding} of the best {pressure.good} trials lie near the {side} bound of "
         f"{pressure.bound:g}, and nothing beyond it was tried"
     )
-    return "widen", axis.name, describe(axis.domain), describe(wider.parameters[axis.name]), evidence
+    return "widen", axis.name, _all(axis.domain), _all(wider.parameters[axis.name]), "", evidence
 
 
 def idle_row(axis: Axis, column: Column, ranks: np.ndarray) -> Row | None:
@@ -82,7 +87,7 @@ def idle_row(axis: Axis, column: Column, ranks: np.ndarray) -> Row | None:
         f"in {column.active.sum():,} trials the mean rank, from 0 to 1, stayed between "
         f"{min(means):.2f} and {max(means):.2f} over {over}"
     )
-    return "no difference", axis.name, describe(axis.domain), describe(axis.domain), evidence
+    return "no difference", axis.name, _all(axis.domain), _all(axis.domain), "", evidence
 
 
 def verdict(results: int, skill: float | None, has_skill: bool, share_left: float, datasets: int) -> str:
