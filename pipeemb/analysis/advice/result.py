@@ -12,6 +12,8 @@ from pipeemb.space.exports import file_names, space_files
 COLUMNS = ["action", "parameter", "was", "now", "dropped", "evidence"]
 _STEM = "advised"
 _MOST_LINES = 8
+# What scripts/bench_loop.py found. Change it if that result changes.
+_CAVEAT = "Expect fewer poor trials there, but not a better best: in pipeemb's benchmark, that was a tie."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +41,7 @@ class Advice:
         said = [sentences[row["action"]].format(**row) for row in rows if row["action"] in sentences]
         if len(said) > _MOST_LINES + 1:
             said[_MOST_LINES:] = [f"The table of changes has {len(said) - _MOST_LINES} more."]
+        said += [_CAVEAT] * any(row["action"] in ("narrow", "drop") for row in rows)
         if idle := [str(row["parameter"]) for row in rows if row["action"] not in sentences]:
             more = f" and {len(idle) - _MOST_LINES} more" * (len(idle) > _MOST_LINES)
             said.append(f"No difference showed for {', '.join(idle[:_MOST_LINES])}{more}.")
