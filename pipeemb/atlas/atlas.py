@@ -199,7 +199,7 @@ class Atlas:
             "space": self.space.to_dict(),
             "quality": asdict(self.quality),
             "made_with": self.made_with,
-            "parts": self.named and [part.to_dict() for part in self.named],
+            "parts": None if self.named is None else [part.to_dict() for part in self.named],
         }
         write_state(path, "atlas", FORMAT_VERSION, arrays, meta)
 

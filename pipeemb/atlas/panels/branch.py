@@ -34,7 +34,8 @@ class Branch:
                     scales.append(Scale.of(name, domain, seen.values()))
         # Where the trials cannot tell, the parameters that fill a panel best come first.
         self.scales = sorted(scales, key=lambda scale: (UNUSED in scale.levels, scale.listed, -scale.size))
-        used = [np.mean([scale.name in row for row in references.rows or rows]) for scale in self.scales]
+        sample = references.rows or rows
+        used = [sum(scale.name in row for row in sample) / len(sample) for scale in self.scales]
         self._plain = [number for number, share in enumerate(used) if share >= min(_MOSTLY, max(used))]
         self._read = cache(self._read_anew)
         self._design = cache(self._design_anew)

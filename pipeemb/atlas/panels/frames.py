@@ -41,7 +41,8 @@ def frames(panels: Panels, references: Sequence[Table]) -> list[Region]:
 
 
 def _plain_axis(scale: Scale, now: Scale, on_map: Callable[..., np.ndarray], length: float) -> Axis:
-    marks, ticks = now.marks(), []
+    marks = now.marks()
+    ticks: list[tuple[float, str]] = []
     for place, mark in sorted(
         zip(on_map(scale.read(marks)[1]).tolist(), marks, strict=True), key=lambda t: t[0]
     ):
