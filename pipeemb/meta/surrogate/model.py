@@ -106,7 +106,7 @@ class Surrogate:
         With knowledge and fewer than 50 results, it is the knowledge's own, on pipelines held back.
         """
         if self._trusts_knowledge:
-            return self.profiles and self.profiles.skill
+            return self.profiles.skill if self.profiles else None
         if len(self.losses) < _FEWEST_TO_JUDGE:
             return None
         true, predicted = (rankdata(ranks) for ranks in self._model.left_out())

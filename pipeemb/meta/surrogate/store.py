@@ -13,7 +13,7 @@ from pipeemb.embed.storage import read_state, write_state
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
 from pipeemb.meta.knowledge import Knowledge
-from pipeemb.meta.surrogate.profiles import Profiles
+from pipeemb.meta.surrogate.profiles import Arrays, Profiles
 from pipeemb.meta.surrogate.targets import Targets
 from pipeemb.progress import note
 from pipeemb.shipped import MODELS
@@ -67,7 +67,7 @@ def learn(knowledge: Knowledge, seed: int = 0) -> Profiles:
 
 def write_profiles(path: PathLike, models: Sequence[tuple[Knowledge, Profiles]]) -> None:
     """Each with the knowledge that it learnt from, the largest first."""
-    arrays, described = {}, []
+    arrays, described = Arrays(), []
     for number, (knowledge, profiles) in enumerate(models):
         own, meta = profiles.to_state()
         arrays |= {f"{number}.{name}": array for name, array in own.items()}

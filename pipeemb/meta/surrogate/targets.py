@@ -59,7 +59,7 @@ def ranks_among(losses: np.ndarray, is_random: np.ndarray) -> np.ndarray:
     reference = np.sort(
         losses[scored & is_random if (scored & is_random).sum() >= _FEWEST_RANDOM else scored]
     )
-    beaten = sum(np.searchsorted(reference, losses, side) for side in ("left", "right")) / 2  # type: ignore[call-overload]
+    beaten = sum(np.searchsorted(reference, losses, side) for side in ("left", "right")) / 2
     return np.where(scored, beaten / max(len(reference), 1), np.nan)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -109,7 +110,10 @@ def fit(
     with torch.random.fork_rng(), progress("Learning from the knowledge", steps) as report:
         torch.manual_seed(seed)
         network, datasets = make(), _Datasets(targets)
-        groups = [{"params": network.parameters()}, {"params": datasets.parameters(), "weight_decay": 0}]
+        groups: list[dict[str, Any]] = [
+            {"params": network.parameters()},
+            {"params": datasets.parameters(), "weight_decay": 0},
+        ]
         optimiser = torch.optim.AdamW(groups, _RATE, weight_decay=_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps, pct_start=0.1)
         waiting = np.empty(0, int)
