@@ -114,13 +114,13 @@ def _identity(run: Run, dataset: Target) -> tuple[str, str | None]:
 
 def _as_losses(table: pd.DataFrame, trials: Trials, metric: str) -> pd.Series:
     """The table's losses, in which a negated score has become the distance from the perfect one."""
-    largest = trials.frame["loss"].abs().max()
-    if metric not in RATES or largest > 100:
+    if metric not in RATES:
         return table["loss"]
-    total = 100 if largest > 1 else 1
-    negated = table["run"].isin([run.name for run in trials.runs.values() if run.maximised])
+    total = 100 if trials.frame["loss"].abs().max() > 1 else 1
+    negated = [run.name for run in trials.runs.values() if run.maximised]
+    losses, logged = (rows["loss"] + rows["run"].isin(negated) * total for rows in (table, trials.frame))
     # The correction for easy folds can carry a rate past its ends, where 1.02 would pass for a percentage.
-    return (table["loss"] + negated * total).clip(0, total)
+    return losses.clip(0, total) if logged.dropna().between(0, total).all() else losses
 
 
 def measurements_of(trials: Trials, datasets: Mapping[str, str], metric: str, name: str) -> pd.DataFrame:
