@@ -7,12 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 
 if TYPE_CHECKING:
     import pandas as pd
 
 PathLike = str | os.PathLike[str]
+
+
+def as_path(path: PathLike, what: str, remedy: str = "") -> Path:
+    require(path, str | os.PathLike, what, remedy)
+    return Path(path)
 
 
 def read_text(path: PathLike) -> str:
@@ -39,7 +44,7 @@ def read_json(path: PathLike) -> Any:
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
-    target = Path(path)
+    target = as_path(path, "The file to write")
     scratch = target.with_name(f".{target.stem}.{os.getpid()}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ from pipeemb.atlas.structure.circles import Circles
 from pipeemb.embed import Encoder
 from pipeemb.embed.storage import read_state, write_state
 from pipeemb.errors import PipeembError, require, unknown
-from pipeemb.files import PathLike
+from pipeemb.files import PathLike, as_path
 from pipeemb.pipeline import Pipeline
 from pipeemb.shipped import MODELS
 from pipeemb.space import Space
@@ -84,6 +84,8 @@ class Atlas:
         """Fit the structure map of `space`, which is the encoder's own or a part of it."""
         from pipeemb.atlas.structure.fitting import Fitter
 
+        require(space, Space, "The space", "Load one with pe.load_space.")
+        require(encoder, Encoder, "The encoder", "Get one from pe.load_encoder or pe.train.")
         return assemble(space, Fitter(space, encoder, seed, references).fit(settings or UmapSettings()))
 
     @property
@@ -234,11 +236,10 @@ def shipped_atlases(layout: str = "structure") -> dict[str, Path]:
 def load_atlas(name_or_path: PathLike, layout: str | None = None) -> Atlas:
     """Open a file, or a shipped atlas by its space's name: the structure map, unless `layout` is given."""
     shipped = shipped_atlases(layout or "structure")
-    path = shipped.get(str(name_or_path), Path(name_or_path))
+    remedy = f"Give a file from `pipeemb map`, or {' or '.join(shipped)}."
+    path = shipped.get(str(name_or_path), as_path(name_or_path, "The atlas to load", remedy))
     if not path.is_file():
-        raise PipeembError(
-            f"{path}: no such atlas. Give a file from `pipeemb map`, or {' or '.join(shipped)}."
-        )
+        raise PipeembError(f"{path}: no such atlas. {remedy}")
     arrays, meta = read_state(path, "atlas", FORMAT_VERSION)
     try:
         atlas = _from_state(arrays, meta if "kind" in meta else _from_version_1(meta))

@@ -11,7 +11,7 @@ from pipeemb.distance import affordable, tree_distances
 from pipeemb.embed.agreement import Yardstick, inner_products, vector_distances
 from pipeemb.embed.controls import CONTROLS, control_vectors
 from pipeemb.embed.encoder import AGGREGATES, Encoder
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note, progress
 from pipeemb.space import Space
@@ -45,6 +45,8 @@ def correlate(
     """
     import pandas as pd
 
+    require(encoder, Encoder | Sequence, "The encoder", "Get one from pe.load_encoder or pe.train.")
+    require(space, Space | None, "The space", "Load one with pe.load_space.")
     encoders = [encoder] if isinstance(encoder, Encoder) else list(encoder)
     aggregates = [aggregates] if isinstance(aggregates, str) else list(dict.fromkeys(aggregates))
     _check(encoders, samples, size, aggregates)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from pipeemb.embed.settings import Reserve, Settings
 from pipeemb.embed.storage import Arrays, read_state, write_state
 from pipeemb.embed.vocabulary import Kind, Tokens, Vocabulary
 from pipeemb.errors import PipeembError, unknown
-from pipeemb.files import PathLike
+from pipeemb.files import PathLike, as_path
 from pipeemb.pipeline import Pipeline
 from pipeemb.shipped import MODELS
 from pipeemb.space import Space
@@ -134,7 +133,8 @@ class Encoder:
 def load_encoder(source: PathLike) -> Encoder:
     """A shipped encoder by the name of its space, or a saved one by its path."""
     shipped = {path.name.removesuffix(SUFFIX): path for path in sorted(MODELS.glob(f"*{SUFFIX}"))}
-    path = shipped.get(source, Path(source)) if isinstance(source, str) else Path(source)
+    given = as_path(source, "The encoder to load", f"Give a file, or {' or '.join(shipped)}.")
+    path = shipped.get(source, given) if isinstance(source, str) else given
     if not path.exists() and str(path) == path.stem:
         raise unknown("encoder", str(source), shipped)
     state = read_state(path, "encoder", FORMAT_VERSION)

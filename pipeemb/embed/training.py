@@ -9,7 +9,7 @@ import numpy as np
 from pipeemb.embed.encoder import Encoder
 from pipeemb.embed.inference import Network
 from pipeemb.embed.settings import Reserve, Settings
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
@@ -30,6 +30,7 @@ def train(
     `options` are the fields of `Settings`. With objective="metric", the default, squared Euclidean
     distance is fitted to tree-edit distance. objective="reconstruct" is the paper's autoencoder.
     """
+    require(space, Space, "The space", "Load one with pe.load_space.")
     return train_with(space, Settings(seed=seed, **options), exclude, device)
 
 

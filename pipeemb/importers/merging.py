@@ -106,7 +106,7 @@ def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bo
         pipelines, unfinished = _pipelines(log, own, space)
     rows = log.evaluations
     if unfinished:
-        note(f"{name}: {len(unfinished)} trials stopped before they had all values, and are placed roughly.")
+        note(f"{name}: trials that stopped before they had all values are placed roughly: {len(unfinished)}.")
         rows = [row._replace(error=unfinished.get(row.config, row.error)) for row in rows]
     frame = pd.DataFrame(rows, columns=Evaluation._fields, dtype=object).assign(step=range(1, len(rows) + 1))
     ids = [pipeline.id for pipeline in pipelines]

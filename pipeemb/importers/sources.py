@@ -71,7 +71,7 @@ class Reader:
         if isinstance(source, pd.DataFrame):
             return self._table(Table.from_frame(source))
         raise PipeembError(
-            f"A {type(source).__name__} is no run. Give a path, an Optuna Study, a SMAC facade, "
+            f"This {type(source).__name__} is no run. Give a path, an Optuna Study, a SMAC facade, "
             "a fitted scikit-learn search or its cv_results_, or a DataFrame."
         )
 

@@ -93,7 +93,7 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
             f"{len(space.parameters)} parameters, {len(conditions)} conditional."
         )
     elif conditions:
-        note(f"{_some(names)}: the conditions of {len(conditions)} parameters are inferred from the trials.")
+        note(f"{_some(names)}: the parameters' conditions are inferred from the trials.")
     return space
 
 

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from pipeemb.data import Dataset
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.crossvalidate import cross_validate
 from pipeemb.evaluate.folds import make_folds
 from pipeemb.evaluate.metrics import metric_named
@@ -45,6 +45,8 @@ def evaluate_all(
     With `out`, the same call resumes and a larger sample continues. The order is random, so what an
     interrupted call leaves is a uniform sample. `pool_options` go to `Workers`.
     """
+    require(space, Space, "The space", "Load one with pe.load_space.")
+    require(data, Dataset, "The data", "Read them with pe.read_dataset.")
     wanted, label = _pipelines(space, sample, seed), metric_named(metric).label
     require_registered(space)
     splits, impute = make_folds(data, folds, seed, metric), not imputes_itself(space)
