@@ -37,13 +37,15 @@ class Survey:
 
     @property
     def kept_in_words(self) -> str:
-        """How many predictors are left and, where that is not the whole story, how much of the map."""
+        """How many predictors are left, and what share of the references."""
         names, kept = self.atlas.space.predictors, self.references["kept"]
         left = {name for space in self.spaces for name in space.predictors} if self.spaces else set(names)
-        count = "all" if len(left) == len(names) else f"{len(left)} of"
-        words = [f"{count} {len(names)} predictors"] * (len(names) > 1)
+        whole = "both" if len(names) == 2 else f"all {len(names)}"
+        words = [f"{whole if len(left) == len(names) else f'{len(left)} of {len(names)}'} predictors"] * (
+            len(names) > 1
+        )
         if not kept.all():
-            words.append(f"{kept.mean():.0%} of the map" if kept.mean() >= 0.01 else "under 1% of the map")
+            words.append(f"{f'{kept.mean():.0%}' if kept.mean() >= 0.01 else '<1%'} of mapped pipelines")
         return ", ".join(words)
 
 

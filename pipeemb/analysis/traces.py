@@ -92,15 +92,24 @@ def by_strategy(trials: Trials) -> dict[str, list[Run]]:
     return groups
 
 
+def by_evaluations(trials: Trials, table: pd.DataFrame) -> pd.DataFrame:
+    """The table with steps that count only real evaluations. Skipping an invalid pipeline costs none."""
+    skipped = trials.frame[trials.frame["status"] == "invalid"].groupby("run")["step"]
+    steps = table["step"].copy()
+    for run, own in skipped:
+        steps[table["run"] == run] -= np.searchsorted(np.sort(own), steps[table["run"] == run], "right")
+    return table.assign(step=steps)
+
+
 def best_so_far(trials: Trials) -> pd.DataFrame:
     """The logged incumbent's score against evaluations: strategy, step, score, low, high.
 
     Over several seeds `score` is the median, and `low` and `high` the extremes. A curve starts when every
     seed has a score and lasts to the longest seed's last evaluation. It rises where the optimiser's log does.
     """
-    incumbents = _marked(trials.incumbents)
+    incumbents = _marked(by_evaluations(trials, trials.incumbents))
     path = incumbents[incumbents["on_path"] & np.isfinite(incumbents["loss"])]
-    last_step = trials.frame.groupby("run")["step"].max()
+    last_step = by_evaluations(trials, trials.frame).groupby("run")["step"].max()
     curves = []
     for strategy, runs in by_strategy(trials).items():
         names = [run.name for run in runs]

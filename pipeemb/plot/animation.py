@@ -7,11 +7,13 @@ from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
+from pipeemb.analysis.traces import Traces, by_evaluations, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic
 from pipeemb.meta.surrogate import Surrogate
 from pipeemb.plot.canvas import INK
+from pipeemb.plot.curves import require_runs
 from pipeemb.plot.fonts import use_fonts
 from pipeemb.plot.panels import Sheet, draw_sheet
 from pipeemb.trials import Trials
@@ -33,7 +35,10 @@ def animate(
     """Replay `comparison` from the first evaluation to the last. A point has its final colour throughout."""
     if Path(path).suffix.lower() != ".gif":
         raise PipeembError(f"{path}: an animation is written as a GIF. End the name in .gif.")
-    sheet = draw_sheet(atlas, trials, title, width, surrogate=surrogate)
+    require_runs(trials)
+    placed = place_trials(atlas, trials)
+    traces = Traces(by_evaluations(trials, placed.visits), by_evaluations(trials, placed.incumbents))
+    sheet = draw_sheet(atlas, trials, title, width, traces, surrogate)
     use_fonts(sheet.figure)
     sheet.figure.set_dpi(min(130, _MOST_PIXELS / sheet.figure.get_size_inches().max()))
     sheet.figure.draw_without_rendering()  # names take their places, which would show hidden ones again
@@ -43,7 +48,9 @@ def animate(
     canvas.draw()
     background = canvas.copy_from_bbox(sheet.figure.bbox)
     images = []
-    for step in np.unique(np.linspace(trials.frame["step"].max(), 1, max(1, frames)).round()):
+    for step in np.unique(
+        np.linspace(by_evaluations(trials, trials.frame)["step"].max(), 1, max(1, frames)).round()
+    ):
         canvas.restore_region(background)
         for mark in sorted(_marks_until(sheet, int(step)), key=Artist.get_zorder):
             sheet.figure.draw_artist(mark)

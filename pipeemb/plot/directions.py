@@ -57,14 +57,16 @@ def _draw_axis(
     # Words all stand, smaller or cut short. Of numbers, every other one tells the scale.
     longest = min(max((len(value) for _, value in axis.ticks), default=1), _LONGEST_TICK)
     small = float(np.clip(room / longest, 0.72 * size, 0.9 * size))
-    are_numbers = as_numbers([part for _, value in axis.ticks for part in value.split(" / ")]) is not None
+    are_numbers = len(axis.parameters) > 1 or as_numbers([value for _, value in axis.ticks]) is not None
     stride = math.ceil((longest + 0.5 if are_numbers else 3) * small / room)
     for number, (place, value) in enumerate(axis.ticks):
         spot = (place, edge)[::order]
         ax.plot(*spot, marker=(3, 0)[side], ms=2.2, mew=0.5, color=FAINT_INK, clip_on=False)
         if number % stride == 0:
             text = literal(value, _LONGEST_TICK if are_numbers else int(stride * room / small))
-            in_corner = side and place - ends[0] < len(text) * _CHARACTER * small / 2 / points
+            in_corner = (
+                side and len(text) < 8 and place - ends[0] < len(text) * _CHARACTER * small / 2 / points
+            )
             own = look | {"color": FAINT_INK, "gid": "tick"} | ({"ha": "left"} if in_corner else {})
             _write(ax, text, spot, (0, -3.2)[::order], small, **own)
     middle, label = (np.mean(ends), edge)[::order], literal(axis.label, int(length) + 8)

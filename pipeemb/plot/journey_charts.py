@@ -67,7 +67,9 @@ def _shares(ax: Axes, shares: pd.DataFrame, strategies: list[str]) -> None:
 def _coverage(ax: Axes, table: pd.DataFrame) -> None:
     bars = ax.barh(range(len(table)), table["coverage"], color=colours(1)[0])
     marks = [" (best culled away)" if culled else "" for culled in table["best_culled"]]
-    labels = [f"{share:.0%}{mark}" for share, mark in zip(table["coverage"], marks, strict=True)]
+    labels = [
+        f"{share:.{int(share < 0.1)}%}{mark}" for share, mark in zip(table["coverage"], marks, strict=True)
+    ]
     ax.bar_label(bars, labels, fontsize=7, padding=2)
     xlabel = "Share of the space near a fitted pipeline\n(100 random pipelines cover half)"
     _label(ax, "Coverage", xlabel, table["strategy"].tolist())

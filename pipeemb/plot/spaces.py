@@ -96,7 +96,7 @@ def culled(
         terrain_bar(beside(ax), ground, "vertical")
     words = [land.kept_in_words]
     if isinstance(atlas.space.size, int) and isinstance(smaller.size, int):
-        words.append(f"{100 * smaller.size / atlas.space.size:.3g}% of the pipelines")
+        words.append(f"{100 * smaller.size / atlas.space.size:.3g}% of all")
     title = title or f"What the culling kept of the space {atlas.space.name}"
     return finish(ax, atlas, title, land_key([land], ground), subtitle=", ".join(filter(None, words)))
 

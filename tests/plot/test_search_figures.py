@@ -212,3 +212,8 @@ def test_the_plot_command_redraws_a_store_and_keeps_earlier_figures(run_cli, tmp
     assert (tmp_path / "map.png").read_bytes() == (tmp_path / "map-2.png").read_bytes()
     status, _, errors = run_cli("plot", tmp_path, "--run", "serch")
     assert status == 1 and "Did you mean" in errors
+
+
+def test_skipping_an_invalid_pipeline_costs_no_evaluation_on_the_curve(classic):
+    _, trials = logged(classic, ["invalid", 0.3, "invalid", "invalid", 0.2, 0.4], [(2, 1, 0.3), (5, 4, 0.2)])
+    assert best_so_far(trials)[["step", "score"]].to_numpy().tolist() == [[1, 0.3], [2, 0.2], [3, 0.2]]
