@@ -191,3 +191,11 @@ def test_a_row_for_each_epoch_makes_the_epoch_a_budget():
 def test_a_row_of_totals_is_no_trial_but_a_choice_called_sum_is():
     assert read("id,a,accuracy\n1,2,0.5\n2,4,0.6\nTotal,6,1.1\n").best.params == {"a": 4}
     assert read("pooling,accuracy\nmax,0.5\nmean,0.6\nsum,0.7\n").best.params == {"pooling": "sum"}
+
+
+@pytest.mark.parametrize("deviation", ["std_err", "Standard Error", "loss_sd"])
+def test_a_deviation_is_never_taken_for_the_score(deviation):
+    text = f"penalty,mean,{deviation}\n0.1,0.81,0.0123\n1,0.93,0.0456\n10,0.72,0.0078\n"
+    with pytest.raises(pe.PipeembError, match="Name one of penalty, mean"):
+        read(text)
+    assert read(text, objective="mean", maximise=True).best.params == {"penalty": 1}

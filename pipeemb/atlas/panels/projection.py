@@ -77,7 +77,7 @@ class Panels:
         return (
             "Each panel holds one predictor's pipelines. " * several
             + f"The axes are the parameters that mattered most{', where trials could tell' * several}. "
-            + "An axis of several runs from their better values to their worse. " * mixed
+            + "An axis that mixes parameters goes from their better values to their worse. " * mixed
             + "Equal values are spread a little."
         )
 

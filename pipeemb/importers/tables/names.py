@@ -29,7 +29,8 @@ _SPLITS = {
     **dict.fromkeys(_set("test testing holdout"), TEST),
     **dict.fromkeys(_set("train training tr"), TRAINING),
 }
-_SPREADS = _set("std sd stdev stddev var variance sem se ci gap diff delta")
+_DEVIATIONS = _set("std sd stdev stddev var variance sem se ci")
+_SPREADS = _DEVIATIONS | _set("gap diff delta")
 _QUALIFIERS = {
     *_SPLITS,
     *_SPREADS,
@@ -126,6 +127,11 @@ def metric(name: str) -> Metric | None:
 def is_result(name: str) -> bool:
     """True of `val_loss`, but not of the parameter `min_split_loss`."""
     return (read := metric(name)) is not None and read.sure
+
+
+def is_deviation(name: str) -> bool:
+    """True of `std_err` and `loss_sd`, which say how sure a score is."""
+    return bool(_DEVIATIONS.intersection(words(name))) or words(name)[:2] == ("standard", "error")
 
 
 def is_time(name: str) -> bool:

@@ -39,10 +39,12 @@ def choose_score(table: Table, layout: Layout, objective: Objective) -> str:
     named = [name for name in results if names.metric(layout.label(name))]
     if objective is not None:
         return (named or results)[choose_objective(named or results, objective, table.where)]
-    if len(results) == 1:
+    deviations = {name for name in results if names.is_deviation(layout.label(name))}
+    if len(results) == 1 and not deviations:
         return results[0]
-    if not named:
-        candidates = results or list(filter(table.holds_numbers, table.columns))
+    if deviations.issuperset(named):
+        numeric = list(filter(table.holds_numbers, table.columns))
+        candidates = results if results and not deviations else numeric
         raise PipeembError(
             f"{table.where}: no column is named like a score (loss, error, accuracy, score, ...). "
             f"Name one of {', '.join(candidates[:20])} with --objective (objective= in Python)."
