@@ -68,7 +68,12 @@ def _in_disc(points: np.ndarray) -> np.ndarray:
 def _umap(
     vectors: np.ndarray, local: np.ndarray, members: list[np.ndarray], settings: UmapSettings, seed: int
 ) -> list[np.ndarray]:
+    import numba
+    from threadpoolctl import threadpool_limits
+
     _announce_compilation()
+    with threadpool_limits():  # restores OpenMP's limit, which numba raises to every core when it starts
+        numba.get_num_threads()
     from umap import UMAP
 
     rows = np.concatenate(members)

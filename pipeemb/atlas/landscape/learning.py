@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from pipeemb.atlas.landscape.projection import HEIGHT, WIDTH, in_square
+from pipeemb.embed.threads import one_thread
 from pipeemb.progress import progress
 
 _HIDDEN = 96
@@ -16,6 +17,7 @@ _ANCHOR, _FILLING = 0.02, 0.45
 _SLICES = 16
 
 
+@one_thread()
 def learn_network(
     inputs: np.ndarray, alike: np.ndarray, layout: np.ndarray, seed: int
 ) -> dict[str, np.ndarray]:

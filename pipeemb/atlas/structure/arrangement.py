@@ -5,6 +5,7 @@ import torch
 
 from pipeemb.atlas.layout import principal_plane
 from pipeemb.atlas.structure.islands import SHORE
+from pipeemb.embed.threads import one_thread
 
 _STRAIT = 0.16  # the least water between two regions
 _STARTS = 8
@@ -18,6 +19,7 @@ _ANGLES = torch.arange(48) * (2 * torch.pi / 48)
 _DIRECTIONS = torch.stack([_ANGLES.cos(), _ANGLES.sin()])
 
 
+@one_thread()
 def arrange(
     vectors: np.ndarray,
     local: np.ndarray,

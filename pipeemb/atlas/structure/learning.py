@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from pipeemb.atlas.structure.circles import in_disc
+from pipeemb.embed.threads import one_thread
 from pipeemb.progress import progress
 
 _HIDDEN = 96
@@ -18,6 +19,7 @@ _DECAY = 0.05
 _FILL = 0.7  # scales true squared distances, whose mean is 2, so that the points fill the unit disc
 
 
+@one_thread()
 def learn_network(
     inputs: np.ndarray, island: np.ndarray, layout: np.ndarray, spreading: float, seed: int, brief: bool
 ) -> dict[str, np.ndarray]:

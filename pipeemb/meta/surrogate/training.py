@@ -11,6 +11,7 @@ from scipy.stats import spearmanr
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeemb.embed.threads import one_thread
 from pipeemb.evaluate.registry import find
 from pipeemb.meta.surrogate.features import Features
 from pipeemb.meta.surrogate.profiles import USUAL_GROWTH, USUAL_ROWS, Profiles
@@ -99,6 +100,7 @@ def familiar(targets: Targets) -> list[str]:
     return [targets.texts[row] for row in rows[:_MOST_FAMILIAR]]
 
 
+@one_thread()
 def fit(
     make: Callable[[], nn.Module], targets: Targets, rows: np.ndarray, seed: int
 ) -> tuple[nn.Module, dict[str, np.ndarray]]:
