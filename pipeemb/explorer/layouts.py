@@ -11,6 +11,7 @@ from scipy import ndimage
 from pipeemb.analysis.regions import survey
 from pipeemb.analysis.terrain import Grid, Terrain, kept_share, terrain
 from pipeemb.atlas import Atlas
+from pipeemb.atlas.geography import Axis
 from pipeemb.explorer.points import Points
 from pipeemb.meta.surrogate import Surrogate
 from pipeemb.space import Space
@@ -32,12 +33,7 @@ def layout(
         "y": y,
         "samples": [samples.start, samples.stop],
         "listed": points.is_listed(atlas),
-        "regions": [
-            _outlined(
-                region, axes=[axis and {"label": axis.label, "ticks": axis.ticks} for axis in region.axes]
-            )
-            for region in atlas.regions
-        ],
+        "regions": [_outlined(region, axes=list(map(_axis, region.axes))) for region in atlas.regions],
         "islands": [_outlined(island, region=island.region) for island in atlas.islands],
         "parts": [_outlined(part) for part in atlas.parts] if atlas.kind == "landscape" else [],
         "grid": {"box": grid.box, "rows": grid.land.shape[0], "columns": grid.land.shape[1]},
@@ -48,11 +44,15 @@ def layout(
 
 def plain_list(column: pd.Series) -> list[Any]:
     """With None for what is missing or infinite, as JSON has neither."""
-    return list(column.astype(object).where(column.notna() & ~column.isin([np.inf, -np.inf]), None))
+    return column.astype(object).where(column.notna() & ~column.isin([np.inf, -np.inf]), None).tolist()
 
 
 def _outlined(ground: Any, **more: Any) -> dict[str, Any]:
     return {"name": ground.name, "outline": ground.outline.round(_DECIMALS).tolist(), **more}
+
+
+def _axis(axis: Axis | None) -> dict[str, Any] | None:
+    return axis and {"label": axis.label, "ticks": axis.ticks, "mixed": len(axis.parameters) > 1}
 
 
 def _terrain(ground: Terrain) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from pipeemb.meta.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 _WEB = Path(__file__).parent / "web"
-_STYLES = ("base.css", "parts.css", "frame.css")
+_STYLES = ("base.css", "middle.css", "left.css", "right.css", "frame.css")
 _IMPORT = re.compile(r'^import [^;]*? from "\./([\w.]+)";\n', re.MULTILINE)
 
 

@@ -31,6 +31,8 @@ def trials(broad, make_trials):
                 (each, [last + 0.1 * (3 - at), last + 0.12 * (3 - at)]) for at, each in enumerate(pipelines)
             ]
             own[name] = {"space": space, "strategy": strategy, "seed": seed, "test_loss": last + 0.02}
+            if strategy == "landmarked":  # equal but for rounding
+                own[name]["test_loss"] = 0.3 + 1e-16 * seed
             own[name] |= {"dropped": drops, "kept": ["KNN", "SVC", "LDA"]} if strategy == "dynamic" else {}
     return make_trials(broad, results, own, metric="error", tool="pipeemb", folds=2, dataset="made-up")
 
@@ -58,6 +60,7 @@ def test_it_opens_on_the_summary_and_the_verdict(page, trials):
     assert list(shown["strategy"]) == list(summary["strategy"])
     for ours, theirs in (("cross-validated", "cv_loss"), ("test", "test_loss")):
         assert [float(cell.split()[0]) for cell in shown[ours]] == pytest.approx(list(summary[theirs]))
+    assert shown["test"].iloc[-1] == "0.3 ± 0"
     assert list(map(float, page.texts("#runs > li > label output"))) == pytest.approx(
         list(summary["cv_loss"])
     )
@@ -86,6 +89,26 @@ def test_side_by_side_shows_the_ticked_two_with_each_kept_name_on_its_own_ground
     only(page, "dynamic", "landmarked")
     assert page.texts(".side option:checked") == ["dynamic", "landmarked"]
     page.tab.click("#split")
+
+
+def test_no_table_or_plot_is_cut_off(page):
+    page.tab.fill("#best", "60")
+    for row in (0, 20):
+        page.tab.locator("#table tbody tr").nth(row).click()
+    cut = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id)"
+    for width in (1100, 390, 1280):
+        page.tab.set_viewport_size({"width": width, "height": 720})
+        page.tab.fill("#best", str(40 + width % 7))
+        assert page.tab.eval_on_selector_all("#fared, #difference, #shared, #plots", cut) == []
+    page.reset()
+
+
+def test_no_colour_names_two_predictors(page, trials):
+    page.tab.select_option("#colour", "predictor")
+    colours = page.tab.eval_on_selector_all("#legend .swatch", "(all) => all.map((s) => s.style.background)")
+    assert len(set(colours)) == len(colours)
+    assert set(page.texts("#legend li")) == {"other", *(each.predictor for each in trials.pipelines.values())}
+    page.tab.select_option("#colour", "loss")
 
 
 def test_no_path_hides_another(page):

@@ -64,6 +64,15 @@ def test_optunas_sample_is_told_in_trials(shared, open_page):
     page = open_page(pe.explore(shared / "runs" / "optuna-cash.db")).ready()
     assert page.text("#subtitle") == "100 trials in 1 run"
     assert page.find("classifier=knn") == "15 trials" == f"{len(page.export())} trials"
+    assert "score, not a loss" in page.find("loss<0.03")
+    written = """() => new Promise((done) => {
+        const [words, canvas] = [[], CanvasRenderingContext2D.prototype];
+        canvas.fillText = function (text) { if (this.canvas.className === 'land') words.push(text) };
+        document.querySelector('#zoom-reset').click();
+        requestAnimationFrame(() => done(words))
+    })"""
+    words = page.tab.evaluate(written)  # each axis that names one preprocessor names the others
+    assert sum(word.startswith("st") for word in words) == words.count("pca") > 2
     assert page.problems == []
 
 

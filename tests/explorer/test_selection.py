@@ -103,6 +103,10 @@ def test_search_finds_what_the_trials_hold(page, frame):
         "model=tre*": frame[MODEL] == "tree",
         "dropout!=true": frame["net:dropout"].eq(False).fillna(False),
         "trial=17": frame["trial"] == 17,
+        "tpe, trial 15: crashed": frame["trial"] == 15,
+        "rate above 2.5.": frame["rate"] > 2.5,
+        "rate between 0.1 and 2": frame["rate"].between(0.1, 2),
+        "model=net or model=tree and not crashed": (frame[MODEL] != "linear") & (frame["status"] == "ok"),
     }
     for query, rows in expected.items():
         assert page.find(query).split()[0] == str(rows.sum()), query
@@ -115,9 +119,18 @@ def test_what_is_printed_can_be_searched_for(page):
         assert page.find(row.pipeline) in ("1 trial", "2 trials")
         assert page.table()["trial"][0] == row.trial
     assert page.find(f"loss={table['loss'][0]}") == "1 trial" and len(dropping)
+    page.tab.click("#table tbody tr")
+    assert page.find(page.text("#results .result p")) == "1 trial"
+    page.reset()
+    page.brush(MODEL, 0.3, 1.1)
+    label, count = page.text(".chip"), page.text("#matches")
+    page.reset()
+    assert " or " in label and page.find(label) == count
 
 
-@pytest.mark.parametrize("query", ["rte>1", "rate>fast", "rate=", "<2", 'model="net', "1<2<3<4"])
+@pytest.mark.parametrize(
+    "query", ["rte>1", "rate>fast", "rate=", "<2", 'model="net', "1<2<3<4", "net | tree", "-net", "net or"]
+)
 def test_a_query_that_is_not_understood_says_so(page, query):
     assert page.find(query).startswith("Not understood: ")
     assert page.text("#table-count") == "120 trials"
@@ -128,6 +141,9 @@ def test_partial_results_are_marked_and_never_lead(page, tuned, frame):
     page.tab.get_by_role("button", name="loss").click()
     table = page.table()
     assert table["loss"][0] == f"{tuned.best.loss:.4g}" and set(table["status"]) == {"ok"}
+    page.find("partial")
+    assert page.table()["loss"].astype(float).is_monotonic_increasing
+    page.find("")
     page.tab.locator(".pointer").first.press("s")
     assert page.table(".results")["best"][0] == f"{tuned.best.loss:.4g}"
     exported = page.export()
@@ -164,6 +180,9 @@ def test_a_selection_is_copied_as_the_smallest_space_that_holds_it(page, tuned, 
 def test_the_dark_theme_reaches_the_canvases(page):
     page.tab.click("#theme")
     assert page.pixels("#14181d") > 10_000 and page.pixels("#ffffff") == 0
+    assert "right, rgb(255, 226, 168)" in page.tab.get_attribute(
+        "#legend .swatch", "style"
+    )  # the best is bright
     assert page.tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
     page.tab.click("#theme")
 

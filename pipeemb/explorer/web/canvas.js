@@ -54,18 +54,19 @@ export function writeUpwards(context, text, [x, y], colour, align = "center") {
   context.restore();
 }
 
-// Labels from [pixel, text], "below" a level edge, or "left" or "inside" of an upright one.
+// Labels from [pixel, text], "below" a level edge, or "left", "turned" or "inside" at an upright one.
 // One that would touch the one before is left out.
 export function writeTicks(context, ticks, edge, side, colour) {
   let taken = -Infinity;
   for (const [at, text] of ticks.toSorted((a, b) => a[0] - b[0])) {
-    const half = side === "below" ? context.measureText(text).width / 2 : 4.5;
+    const half = ["below", "turned"].includes(side) ? context.measureText(text).width / 2 : 4.5;
     if (at - half < taken + 3) continue;
     taken = at + half;
     context.fillStyle = colour;
     context.fillRect(...(side === "below" ? [at - 0.5, edge, 1, 3] : [edge - 3, at - 0.5, 3, 1]));
     if (side === "below") write(context, text, [at, edge + 10], colour);
     else if (side === "left") write(context, text, [edge - 5, at], colour, "right");
+    else if (side === "turned") writeUpwards(context, text, [edge - 9, at], colour);
     else {
       Object.assign(context, {
         strokeStyle: `${tone("paper")}b0`,

@@ -16,6 +16,7 @@ const PALETTE =
 const VIRIDIS = "#440154 #472d7b #3b528b #2c728e #21918c #28ae80 #5ec962 #addc30 #fde725".split(" ");
 // Results are warm, as in the figures, so that they stand out from the cool terrain.
 const WARM = "#5c0a2e #c22f38 #f58a4f #fbd097".split(" ");
+const WARM_ON_DARK = "#ffe2a8 #f9a15c #dc5248 #9c3160".split(" "); // the best must stand out there too
 const MOST_NUMBERS_LISTED = 10;
 const MOST_IN_LEGEND = 40;
 
@@ -29,7 +30,8 @@ export const shadesOf = (ramp, count) =>
   });
 
 const hexOf = (shade) => `#${shade.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
-const [NUMBER_SHADES, RESULT_SHADES] = [VIRIDIS, WARM].map((ramp) => shadesOf(ramp, 65).map(hexOf));
+const hexShadesOf = (ramp) => shadesOf(ramp, 65).map(hexOf);
+const NUMBER_SHADES = hexShadesOf(VIRIDIS);
 const shadeAt = (share, shades = NUMBER_SHADES) => shades[Math.round(64 * Math.min(1, Math.max(0, share)))];
 export const categoryColour = (index) => PALETTE[index % PALETTE.length];
 export const runColour = (run) => categoryColour(runs[run].strategy);
@@ -40,13 +42,14 @@ function byPoint(title, colourOf, legend) {
 
 function byLoss() {
   const [best, worst] = data.usualLosses;
-  const common = { sample: () => tone("sample"), ramp: WARM };
+  const common = { sample: () => tone("sample"), ramp: state.dark ? WARM_ON_DARK : WARM };
+  const shades = hexShadesOf(common.ramp);
   if (!measure) {
     return {
       ...common,
       title: "Rank within its run",
       ends: ["best", "worst"],
-      trial: (trial) => shadeAt(trials.rank[trial], RESULT_SHADES),
+      trial: (trial) => shadeAt(trials.rank[trial], shades),
     };
   }
   return {
@@ -57,15 +60,24 @@ function byLoss() {
       rounded(worst * measure.sign) +
         (trials.estimate.some((loss) => loss !== null && loss > worst) ? " or worse" : ""),
     ],
-    trial: (trial) => shadeAt((trials.estimate[trial] - best) / (worst - best), RESULT_SHADES),
+    trial: (trial) => shadeAt((trials.estimate[trial] - best) / (worst - best), shades),
   };
+}
+
+// Of more words than there are colours, those tried most have their own, so that no colour names two.
+function mostTried(words, values) {
+  if (words.length <= PALETTE.length || !runs.length) return words;
+  const times = Map.groupBy(trials.point, (point) => values[point]);
+  const tried = words.filter((word) => times.has(word));
+  return tried.sort((a, b) => times.get(b).length - times.get(a).length).slice(0, PALETTE.length);
 }
 
 function byValue(title, valueAt) {
   const values = Array.from({ length: pointCount }, (_, point) => valueAt(point));
   const distinct = [...new Set(values)].filter((value) => value !== undefined);
   const numbers = distinct.filter((value) => asNumber(value) !== null).sort((a, b) => a - b);
-  const words = distinct.filter((value) => asNumber(value) === null).sort();
+  const allWords = distinct.filter((value) => asNumber(value) === null).sort();
+  const words = mostTried(allWords, values);
   const graded = numbers.length > 2;
   const colours = new Map(words.map((word, at) => [word, categoryColour(graded ? 2 * at + 3 : at)]));
   // By rank, which needs no knowledge of whether the scale is logarithmic.
@@ -76,7 +88,8 @@ function byValue(title, valueAt) {
   const entries = [...(many ? [] : numbers), ...words]
     .slice(0, MOST_IN_LEGEND)
     .map((value) => [colours.get(value), value]);
-  if (values.includes(undefined)) entries.push([tone("unused"), "not used"]);
+  const rest = [words.length < allWords.length && "other", values.includes(undefined) && "not used"];
+  if (rest.some(Boolean)) entries.push([tone("unused"), rest.filter(Boolean).join(" or ")]);
   const ends = many && [0, numbers.length >> 1, numbers.length - 1].map((at) => rounded(Number(numbers[at])));
   return byPoint(title, (point) => colours.get(values[point]) ?? tone("unused"), {
     entries,

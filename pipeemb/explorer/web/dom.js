@@ -32,12 +32,17 @@ export function breakable(text) {
 export function grid(heads, rows, className = "") {
   const cellOf = (tag) => (cell) => el(tag, {}, typeof cell === "string" ? breakable(cell) : cell);
   const body = rows.map((cells) => el("tr", {}, cells.map(cellOf("td"))));
-  return el(
+  const table = el(
     "table",
     { className },
     el("thead", {}, el("tr", {}, heads.map(cellOf("th")))),
     el("tbody", {}, body),
   );
+  // Once it is on the page: if it is too wide, each row's name moves above the rest of the row.
+  queueMicrotask(() =>
+    table.classList.toggle("stacked", table.offsetWidth > table.parentElement?.offsetWidth),
+  );
+  return table;
 }
 
 // Texts by their titles, one shown at a time, with a button that copies it.
@@ -56,7 +61,9 @@ export function copyable(texts) {
   // A notebook's frame may not use navigator.clipboard. Copying a selection is allowed everywhere.
   copy.onclick = () => {
     getSelection().selectAllChildren(shown);
-    copy.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+    const isCopied = document.execCommand("copy");
+    copy.textContent = isCopied ? "Copied" : "Press Ctrl+C";
+    if (isCopied) getSelection().removeAllRanges();
   };
   return el("div", { className: "copyable" }, el("p", {}, chooser, copy), shown);
 }

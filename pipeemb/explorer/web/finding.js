@@ -19,9 +19,10 @@ const sentences = (lines) =>
 
 function comparisonParts({ verdict, caption, rows }) {
   const named = ({ strategy }) => [swatch(categoryColour(strategy)), ...breakable(data.strategies[strategy])];
+  // Equal losses can leave a spread of 1e-18, which is only rounding.
   const loss = (mean, spread) => [
     rounded(mean),
-    spread !== null && el("span", {}, ` ± ${rounded(spread, 2)}`),
+    spread !== null && el("span", {}, ` ± ${spread < 1e-9 * Math.abs(mean) ? 0 : rounded(spread, 2)}`),
   ];
   const losses = rows.map((row) => [
     named(row),
@@ -38,7 +39,7 @@ function comparisonParts({ verdict, caption, rows }) {
     );
   return [
     el("p", { id: "verdict" }, verdict),
-    grid(["strategy", "cross-validated", "test"], losses, "summary"),
+    el("section", {}, grid(["strategy", "cross-validated", "test"], losses, "summary")),
     el("p", { className: "hint" }, caption),
     part("kept", "What each kept, and its best pipeline", rows.map(card)),
   ];

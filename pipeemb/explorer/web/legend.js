@@ -72,10 +72,10 @@ function drawMarks() {
   const marks = [
     ["·", "untried sample", state.samples],
     ["●", "trial", trials.complete.includes(1)],
-    ["▲", "partial: fewer folds or less budget", hasPartials],
+    ["▲", "partial (folds or budget)", hasPartials],
     ["×", "failed", allTrials.some(hasFailed)],
     ["○", unfinished.join(" or "), unfinished.length],
-    ["□", "start of the path", runs.length],
+    ["□", "path's start", runs.length],
     ["★", "best so far", runs.length],
     ["◇", "rest of the Pareto set", paths.some((path) => path.some(({ front }) => front.length > 1))],
     ["▒", "grey ground: culled", state.layout.reaches.some(({ shares }) => shares)],

@@ -83,7 +83,8 @@ export const shortName = (name) =>
     .at(-1) ?? name;
 
 // As the search reads it.
-export const quoted = (word) => (/^(?:[^\s=<>≤≥≠"(),→*-]|-(?!>))+$/.test(word) ? word : JSON.stringify(word));
+export const quoted = (word) =>
+  /^(?:[^\s=<>≤≥≠"(),→*-]|-(?!>))+(?<!\.)$/.test(word) ? word : JSON.stringify(word);
 
 export function summaryOf(point) {
   const { qualified } = data.space;

@@ -22,9 +22,13 @@ const heights = Float64Array.from(measure ? trials.estimate : trials.rank, (loss
   loss === null || loss > worstPlotted ? beyond(1.17) : (measure?.sign ?? 1) * loss,
 );
 const hasOwnRow = heights.includes(beyond(1.17));
+// One number alone gives no scale.
+const scoreTicks = [3, 4, 5, 8]
+  .map((count) => roundTicks([beyond(-0.06), beyond(1)], count))
+  .find((ticks, at) => ticks.length > 1 || at === 3);
 const scoreAxis = {
   limits: [beyond(-0.06), beyond(hasOwnRow ? 1.24 : 1.05)].sort((a, b) => a - b),
-  ticks: [...roundTicks([beyond(-0.06), beyond(1)], 3), ...(hasOwnRow ? [[beyond(1.17), "worse"]] : [])],
+  ticks: [...scoreTicks, ...(hasOwnRow ? [[beyond(1.17), "worse"]] : [])],
 };
 
 // A parameter's scale is as analysis/scales.py describes it.
@@ -36,7 +40,7 @@ class Plot {
     const title = scale.name + (scale.share ? `: ${percent(scale.share)} of the variation in rank` : "");
     this.element = el("figure", {}, this.chart.element, el("figcaption", { title }, scale.name, share));
     this.isWordy = !scale.ordered && scale.ticks.map(([, text]) => text).join("  ").length > 16;
-    if (this.isWordy) this.element.style.setProperty("--least", `${54 + 21 * scale.ticks.length}px`);
+    if (this.isWordy) this.element.style.setProperty("--least", `${54 + 23 * scale.ticks.length}px`);
     // Trials that share a listed value are spread out, so that their number shows.
     this.across = Float64Array.from(trials.point, (point, trial) => {
       const place = this.placeOf(point);
@@ -65,16 +69,18 @@ class Plot {
 
   wordsFor([from, to]) {
     const { name, range, listed } = this.scale;
-    const words = listed.filter(([, place]) => from <= place && place <= to).map(([value]) => quoted(value));
+    const words = listed
+      .filter(([, place]) => from <= place && place <= to)
+      .map(([value]) => `=${quoted(value)}`);
     if (range && from <= 1) {
       const [low, high] = [Math.max(0, from), Math.min(1, to)].map((at) =>
         range.log ? range.low * (range.high / range.low) ** at : range.low + at * (range.high - range.low),
       );
       words.unshift(
-        range.integer ? `${Math.ceil(low)} to ${Math.floor(high)}` : `${rounded(low)} to ${rounded(high)}`,
+        range.integer ? ` ${Math.ceil(low)} to ${Math.floor(high)}` : ` ${rounded(low)} to ${rounded(high)}`,
       );
     }
-    return `${quoted(name)} ${words.join(" or ") || "with no value"}`;
+    return words.map((word) => quoted(name) + word).join(" or ") || `${quoted(name)} with no value`;
   }
 
   brush(from, to) {
@@ -134,18 +140,17 @@ class Plot {
     paintRings(context, placeOf, state, 6);
   }
 
-  // Words are too long to stand in a row, so each runs up beside its column.
+  // Words are too long to stand in a row, so each runs up beside its column, on a stripe that holds both.
   paintWords(context) {
     const { top, foot } = this.chart.box;
-
-    for (const [place, text] of this.scale.ticks)
-      writeUpwards(
-        context,
-        shortened(context, text, foot - top + 14),
-        [this.chart.xOf(place - 0.15 * this.scale.step) - 8, foot + 16],
-        tone("faint"),
-        "left",
-      );
+    const width = this.chart.xOf(this.scale.step) - this.chart.xOf(0);
+    this.scale.ticks.forEach(([place, text], at) => {
+      const left = this.chart.xOf(place) - 0.75 * width;
+      context.fillStyle = `${tone("faint")}18`;
+      if (at % 2 === 0) context.fillRect(left, top, width, foot - top + 18);
+      const start = [left + Math.max(6, 0.6 * width - 8), foot + 16];
+      writeUpwards(context, shortened(context, text, foot - top + 14), start, tone("faint"), "left");
+    });
   }
 
   paintBrush(context) {

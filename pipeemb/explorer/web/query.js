@@ -1,4 +1,4 @@
-// Reading a search, such as `PCA weights=distance 1<C<2 status!=crashed`. Every term must hold.
+// Reading a search, such as `PCA or KNN 1<C<2 not crashed`. Every term must hold, or one that `or` joins to it.
 
 import { asNumber, pieceSettings, points, predictorOf, shortName, shortValue } from "./pipelines.js";
 import { hasFailed, measure, runs, scoreOf, statusOf, trials } from "./trials.js";
@@ -35,11 +35,39 @@ function unquoted(token) {
   }
 }
 
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+// What the page prints as prose, such as `trial 17` or `C above 3`, rewritten as terms.
+const NUMBER = String.raw`(-?\.?\d[^\s,;)]*)`;
+const NAME = String.raw`(?<![^\s,(])([^\s=,("]+)`;
+const PHRASES = [...FIELDS.keys(), ...runs.map(({ name }) => name), ...data.strategies]
+  .filter((name) => /[ (]/.test(name))
+  .sort((a, b) => b.length - a.length);
+const FIELD_NAMES = [...FIELDS.keys()].map((name) => (PHRASES.includes(name) ? JSON.stringify(name) : name));
+const REWRITES = [
+  [`(?<![^\\s,(=])(${PHRASES.map(escaped).join("|") || "(?!)"})(?!\\w)`, (name) => JSON.stringify(name)],
+  [String.raw`(?<=\w)\.\s*$|(?<=\d):(?= )`, () => ""],
+  [String.raw`(?<![^\s(])(\d+) folds?\b`, (count) => `folds=${count}`],
+  [String.raw`${NAME}(?:\s*=\s*|\s+)${NUMBER} to ${NUMBER}`, (name, low, high) => `${low}<=${name}<=${high}`],
+  [`${NAME} between ${NUMBER} and ${NUMBER}`, (name, low, high) => `${low}<${name}<${high}`],
+  [` (above|below) ${NUMBER}`, (side, number) => (side === "above" ? ">" : "<") + number],
+  [
+    `(?<![^\\s,(])(${FIELD_NAMES.map(escaped).join("|")}) ${NUMBER}(?=[\\s,)]|$)`,
+    (name, number) => `${name}=${number}`,
+  ],
+].map(([pattern, write]) => [new RegExp(String.raw`${pattern}|("(?:[^"\\]|\\.)*")`, "gi"), write]);
+
+// The last group of each pattern is text in quotes, which stays as it is.
+const spelt = (query) =>
+  REWRITES.reduce(
+    (text, [pattern, write]) => text.replace(pattern, (_, ...groups) => groups.at(-3) ?? write(...groups)),
+    query,
+  );
+
 // Each term is its words and the operators between them, in turn.
 function termsOf(query) {
   const terms = [[]];
-  const spelt = query.replace(/([^\s=,(]+)(?:\s*=\s*|\s+)([-\d.]\S*) to ([-\d.][^\s,)]*)/g, "$2<=$1<=$3");
-  for (const token of spelt.match(QUERY_TOKEN) ?? []) {
+  for (const token of spelt(query).match(QUERY_TOKEN) ?? []) {
     const term = terms.at(-1);
     if (SEPARATORS.includes(token)) terms.push([]);
     else if (OPERATORS.has(token) === (term.length % 2 === 1)) term.push(OPERATORS.get(token) ?? token);
@@ -74,7 +102,7 @@ function valueTest(operator, token) {
     return (value) => fits(typeof value === "string" ? asNumber(value) : value);
   }
   if (operator !== "=") throw new QueryError(`${operator} needs a number, not ${token}.`);
-  const literal = wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const literal = escaped(wanted);
   const pattern = new RegExp(`^${token[0] === '"' ? literal : literal.replaceAll("\\*", ".*")}$`, "i");
   return (value) => pattern.test(value);
 }
@@ -105,10 +133,11 @@ function comparisonTest(token, operator, wanted) {
   const field = FIELDS.get(name);
   if (!keys.size && name === "predictor") return (point) => fits(predictorOf(point) ?? "");
   if (!keys.size && !field) {
+    if (name === "loss") throw new QueryError("the result here is a score, not a loss. Try score>0.9.");
     const names = [...data.space.settings, ...FIELDS.keys()];
     const near = names.filter((key) => key.toLowerCase().includes(name.slice(0, 3))).slice(0, 4);
     throw new QueryError(
-      `nothing is called ${token}. Try ${(near.length ? near : names.slice(-12)).join(", ")}.`,
+      `nothing is called ${token}. Try ${(near.length ? near : [...names.slice(0, 2), "score", "status", "trial"]).join(", ")}.`,
     );
   }
   const ofSettings = settingsTest((key) => keys.has(key) || keys.has(key.replace(/#\d+$/, "")), fits);
@@ -126,13 +155,15 @@ function wordTest(token) {
   const isWhole = token[0] === '"' || asNumber(word) !== null;
   const fits = valueTest("=", token);
   const inPiece = isWhole ? null : data.pieces.map((text) => text.toLowerCase().includes(word));
+  const ofRun = runs.map(({ name, strategy }) => fits(name) || fits(data.strategies[strategy]));
+  if (!isWhole && /^-|[|&~!^*?]/.test(word) && !inPiece.includes(true) && !ofRun.includes(true))
+    throw new QueryError(`no pipeline has ${token}. Try name=value, name=val*, a or b, not a.`);
   const inPipeline = isWhole
     ? settingsTest(
         () => true,
         (value) => fits(value) || shortValue(value) === word,
       )
     : (point) => points.parts[point].some((piece) => inPiece[piece]);
-  const ofRun = runs.map(({ name, strategy }) => fits(name) || fits(data.strategies[strategy]));
   const ofTrial = (trial) =>
     ofRun[trials.run[trial]] ||
     statusOf(trial) === word ||
@@ -152,8 +183,23 @@ function termTests(term) {
   throw new QueryError(`write ${term.join("")} as name=value, name>1 or 1<name<2.`);
 }
 
-// A filter's `holds`, or null for an empty query.
+const allOf = (tests) => (tests[1] ? (point, trial) => tests.every((test) => test(point, trial)) : tests[0]);
+
+// A filter's `holds`, or undefined for an empty query.
 export function readQuery(query) {
-  const tests = termsOf(query).flatMap(termTests);
-  return tests.length ? (point, trial) => tests.every((test) => test(point, trial)) : null;
+  const [terms, tests] = [termsOf(query), []];
+  const take = (word) => terms[0]?.length === 1 && terms[0][0].toLowerCase() === word && terms.shift();
+  function single() {
+    const isNegated = take("not");
+    if (!terms.length || take("or")) throw new QueryError("write a or b, a and b, or not a.");
+    const test = allOf(termTests(terms.shift()));
+    return isNegated ? (point, trial) => !test(point, trial) : test;
+  }
+  while (terms.length) {
+    take("and");
+    const either = [single()];
+    while (take("or")) either.push(single());
+    tests.push(either[1] ? (point, trial) => either.some((test) => test(point, trial)) : either[0]);
+  }
+  return allOf(tests);
 }

@@ -38,7 +38,7 @@ const COLUMNS = [
   // The first click puts the best first. Either way round, partial results follow the complete ones.
   {
     ...numberColumn(measure?.sign === 1 ? "loss" : "score", scoreOf),
-    key: (trial) => (measure ? trials.estimate : trials.rank)[trial],
+    key: (trial) => (measure ? trials.loss : trials.rank)[trial],
     tier: isPartial,
     sign: measure?.sign ?? 1,
   },

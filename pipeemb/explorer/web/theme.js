@@ -11,7 +11,7 @@ const TONES = {
   faint: ["#5c6773", "#9aa6b2"],
   rule: ["#e6eaee", "#2a323b"],
   accent: ["#0068a3", "#6cb8ea"],
-  halo: ["#3a202866", "#d5dce3cc"], // round a trial, so that it shows on ground of its own shade
+  halo: ["#3a202866", "#14181d99"], // round a trial, so that it shows on ground of its own shade
   shore: ["#86abd0", "#4d6f91"],
   region: ["#eef5fc", "#1d2935"],
   island: ["#ffffff", "#243342"],
