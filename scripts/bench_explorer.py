@@ -1,7 +1,4 @@
-"""Size and speed of explorer.html for runs on classic, in headless Chromium without a GPU or a network.
-
-Beside it, as the peer: the trials' positions as a plain plotly.js WebGL scatter plot.
-"""
+"""Size and speed of explorer.html for runs on classic, in headless Chromium without a GPU or a network."""
 
 import argparse
 import shutil
@@ -9,7 +6,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import plotly.graph_objects as go
 from playwright.sync_api import sync_playwright
 from synthetic_runs import write_run
 
@@ -79,12 +75,6 @@ def main():
                 wall = time.perf_counter() - started
                 print(f"  {name}: {1000 * wall:.0f} ms ({1000 * (cpu() - before):.0f} CPU ms)")
             page.close()
-        peer = Path(scratch, "peer.html")
-        places = atlas.place(map(trials.pipeline, trials.frame["pipeline_id"]))
-        scatter = go.Scattergl(x=places[:, 0], y=places[:, 1], mode="markers")
-        go.Figure(scatter).write_html(peer, post_script="document.body.dataset.stage = 'ready'")
-        _, drawn, cpu = opened(browser, peer)
-        print(f"plotly scatter, positions only: {megabytes(peer)}, {drawn:.1f} s ({cpu():.1f} CPU s)")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """What happened in a set of runs, in a few plain lines, and the tables behind them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -203,11 +204,15 @@ def account(atlas: Atlas, trials: Trials) -> Account:
 
 def _places(trials: Trials, ids: pd.Series, scales: dict[str, Scale]) -> dict[str, np.ndarray]:
     own, distinct = pd.factorize(ids)
-    params, places = [trials.space.params(trials.pipeline(key)) for key in distinct], {}
+    values: defaultdict[str, dict[int, Any]] = defaultdict(dict)  # by parameter and pipeline
+    for row, key in enumerate(distinct.tolist()):
+        for name, value in trials.space.params(trials.pipeline(key)).items():
+            values[name][row] = value
+    places = {}
     for name, scale in scales.items():
-        if rows := [row for row, values in enumerate(params) if name in values]:
-            column = np.full(len(params), np.nan)
-            column[rows] = scale.place([params[row][name] for row in rows])
+        if name in values:
+            column = np.full(len(distinct), np.nan)
+            column[list(values[name])] = scale.place(values[name].values())
             places[name] = column[own]
     return places
 

@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 
 from pipeemb.analysis.comparison import final_results, kept_predictors
 from pipeemb.analysis.traces import by_strategy
@@ -71,13 +70,20 @@ def _covered(atlas: Atlas, paths: dict[str, np.ndarray]) -> dict[str, np.ndarray
     """For each run, which of the probes lie near a pipeline that it fitted."""
     probes = atlas.embed(atlas.space.sample(_PROBES, seed=0, stratified=True))
     yardstick = atlas.embed(atlas.space.sample(_YARDSTICK, seed=1, stratified=True))
+    radius = np.median(_to_nearest(probes, yardstick))
+    covered = {run: np.zeros(len(probes), bool) for run in paths}
+    for run, path in paths.items():
+        for start in range(0, len(path), _BLOCK):
+            left = ~covered[run]
+            covered[run][left] = _to_nearest(probes[left], path[start : start + _BLOCK]) <= radius
+    return covered
 
-    def nearest(vectors: np.ndarray) -> np.ndarray:
-        blocks = (vectors[start : start + _BLOCK] for start in range(0, len(vectors), _BLOCK))
-        return np.min([cdist(probes, block).min(axis=1) for block in blocks], axis=0)
 
-    radius = np.median(nearest(yardstick))
-    return {run: nearest(path) <= radius for run, path in paths.items()}
+def _to_nearest(probes: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """A matrix product finds each probe's nearest vector quickly, but would round the distance to it."""
+    probes, vectors = probes.astype(float), vectors.astype(float)
+    nearest = ((vectors**2).sum(axis=1) / 2 - probes @ vectors.T).argmin(axis=1)
+    return np.asarray(np.linalg.norm(probes - vectors[nearest], axis=1))
 
 
 def _shares(trials: Trials, fitted: pd.DataFrame) -> pd.DataFrame:

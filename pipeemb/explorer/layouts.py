@@ -52,7 +52,7 @@ def _outlined(ground: Any, **more: Any) -> dict[str, Any]:
 
 
 def _axis(axis: Axis | None) -> dict[str, Any] | None:
-    return axis and {"label": axis.label, "ticks": axis.ticks, "mixed": len(axis.parameters) > 1}
+    return {"label": axis.label, "ticks": axis.ticks, "mixed": len(axis.parameters) > 1} if axis else None
 
 
 def _terrain(ground: Terrain) -> dict[str, Any]:

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 import pipeemb as pe
 from pipeemb.analysis.ground import given_up, never_tried
+from pipeemb.analysis.journeys import journeys
 from pipeemb.analysis.matters import what_matters
 from pipeemb.analysis.scales import Scale
 from pipeemb.space import Range
@@ -41,6 +43,28 @@ def test_the_sheet_holds_the_lines_and_every_trial_of_the_main_parameter(tuned_e
     assert sum(map(len, marks)) == len(tuned)
     assert star[0].tolist() == pytest.approx(
         [np.log10(tuned.best.params["rate"] / 0.001) / 4, tuned.best.loss]
+    )
+
+
+def test_advice_on_many_results_models_a_sample_of_them(tuned, monkeypatch):
+    fitted, fit = [], pe.Surrogate.fit
+    monkeypatch.setattr("pipeemb.analysis.advice._MOST_MODELLED", 80)
+    monkeypatch.setattr(pe.Surrogate, "fit", lambda *given: fitted.append(fit(*given)) or fitted[-1])
+    advice = pe.advise(tuned)
+    assert [len(each.losses) for each in fitted] == [80]
+    assert tuned.best.pipeline in advice.space and advice.space.parameters["rate"].high < 5
+
+
+def test_coverage_is_the_same_however_a_long_run_is_divided(tuned_explorer, tuned, monkeypatch):
+    atlas = tuned_explorer.atlas
+    probes, yardstick = (
+        atlas.embed(atlas.space.sample(count, seed=seed, stratified=True))
+        for seed, count in enumerate((1000, 100))
+    )
+    near = cdist(probes, atlas.embed(tuned.pipelines.values())).min(axis=1)
+    monkeypatch.setattr("pipeemb.analysis.journeys._BLOCK", 7)
+    assert journeys(atlas, tuned).strategies["coverage"][0] == pytest.approx(
+        np.mean(near <= np.median(cdist(probes, yardstick).min(axis=1))), abs=0.002
     )
 
 

@@ -28,6 +28,7 @@ __all__ = ["Advice", "advise", "searched_space"]
 
 _PROBES_PER_PARAMETER, _FEWEST_PROBES, _MOST_PROBES = 60, 1500, 6000
 _MOST_WEIGHED = 2000  # trials; more of them move no cut
+_MOST_MODELLED = 5000  # results that the surrogate learns from, where it has no knowledge
 _SPARED = 3
 _BEYOND_DOUBT = 3.3
 
@@ -54,14 +55,16 @@ def advise(
     axes = axes_of(searched)
     own = Results(axes, columns_of(matters.pipelines, trials.space, axes), matters.ranks, matters.parameters)
     can_fit = own.columns and (known is not None or len(own.ranks) > 1)
-    if can_fit and (surrogate is None or known is not None):
+    if can_fit and known is None and surrogate is None and len(own.ranks) > _MOST_MODELLED:
+        rows = np.random.default_rng(0).permutation(len(own.ranks))[:_MOST_MODELLED]
+        surrogate = Surrogate.fit(trials.space, None, {matters.pipelines[at]: own.ranks[at] for at in rows})
+    elif can_fit and (surrogate is None or known is not None):
         surrogate = Surrogate.fit(trials.space, known, trials)
     skill = surrogate.skill if can_fit and surrogate else None
     has_skill = bool(can_fit and surrogate and surrogate.has_skill)
-    if (
-        has_skill and known is None and not matters.parameters
-    ):  # a second test, as noise passes one now and then
-        has_skill = (skill or 0) * np.sqrt(len(own.ranks)) > _BEYOND_DOUBT
+    if surrogate and has_skill and known is None and not matters.parameters:
+        # A second test, as noise passes one now and then.
+        has_skill = (skill or 0) * np.sqrt(len(surrogate.losses)) > _BEYOND_DOUBT
     cuts: list[Cut] = []
     share_left, witnesses = 1.0, _witnesses(own, searched, known, surrogate)
     if surrogate and has_skill:
