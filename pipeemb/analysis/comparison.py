@@ -59,8 +59,8 @@ def summarise_strategies(trials: Trials) -> pd.DataFrame:
                 "best_pipeline": str(trials.pipeline(best["pipeline_id"])) if found else None,
                 "cv_loss": results["loss"].mean(),
                 "test_loss": results["test_loss"].mean(),
-                "cv_loss_sd": results["loss"].std(),
-                "test_loss_sd": results["test_loss"].std(),
+                "cv_loss_sd": round(results["loss"].std(), 12),  # or equal losses would seem to differ
+                "test_loss_sd": round(results["test_loss"].std(), 12),
                 "metric": run.metric,
                 "seeds": len(results),
                 "failed_runs": int(results["loss"].isna().sum()),
