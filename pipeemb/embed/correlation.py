@@ -10,7 +10,8 @@ import numpy as np
 from pipeemb.distance import affordable, tree_distances
 from pipeemb.embed.agreement import Yardstick, inner_products, vector_distances
 from pipeemb.embed.controls import CONTROLS, control_vectors
-from pipeemb.embed.encoder import AGGREGATES, Encoder
+from pipeemb.embed.encoder import Encoder
+from pipeemb.embed.settings import AGGREGATES
 from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note, progress
@@ -34,25 +35,29 @@ def correlate(
     samples: int = 5,
     size: int | None = None,
     seed: int = 0,
-    aggregates: Sequence[str] = AGGREGATES,
+    aggregates: Sequence[str] | None = None,
     cost: str | None = None,
 ) -> "pd.DataFrame":
     """A row per aggregate and metric, then the untrained controls, over all pairs of reserved pipelines.
 
-    `size` defaults to the paper's 5,000, or to fewer where trees are costly to compare. Each `_ci`
-    column is half a 95% interval. The samples overlap, so to compare settings give a list of encoders
-    that differ only in their seed: the intervals are then over seeds.
+    `aggregates` defaults to all three, the encoder's own first. `size` defaults to the paper's 5,000, or
+    to fewer where trees are costly to compare. Each `_ci` column is half a 95% interval. The samples
+    overlap, so to compare settings give a list of encoders that differ only in their seed: the intervals
+    are then over seeds.
     """
     import pandas as pd
 
     require(encoder, Encoder | Sequence, "The encoder", "Get one from pe.load_encoder or pe.train.")
     require(space, Space | None, "The space", "Load one with pe.load_space.")
     encoders = [encoder] if isinstance(encoder, Encoder) else list(encoder)
-    aggregates = [aggregates] if isinstance(aggregates, str) else list(dict.fromkeys(aggregates))
-    _check(encoders, samples, size, aggregates)
+    asked = [aggregates] if isinstance(aggregates, str) else aggregates
+    _check(encoders, samples, size, asked or [])
     first, cost = encoders[0], cost or encoders[0].cost
-    drawn = _draw(encoders, space or first.space, samples, size, seed, cost)
-    if "concat" in aggregates and len(drawn[0]) * first.length * first.dimensions > _MOST_CONCAT_NUMBERS:
+    aggregates = list(dict.fromkeys([first.aggregate, *AGGREGATES] if asked is None else asked))
+    most = max(3, _MOST_CONCAT_NUMBERS // (first.length * first.dimensions))
+    usual = min(PAPER_SIZE, most) if first.aggregate == "concat" else PAPER_SIZE
+    drawn = _draw(encoders, space or first.space, samples, size, usual, seed, cost)
+    if "concat" in aggregates and len(drawn[0]) > most:
         note("Left out concat, whose vectors are too long here. A smaller sample size brings it back.")
         aggregates = [name for name in aggregates if name != "concat"]
 
@@ -107,7 +112,7 @@ def setting_of(encoder: Encoder) -> tuple[Any, ...]:
     return encoder.space.key, replace(encoder.settings, seed=0)
 
 
-def _check(encoders: list[Encoder], samples: int, size: int | None, aggregates: list[str]) -> None:
+def _check(encoders: list[Encoder], samples: int, size: int | None, aggregates: Sequence[str]) -> None:
     if not all(isinstance(each, Encoder) for each in encoders) or len(set(map(setting_of, encoders))) != 1:
         raise PipeembError("Give one encoder, or a list of encoders that differ only in their seed.")
     if len({each.settings.seed for each in encoders}) < len(encoders):
@@ -122,7 +127,7 @@ def _check(encoders: list[Encoder], samples: int, size: int | None, aggregates: 
 
 
 def _draw(
-    encoders: list[Encoder], space: Space, samples: int, size: int | None, seed: int, cost: str
+    encoders: list[Encoder], space: Space, samples: int, size: int | None, usual: int, seed: int, cost: str
 ) -> list[list[Pipeline]]:
     first = encoders[0]
 
@@ -133,7 +138,7 @@ def _draw(
         found = space.sample(count, seed * samples + index, stratified=True, where=is_reserved)
         return found if space.key == first.space.key else [first.space.adopt(pipeline) for pipeline in found]
 
-    wanted = size or min(PAPER_SIZE, _NODES_PER_SAMPLE // len(first.space.default.tokens()))
+    wanted = size or min(usual, _NODES_PER_SAMPLE // len(first.space.default.tokens()))
     drawn = [sample(wanted, 0)]
     if len(drawn[0]) < 3:
         raise PipeembError(
@@ -147,7 +152,7 @@ def _draw(
 
 
 def _candidates(
-    encoders: list[Encoder], aggregates: list[str], pipelines: list[Pipeline]
+    encoders: list[Encoder], aggregates: Sequence[str], pipelines: list[Pipeline]
 ) -> Iterator[tuple[str, str, np.ndarray]]:
     for encoder in encoders:
         for aggregate in aggregates:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeemb.embed.inference import Network
-from pipeemb.embed.settings import Reserve, Settings
+from pipeemb.embed.settings import AGGREGATES, Reserve, Settings
 from pipeemb.embed.storage import Arrays, read_state, write_state
 from pipeemb.embed.vocabulary import Kind, Tokens, Vocabulary
 from pipeemb.errors import PipeembError, unknown
@@ -16,8 +16,7 @@ from pipeemb.pipeline import Pipeline
 from pipeemb.shipped import MODELS
 from pipeemb.space import Space
 
-AGGREGATES = ("sum", "mean", "concat")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds the aggregate to the settings
 SUFFIX = ".encoder.safetensors"
 MAX_ATTENDED_TOKENS = 4_000
 MAX_CONCAT_NUMBERS = 10**9
@@ -35,7 +34,7 @@ class Encoder:
     network: Network
     reserve: Reserve
     length: int  # the number of tokens that `concat` has room for
-    history: list[dict[str, float | None]]  # the learning curve: step or epoch, train_loss, test_loss
+    history: list[dict[str, float | None]]  # step or epoch, train_loss, test_loss, and by epoch spearman
 
     @property
     def tags(self) -> bool:
@@ -44,6 +43,10 @@ class Encoder:
     @property
     def cost(self) -> str:
         return self.settings.cost or "unit"
+
+    @property
+    def aggregate(self) -> str:
+        return self.settings.aggregate
 
     @property
     def dimensions(self) -> int:
@@ -56,12 +59,13 @@ class Encoder:
         except PipeembError:
             return True
 
-    def embed(self, pipelines: Iterable[Pipeline], aggregate: str = "sum") -> np.ndarray:
+    def embed(self, pipelines: Iterable[Pipeline], aggregate: str | None = None) -> np.ndarray:
         """A float32 row for each pipeline, which does not depend on the others.
 
-        Rows are `dimensions` wide, or `length` times that for `concat`, which pads with zeros and adds
-        any further tokens into its last place.
+        `aggregate` defaults to the one that the encoder was trained for. Rows are `dimensions` wide, or
+        `length` times that for `concat`, which pads with zeros and adds further tokens into its last place.
         """
+        aggregate = self.aggregate if aggregate is None else aggregate
         if aggregate not in AGGREGATES:
             raise unknown("aggregate", aggregate, AGGREGATES)
         listed = list(pipelines) if isinstance(pipelines, Iterable) else [None]
@@ -95,10 +99,13 @@ class Encoder:
 
     def to_state(self) -> tuple[Arrays, dict[str, Any]]:
         """Everything about the encoder, as arrays and as JSON data."""
+        settings = asdict(self.settings)
+        if self.aggregate == "sum":  # version 1 says as much, and earlier releases can open it
+            del settings["aggregate"]
         meta = {
-            "version": FORMAT_VERSION,
+            "version": FORMAT_VERSION if "aggregate" in settings else 1,
             "space": self.space.to_dict(),
-            "settings": asdict(self.settings),
+            "settings": settings,
             "kinds": [list(kind) for kind in self.vocabulary.kinds],
             "segments": self.vocabulary.segments,
             "length": self.length,
@@ -124,10 +131,12 @@ class Encoder:
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, with the space in it."""
-        write_state(path, "encoder", FORMAT_VERSION, *self.to_state())
+        arrays, meta = self.to_state()
+        write_state(path, "encoder", meta["version"], arrays, meta)
 
     def __repr__(self) -> str:
-        return f"<Encoder for {self.space.name}: {self.settings.objective}, {self.dimensions} dimensions>"
+        aim = self.settings.objective + ("" if self.aggregate == "sum" else f" for {self.aggregate}")
+        return f"<Encoder for {self.space.name}: {aim}, {self.dimensions} dimensions>"
 
 
 def load_encoder(source: PathLike) -> Encoder:

@@ -17,6 +17,7 @@ from pipeemb.distance.matrix import usable_threads
 from pipeemb.embed.model import MetricModel, WeightedCounts
 from pipeemb.embed.settings import Reserve, Settings
 from pipeemb.embed.vocabulary import Tokens, Vocabulary
+from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import progress
 from pipeemb.space import Space
@@ -26,6 +27,7 @@ GROUPS_PER_BATCH = 12
 MAX_ATTENDED_NODES = 80  # in a typical pipeline; past this, attention costs too much and adds little
 _CURVE_POINTS = 25
 _HEAD_START_RATE = 0.06  # of the learning rate: weights outside the Transformer start close to the answer
+_CONCAT_RATE = 0.5  # concat's start far from it, as one more token early on shifts all the others
 _PROBE = 100
 _TRIES = 20
 
@@ -47,26 +49,38 @@ def fit(
     nodes = float(np.mean([len(pipeline.tokens()) for pipeline in probe]))
     size = settings.size or round(_POOL_NODES_PER_STEP * (settings.steps or _DEFAULT_STEPS) / nodes)
     is_long = nodes > MAX_ATTENDED_NODES and settings.dimensions is None
+    if is_long and settings.aggregate == "concat":
+        raise PipeembError(
+            f"The pipelines of {space.name} have about {nodes:,.0f} tokens, which makes concat's vectors "
+            "too long. Train for sum or mean, or set few dimensions."
+        )
     vocabulary = Vocabulary.of(space, settings, segments=2 if is_long else 4)
 
     def pool_of(count: int, wanted: Callable[[Pipeline], bool]) -> _Pool:
         return _Pool(_groups(space, count, wanted, settings.seed, 4 * nodes + 20), vocabulary, settings)
 
     pool = pool_of(min(size, GROUP * len(probe)) if len(probe) < _PROBE else size, reserve.allows)
-    length = int(pool.tokens.lengths.max(initial=vocabulary.tokenise(probe).lengths.max()))
+    probed = vocabulary.tokenise(probe).lengths
+    length = int(pool.tokens.lengths.max(initial=probed.max()))
     with _one_thread():
-        model: Model = WeightedCounts(vocabulary)
+        model: Model = WeightedCounts(vocabulary, settings.aggregate)
         if not is_long:
             width = settings.dimensions or min(256, 64 * math.ceil(vocabulary.ramps.stop / 64))
             examples = pool.tokens.take(np.arange(0, pool.count * GROUP, 1 + pool.count // 500))
-            model = MetricModel(vocabulary, examples, width)
+            model = MetricModel(vocabulary, examples, width, settings.aggregate)
+        # A mean divides by the number of tokens, so its vectors start, and move, that many times as far.
+        scale = float(probed.mean()) if settings.aggregate == "mean" else 1.0
+        for weight in model.parameters(recurse=False):
+            weight.data *= scale
         model.to(device)
         if settings.steps == 0 or not pool.count:
             return model, length, []
         reserved = pool_of(pool.per_batch * GROUP, reserve.holds)
         test = reserved.batch(np.arange(reserved.count)) if reserved.count else None
         steps = settings.steps or _default_steps(model, pool)
-        return model, length, _descend(model, pool.batches(steps, settings.seed), test, steps, settings)
+        share = _CONCAT_RATE if settings.aggregate == "concat" else _HEAD_START_RATE * scale
+        history = _descend(model, pool.batches(steps, settings.seed), test, steps, settings, share)
+        return model, length, history
 
 
 def _groups(
@@ -141,12 +155,13 @@ def _loss(model: Model, batch: Batch) -> torch.Tensor:
 
 
 def _descend(
-    model: Model, batches: Iterator[Batch], test: Batch | None, steps: int, settings: Settings
+    model: Model, batches: Iterator[Batch], test: Batch | None, steps: int, settings: Settings, share: float
 ) -> list[dict[str, float | None]]:
+    """The weights outside the Transformer learn at `share` times the rate."""
     rate, named = settings.learning_rate or 0, list(model.named_parameters())
     fresh = [weight for name, weight in named if name.startswith("transformer.")]
     started = [weight for name, weight in named if not name.startswith("transformer.")]
-    rates: list[dict[str, Any]] = [{"params": started, "lr": rate * _HEAD_START_RATE}, {"params": fresh}]
+    rates: list[dict[str, Any]] = [{"params": started, "lr": rate * share}, {"params": fresh}]
     optimiser = torch.optim.Adam(rates, rate, betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (0.1 * steps), 1, (steps - step) / (0.7 * steps))

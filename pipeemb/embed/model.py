@@ -31,6 +31,14 @@ def _with_order(vectors: Tensor) -> Tensor:
     return vectors + torch.tensor(sinusoids(*vectors.shape[1:]), device=vectors.device)
 
 
+def _join(vectors: Tensor, is_token: Tensor, aggregate: str) -> Tensor:
+    """A row per pipeline, from (batch, longest, width). `concat` leaves out places that no row fills."""
+    vectors = vectors * is_token[..., None]
+    if aggregate == "concat":
+        return vectors.flatten(1)
+    return vectors.sum(dim=1) / (is_token.sum(dim=1, keepdim=True) if aggregate == "mean" else 1)
+
+
 def _head_start(vocabulary: Vocabulary, examples: Tokens, width: int) -> Tensor:
     """A (features, width) table that keeps the distances between weighted feature counts.
 
@@ -75,9 +83,9 @@ class Transformer(nn.Module):
 class MetricModel(nn.Module):
     """Starts as weighted counts of features, and learns a correction from each token's context."""
 
-    def __init__(self, vocabulary: Vocabulary, examples: Tokens, width: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, examples: Tokens, width: int, aggregate: str = "sum") -> None:
         super().__init__()
-        self.vocabulary = vocabulary
+        self.vocabulary, self.aggregate = vocabulary, aggregate
         self.table = nn.Parameter(_head_start(vocabulary, examples, width))
         self.transformer = Transformer(vocabulary, CONTEXT_WIDTH, dropout=0.0)
         self.projection = nn.Parameter(torch.zeros(CONTEXT_WIDTH, width))
@@ -90,22 +98,30 @@ class MetricModel(nn.Module):
         return held
 
     def forward(self, tokens: Tokens) -> Tensor:
-        """(batch, width): the sum of the tokens' vectors."""
+        """A row for each pipeline: its tokens' vectors, joined by the aggregate."""
         features, is_token = self.vocabulary.features(tokens), _is_token(tokens, self.table.device)
-        context = (self.transformer(features, is_token) * is_token[..., None]).sum(dim=1)
-        return _sum_rows(per_pipeline(features, tokens), self.table) + context @ self.projection
+        context = self.transformer(features, is_token)
+        if self.aggregate == "concat":
+            vectors = context @ self.projection
+            vectors[is_token] += _sum_rows(features, self.table)
+            return _join(vectors, is_token, "concat")
+        rows = _sum_rows(per_pipeline(features, tokens), self.table)
+        total = rows + _join(context, is_token, "sum") @ self.projection
+        return total / is_token.sum(dim=1, keepdim=True) if self.aggregate == "mean" else total
 
 
 class WeightedCounts(nn.Module):
     """For very long pipelines: a dimension per feature, where a narrow table would blur them together."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, aggregate: str = "sum") -> None:
         super().__init__()
-        self.vocabulary = vocabulary
+        self.vocabulary, self.aggregate = vocabulary, aggregate
         self.scales = nn.Parameter(torch.tensor(vocabulary.feature_lengths))
 
     def forward(self, tokens: Tokens) -> Tensor:
         counts = per_pipeline(self.vocabulary.features(tokens), tokens).toarray()
+        if self.aggregate == "mean":
+            counts /= tokens.lengths[:, None]
         return torch.as_tensor(counts, device=self.scales.device) * self.scales
 
 
@@ -122,6 +138,10 @@ class Autoencoder(nn.Module):
             for _ in range(LAYERS)
         )
         self.predict = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, vocabulary.feature_count))
+
+    def embed(self, tokens: Tokens, aggregate: str) -> Tensor:
+        is_token = _is_token(tokens, self.written.weight.device)
+        return _join(self.transformer(self.vocabulary.features(tokens), is_token), is_token, aggregate)
 
     def forward(self, tokens: Tokens) -> Tensor:
         """The label-smoothed cross-entropy per token that is not padding."""

@@ -1,10 +1,13 @@
 """The paper's objective: a decoder must write each pipeline out again from the encoder's vectors."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
+from pipeemb.distance import affordable, tree_distances
+from pipeemb.embed.agreement import Yardstick, vector_distances
 from pipeemb.embed.model import Autoencoder
 from pipeemb.embed.settings import Reserve, Settings
 from pipeemb.embed.vocabulary import Tokens, Vocabulary
@@ -15,6 +18,7 @@ from pipeemb.space import Space
 BATCH = 32
 PATIENCE, LEAST_GAIN = 5, 1e-8
 MAX_TOKENS = 512
+_WATCHED, _WATCHED_SECONDS = 200, 1.0
 
 
 def fit(
@@ -36,6 +40,7 @@ def fit(
             "Use the metric objective."
         )
 
+    spearman = _watch(space, settings, reserve, vocabulary)
     model = Autoencoder(vocabulary, settings.dimensions).to(device)
     optimiser = torch.optim.Adam(model.parameters(), settings.learning_rate, (0.9, 0.98), 1e-9, fused=True)
     rng = np.random.default_rng(settings.seed)
@@ -54,7 +59,9 @@ def fit(
                 total += loss.item() * len(batch.kinds)
                 report(len(losses) * count + index * BATCH, f"epoch {len(losses) + 1}")
             losses.append(total / len(training.kinds))
-            history.append({"epoch": len(losses), "train_loss": losses[-1], "test_loss": _test(model, test)})
+            model.eval()
+            reserved = {"test_loss": _test(model, test), "spearman": spearman(model)}
+            history.append({"epoch": len(losses), "train_loss": losses[-1], **reserved})
     return model, length, history
 
 
@@ -63,13 +70,37 @@ def has_converged(losses: list[float]) -> bool:
     return len(losses) > PATIENCE and not min(losses[-PATIENCE:]) < min(losses[:-PATIENCE]) - LEAST_GAIN
 
 
+def _watch(
+    space: Space, settings: Settings, reserve: Reserve, vocabulary: Vocabulary
+) -> Callable[[Autoencoder], float | None]:
+    """A measure of a model: Spearman's correlation of its Euclidean distances with tree-edit distance.
+
+    The reserved pipelines are the same for every seed and setting, so that curves can be compared.
+    """
+    sample, cost = space.sample(_WATCHED, stratified=True, where=reserve.holds), settings.cost or "unit"
+    short = [pipeline for pipeline in sample if len(pipeline.tokens(settings.tags)) <= MAX_TOKENS]
+    pipelines = affordable(short, _WATCHED_SECONDS, settings.tags, cost)
+    if len(pipelines) < 3:
+        return lambda _: None
+    yardstick = Yardstick(tree_distances(pipelines, tags=settings.tags, cost=cost))
+    tokens = vocabulary.tokenise(pipelines)
+
+    @torch.no_grad()
+    def spearman(model: Autoencoder) -> float | None:
+        vectors = model.embed(tokens, settings.aggregate)
+        products = (vectors @ vectors.T).cpu().numpy()
+        found = yardstick.measure(vector_distances(products, "euclidean"))["spearman"]
+        return found if math.isfinite(found) else None
+
+    return spearman
+
+
 def _batches(tokens: Tokens, order: np.ndarray) -> list[Tokens]:
     return [tokens.take(order[start : start + BATCH]) for start in range(0, len(order), BATCH)]
 
 
 @torch.no_grad()
 def _test(model: Autoencoder, tokens: Tokens) -> float | None:
-    model.eval()
     losses = [
         model(batch).item() * len(batch.kinds) for batch in _batches(tokens, np.argsort(tokens.lengths))
     ]

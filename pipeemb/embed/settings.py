@@ -11,6 +11,7 @@ from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
 OBJECTIVES = ("metric", "reconstruct")
+AGGREGATES = ("sum", "mean", "concat")
 RESERVED_ONE_IN = 5
 _LIMITS = {"dimensions": (4, 1024), "steps": (0, 10**6), "epochs": (1, 10**4), "size": (1, 10**6)}
 _PAPER = {"dimensions": 64, "learning_rate": 1e-4, "epochs": 50, "size": 5_000}
@@ -29,10 +30,13 @@ class Settings:
     epochs: int | None = None
     size: int | None = None
     seed: int = 0
+    aggregate: str = "sum"
 
     def __post_init__(self) -> None:
         if self.objective not in OBJECTIVES:
             raise unknown("objective", self.objective, OBJECTIVES)
+        if self.aggregate not in AGGREGATES:
+            raise unknown("aggregate", self.aggregate, AGGREGATES)
         if self.cost is not None and self.cost not in COSTS:
             raise unknown("cost", self.cost, COSTS)
         for name, (low, high) in {**_LIMITS, "seed": (0, 2**63 - 1)}.items():

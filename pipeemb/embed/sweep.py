@@ -27,7 +27,8 @@ PAPER_REPEATS = 5
 def file_name(space: Space, settings: Settings) -> str:
     form = "tagged" if settings.tags else "untagged"
     width = f"-d{settings.dimensions}" if settings.dimensions else ""
-    stem = f"{space.name}-{settings.objective}-{form}{width}-lr{settings.learning_rate:g}-seed{settings.seed}"
+    aim = settings.objective + ("" if settings.aggregate == "sum" else f"-{settings.aggregate}")
+    stem = f"{space.name}-{aim}-{form}{width}-lr{settings.learning_rate:g}-seed{settings.seed}"
     return re.sub(r"[^\w.]+", "-", stem).strip("-") + SUFFIX
 
 
@@ -83,6 +84,7 @@ def describe(group: Sequence[Encoder]) -> dict[str, Any]:
     return {
         "space": first.space.name,
         "objective": first.settings.objective,
+        "trained_for": first.aggregate,
         "form": "tagged" if first.tags else "untagged",
         "dimensions": first.dimensions,
         "learning_rate": first.settings.learning_rate,
@@ -91,7 +93,10 @@ def describe(group: Sequence[Encoder]) -> dict[str, Any]:
 
 
 def losses(encoders: Iterable[Encoder]) -> "pd.DataFrame":
-    """A row per setting: the length of training, and the last losses with half a 95% interval over seeds."""
+    """A row per setting: the length of training, and the last losses with half a 95% interval over seeds.
+
+    Reconstruction adds the correlation with tree-edit distance after the first epoch and the last.
+    """
     import pandas as pd
 
     rows = []
@@ -100,8 +105,25 @@ def losses(encoders: Iterable[Encoder]) -> "pd.DataFrame":
         row = describe(group) | {f"{unit}s": ends[unit].mean() for unit in ("step", "epoch") if unit in ends}
         for loss in ("train_loss", "test_loss"):
             row[loss], row[f"{loss}_ci"] = mean_and_interval(np.asarray(ends.get(loss, [np.nan])))
+        if "spearman" in ends:
+            starts = pd.DataFrame([encoder.history[0] for encoder in group], dtype=float)
+            for name, points in (("first_spearman", starts), ("spearman", ends)):
+                row[name], row[f"{name}_ci"] = mean_and_interval(points["spearman"].to_numpy())
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def curves(encoders: Iterable[Encoder]) -> "pd.DataFrame":
+    """A row for each point of each encoder's history."""
+    import pandas as pd
+
+    rows = [
+        describe(group) | {"seed": encoder.settings.seed} | point
+        for group in repeats(encoders)
+        for encoder in group
+        for point in encoder.history or [{}]
+    ]
+    return pd.DataFrame(rows).drop(columns="seeds")
 
 
 def correlations(encoders: Iterable[Encoder], space: Space | None = None, **options: Any) -> "pd.DataFrame":

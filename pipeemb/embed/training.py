@@ -28,7 +28,8 @@ def train(
     """Train an encoder on four fifths of the space, less `exclude`. A GPU is used where there is one.
 
     `options` are the fields of `Settings`. With objective="metric", the default, squared Euclidean
-    distance is fitted to tree-edit distance. objective="reconstruct" is the paper's autoencoder.
+    distance is fitted to tree-edit distance, between vectors joined by `aggregate`: "sum", "mean" or
+    "concat". objective="reconstruct" is the paper's autoencoder.
     """
     require(space, Space, "The space", "Load one with pe.load_space.")
     return train_with(space, Settings(seed=seed, **options), exclude, device)

@@ -1,11 +1,13 @@
 """Figures about encoders: learning curves, and agreement with tree-edit distance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from pipeemb.embed import Encoder
@@ -20,12 +22,21 @@ _MEASURE_NAMES = {
     "pearson": "Pearson correlation with tree-edit distance",
     "recall": "Recall of the 10 nearest by tree-edit distance",
 }
-_SETTING = "{space}, {objective}, {form}\n{dimensions} dimensions, learning rate {learning_rate:g}"
+_SETTING = "{space}, {objective}{aim}, {form}\n{dimensions} dimensions, learning rate {learning_rate:g}"
+_JOINED = {"sum": "summed", "mean": "averaged", "concat": "concatenated"}
 _CONTROL_MARKERS = {"token counts": "x", "one-hot": "+"}
 
 
+def _title(setting: Mapping[Any, Any]) -> str:
+    aggregate = setting.get("trained_for", "sum")
+    return literal(_SETTING.format(**setting, aim="" if aggregate == "sum" else f" for {aggregate}"))
+
+
 def learning_curves(encoders: Encoder | Iterable[Encoder]) -> Figure:
-    """A panel per setting: loss on training and reserved pipelines, with a 95% band over seeds."""
+    """A panel per setting: the losses and, by epoch, the correlation with tree-edit distance.
+
+    Bands are 95% intervals over seeds.
+    """
     listed = [encoders] if isinstance(encoders, Encoder) else list(encoders)
     for encoder in listed if listed else (None,):
         require(encoder, Encoder, "Each of the encoders", "Open one with pe.load_encoder(path).")
@@ -35,9 +46,9 @@ def learning_curves(encoders: Encoder | Iterable[Encoder]) -> Figure:
     figure = new_figure((max(3.6 * columns, 4.8), 3.0 * rows))
     for place, group in enumerate(groups, start=1):
         ax = figure.add_subplot(rows, columns, place)
-        ax.set_title(literal(_SETTING.format(**describe(group))), fontsize=9)
-        _draw_curves(ax, group)
+        ax.set_title(_title(describe(group)), fontsize=9)
         tidy(ax)
+        _draw_curves(ax, group)
     return figure
 
 
@@ -47,12 +58,22 @@ def _draw_curves(ax: Axes, group: list[Encoder]) -> None:
         ax.text(0.5, 0.5, "No training steps", ha="center", color=FAINT_INK, transform=ax.transAxes)
         return
     unit = "epoch" if "epoch" in history else "step"
-    names = {"train_loss": "training", "test_loss": "reserved"}
-    for (loss, name), colour in zip(names.items(), colours(2), strict=True):
-        at, values = zip(*history.groupby(unit)[loss], strict=True)
+
+    def draw(on: Axes, column: str, name: str, colour: Any) -> list[Line2D]:
+        at, values = zip(*history.groupby(unit)[column], strict=True)
         mean, spread = np.transpose([mean_and_interval(seeds.to_numpy()) for seeds in values])
-        ax.plot(np.array(at), mean, color=colour, label=name, marker="o" if len(at) == 1 else "")
-        ax.fill_between(np.array(at), mean - spread, mean + spread, color=colour, alpha=0.25, linewidth=0)
+        on.fill_between(np.array(at), mean - spread, mean + spread, color=colour, alpha=0.25, linewidth=0)
+        return on.plot(np.array(at), mean, color=colour, label=name, marker="o" if len(at) == 1 else "")
+
+    first, second, third = colours(3)
+    lines = draw(ax, "train_loss", "training", first) + draw(ax, "test_loss", "reserved", second)
+    if "spearman" in history and history["spearman"].notna().any():
+        right = ax.twinx()
+        lines += draw(right, "spearman", "correlation", third)
+        right.set_ylim(min(0, history["spearman"].min()), 1)
+        right.set_ylabel(f"Spearman, {_JOINED[group[0].aggregate]} vectors", fontsize=9)
+        tidy(right)
+        right.grid(False)
     if unit == "step":
         ax.set_yscale("log")
         ax.yaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
@@ -61,7 +82,13 @@ def _draw_curves(ax: Axes, group: list[Encoder]) -> None:
     ax.set_xlabel(unit.capitalize(), fontsize=9)
     ax.set_ylabel("Loss per token" if unit == "epoch" else "Weighted squared error", fontsize=9)
     title = f"mean of {len(group)} seeds, 95% band" if len(group) > 1 else None
-    ax.legend(frameon=False, fontsize=8, title=title, title_fontsize=8)
+    below: dict[str, Any] = {
+        "loc": "upper center",
+        "bbox_to_anchor": (0.5, -0.2),
+        "ncols": 3,
+        "columnspacing": 1,
+    }
+    ax.legend(handles=lines, frameon=False, fontsize=8, title=title, title_fontsize=8, **below)
 
 
 def correlations(
@@ -97,7 +124,7 @@ def correlations(
             ax.text(value + spread, height, f"   {value:.3f}", va="center", fontsize=7, color=INK)
     tidy(ax)
     firsts = table.groupby(bands).head(1).to_dict("records")
-    labels = [literal(_SETTING.format(**row)) if "space" in row else "" for row in firsts]
+    labels = [_title(row) if "space" in row else "" for row in firsts]
     ax.set_yticks(np.arange(count) + 0.5, labels)
     ax.grid(False, axis="y")
     for edge in range(1, count):
@@ -121,7 +148,7 @@ def fidelity(encoder: Encoder, *, cost: str | None = None, ax: Axes | None = Non
         ax.plot(edits, np.sqrt(edits), "--", color=FAINT_INK, lw=0.8, label="its target, the square root")
         ax.legend(loc="lower right", fontsize=8, frameon=False)
     ax.set_xlabel(f"Tree-edit distance ({cost or encoder.cost} cost)", fontsize=9)
-    ax.set_ylabel("Euclidean distance between summed vectors", fontsize=9)
-    ax.set_title(literal(_SETTING.format(**describe([encoder]))), fontsize=9)
+    ax.set_ylabel(f"Euclidean distance between {_JOINED[encoder.aggregate]} vectors", fontsize=9)
+    ax.set_title(_title(describe([encoder])), fontsize=9)
     tidy(ax)
     return ax

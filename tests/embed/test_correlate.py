@@ -84,6 +84,12 @@ def test_a_sweep_resumes_keeps_other_results_and_is_correlated(run_cli, tmp_path
     assert (len(first), len(files())) == (2, 4)
     assert first.items() <= files().items()
     assert (tmp_path / "learning-curves.png").exists()
+    curves = pd.read_csv(tmp_path / "learning-curves.csv").groupby(["form", "epoch"])["spearman"].mean()
+    ends = [[row["first_spearman"], row["spearman"]] for row in json.loads(out)]
+    assert curves.tolist() == pytest.approx(np.ravel(ends), abs=1e-5)
+    encoder = pe.load_encoder(tmp_path / next(iter(first)))
+    drawn = pe.plot.learning_curves(encoder).axes[1].lines[0].get_ydata()
+    assert list(drawn) == [point["spearman"] for point in encoder.history]
 
     status, _, errors = run_cli(*SWEEP, "--epochs", 3, "--out", tmp_path)
     assert status == 1 and "other settings" in errors
@@ -98,6 +104,14 @@ def test_a_sweep_resumes_keeps_other_results_and_is_correlated(run_cli, tmp_path
     ]
     status, _, errors = run_cli(*check, "--size", 40)
     assert status == 1 and "different settings" in errors
+
+
+def test_encoders_for_each_aggregate_share_a_folder(run_cli, tmp_path):
+    train = ["train", "--aggregate", "sum", "--aggregate", "concat", "--steps", 1, "--size", 16]
+    assert run_cli(*train, "--out", tmp_path)[0] == 0
+    _, out, _ = run_cli("correlate", tmp_path, "--samples", 1, "--size", 20, "--out", tmp_path, "--json")
+    firsts = pd.DataFrame(json.loads(out)).groupby("trained_for")["aggregate"].first()
+    assert firsts.to_dict() == {"concat": "concat", "sum": "sum"}
 
 
 def test_train_resolves_feature_shares_into_one_file(run_cli, tmp_path):

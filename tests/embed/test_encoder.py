@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,21 @@ def test_numpy_gives_what_torch_gives_on_a_padded_batch(classic, kind):
     singles = [tokens.take(np.array([index])) for index in range(12)]
     found = [run(vocabulary.features(single), single, summed=True)[0, 0] for single in singles]
     assert np.allclose(found, expected.detach(), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "aggregate"), [("metric", "mean"), ("metric", "concat"), ("counts", "mean")]
+)
+def test_training_sees_the_vectors_that_embed_gives(shipped, classic, kind, aggregate):
+    pipelines, vocabulary = classic.sample(12, stratified=True), shipped.vocabulary
+    tokens = vocabulary.tokenise(pipelines)
+    network = model.WeightedCounts(vocabulary, aggregate)
+    if kind == "metric":
+        network = model.MetricModel(vocabulary, tokens, 16, aggregate)
+        network.projection.data += 0.2 * torch.randn(network.projection.shape)
+    weights = Network(model.encoder_weights(network))
+    encoder = replace(shipped, network=weights, length=tokens.lengths.max())
+    assert np.allclose(encoder.embed(pipelines, aggregate), network(tokens).detach(), atol=1e-3)
 
 
 @pytest.mark.parametrize("tags", [False, True])
@@ -123,7 +139,7 @@ def test_a_damaged_file_is_refused(shipped, tmp_path, damage):
 def test_other_files_are_refused_with_the_reason(shipped, tmp_path):
     arrays, meta = shipped.to_state()
     cases = {
-        "newer": ("encoder", 2, arrays),
+        "newer": ("encoder", 3, arrays),
         "an atlas file": ("atlas", 1, arrays),
         "damaged": ("encoder", 1, {**arrays, "table": arrays["table"][:5]}),
     }
@@ -137,8 +153,23 @@ def test_other_files_are_refused_with_the_reason(shipped, tmp_path):
         pe.load_encoder(tmp_path / "missing.safetensors")
 
 
+def test_an_encoder_for_sums_is_saved_as_format_1(shipped, tmp_path):
+    shipped.save(tmp_path / "e.safetensors")
+    _, meta = storage.read_state(tmp_path / "e.safetensors", "encoder", 1)
+    assert meta["version"] == 1 and "aggregate" not in meta["settings"]
+
+
+def test_format_2_opens_whole():
+    encoder = pe.load_encoder(FORMAT_1.with_name("v2.encoder.safetensors"))
+    assert encoder.aggregate == "mean"
+    assert encoder.embed([encoder.space.parse("Scale -> SVC(C=2.5)")])[0] == pytest.approx(
+        [-0.74715, -0.93663, 0.1628, -0.41703], abs=1e-4
+    )
+
+
 def test_format_1_opens_whole():
     encoder = pe.load_encoder(FORMAT_1)
+    assert encoder.aggregate == "sum"
     excluded = encoder.space.parse("KNN(k=1)")
     assert (encoder.cost, encoder.tags, encoder.settings.seed, len(encoder.history)) == (
         "graded",

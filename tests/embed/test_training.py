@@ -6,6 +6,8 @@ import torch
 from ConfigSpace import ConfigurationSpace, Float
 
 import pipeemb as pe
+from pipeemb.atlas.atlas import assemble
+from pipeemb.atlas.structure.fitting import Fitter
 from pipeemb.embed import reconstruction
 from pipeemb.embed.vocabulary import Vocabulary
 
@@ -13,13 +15,34 @@ RECONSTRUCT = {"objective": "reconstruct", "dimensions": 16, "size": 64, "epochs
 
 
 def spearman(encoder, size=200):
-    table = pe.correlate(encoder, samples=1, size=size, aggregates=["sum"])
+    table = pe.correlate(encoder, samples=1, size=size, aggregates=[encoder.aggregate])
     return table[table["metric"] == "euclidean"].set_index("vectors")["spearman"]
 
 
 def test_training_beats_its_start_and_both_controls(classic):
     start, trained = (spearman(pe.train(classic, steps=steps, size=1600)) for steps in (0, 100))
     assert trained["encoder"] >= 0.975 > start["encoder"] > max(start["token counts"], start["one-hot"])
+
+
+@pytest.mark.parametrize("aggregate", ["mean", "concat"])
+def test_training_for_another_aggregate_beats_both_controls(classic, aggregate):
+    found = spearman(pe.train(classic, aggregate=aggregate, steps=150, size=2400))
+    assert found["encoder"] > max(0.9, found["token counts"], found["one-hot"])
+
+
+@pytest.mark.parametrize("aggregate", ["mean", "concat"])
+def test_what_uses_an_encoder_follows_its_aggregate(classic, aggregate, tmp_path):
+    small = classic.restrict(["AdaBoost"])
+    pe.train(small, aggregate=aggregate, steps=2, size=80, dimensions=32).save(tmp_path / "e.safetensors")
+    encoder, pipelines = pe.load_encoder(tmp_path / "e.safetensors"), small.sample(5)
+    vectors = encoder.embed(pipelines, aggregate)
+    assert np.array_equal(encoder.embed(pipelines), vectors)
+    assert pe.correlate(encoder, samples=1, size=20)["aggregate"][0] == aggregate
+    atlas = assemble(small, Fitter(small, encoder, 0, 100).fit(None))
+    atlas.save(tmp_path / "a.safetensors")
+    again = pe.load_atlas(tmp_path / "a.safetensors")
+    assert np.array_equal(again.embed(pipelines), vectors)
+    assert np.array_equal(again.place(pipelines), atlas.place(pipelines))
 
 
 @pytest.mark.parametrize(("name", "least"), [("classic", 0.975), ("broad", 0.95)])
@@ -103,6 +126,8 @@ def test_a_thousand_active_parameters_are_followed():
         ConfigurationSpace({f"p{i}": rng.choice([(0.0, 1.0), list("abc")]) for i in range(1000)})
     )
     assert spearman(pe.train(space, steps=3, size=32), 40)["encoder"] > 0.95
+    with pytest.raises(pe.PipeembError, match="Train for sum or mean"):
+        pe.train(space, aggregate="concat")
 
 
 def test_reconstruction_learns_to_write_reserved_pipelines(classic):
@@ -110,6 +135,20 @@ def test_reconstruction_learns_to_write_reserved_pipelines(classic):
     assert [point["epoch"] for point in encoder.history] == list(range(1, 16))
     assert encoder.history[-1]["test_loss"] < 0.6 * encoder.history[0]["test_loss"]
     assert encoder.embed(classic.sample(3)).shape == (3, 16)
+
+
+@pytest.mark.parametrize("options", [{}, {"aggregate": "mean"}, {"aggregate": "concat", "tags": True}])
+def test_each_epoch_records_what_correlate_would_find(classic, options):
+    encoder = pe.train(classic, **RECONSTRUCT, **options, learning_rate=1e-2)
+    first, last = (point["spearman"] for point in encoder.history)
+    assert last == pytest.approx(spearman(encoder)["encoder"], abs=1e-3)
+    assert first != pytest.approx(last, abs=1e-3)
+
+
+def test_a_space_that_reserves_too_few_has_no_correlation(grammar):
+    encoder = pe.train(grammar("<start> ::= A | B"), **RECONSTRUCT)
+    assert [point["spearman"] for point in encoder.history] == [None, None]
+    assert len(pe.plot.learning_curves(encoder).axes) == 1
 
 
 def test_the_early_stop_waits_five_epochs_without_a_gain():
@@ -122,6 +161,7 @@ def test_the_early_stop_waits_five_epochs_without_a_gain():
     ("options", "message"),
     [
         ({"objective": "reconstruction"}, "Did you mean 'reconstruct'"),
+        ({"aggregate": "means"}, "Did you mean 'mean'"),
         ({"epochs": 3}, "steps, not epochs"),
         ({"dimensions": 0}, "from 4 to"),
         ({"objective": "reconstruct", "dimensions": 30}, "multiple of 4"),

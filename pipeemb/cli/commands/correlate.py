@@ -27,7 +27,7 @@ _CAVEAT = (
     "--aggregate",
     type=click.Choice(["sum", "mean", "concat"]),
     multiple=True,
-    help="Repeatable.  [default: all]",
+    help="Repeatable.  [default: all, the encoder's own first]",
 )
 @click.option("--cost", type=click.Choice(["unit", "graded"]), help="[default: the encoder's own]")
 @seed_option
@@ -56,7 +56,7 @@ def command(
 
     sampled = load_space(space) if space else None
     encoders = load_encoders([*sources, *named] or [sampled.name if sampled else "classic"])
-    options["aggregates"] = [name for name in AGGREGATES if name in (aggregate or AGGREGATES)]
+    options["aggregates"] = [name for name in AGGREGATES if name in aggregate] or None
     checked = sorted(repr((each.space.key, each.settings, each.history[-1:])) for each in encoders)
     settings = {"encoders": checked, "space": sampled and sampled.key, **options}
     output = Output("correlate", ["correlations.csv"], settings)

@@ -24,6 +24,12 @@ from pipeemb.cli.common import (
     type=click.Choice(["metric", "reconstruct"]),
     help="Ours, or the paper's.  [default: metric; reconstruct with --sweep]",
 )
+@click.option(
+    "--aggregate",
+    type=click.Choice(["sum", "mean", "concat"]),
+    multiple=True,
+    help="How token vectors are joined; the metric objective trains for it. Repeatable.  [default: sum]",
+)
 @click.option("--tags/--no-tags", default=None, help="The tree form.  [default: no tags; both with --sweep]")
 @click.option(
     "--cost", type=click.Choice(["unit", "graded"]), help="[default: graded if the space has ranges]"
@@ -48,6 +54,7 @@ def command(
     space: str,
     predictor: str | None,
     objective: str | None,
+    aggregate: tuple[str, ...],
     tags: bool | None,
     dimensions: tuple[int, ...],
     learning_rate: tuple[float, ...],
@@ -81,13 +88,16 @@ def command(
         dimensions or (sweeps.PAPER_DIMENSIONS if sweep else [None]),
         learning_rate or (sweeps.PAPER_LEARNING_RATES if sweep else [None]),
         [False, True] if sweep and tags is None else [bool(tags)],
+        aggregate or ["sum"],
     )
     objective = objective or ("reconstruct" if sweep else "metric")
     out = out or Path("pipeemb-out/encoders")
     is_file = out.suffix == ".safetensors"
     runs = {}
-    for run_seed, run_space, width, rate, form in grid:
-        chosen = Settings(objective, form, dimensions=width, learning_rate=rate, seed=run_seed, **settings)
+    for run_seed, run_space, width, rate, form, joined in grid:
+        chosen = Settings(
+            objective, form, dimensions=width, learning_rate=rate, seed=run_seed, aggregate=joined, **settings
+        )
         chosen = chosen.for_space(run_space)
         name = sweeps.file_name(run_space, chosen)
         runs[name] = run_space, chosen, out if is_file else out / name
@@ -103,5 +113,6 @@ def command(
         with locked(out, wait=True):
             in_folder = sweeps.load_encoders([str(out)])
             write_csv(out / "losses.csv", sweeps.losses(in_folder))
+            write_csv(out / "learning-curves.csv", sweeps.curves(in_folder))
             plot.save(plot.learning_curves(in_folder), out / "learning-curves.png")
     note(f"Saved in {next(iter(runs.values()))[2] if len(runs) == 1 else out}")
