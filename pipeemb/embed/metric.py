@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from itertools import cycle, islice
 from random import Random
 from typing import Any
@@ -16,6 +15,7 @@ from pipeemb.distance import Forest, distance_matrix, pair_seconds
 from pipeemb.distance.matrix import usable_threads
 from pipeemb.embed.model import MetricModel, WeightedCounts
 from pipeemb.embed.settings import Reserve, Settings
+from pipeemb.embed.threads import one_thread
 from pipeemb.embed.vocabulary import Tokens, Vocabulary
 from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Pipeline
@@ -62,7 +62,7 @@ def fit(
     pool = pool_of(min(size, GROUP * len(probe)) if len(probe) < _PROBE else size, reserve.allows)
     probed = vocabulary.tokenise(probe).lengths
     length = int(pool.tokens.lengths.max(initial=probed.max()))
-    with _one_thread():
+    with one_thread():
         model: Model = WeightedCounts(vocabulary, settings.aggregate)
         if not is_long:
             width = settings.dimensions or min(256, 64 * math.ceil(vocabulary.ramps.stop / 64))
@@ -184,14 +184,3 @@ def _descend(
                 losses.clear()
             report(step)
     return history
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """So small a network gains little from threads, and on one it does not depend on the core count."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
