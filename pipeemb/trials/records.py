@@ -141,8 +141,8 @@ class Trials:
         return parts
 
     def by_pipeline(self) -> pd.DataFrame:
-        """A copy of `results`: one row per run and pipeline."""
-        return self.results.copy()
+        """One row per run and pipeline, as in `results`, with a budget only if some pipeline has one."""
+        return self.results.drop(columns=["budget"] * bool(self.results["budget"].isna().all()))
 
     @property
     def best(self) -> Best | None:

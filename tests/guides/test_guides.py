@@ -24,6 +24,7 @@ def follow(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("PIPEEMB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("PYTHONHASHSEED", "0")  # or SMAC takes another course each time
 
     def run(guide):
         printed = ""
@@ -72,7 +73,7 @@ def test_smac_run(follow):
     printed = follow("smac-run.md")
     for seed in range(3):
         logged = json.loads(Path(f"smac3_output/wine/{seed}/intensifier.json").read_text())["trajectory"]
-        row = re.search(rf"wine/{seed} +SMAC +12 +12 +0 +(\S+)", printed)
+        row = re.search(rf"wine/{seed} +SMAC +20 +20 +0 +(\S+)", printed)
         assert float(row[1]) == pytest.approx(logged[-1]["costs"][0], rel=1e-3)
     atlas = pe.load_atlas("explored/map.atlas.safetensors")
     assert atlas.kind == "panels" and "no map of" not in printed  # neither figure had to train an encoder
