@@ -1,12 +1,15 @@
 """Whether knowledge helps a search, on 32 datasets that neither it nor its surrogate has seen.
 
-The control is `avatar`, the same search without knowledge. Each seed has its own split and folds. All
-that is finished is kept under --work, so the same command resumes.
+The control is `avatar`, the search without knowledge. `patient` is that search in the more lenient race of
+`guided`, to show how much of a gain is the race's. Each seed has its own split and folds. All that is
+finished is kept under --work, so the same command resumes.
 """
 
 import argparse
 import logging
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import shared_datasets
@@ -17,8 +20,10 @@ from pipeemb.files import write_csv
 from pipeemb.optimise import Searcher
 from pipeemb.optimise.contest import Contest
 from pipeemb.optimise.plan import Budget
+from pipeemb.optimise.racing import PATIENCE
 
-CONTROL, STRATEGIES = "avatar", ["avatar", "narrowed", "guided"]
+STRATEGIES = ["avatar", "narrowed", "guided"]
+PAIRS = [("narrowed", "avatar"), ("guided", "avatar"), ("guided", "patient")]  # each with its control
 SEARCHED_ROWS, MOST_ROWS = 500, 2000
 FOLDS = 3
 
@@ -28,9 +33,11 @@ def search(data, knowledge, seed, budgets, out, **options):
     rows, space = [], pe.load_space("broad")
     with Searcher(space, data, folds=FOLDS, seed=seed, **options) as searcher:
         contest = Contest(space, searcher.train, seeds=[seed], knowledge=[knowledge])
-        for entry in contest.entries(STRATEGIES):
+        entries = contest.entries(STRATEGIES)
+        for entry in [*entries, replace(entries[0], name="patient")]:
             for budget in budgets:  # the larger continues the smaller, whose best has been tested by then
-                run = contest.run(searcher, entry, Budget(budget, None))
+                with patch.dict(PATIENCE, forest=PATIENCE["guided"] * (entry.name == "patient")):
+                    run = contest.run(searcher, entry, Budget(budget, None))
                 rows.append(
                     (run.name, f"{budget} pipelines", run.loss, run.test_loss, run.seconds, run.failed)
                 )
@@ -49,20 +56,20 @@ def report(table):
     for measure in ("cv_error", "test_error"):
         means = 100 * table.pivot_table(measure, ["after", "dataset"], "strategy")
         for after, errors in means.groupby("after"):
-            for strategy in STRATEGIES[1:]:
-                gain = (errors[CONTROL] - errors[strategy]).round(9)
+            for strategy, control in PAIRS:
+                gain = (errors[control] - errors[strategy]).round(9)
                 record = f"{(gain > 0).sum()}-{(gain == 0).sum()}-{(gain < 0).sum()}"
-                facts = errors[CONTROL].mean(), errors[strategy].mean(), gain.mean(), record
-                rows.append((strategy, measure, after, *facts, f"{wilcoxon(gain).pvalue:.2g}"))
-    columns = ["strategy", "measure", "after", "control", "own", "gain", "won-tied-lost", "Wilcoxon p"]
-    print(pd.DataFrame(rows, columns=columns).sort_values(columns[:3]).round(2).to_string(index=False))
+                facts = errors[control].mean(), errors[strategy].mean(), gain.mean(), gain.sem(), record
+                rows.append((strategy, control, measure, after, *facts, f"{wilcoxon(gain).pvalue:.2g}"))
+    columns = ["strategy", "control", "measure", "after", "theirs", "own", "gain", "±", "won-tied-lost", "p"]
+    print(pd.DataFrame(rows, columns=columns).sort_values(columns[:4]).round(2).to_string(index=False))
     print(table.pivot_table("seconds", "after", "strategy").round(1))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of published datasets")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--large", action="store_true", help="all rows of adult and shuttle instead")
     parser.add_argument("--work", type=Path, default=Path("pipeemb-out/strategies"))
     parser.add_argument("--out", type=Path, help="a CSV file for every row of results")

@@ -1,12 +1,14 @@
 """Measure the shipped knowledge of a space: whole pipelines on 96 published datasets.
 
-The culling paper's 16 also get each predictor's defaults fold by fold, for its analyses. All that is
-finished is kept under --work, so the same command resumes.
+A second round measures one shortlist of promising pipelines on them all. The culling paper's 16 also
+get each predictor's defaults fold by fold, for its analyses. All that is finished is kept under --work, so
+the same command resumes.
 """
 
 import argparse
+from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import compress, cycle
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +20,14 @@ from pipeemb.evaluate.metrics import METRICS
 from pipeemb.evaluate.table import prepare
 from pipeemb.files import write_text
 from pipeemb.meta.measuring import measure_pipelines, proven_in
+from pipeemb.meta.surrogate import openings
 from pipeemb.meta.systematic import Protocol, landmark_rows, measure_defaults
 from pipeemb.shipped import MODELS
 
 EVALUATIONS = {"broad": 51_000, "classic": 10_300}
 LARGER_SETS = (300, 1000, 200, 500, 2000, 400)
 BY_FOLD = Protocol(rows=1000, folds=10, seed=0)
+SHORTLIST_PER_PREDICTOR, SHORTLIST_SECONDS, SHORTLIST_SCORE = 8, 0.35, 0.08
 DECIMALS = 4  # finer than one row in the 600 that are scored
 
 
@@ -47,6 +51,28 @@ def kept(path, measure):
     return pd.read_csv(path)
 
 
+def shortlist(space, tables):
+    """Each predictor's most complementary pipelines that are quick, and expected to lead on some dataset.
+
+    A network's favourites hold its worst errors, so they teach it the most. Ensembles are left out, as
+    they would double the cost.
+    """
+    surrogate = pe.Surrogate.fit(space, pe.Knowledge.from_measurements(joined(tables), space))
+    profiles = replace(surrogate.profiles, familiar=())  # so that it favours nothing for being measured
+    found = []
+    for name in (name for name in space.predictors if name not in space.meta_predictors):
+        own = space.restrict([name])
+        found += openings(replace(surrogate, profiles=profiles), own, SHORTLIST_PER_PREDICTOR)
+    is_quick = profiles.seconds(found) < SHORTLIST_SECONDS
+    leads = profiles.scores(found).min(axis=1) < SHORTLIST_SCORE
+    return pd.DataFrame({"pipeline": [each.text for each in compress(found, is_quick & leads)]})
+
+
+def joined(tables):
+    table = pd.concat(tables).drop_duplicates(["dataset", "pipeline"])
+    return table.round(dict.fromkeys(METRICS, DECIMALS) | {"seconds": 3})
+
+
 def by_fold(datasets, work, pool):
     """The rows of the defaults on the paper's datasets. Broad's predictors include classic's."""
     path, predictors = work / "defaults.csv", pe.load_space("broad").predictors
@@ -65,7 +91,7 @@ def pack(space, datasets, tables, folds, work):
     names = [data.name for data in datasets]
     folds = folds[folds["predictor"].isin(space.predictors) & folds["dataset"].isin(names)]
     return pe.Knowledge.from_measurements(
-        pd.concat(tables).round(dict.fromkeys(METRICS, DECIMALS) | {"seconds": 3}),
+        joined(tables),
         space,
         signatures={data.name: data.signature for data in datasets},
         rows=pd.concat([folds, *marks]),
@@ -83,16 +109,24 @@ def main():
     options = parser.parse_args()
 
     space, proven, tables = pe.load_space(options.space), [], []
-    pool = {"workers": options.workers, "scheduler": options.scheduler}
+    pool, work = {"workers": options.workers, "scheduler": options.scheduler}, options.work / options.space
     # The datasets kept for reporting come last, so that they choose no pipeline for the others.
-    names = [name for part in shared_datasets.split(options.folder) for name in part]
-    datasets = [shared_datasets.read(options.folder, name) for name in names]
-    for data, rows, count in plan(datasets, EVALUATIONS[options.space]):
-        settings = {"rows": rows, "proven": proven, "time_limit": 2 + rows / 500, **pool}
-        measure = partial(measure_pipelines, space, data, int(count), **settings)
-        tables.append(table := kept(options.work / options.space / f"{data.name}.csv", measure))
-        proven += proven_in(table, space)
-        print(f"{data.name}: {len(table)} pipelines, {rows} rows, {table['seconds'].sum():.0f} s", flush=True)
+    developed_on, held_out = shared_datasets.split(options.folder)
+    datasets = [shared_datasets.read(options.folder, name) for name in developed_on + held_out]
+    planned = list(plan(datasets, EVALUATIONS[options.space]))
+
+    def measure(file, data, rows, count, **chosen):
+        settings = {"rows": rows, "time_limit": 2 + rows / 500, **pool, **chosen}
+        tables.append(table := kept(work / file, partial(measure_pipelines, space, data, count, **settings)))
+        print(f"{file}: {len(table)} pipelines, {rows} rows, {table['seconds'].sum():.0f} s", flush=True)
+
+    for data, rows, count in planned:
+        measure(f"{data.name}.csv", data, rows, int(count), proven=proven)
+        proven += proven_in(tables[-1], space)
+    listed = kept(work / "shortlist/pipelines.csv", partial(shortlist, space, tables[: len(developed_on)]))
+    for (data, rows, _), first in zip(planned, tables.copy(), strict=True):
+        only = list(map(space.parse, listed["pipeline"]))
+        measure(f"shortlist/{data.name}.csv", data, rows, len(only), only=only, known=first)
     knowledge = pack(space, datasets, tables, by_fold(datasets, options.work, pool), options.work)
     knowledge.save(options.out / f"{options.space}.knowledge.csv.xz")
     print(knowledge)

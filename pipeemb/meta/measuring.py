@@ -15,7 +15,7 @@ from pipeemb.evaluate.registry import component
 from pipeemb.evaluate.spaces import imputes_itself, require_registered
 from pipeemb.evaluate.validity import Validity
 from pipeemb.evaluate.workers import Job, Workers
-from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.meta.surrogate.sampling import draw, usable, with_component
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import progress
 from pipeemb.space import Space
@@ -36,6 +36,7 @@ def measure_pipelines(
     *,
     rows: int | None = None,
     proven: Sequence[Pipeline] = (),
+    only: Sequence[Pipeline] | None = None,
     known: pd.DataFrame | None = None,
     record: Callable[[dict[str, Any]], None] = lambda _: None,
     seed: int = 0,
@@ -45,8 +46,8 @@ def measure_pipelines(
 
     The column `origin` says why one was chosen: it is a predictor's `default`, a `random` draw, or `near`
     the best, either of this dataset or, as those in `proven`, of others. Pipelines that cannot work on this
-    data are passed over. Rows in `known` are not measured again, and `record` gets each new one.
-    `pool_options` go to `Workers`.
+    data are passed over. With `only`, it measures just those, on the same rows. Rows in `known` are not
+    measured again, and `record` gets each new one. `pool_options` go to `Workers`.
     """
     require_registered(space)
     rows = min(rows or len(data.y), len(data.y) * 2 // 3)
@@ -57,8 +58,11 @@ def measure_pipelines(
     stored = {} if known is None else {row["pipeline"]: row for row in known.to_dict("records")}
     measured: dict[Pipeline, dict[Any, Any]] = {}
 
+    def works(pipeline: Pipeline) -> bool:
+        return not validity.why_invalid(pipeline)
+
     def is_wanted(pipeline: Pipeline) -> bool:
-        return pipeline not in measured and _is_affordable(pipeline) and not validity.why_invalid(pipeline)
+        return pipeline not in measured and _is_affordable(pipeline) and works(pipeline)
 
     with ExitStack() as stack, progress(data.name, count) as report:
         pool = cache(lambda: stack.enter_context(Workers(whole, **pool_options)))
@@ -81,14 +85,17 @@ def measure_pipelines(
                 record(measured[job.pipeline])
                 report(done, "pipelines")
 
-        measure("default", defaults(space, lambda pipeline: not validity.why_invalid(pipeline)))
-        usable = [pipeline for pipeline in dict.fromkeys(proven) if is_wanted(pipeline)]
-        measure("near", rng.sample(usable, min(len(usable), round(count * _SHARE_PROVEN))))
-        at_random = max(0, round(count * (1 - _SHARE_NEAR)) - len(measured))
-        measure("random", draw(space, at_random, rng.getrandbits(32), is_wanted))
-        for left in range(_GENERATIONS, 0, -1):
-            wanted = (count - len(measured)) // left
-            measure("near", _mutants(space, _leaders(measured), wanted, rng, is_wanted))
+        if only is not None:
+            measure("near", usable(space, only, works))
+        else:
+            measure("default", defaults(space, works))
+            good = [pipeline for pipeline in dict.fromkeys(proven) if is_wanted(pipeline)]
+            measure("near", rng.sample(good, min(len(good), round(count * _SHARE_PROVEN))))
+            at_random = max(0, round(count * (1 - _SHARE_NEAR)) - len(measured))
+            measure("random", draw(space, at_random, rng.getrandbits(32), is_wanted))
+            for left in range(_GENERATIONS, 0, -1):
+                wanted = (count - len(measured)) // left
+                measure("near", _mutants(space, _leaders(measured), wanted, rng, is_wanted))
     columns = ["dataset", "pipeline", "origin", "rows", "status", "seconds", *METRICS]
     return pd.DataFrame(measured.values(), columns=columns).astype(dict.fromkeys(METRICS, float))
 
@@ -113,20 +120,13 @@ def proven_in(measurements: pd.DataFrame, space: Space, metric: str = "error") -
 def defaults(space: Space, works: Callable[[Pipeline], bool] = lambda _: True) -> list[Pipeline]:
     """Each predictor at its default values, alone and scaled; behind an imputer where it needs one."""
     found = []
-    for start in dict.fromkeys([space.default, _with(space, space.default, "StandardScaler")]):
+    for start in dict.fromkeys([space.default, with_component(space, space.default, "StandardScaler")]):
         swapped = [other for other in space.neighbours(start) if other.predictor != start.predictor]
         for pipeline in (start, *swapped):
             if pipeline.predictor in space.meta_predictors:
-                pipeline = _with(space, pipeline, component(pipeline.predictor).default_base)
-            imputed = _with(space, pipeline, "SimpleImputer")
-            found += [each for each in (pipeline, imputed) if works(each)][:1]
-    return found
-
-
-def _with(space: Space, pipeline: Pipeline, name: str | None) -> Pipeline:
-    """The pipeline with that component, or as it is if the space does not offer that."""
-    offered = (other for other in space.neighbours(pipeline) if other.predictor == pipeline.predictor)
-    return next((other for other in offered if any(node.value == name for node in other.walk())), pipeline)
+                pipeline = with_component(space, pipeline, component(pipeline.predictor).default_base)
+            found.append(pipeline)
+    return usable(space, found, works)
 
 
 def _is_affordable(pipeline: Pipeline) -> bool:

@@ -1,72 +1,95 @@
 """Proposals from knowledge: complementary pipelines first, then what the surrogate finds most promising."""
 
 import math
-from collections.abc import Container, Mapping
-from functools import lru_cache
-from random import Random
+from collections.abc import Container, Iterator, Mapping
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import ndtr
 
 from pipeemb.meta.surrogate import Surrogate, openings
-from pipeemb.meta.surrogate.portfolio import QUICK_SECONDS, Valid, length_prices, promising, require_profiles
+from pipeemb.meta.surrogate.portfolio import (
+    QUICK_SECONDS,
+    Valid,
+    familiar,
+    length_prices,
+    promising,
+    require_profiles,
+)
 from pipeemb.meta.surrogate.process import Described, Process, describe
+from pipeemb.optimise.proposals import next_to_tune
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
-_OPENINGS = 4
-_PARENTS, _MUTANTS = 4, 100
+_OPENINGS, _LEADERS = 4, 4
+_FIRST_TUNED, _FIRST_STRANGER = 12, 40  # trials
+_FEWEST_FAMILIAR = 20
 _TIME_MATTERS = 0.33  # a pipeline that takes eight times as long must promise twice as much
+
+Pool = tuple[list[Pipeline], Described]
 
 
 class Guide:
-    """Each proposal depends only on the seed and the results, and so never on measured time."""
+    """Each proposal depends only on the seed and the results, and so never on measured time.
 
-    def __init__(self, space: Space, surrogate: Surrogate, seed: int) -> None:
-        self._space, self._surrogate, self._seed = space, surrogate, seed
+    Given a free choice, it would spend every trial on harmless variants of the first good pipeline. So it
+    chooses among the pipelines that the knowledge measured most, and later also tunes the leaders in turn.
+    """
+
+    def __init__(self, space: Space, surrogate: Surrogate, seed: int, valid: Valid) -> None:
+        self._space, self._surrogate, self._seed, self._valid = space, surrogate, seed, valid
         self._profiles = require_profiles(surrogate)
         self._neighbours = lru_cache(maxsize=32)(space.neighbours)
-        self._ranked: tuple[list[tuple[Pipeline, float | None]] | None, list[Pipeline]] = None, []
-        self._pool: list[Pipeline] | None = None
 
-    def propose(
-        self, losses: Mapping[Pipeline, float | None], tried: Container[Pipeline], valid: Valid
-    ) -> Pipeline | None:
-        """A valid pipeline that is not in `tried`, or None if it knows of none. None is a failure's loss."""
-        if self._pool is None:
-            self._pool = promising(self._surrogate, self._space, self._seed, valid)
-            self._described = self._describe(self._pool)
-            self._openings = openings(self._surrogate, self._space, _OPENINGS, valid, self._pool)
+    def propose(self, losses: Mapping[Pipeline, float], tried: Container[Pipeline]) -> Pipeline | None:
+        """A valid pipeline that is not in `tried`, or None if it knows of none. A failure has loss inf."""
         if opening := next((pipeline for pipeline in self._openings if pipeline not in tried), None):
             return opening
-        if self._ranked[0] != list(losses.items()):  # with several workers, the results may not have changed
-            self._ranked = list(losses.items()), self._by_promise(self._pool, losses)
         seen_of = self._profiles.features.seen_of
         alike = {seen_of(pipeline) for pipeline in losses}
-        new = (each for each in self._ranked[1] if each not in tried and seen_of(each) not in alike)
-        return next(filter(valid, new), None)
+        new = (each for each in self._candidates(losses) if each not in tried and seen_of(each) not in alike)
+        return next(filter(self._valid, new), None)
 
-    def _by_promise(self, pool: list[Pipeline], losses: Mapping[Pipeline, float | None]) -> list[Pipeline]:
-        """By expected improvement for the time that it costs."""
-        results = {pipeline: math.inf if loss is None else loss for pipeline, loss in losses.items()}
-        process = Process.of(self._profiles, list(results), np.array(list(results.values())))
-        parents = sorted(results, key=results.__getitem__)[:_PARENTS] or self._openings
-        near = self._near(parents, Random(f"guided {self._seed} {len(results)}"))
-        described = self._described.plus(self._describe(near))
+    def _candidates(self, losses: Mapping[Pipeline, float]) -> Iterator[Pipeline]:
+        """The best first. Each kind is followed by others, in case all of it has been tried."""
+        process = Process.of(self._profiles, list(losses), np.array(list(losses.values())))
+        own = {each: loss for each, loss in losses.items() if loss < math.inf and each in self._space}
+        if own and len(losses) >= _FIRST_TUNED and len(losses) % 2 == 0:
+            turn = next_to_tune(own)
+            parent = min(turn, key=turn.__getitem__)
+            near = [other for other in self._neighbours(parent) if other.predictor == parent.predictor]
+            if len(losses) % 4 == 0:  # only its values, which the many possible steps would crowd out
+                retuned = [other for other in near if other.structure == parent.structure]
+                yield from self._by_promise(process, self._pool(retuned), [parent])
+            yield from self._by_promise(process, self._pool(near), [parent])
+        leaders = sorted(losses, key=losses.__getitem__)[:_LEADERS] or self._openings
+        if len(losses) < _FIRST_STRANGER:
+            yield from self._by_promise(process, self._familiar, leaders)
+        yield from self._by_promise(process, self._anywhere, leaders)
+
+    def _by_promise(self, process: Process, pool: Pool, rivals: list[Pipeline]) -> list[Pipeline]:
+        """By expected improvement on the best of `rivals`, for the time that it costs."""
+        candidates, described = pool
         mean, spread = process.forecast(described)
-        best = process.forecast(self._describe(parents))[0] + length_prices(parents)
-        gain = best.min(initial=1) - mean - length_prices(pool + near)
+        best = process.forecast(self._pool(rivals)[1])[0] + length_prices(rivals)
+        gain = best.min(initial=1) - mean - length_prices(candidates)
         z = gain / spread
         improvement = gain * ndtr(z) + spread * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
         promise = improvement / (described.seconds + QUICK_SECONDS) ** _TIME_MATTERS
-        candidates = pool + near
         return [candidates[row] for row in np.argsort(-promise, kind="stable")]
 
-    def _near(self, parents: list[Pipeline], rng: Random) -> list[Pipeline]:
-        parents, mutate = [parent for parent in parents if parent in self._space], self._space.mutate
-        near = [neighbour for parent in parents for neighbour in self._neighbours(parent)]
-        near += [mutate(mutate(rng.choice(parents), rng), rng) for _ in range(_MUTANTS if parents else 0)]
-        return list(dict.fromkeys(near))
+    @cached_property
+    def _openings(self) -> list[Pipeline]:
+        return openings(self._surrogate, self._space, _OPENINGS, self._valid, self._familiar[0])
 
-    def _describe(self, pipelines: list[Pipeline]) -> Described:
-        return describe(self._profiles, pipelines, self._surrogate.rows)
+    @cached_property
+    def _familiar(self) -> Pool:
+        found = familiar(self._surrogate, self._space, self._valid)
+        return self._pool(found) if len(found) >= _FEWEST_FAMILIAR else self._anywhere
+
+    @cached_property
+    def _anywhere(self) -> Pool:
+        return self._pool(promising(self._surrogate, self._space, self._seed, self._valid))
+
+    def _pool(self, pipelines: list[Pipeline]) -> Pool:
+        return pipelines, describe(self._profiles, pipelines, self._surrogate.rows)

@@ -12,7 +12,7 @@ from pipeemb.optimise.guided import Guide
 from pipeemb.optimise.history import History
 from pipeemb.optimise.plan import DEFAULT_TRIALS, MAX_INVALID_IN_A_ROW, Budget, Plan
 from pipeemb.optimise.proposals import ForestProposer, at_random
-from pipeemb.optimise.racing import Race
+from pipeemb.optimise.racing import PATIENCE, Race
 from pipeemb.pipeline import Pipeline
 from pipeemb.trials.run import Drop, Run
 from pipeemb.trials.store import Evaluation, Store
@@ -24,7 +24,7 @@ class Loop:
     def __init__(self, run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store) -> None:
         self._run, self._plan, self._budget, self._fits, self._store = run, plan, budget, fits, store
         self._history = History(len(fits.folds))
-        self._race = Race(self._history, self._challenger, plan.seed, every_fold=plan.optimiser == "smac")
+        self._race = Race(self._history, self._challenger, plan.seed, PATIENCE.get(plan.optimiser, 0))
         self._space = plan.space.restrict(run.kept) if run.dropped else plan.space
         self._proposer = self._new_proposer()
         self._ended = "trials"
@@ -43,16 +43,8 @@ class Loop:
             return StockSmac(space, history, plan.seed, self._budget.trials or DEFAULT_TRIALS).propose
         if plan.optimiser == "guided":
             assert plan.surrogate is not None
-            guide = Guide(space, plan.surrogate, plan.seed)
-
-            def guided() -> Pipeline | None:
-                losses = {
-                    each: None if loss == math.inf else loss for each, loss in history.estimates().items()
-                }
-                chosen = guide.propose(losses, history, lambda pipeline: not self._why_invalid(pipeline))
-                return chosen or at_random(space, history, plan.seed)
-
-            return guided
+            guide = Guide(space, plan.surrogate, plan.seed, lambda pipeline: not self._why_invalid(pipeline))
+            return lambda: guide.propose(history.estimates(), history) or at_random(space, history, plan.seed)
         forest = ForestProposer(plan, space, history)
         return lambda: forest.propose(plan.drop_to is not None and self._share_used() < dropping.ROUNDS[0])
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
+from pipeemb.meta.surrogate.sampling import with_component
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
@@ -21,8 +22,8 @@ def openings(space: Space, ranking: Sequence[str], rng: Random) -> dict[str | No
     found: dict[str | None, list[Pipeline]] = {default.predictor: [default]}
     found |= {name: [] for name in names if name not in found}
 
-    plain = [_with_step(space, default, "StandardScaler"), default]
-    for start in dict.fromkeys(plain + [_with_step(space, start, "SimpleImputer") for start in plain]):
+    plain = [with_component(space, default, "StandardScaler"), default]
+    for start in dict.fromkeys(plain + [with_component(space, start, "SimpleImputer") for start in plain]):
         swapped = [other for other in space.neighbours(start) if other.predictor != start.predictor]
         for pipeline in (start, *swapped):
             if pipeline.predictor not in space.meta_predictors:
@@ -32,8 +33,3 @@ def openings(space: Space, ranking: Sequence[str], rng: Random) -> dict[str | No
     for pipeline in sorted(drawn, key=lambda pipeline: len(pipeline.steps)):
         found.setdefault(pipeline.predictor, []).append(pipeline)
     return found
-
-
-def _with_step(space: Space, pipeline: Pipeline, component: str) -> Pipeline:
-    """The pipeline with that component added, or as it is if the space does not offer that."""
-    return next((other for other in space.neighbours(pipeline) if component in other.structure), pipeline)

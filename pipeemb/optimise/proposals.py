@@ -62,7 +62,7 @@ class ForestProposer:
         if rng.random() < _SHARE_ANYWHERE:
             candidates = self._around(usable, trials, rng)
         else:
-            candidates = self._for_one_predictor(_next_to_tune(usable), trials, rng)
+            candidates = self._for_one_predictor(next_to_tune(usable), trials, rng)
         rng.shuffle(candidates)  # the forest gives many the same value
         self._forest.train(estimates)
         promise = self._forest.promise(candidates)
@@ -90,7 +90,7 @@ class ForestProposer:
         return Random(f"{self._seed} {purpose} {number}")
 
 
-def _next_to_tune(estimates: Mapping[Pipeline, float]) -> dict[Pipeline, float]:
+def next_to_tune(estimates: Mapping[Pipeline, float]) -> dict[Pipeline, float]:
     """The estimates of the predictor whose turn it is: one that ranks high, and has improved lately.
 
     Left to itself, the forest spends every trial on harmless variants of the first good pipeline.

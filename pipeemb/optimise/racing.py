@@ -1,8 +1,10 @@
 """The race: a new pipeline runs on one fold after another, for as long as it keeps up with the incumbent."""
 
+import math
+from collections import deque
 from collections.abc import Callable
 from random import Random
-from statistics import fmean
+from statistics import fmean, variance
 
 from pipeemb.optimise.history import History
 from pipeemb.pipeline import Pipeline
@@ -10,19 +12,24 @@ from pipeemb.pipeline import Pipeline
 # One fold of a small dataset often gives two pipelines the same loss, which is no reason to drop either.
 _FOLDS_TO_SETTLE_A_TIE = 4
 _TIE = 1e-12
+_FEWEST_COMPLETE, _MOST_COMPLETE = 3, 10
+# By optimiser. SMAC as it comes runs every fold. A guide proposes only good pipelines, so they lie close.
+PATIENCE = {"smac": math.inf, "guided": 1.5}
 
 
 class Race:
     """Says which pipeline to fit on which fold. `challenger` gives a new pipeline, or None for no more.
 
-    With `every_fold`, only a failure ends a pipeline early.
+    With `patience`, a pipeline may trail by that many standard deviations of what the remaining folds could
+    make up. With an infinite one, only a failure ends a pipeline early.
     """
 
     def __init__(
-        self, history: History, challenger: Callable[[], Pipeline | None], seed: int, every_fold: bool = False
+        self, history: History, challenger: Callable[[], Pipeline | None], seed: int, patience: float = 0
     ) -> None:
-        self._history, self._challenger, self._seed, self._every_fold = history, challenger, seed, every_fold
+        self._history, self._challenger, self._seed, self._patience = history, challenger, seed, patience
         self._entrants: dict[Pipeline, list[int]] = {}  # each with the folds that were not yet handed out
+        self._complete: deque[Pipeline] = deque(maxlen=_MOST_COMPLETE)
         self.incumbent: tuple[Pipeline, float] | None = None
 
     def ask(self) -> tuple[Pipeline, int] | None:
@@ -38,8 +45,11 @@ class Race:
             waiting.remove(fold)
         history.add(pipeline, fold, loss)
         losses, lead = history.losses[pipeline], self._lead(pipeline)
-        behind = lead < -_TIE or (lead <= _TIE and len(losses) >= _FOLDS_TO_SETTLE_A_TIE)
-        if history.has_ended(pipeline) or (behind and not self._every_fold):
+        if len(losses) == history.folds:
+            self._complete.append(pipeline)
+        hope = lead + self._allowance(history.folds - len(losses))
+        is_behind = hope < -_TIE or (hope <= _TIE and len(losses) >= _FOLDS_TO_SETTLE_A_TIE)
+        if history.has_ended(pipeline) or is_behind:
             self._entrants.pop(pipeline, None)
         if len(losses) < history.folds or lead <= _TIE:
             return None
@@ -56,7 +66,7 @@ class Race:
     def _may_go_on(self, pipeline: Pipeline) -> bool:
         """Free workers may run ahead by as many folds as the pipeline has survived."""
         waiting, survived = len(self._entrants[pipeline]), len(self._history.losses[pipeline])
-        return waiting > 0 and (self._every_fold or self._history.folds - waiting < 2 * survived)
+        return waiting > 0 and (self._patience == math.inf or self._history.folds - waiting < 2 * survived)
 
     def _lead(self, pipeline: Pipeline) -> float:
         """By how much its losses add up to less than the incumbent's on the same folds."""
@@ -64,3 +74,14 @@ class Race:
             return float("inf")
         theirs = self._history.losses[self.incumbent[0]]
         return sum(theirs[fold] - loss for fold, loss in self._history.losses[pipeline].items())
+
+    def _allowance(self, folds_left: int) -> float:
+        """How far a pipeline may trail. Those that ran on all folds show how much of a gap is chance."""
+        if not self._patience:
+            return 0.0
+        if self.incumbent is None or self._patience == math.inf or len(self._complete) < _FEWEST_COMPLETE:
+            return math.inf
+        theirs, losses = self._history.losses[self.incumbent[0]], self._history.losses
+        others = (losses[pipeline] for pipeline in self._complete if pipeline != self.incumbent[0])
+        chance = fmean(variance([loss - theirs[fold] for fold, loss in own.items()]) for own in others)
+        return self._patience * math.sqrt(chance * folds_left)

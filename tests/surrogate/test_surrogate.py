@@ -65,9 +65,9 @@ def test_openings_complement_each_other(model, classic):
 
 def test_a_guide_follows_the_results_and_repeats_itself(model, classic):
     def run():
-        guide, losses = Guide(classic, model, seed=0), {}
+        guide, losses = Guide(classic, model, 0, lambda _: True), {}
         for _ in range(12):
-            pipeline = guide.propose(losses, losses, lambda _: True)
+            pipeline = guide.propose(losses, losses)
             losses[pipeline] = planted(pipeline, True)
         return list(losses)
 

@@ -9,7 +9,7 @@ from pipeemb.errors import PipeembError
 from pipeemb.meta.surrogate.model import Surrogate
 from pipeemb.meta.surrogate.process import TRUSTED
 from pipeemb.meta.surrogate.profiles import Profiles
-from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.meta.surrogate.sampling import draw, usable
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import Space
 
@@ -22,12 +22,18 @@ QUICK_SECONDS = 0.1  # less than this makes no difference to anyone
 Valid = Callable[[Pipeline], bool]
 
 
+def familiar(surrogate: Surrogate, space: Space, valid: Valid | None = None) -> list[Pipeline]:
+    """The valid pipelines of `space` that the knowledge measured on many datasets."""
+    known = map(Pipeline.parse, require_profiles(surrogate).familiar)
+    own = [space.adopt(each) for each in known if each in space]
+    return list(dict.fromkeys(usable(space, own, valid))) if valid else own
+
+
 def promising(
     surrogate: Surrogate, space: Space, seed: int = 0, valid: Valid | None = None
 ) -> list[Pipeline]:
     """Pipelines from all over `space`, and more near those that are expected to be best. Some are invalid."""
-    familiar = map(Pipeline.parse, require_profiles(surrogate).familiar)
-    pipelines = [space.adopt(each) for each in familiar if each in space] + draw(space, _DRAWN, seed)
+    pipelines = familiar(surrogate, space, valid) + draw(space, _DRAWN, seed)
     parents = _complementary(pipelines, _costs(surrogate, pipelines), _PARENTS, valid)
     return list(dict.fromkeys(pipelines + [near for parent in parents for near in space.neighbours(parent)]))
 
@@ -48,13 +54,13 @@ def _complementary(
     candidates: list[Pipeline], costs: np.ndarray, n: int, valid: Valid | None
 ) -> list[Pipeline]:
     best, chosen = costs.max(axis=0), list[Pipeline]()
-    usable = np.ones(len(candidates), bool)
-    while len(chosen) < n and usable.any():
+    left = np.ones(len(candidates), bool)
+    while len(chosen) < n and left.any():
         # Once pipelines add the same, the one that is better by itself goes first.
         with_each = np.minimum(costs, best).mean(axis=1) + 1e-3 * costs.mean(axis=1)
         for row in np.argsort(with_each, kind="stable"):
-            was_usable, usable[row] = usable[row], False
-            if was_usable and (valid is None or valid(candidates[row])):
+            was_left, left[row] = left[row], False
+            if was_left and (valid is None or valid(candidates[row])):
                 best = np.minimum(best, costs[row])
                 chosen.append(candidates[row])
                 break
@@ -74,8 +80,9 @@ def _costs(surrogate: Surrogate, pipelines: list[Pipeline]) -> np.ndarray:
     time = np.log(profiles.seconds_of(outputs, surrogate.rows) + QUICK_SECONDS)
     scores = profiles.scores_of(outputs)
     scores += (1 - TRUSTED**0.5) * (scores.mean(axis=1, keepdims=True) - scores)
-    familiar = set(profiles.familiar)
-    strangers = np.array([pipeline.text not in familiar for pipeline in pipelines])
+    seen_of = profiles.features.seen_of
+    known = {seen_of(Pipeline.parse(text)) for text in profiles.familiar}
+    strangers = np.array([seen_of(pipeline) not in known for pipeline in pipelines])
     prices = TIME_PRICE * time + length_prices(pipelines) + _STRANGER_PRICE * strangers
     return np.asarray(scores + prices[:, None])
 

@@ -1,6 +1,6 @@
 """Pipelines as people use them. Uniform draws nearly all have every preparing step; good ones have few."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from random import Random
 
 from pipeemb.pipeline import Pipeline
@@ -35,3 +35,23 @@ def _with_fewer_steps(space: Space, pipeline: Pipeline, rng: Random) -> Pipeline
     share = rng.uniform(0.2, 1.0)
     shorter = Pipeline((*(step for step in preparing if rng.random() < share), last), pipeline.predictor)
     return space.adopt(shorter) if shorter in space else pipeline
+
+
+def with_component(space: Space, pipeline: Pipeline, name: str | None) -> Pipeline:
+    """The pipeline with that component added, or as it is if the space does not offer that."""
+    offered = (other for other in space.neighbours(pipeline) if other.predictor == pipeline.predictor)
+    return next((other for other in offered if any(node.value == name for node in other.walk())), pipeline)
+
+
+def usable(space: Space, pipelines: Iterable[Pipeline], works: Callable[[Pipeline], bool]) -> list[Pipeline]:
+    """Those that work, and those that do so behind an imputer."""
+    imputed = with_component(space, space.default, "SimpleImputer")
+    imputer = tuple(step for step in imputed.steps if step.value == "SimpleImputer")
+    found = []
+    for pipeline in pipelines:
+        behind = Pipeline((*imputer, *pipeline.steps), pipeline.predictor)
+        if works(pipeline):
+            found.append(pipeline)
+        elif behind in space and works(behind):
+            found.append(space.adopt(behind))
+    return found

@@ -27,7 +27,7 @@ _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 600, 5000
 _RATE, _DECAY, _DROPOUT = 4e-3, 1.0, 0.12
 _SHRINKING = 1.5  # how many results' worth pulls a dataset's vector towards the common one
 _TIME_WEIGHT = 0.01
-_FAMILIAR_DATASETS, _MOST_FAMILIAR = 6, 300
+_FAMILIAR_DATASETS, _FAMILIAR_SHARE, _MOST_FAMILIAR = 6, 0.4, 300
 _HELD_BACK_ONE_IN, _FEWEST_JUDGED = 20, 10
 
 
@@ -92,10 +92,11 @@ def train(targets: Targets, pipelines: Sequence[Pipeline], seed: int = 0) -> Pro
 
 
 def familiar(targets: Targets) -> list[str]:
-    """The pipelines that were measured on several datasets; of many, those that did best."""
+    """The pipelines that were measured on many of the datasets; of very many, those that did best."""
     scores = targets.scores[:, : len(targets.datasets)]
     counts = np.diff(scores.indptr)
-    rows = np.flatnonzero(counts >= min(_FAMILIAR_DATASETS, len(targets.datasets)))
+    fewest = max(min(_FAMILIAR_DATASETS, len(targets.datasets)), _FAMILIAR_SHARE * len(targets.datasets))
+    rows = np.flatnonzero(counts >= fewest)
     rows = rows[np.argsort(scores.sum(axis=1)[rows] / counts[rows], kind="stable")]
     return [targets.texts[row] for row in rows[:_MOST_FAMILIAR]]
 
