@@ -69,7 +69,7 @@ def report(table):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of published datasets")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--large", action="store_true", help="all rows of adult and shuttle instead")
     parser.add_argument("--work", type=Path, default=Path("pipeemb-out/strategies"))
     parser.add_argument("--out", type=Path, help="a CSV file for every row of results")

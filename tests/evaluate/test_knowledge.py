@@ -106,6 +106,8 @@ def test_whole_pipelines_get_scikit_learns_losses_and_an_interrupted_run_resumes
     again = measuring.measure_pipelines(space, wine, 5, rows=100, known=whole[:3], record=recorded.append)
     assert [row["pipeline"] for row in recorded] == whole["pipeline"][3:].tolist()
     pd.testing.assert_frame_equal(again.drop(columns="seconds"), whole.drop(columns="seconds"))
+    chosen = measuring.measure_pipelines(space, wine, 1, rows=100, only=[space.parse(whole["pipeline"][4])])
+    assert chosen[["pipeline", "error"]].to_numpy().tolist() == [whole.loc[4, ["pipeline", "error"]].tolist()]
 
 
 def test_a_failed_predictor_stops_and_a_timeout_can_be_retried(tmp_path, wine):

@@ -3,12 +3,15 @@
 import logging
 import math
 from collections import Counter
+from itertools import product
 from statistics import fmean
 
 import pytest
 
 import pipeemb as pe
 from pipeemb.optimise import dropping, loop
+from pipeemb.optimise.history import History
+from pipeemb.optimise.racing import Race
 from pipeemb.trials.store import Store
 
 COURSE = ["step", "pipeline_id", "fold", "status", "loss"]
@@ -129,11 +132,51 @@ def test_a_run_interrupted_again_and_again_ends_the_same_and_repeats_nothing(cla
     assert same_course(part, whole)
 
 
+@pytest.mark.parametrize(("patience", "close_folds"), [(0, 1), (1.5, 3)])
+def test_a_patient_race_keeps_a_close_rival_and_still_drops_a_poor_one(small, patience, close_folds):
+    first, second, third, close, poor = small.sample(5)
+    table = {first: [0.2, 0.2, 0.2], second: [0.3, 0.2, 0.25], third: [0.2, 0.3, 0.25]}
+    table |= {close: [0.21] * 3, poor: [0.5] * 3}
+    history, waiting = History(3), iter([close, poor])
+
+    def challenger():
+        if pipeline := next(waiting, None):
+            history.start(pipeline)
+        return pipeline
+
+    race = Race(history, challenger, 0, patience)
+    for pipeline, fold in product([first, second, third], range(3)):
+        race.tell(pipeline, fold, table[pipeline][fold])
+    while fit := race.ask():
+        race.tell(*fit, table[fit[0]][fit[1]])
+    assert (len(history.losses[close]), len(history.losses[poor])) == (close_folds, 1)
+
+
+def test_a_guided_run_tries_several_kinds_of_learner_after_a_good_start(broad, simulate):
+    def loss(pipeline, fold):
+        return 0.1 if pipeline.predictor == "ExtraTrees" else 0.2
+
+    run = simulate(broad, 20, loss=loss, optimiser="guided", surrogate=pe.Surrogate.fit(broad))
+    assert len({pipeline.predictor for pipeline in run.trials.pipelines.values()}) >= 5
+
+
+def test_on_data_with_gaps_a_guided_run_tries_its_usual_pipelines_behind_an_imputer(broad, simulate):
+    def needs_imputer(pipeline):
+        return None if "Imputer" in pipeline.text else "gaps"
+
+    options = {"loss": lambda *_: 0.2, "optimiser": "guided", "surrogate": pe.Surrogate.fit(broad)}
+    plain, gappy = (simulate(broad, 4, **options, why_invalid=why) for why in (lambda _: None, needs_imputer))
+    assert gappy.info["invalid"] == 0
+    assert {each.steps[-1] for each in gappy.trials.pipelines.values()} == {
+        each.steps[-1] for each in plain.trials.pipelines.values()
+    }
+
+
 def test_a_guided_run_opens_as_the_knowledge_says_and_resumes(classic, simulate):
     options = {"optimiser": "guided", "surrogate": pe.Surrogate.fit(classic), "why_invalid": dislikes_a_third}
-    whole, store = simulate(classic, 9, **options), Store(None, classic, {})
-    simulate(classic, 9, store=store, stop_after=len(whole.made) - 3, **options)
-    assert same_course(simulate(classic, 9, store=store, **options), whole)
+    whole, store = simulate(classic, 17, **options), Store(None, classic, {})
+    simulate(classic, 17, store=store, stop_after=len(whole.made) - 9, **options)
+    assert same_course(simulate(classic, 17, store=store, **options), whole)
     tried = list(map(whole.trials.pipeline, whole.trials.to_frame()["pipeline_id"]))
     assert (
         options["surrogate"].predict(tried).mean() < options["surrogate"].predict(classic.sample(200)).mean()
