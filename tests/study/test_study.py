@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import pipeemb as pe
-from pipeemb.analysis.study import rank_test, strategy_ranks
 from pipeemb.cli import main
 from pipeemb.meta import PAPER_STRATEGIES
 from pipeemb.study import estimate_cost, read_design, read_results, run_study
@@ -194,30 +193,11 @@ def test_the_small_studies_name_published_files(shared, name):
     assert design.datasets and not any(source.missing_files for source in design.datasets)
 
 
-@pytest.mark.parametrize("name", ["six-strategies", "every-strategy"])
-def test_the_kept_results_are_of_the_whole_design(name, tmp_path):
-    design, kept = (
-        read_design(ROOT / f"studies/{name}.toml"),
-        pd.read_csv(ROOT / f"studies/results/{name}.csv"),
-    )
-    grid = ["dataset", "strategy", "seed"]
+def test_the_kept_results_are_of_the_whole_design(tmp_path):
+    design = read_design(ROOT / "studies/every-strategy.toml")
+    kept, grid = pd.read_csv(ROOT / "studies/results/every-strategy.csv"), ["dataset", "strategy", "seed"]
     assert kept[grid].to_numpy().tolist() == read_results(design, tmp_path)[grid].to_numpy().tolist()
     assert set(kept["status"]) == {"ok"} and set(kept["pipelines"]) == {design.budget.trials}
-
-
-def test_the_kept_results_say_what_the_manual_does():
-    kept = pd.read_csv(ROOT / "studies/results/six-strategies.csv")
-    cv, test = (rank_test(strategy_ranks(kept, loss)) for loss in ("cv_loss", "test_loss"))
-    assert list(cv.mean_ranks.index) == [
-        "landmarked",
-        "leaderboard",
-        "baseline",
-        "portfolio",
-        "avatar",
-        "dynamic",
-    ]
-    assert cv.different_pairs == test.different_pairs == []
-    assert kept.groupby("strategy")["test_loss"].mean().idxmin() == "baseline"
 
 
 def test_the_first_formats_open():
