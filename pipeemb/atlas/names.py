@@ -23,7 +23,7 @@ _USUAL = 0.65  # what is true of more of an island than this sets no part of it 
 _RARE = 0.08  # what is rarer than this makes no better a name
 _SECOND_CLAUSE = 0.3  # how much it counts, so that a wide plain name beats a narrow long one
 _LONGEST = 26
-_TREE_ENSEMBLES = ("forests", "boosting")
+_PAIRS = (("forests", "boosting"), ("SVMs", "MLP"))  # learners that often share their ground
 
 Clause = tuple[str, ...]  # true of a pipeline that has any of these facts
 
@@ -97,7 +97,7 @@ class _Claims:
         has = np.zeros((len(known), len(words)), dtype=bool)
         for row, own in enumerate(known):
             has[row, [column[word] for word in own if word in column]] = True
-        clauses = [*((word,) for word in words), *[_TREE_ENSEMBLES] * (set(_TREE_ENSEMBLES) <= {*words})]
+        clauses = [*((word,) for word in words), *(pair for pair in _PAIRS if set(pair) <= {*words})]
         truth = np.column_stack([has[:, [column[word] for word in each]].any(axis=1) for each in clauses])
         usual = truth.mean(axis=0)
         useful = (usual >= _SMALLEST * TRUE_OF) & (usual <= _USUAL)
