@@ -105,8 +105,11 @@ class Judge:
             return Verdict("is free text or an id, different in most rows", are_addresses or profile.tells)
         if names.names_a_kind(name) or names.names_a_quantity(name):
             return None
-        is_coded = names.may_name_an_id(name) or all(map(_CODE.fullmatch, sample))
-        return _GROUP_ID if are_addresses or is_coded + profile.in_runs + profile.tells >= 2 else None
+        are_codes = all(map(_CODE.fullmatch, sample))
+        if are_addresses or (are_codes and names.names_a_thing(name)):
+            return _GROUP_ID
+        is_coded = are_codes or names.may_name_an_id(name)
+        return _GROUP_ID if is_coded + profile.in_runs + profile.tells >= 2 else None
 
 
 class _Profile:

@@ -32,6 +32,11 @@ def names_an_id(name: str) -> bool:
     return names_a_person(name) or bool(re.fullmatch(pattern, _words(name)))
 
 
+def names_a_thing(name: str) -> bool:
+    """Whether the name is just a noun such as Customer, which may head ids and also kinds."""
+    return bool(re.fullmatch(_THING, _words(name)))
+
+
 def may_name_an_id(name: str) -> bool:
     """Whether the name suits an id, and also a count or a category."""
     pattern = rf"(.* )?({_NUMBER})|{_THING}|index|idx|unnamed \d+"

@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeemb.data import Dataset
 from pipeemb.evaluate.calls import Call
-from pipeemb.evaluate.metrics import metric_named
+from pipeemb.evaluate.metrics import METRICS, metric_named
 from pipeemb.evaluate.table import prepare
 
 Write = Callable[[Any, int], str]  # a value and its depth of indentation, as source
@@ -103,10 +103,11 @@ def testing_block(data: Dataset, metric: str) -> str:
         lines.append("X_test, y_test = X.iloc[np.flatnonzero(parts == 2)], y[np.flatnonzero(parts == 2)]")
     if data.rows is not None:
         lines.append("X, y = X.iloc[np.flatnonzero(parts == 1)], y[np.flatnonzero(parts == 1)]")
+    turned = "one minus " * METRICS[metric].label.startswith("1")  # or it would read as a terrible score
     lines += [
         "pipeline.fit(X, y)",
         *_loss(metric, prepare(data).sought),
-        f'print(f"Test loss ({metric}): {{loss:.4f}}")',
+        f'print(f"Test loss ({turned}{metric}): {{loss:.4f}}")',
     ]
     return 'if __name__ == "__main__":\n' + textwrap.indent("\n".join(lines), "    ") + "\n"
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import pipeemb as pe
+from pipeemb.data.imbalance import note_imbalance
 from pipeemb.output import Output, locked
 
 QUICK = {"space": "classic", "strategies": ["avatar", "guided"], "trials": 3, "folds": 2}
@@ -29,6 +30,16 @@ def test_what_is_saved_is_what_was_returned(saved):
     assert result.trials.best.loss == pytest.approx(written["cv_loss"].min())
     assert result.trials.best.test_loss == pytest.approx(written["test_loss"][written["cv_loss"].argmin()])
     assert str(result.verdict) in result._repr_html_()
+
+
+def test_a_rare_class_gets_the_error_rate_to_beat(caplog):
+    table = pd.DataFrame({"x": [n**0.5 for n in range(80)], "y": ["no"] * 72 + ["yes"] * 8})
+    pe.compare(table, "classic", "avatar", trials=1, folds=2)
+    assert "always answering 'no' has an error rate of 0.1000 on the training rows and 0.1000" in caplog.text
+    caplog.clear()
+    note_imbalance(pe.read_dataset(table), "roc_auc", 0.25, 0)
+    note_imbalance(pe.read_dataset("iris"), "error", 0.25, 0)
+    assert "always answering" not in caplog.text
 
 
 def test_a_search_leaves_a_comparisons_files_alone(saved, tmp_path):

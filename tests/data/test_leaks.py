@@ -71,6 +71,11 @@ def test_the_rows_of_a_patient_stay_together(read, name, spelling, order, caplog
     assert f"rows of one {name!r} stay together" in caplog.text
 
 
+def test_customers_codes_are_an_id_in_a_shuffled_table_whose_class_they_do_not_settle(read):
+    data = read(noise(SORTED, Customer=[f"C{1000 + n}" for n in PATIENT[SHUFFLED]]))
+    assert list(data.X) == ["a", "b"] and never_parted(data, PATIENT[SHUFFLED])
+
+
 def test_long_numbers_that_settle_the_class_are_an_id_wherever_they_stand(read):
     charts = np.random.default_rng(0).integers(10**6, 10**7, 40)[PATIENT]
     data = read(noise(BY_PATIENT, c=np.arange(ROWS) % 3, chart=charts).iloc[SHUFFLED])

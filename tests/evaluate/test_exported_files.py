@@ -96,11 +96,13 @@ def test_the_script_reproduces_the_test_loss_from_the_file(name, tmp_path, monke
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("target", ["y", "job"])
-def test_the_script_knows_every_metric(metric, target, tmp_path, monkeypatch):
+def test_the_script_knows_every_metric(metric, target, tmp_path, monkeypatch, capsys):
     (tmp_path / "t.csv").write_text(csv(T))
     data = searched(pe.read_dataset(tmp_path / "t.csv", target).subsample(70))
     loss = run(pe.to_source(PIPELINE, data, metric=metric), monkeypatch, tmp_path / "t.csv")["loss"]
     assert loss == pytest.approx(reported(data, metric))
+    is_a_score = metric in ("f1", "roc_auc", "average_precision")
+    assert f"({'one minus ' * is_a_score}{metric}): {loss:.4f}" in capsys.readouterr().out
 
 
 def test_the_script_takes_a_test_file_of_another_form(tmp_path, monkeypatch):
