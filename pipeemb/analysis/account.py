@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.advice import searched_space
-from pipeemb.analysis.ground import Stretch, given_up, never_tried
+from pipeemb.analysis.ground import Stretch, given_up, never_tried, too_seldom_set
 from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.analysis.matters import FEWEST_PIPELINES, Matters, comparable, what_matters
 from pipeemb.analysis.scales import Scale, written
@@ -73,11 +73,14 @@ class Account:
     def lines(self) -> list[str]:
         lines = [self._best(), self._what_matters(), *self._bounds()]
         for story in self.stories[:_MOST_STORIES]:
-            lines += [self._settling(story), *self._giving_up(story)]
+            copied = self._carried_over(story)
+            lines += [copied] if copied else [self._settling(story), *self._giving_up(story)]
+        seldom = [name for name, own in self.places.items() if too_seldom_set(self.scales[name], own)]
         if self.untried:
             lines.append(f"Never tried: {_listed([stretch.words for stretch in self.untried], '; ')}.")
         elif len(self.tried) >= _FEWEST_TO_SETTLE:
-            lines.append("No choice, and no wide stretch of a range, was left untried.")
+            but = f" Too few trials set {_listed(seldom)} to tell there." * bool(seldom)
+            lines.append(f"No choice, and no wide stretch of a range, was left untried.{but}")
         if self.left_out:
             lines.append(f"This leaves out {_listed(self.left_out)}, with another metric or dataset.")
         return lines
@@ -136,6 +139,30 @@ class Account:
         for group, bounds in by_runs.items():
             who = f"The bests of {_listed(group)} lie" if group[1:] else f"The best of {group[0]} lies"
             yield f"{who} at {_listed(bounds)}."
+
+    def _carried_over(self, story: Story) -> str | None:
+        """For a run that opens with another's trials, whose settling would only retell that run's.
+
+        Copies, as `carry_over` makes them, took no time.
+        """
+        own = self.tried[self.tried["run"] == story.run]
+        count = int((own["seconds"] == 0).cumprod().sum())
+        copies, new = own["loss"].iloc[:count], own["loss"].iloc[count:]
+        others = self.tried[(self.tried["run"] != story.run) & (self.tried["seconds"] > 0)]
+        ids = own["pipeline_id"].iloc[:count]  # one on a range's last step may have been rounded
+        holders = (
+            run
+            for run, rows in others.groupby("run", sort=False)
+            if copies.isin(rows["loss"]).all() and ids.isin(rows["pipeline_id"]).mean() > 0.5
+        )
+        if copies.isna().all() or (source := next(holders, None)) is None:
+            return None
+        opening = f"{story.run} began with {count:,} trials copied from {source}"
+        if new.isna().all():
+            return f"{opening}, and has no result of its own yet."
+        before, after = (written(losses.min() * self.measure.sign) for losses in (copies, new))
+        how = "beat" if new.min() < copies.min() else "did not beat"
+        return f"{opening}. Its {len(new):,} new trials {how} them: {after} against {before}."
 
     def _settling(self, story: Story) -> str:
         reach = f"It covered {story.coverage:.0%} of the space (100 random trials cover half)."

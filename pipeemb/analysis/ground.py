@@ -57,6 +57,11 @@ def never_tried(scale: Scale, places: np.ndarray) -> list[Stretch]:
     return found
 
 
+def too_seldom_set(scale: Scale, places: np.ndarray) -> bool:
+    """Whether a range had too few trials for `never_tried` to look for gaps in it."""
+    return bool(scale.range) and 0 < len(_numbers(scale, places[np.isfinite(places)])) < _FEWEST_TO_MISS
+
+
 def _numbers(scale: Scale, places: np.ndarray) -> np.ndarray:
     return places[:0] if scale.numbers_end is None else places[places <= scale.numbers_end + 1e-9]
 

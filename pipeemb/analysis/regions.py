@@ -1,5 +1,6 @@
 """The map's named regions, what a culling leaves of them, and what the pipelines in a part of it share."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from pipeemb.space import Space
 Box = tuple[float, float, float, float]  # left, right, bottom, top
 
 _PROBES = 100
+_CHOOSES_A_MODEL = re.compile("predictor|classifier|regressor|estimator|model|learner|algo", re.IGNORECASE)
+_BARE_VALUE = re.compile(r"true|false|none|yes|no|on|off|-?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +44,20 @@ class Survey:
         names, kept = self.atlas.space.predictors, self.references["kept"]
         left = {name for space in self.spaces for name in space.predictors} if self.spaces else set(names)
         whole = "both" if len(names) == 2 else f"all {len(names)}"
-        words = [f"{whole if len(left) == len(names) else f'{len(left)} of {len(names)}'} predictors"] * (
-            len(names) > 1
-        )
+        count = whole if len(left) == len(names) else f"{len(left)} of {len(names)}"
+        # In the space of one model, the branches are those of a parameter such as its kernel.
+        chooser = self.atlas.space.predictor_parameter
+        what = f"values of {chooser}" if chooser and not _CHOOSES_A_MODEL.search(chooser) else "predictors"
+        words = [f"{count} {what}"] * (len(names) > 1)
         if not kept.all():
             words.append(f"{f'{kept.mean():.0%}' if kept.mean() >= 0.01 else '<1%'} of mapped pipelines")
         return ", ".join(words)
+
+
+def region_title(space: Space, name: str) -> str:
+    """A region's name, with its parameter where a value such as True says nothing alone."""
+    chooser = space.predictor_parameter
+    return f"{chooser} = {name}" if chooser and _BARE_VALUE.fullmatch(name) else name
 
 
 def survey(atlas: Atlas, *smaller: Space) -> Survey:

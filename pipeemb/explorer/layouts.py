@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from pipeemb.analysis.regions import survey
+from pipeemb.analysis.regions import region_title, survey
 from pipeemb.analysis.terrain import Grid, Terrain, kept_share, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import Axis
@@ -33,7 +33,12 @@ def layout(
         "y": y,
         "samples": [samples.start, samples.stop],
         "listed": points.is_listed(atlas),
-        "regions": [_outlined(region, axes=list(map(_axis, region.axes))) for region in atlas.regions],
+        "regions": [
+            _outlined(
+                region, title=region_title(atlas.space, region.name), axes=list(map(_axis, region.axes))
+            )
+            for region in atlas.regions
+        ],
         "islands": [_outlined(island, region=island.region) for island in atlas.islands],
         "parts": [_outlined(part) for part in atlas.parts] if atlas.kind == "landscape" else [],
         "grid": {"box": grid.box, "rows": grid.land.shape[0], "columns": grid.land.shape[1]},

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.axes import Axes
 
-from pipeemb.analysis.regions import Survey, as_numbers, box_of
+from pipeemb.analysis.regions import Survey, as_numbers, box_of, region_title
 from pipeemb.atlas.geography import Axis
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, literal
 
@@ -24,7 +24,8 @@ def draw_directions(ax: Axes, land: Survey, notes: Mapping[str, str], inches: fl
         left, right, bottom, top = box_of([region.outline])
         size = float(np.clip(np.sqrt((top - bottom) * points) / 1.9, 3.6, 8))
         if region.name:
-            name = literal(region.name, int((right - left) * points / (size * 0.75)) - 4)
+            title = region_title(land.atlas.space, region.name)
+            name = literal(title, int((right - left) * points / (size * 0.75)) - 4)
             look: Style = {"weight": "bold", "color": INK if kept else FAINT_INK, "va": "bottom"}
             _write(
                 ax, f"{name}  {notes.get(region.name, '')}".strip(), (left, top), (0, 1.5), size + 0.6, **look

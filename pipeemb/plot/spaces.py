@@ -96,7 +96,8 @@ def culled(
         terrain_bar(beside(ax), ground, "vertical")
     words = [land.kept_in_words]
     if isinstance(atlas.space.size, int) and isinstance(smaller.size, int):
-        words.append(f"{100 * smaller.size / atlas.space.size:.3g}% of all")
+        share = smaller.size / atlas.space.size
+        words.append(f"{100 * share:.3g}% of all" if share >= 1e-4 else "under 0.01% of all")
     title = title or f"What the culling kept of the space {atlas.space.name}"
     return finish(ax, atlas, title, land_key([land], ground), subtitle=", ".join(filter(None, words)))
 

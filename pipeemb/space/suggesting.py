@@ -30,18 +30,26 @@ class Outline:
         return name not in self.opens or self.opens[name].holds(values)
 
 
+def grid_of(item: Mapping[str, Any]) -> tuple[float, float] | None:
+    """The start and the step of a range that a study drew in steps."""
+    match item.get("meta"):
+        case {"pipeemb_grid": [start, step]} if is_number(start) and is_number(step) and step > 0:
+            return start, step
+    return None
+
+
 def request(parameter: Parameter) -> tuple[str, dict[str, Any]]:
     """The `Trial` method that draws this parameter, and its arguments."""
     domain = parameter.domain
     if isinstance(domain, Range):
         method = "suggest_int" if domain.integer else "suggest_float"
-        match parameter.item.get("meta"):  # a study that drew it in steps
-            case {"pipeemb_grid": [start, step]} if is_number(start) and is_number(step) and step > 0:
-                first, last = ((end - start) / step for end in (domain.low, domain.high))
-                counts = math.ceil(first - 1e-9), math.floor(last + 1e-9)
-                low, high = (round(start + count * step, 12) for count in counts)
-                if low <= high:
-                    return method, {"low": low, "high": high, "step": step}
+        if grid := grid_of(parameter.item):
+            start, step = grid
+            first, last = ((end - start) / step for end in (domain.low, domain.high))
+            counts = math.ceil(first - 1e-9), math.floor(last + 1e-9)
+            low, high = (round(start + count * step, 12) for count in counts)
+            if low <= high:
+                return method, {"low": low, "high": high, "step": step}
         return method, {"low": domain.low, "high": domain.high} | ({"log": True} if domain.log else {})
     values = parameter.choices
     if parameter.kind == "ordinal" and all(type(value) is int for value in values):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import optuna
@@ -53,7 +54,8 @@ def test_it_narrows_drops_widens_and_names_what_made_no_difference():
     assert advice.widened.parameters["depth"].high > 12
     assert trials.best.pipeline in advice.space
     bad = trials.to_frame().assign(place=lambda t: t["loss"].rank()).query("kind == 'bad'")
-    assert f"the best of {len(bad)} trials with bad came {bad['place'].min():.0f}" in str(advice)
+    place = f"{bad['place'].min():.0f}(st|nd|rd|th)"
+    assert re.search(f"the best of {len(bad)} trials with bad came {place}", str(advice))
 
     files = advice.files()
     assert list(files) == advice.FILES
@@ -144,3 +146,18 @@ def test_knowledge_advises_where_the_trials_are_too_few(broad):
     assert trials.best.pipeline in advice.space
     assert advice.changes["evidence"].str.contains("other datasets").all()
     assert "MajorityClass" in advice.changes.set_index("parameter").loc["predictor", "dropped"]
+
+
+def test_a_stepped_range_is_cut_on_its_steps_and_its_trials_are_carried_over():
+    def objective(trial):
+        return abs(trial.suggest_float("share", 0.05, 1, step=0.05) - 0.4) + trial.suggest_float("x", 0, 0.01)
+
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(objective, n_trials=120)
+    advice = advise(pe.read_trials(study))
+    left = advice.space.parameters["share"]
+    assert {left.low, left.high} <= {trial.params["share"] for trial in study.trials} - {0.05, 1}
+    code, new = {}, optuna.create_study()
+    exec(advice.files()["advised_optuna.py"], code)
+    code["carry_over"](study, new)
+    assert len(new.trials) == sum(left.low <= trial.params["share"] <= left.high for trial in study.trials)

@@ -1,6 +1,7 @@
 """What `explore` says happened."""
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
@@ -9,6 +10,7 @@ import pipeemb as pe
 from pipeemb.analysis.ground import given_up, never_tried
 from pipeemb.analysis.journeys import journeys
 from pipeemb.analysis.matters import what_matters
+from pipeemb.analysis.regions import region_title, survey
 from pipeemb.analysis.scales import Scale
 from pipeemb.space import Range
 
@@ -100,3 +102,29 @@ def test_runs_with_nothing_to_tell_say_so(atlas, classic, make_trials, outcomes)
     assert ("No trial has a complete result" in str(summary)) == (outcomes[0] == "it failed")
     assert "too few results" in str(summary) or "no parameter's effect stands out" in str(summary)
     assert pe.plot.summary(summary).axes
+
+
+def test_a_follow_up_of_one_model_with_a_seldom_used_switch_is_told_as_such():
+    def objective(trial):
+        prune = trial.suggest_categorical("prune", [False, True])
+        return trial.suggest_float("x", 0, 1) + (trial.suggest_float("alpha", 0, 1) if prune else 0)
+
+    def run(study, settings):
+        for values in settings:
+            study.enqueue_trial(values)
+        study.optimize(objective, n_trials=len(settings))
+
+    first, second = (optuna.create_study(study_name=name) for name in ("first", "second"))
+    run(first, [{"x": n / 40, "prune": n % 10 == 0, "alpha": 0.5} for n in range(4, 41)])
+    for trial in first.trials[:20]:
+        kept = {"params": trial.params, "distributions": trial.distributions, "value": trial.value}
+        second.add_trial(optuna.trial.create_trial(**kept))
+    run(second, [{"x": x, "prune": False} for x in (0.5, 0.05)])
+    explorer = pe.explore([first, second], layout="behaviour")
+    told = str(explorer.summary)
+    assert (
+        "second began with 20 trials copied from first. Its 2 new trials beat them: 0.05 against 0.1." in told
+    )
+    assert "first began" not in told and "Too few trials set alpha" in told
+    assert survey(explorer.atlas).kept_in_words == "both values of prune"
+    assert region_title(explorer.atlas.space, "True") == "prune = True"

@@ -112,6 +112,15 @@ def test_a_study_goes_on_in_a_narrower_space():
         assert len(values) > 5 and all(map(smaller.from_config, values))
 
 
+def test_a_trial_on_the_last_step_is_carried_over():
+    old, new = optuna.create_study(), optuna.create_study()
+    for share in (0.1 + 0.2, 0.4):
+        old.enqueue_trial({"share": share})
+    old.optimize(lambda trial: trial.suggest_float("share", 0.1, 1, step=0.1), n_trials=2)
+    module(optuna_code(pe.read_trials(old).space.narrow({"share": (0.1, 0.35)})))["carry_over"](old, new)
+    assert [trial.params for trial in new.trials] == [{"share": 0.3}]
+
+
 def test_names_and_choices_stay_text_in_the_code():
     odd = ['"""\nraise SystemExit', "it's {x}", "\\", (1,), float("inf")]
     space = flat(

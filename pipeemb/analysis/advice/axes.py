@@ -11,6 +11,8 @@ import numpy as np
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
 from pipeemb.space.choices import Domain, bounds, is_number, listed
+from pipeemb.space.parameter_space import ParameterSpace
+from pipeemb.space.suggesting import grid_of
 
 _MARKS = 21
 
@@ -18,8 +20,9 @@ _MARKS = 21
 class Axis:
     """A parameter's numbers lie from 0 to 1 on its own scale. Its other values are `words`."""
 
-    def __init__(self, name: str, domain: Domain) -> None:
-        self.name, self.domain = name, domain
+    def __init__(self, name: str, domain: Domain, grid: tuple[float, float] | None = None) -> None:
+        """`grid` is the start and the step of a range that a study drew in steps."""
+        self.name, self.domain, self._grid = name, domain, grid
         choices = listed(domain)
         ranges = [choice for choice in choices if isinstance(choice, Range)]
         self.numbers = sorted({c for c in choices if is_number(c) and math.isfinite(c)}) if not ranges else []
@@ -54,8 +57,15 @@ class Axis:
         """Numbers that read well, from the least to the greatest, at which a cut can be made."""
         if not (scale := self.scale):
             return self.numbers
-        inner = (rounded(scale.at(step / (_MARKS - 1)), scale) for step in range(1, _MARKS - 1))
+        inner = (self._mark(scale.at(step / (_MARKS - 1)), scale) for step in range(1, _MARKS - 1))
         return sorted({scale.low, scale.high, *(mark for mark in inner if scale.low < mark < scale.high)})
+
+    def _mark(self, number: float, scale: Range) -> float:
+        if not self._grid:
+            return rounded(number, scale)
+        start, step = self._grid
+        # Unrounded, as Optuna draws it: a trial at 0.30000000000000004 would lie above 0.3.
+        return round((rounded(number, scale) - start) / step) * step + start
 
     def slices(self) -> Iterator[list["Slice"]]:
         """For each end the slices from the largest down, and for each word its own."""
@@ -112,7 +122,9 @@ class Slice:
 
 def axes_of(space: Space) -> dict[str, Axis]:
     """The parameters that have more than one value."""
-    axes = (Axis(name, domain) for name, domain in space.parameters.items())
+    items = space.configspace_dict()["hyperparameters"] if isinstance(space, ParameterSpace) else ()
+    grids = {item["name"]: grid_of(item) for item in items}
+    axes = (Axis(name, domain, grids.get(name)) for name, domain in space.parameters.items())
     return {axis.name: axis for axis in axes if axis.marks or axis.words[1:]}
 
 

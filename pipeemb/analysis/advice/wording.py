@@ -51,7 +51,7 @@ def _evidence(cuts: list[Cut], column: Column, places: np.ndarray) -> str:
     where = "with those" if cuts[1:] else str(first.slice)
     if datasets:
         return f"{inside.sum():,} results {where} did worse on {datasets} other datasets"
-    return f"the best of {inside.sum():,} trials {where} came {_ordinal(places[inside].min())}"
+    return f"the best of {inside.sum():,} trials {where} came {_ordinal(int(places[inside].min()))}"
 
 
 def _ordinal(place: int) -> str:

@@ -4,7 +4,7 @@ import { derived, state, update } from "./state.js";
 
 const NAME_ROOM = 24;
 // More at the left and at the foot, for the axes of one region or of several.
-const AXIS_ROOM = { one: [50, 14], several: [16, 14] };
+const AXIS_ROOM = { one: [50, 14], several: [36, 14] };
 const [LEAST_ZOOM, MOST_ZOOM] = [0.5, 500];
 
 export function extentOf(corners) {

@@ -90,7 +90,7 @@ export function labelsFor(camera, reaches, shown) {
   }
 
   function nameRegion(region) {
-    const { name, outline, kept, axes } = region;
+    const { title: name, outline, kept, axes } = region;
     const [{ length: width }, others] = [extentOf(outline)[0], regions.filter((other) => other !== region)];
     const sizes =
       width > 110 || regions.length <= FEW_REGIONS ? [width > 110 ? 13 : 11, 9] : kept ? [10, 9, 8] : [9];

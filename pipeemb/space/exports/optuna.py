@@ -39,7 +39,7 @@ def carry_over(old, new, widen=False):
                 warnings.simplefilter("ignore")
                 suggest(fixed, widen)
                 copy = optuna.trial.create_trial(
-                    params=fixed.params,
+                    params={{n: _on_step(v, fixed.distributions[n]) for n, v in fixed.params.items()}},
                     distributions=fixed.distributions,
                     values=trial.values,
                     intermediate_values=trial.intermediate_values,
@@ -49,6 +49,13 @@ def carry_over(old, new, widen=False):
         except (ValueError, optuna.TrialPruned):  # it lies outside
             continue
         new.add_trial(copy)
+
+
+def _on_step(value, distribution):
+    """Steps add up inexactly, and 0.30000000000000004 belongs to a range that ends at 0.3."""
+    step = getattr(distribution, "step", None)
+    ends = (distribution.low, distribution.high) if step else ()
+    return next((end for end in ends if abs(value - end) < step * 1e-8), value)
 '''
 
 
