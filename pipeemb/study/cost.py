@@ -25,7 +25,9 @@ from pipeemb.study.running import open_ledgers, require_files
 _DRAWN, _PROBES = 1000, 12
 _FOLDS_PER_CHALLENGER = 1.5  # most lose the race on their first fold
 _INCUMBENTS = 3  # and these few run on every fold
-_SUGGESTION_SECONDS = 0.03
+_GUIDED_SHARE = 0.7  # of all folds, in its more patient race
+# Seconds beside the fits themselves: for a proposal, to hand over and store a fit, and to start on a dataset.
+_PER_TRIAL, _PER_FIT, _PER_DATASET = 0.03, 0.01, 3.0
 
 Likely = tuple[list[Pipeline], Profiles | None]
 
@@ -41,13 +43,16 @@ def estimate_cost(design: Design, out: PathLike, datasets: Sequence[str] = ()) -
     sample = cache(lambda: _likely(design))
     with progress("Estimating the cost", len(ledgers)) as report:
         for ledger in ledgers:
-            left, r30 = len(ledger.pending), design.r30_budget
-            awaits_r30 = [plan.kind for plan, _ in ledger.pending].count("r30") == len(design.seeds)
+            kinds, r30 = [plan.kind for plan, _ in ledger.pending], design.r30_budget
+            awaits_r30 = kinds.count("r30") == len(design.seeds)
+            seconds = sum(_run_seconds(ledger, design.budget, sample, kind == "guided") for kind in kinds)
+            if kinds and design.budget.trials:
+                seconds += _PER_DATASET * (1 + ("narrowed" in kinds))  # narrowing takes about as long
             rows.append(
                 {
                     "dataset": ledger.source.name,
-                    "runs_left": left,
-                    "hours": left and left * _run_seconds(ledger, design.budget, sample) / 3600,
+                    "runs_left": len(kinds),
+                    "hours": seconds / 3600,
                     "r30_hours": _run_seconds(ledger, r30, sample) / 3600 if r30 and awaits_r30 else 0.0,
                 }
             )
@@ -55,13 +60,16 @@ def estimate_cost(design: Design, out: PathLike, datasets: Sequence[str] = ()) -
     return pd.DataFrame(rows)
 
 
-def _run_seconds(ledger: Ledger, budget: Budget, sample: Callable[[], Likely]) -> float:
+def _run_seconds(ledger: Ledger, budget: Budget, sample: Callable[[], Likely], guided: bool = False) -> float:
     limit = budget.seconds or math.inf
     if budget.trials is None:
         return limit
     folds = ledger.design.protocol.folds
-    fits = min(budget.trials * _FOLDS_PER_CHALLENGER + _INCUMBENTS * folds, budget.trials * folds)
-    return min(limit, fits * _fit_seconds(ledger, sample) + budget.trials * _SUGGESTION_SECONDS)
+    raced = budget.trials * _FOLDS_PER_CHALLENGER + _INCUMBENTS * folds
+    fits = (
+        min(max(raced, guided * _GUIDED_SHARE * budget.trials * folds), budget.trials * folds) + 1
+    )  # the test
+    return min(limit, fits * (_fit_seconds(ledger, sample) + _PER_FIT) + budget.trials * _PER_TRIAL)
 
 
 def _fit_seconds(ledger: Ledger, sample: Callable[[], Likely]) -> float:
