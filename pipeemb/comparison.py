@@ -13,7 +13,6 @@ import pandas as pd
 from pipeemb.analysis.comparison import Verdict, judge, summarise_strategies
 from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.atlas import LAYOUTS, Atlas, atlas_for, load_atlas
-from pipeemb.data.imbalance import note_imbalance
 from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.explorer import Explorer
 from pipeemb.files import PathLike, write_csv, write_text
@@ -74,7 +73,6 @@ def compare(
     dataset, protocol, options = take_apart(data, out, **options)
     _OUTPUT.check(out)
     pinned = settled_atlas(space, layout, atlas)
-    note_imbalance(dataset, protocol.metric, protocol.test_share, protocol.seed)
     contest = Contest(
         space,
         dataset.split(protocol.test_share, protocol.seed)[0],

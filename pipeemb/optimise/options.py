@@ -7,6 +7,7 @@ from inspect import signature
 from typing import Any
 
 from pipeemb.data import Dataset, read_dataset
+from pipeemb.data.imbalance import note_imbalance
 from pipeemb.errors import require, unknown
 from pipeemb.files import PathLike
 from pipeemb.optimise.fits import Protocol
@@ -26,7 +27,9 @@ def take_apart(data: Any, out: PathLike | None, **options: Any) -> tuple[Dataset
     dataset = read_dataset(data, **{name: options.pop(name) for name in _READING if name in options})
     rows = options.pop("rows", None)
     options["plugins"] = listed(options.get("plugins"))
-    return dataset if rows is None else dataset.subsample(rows), protocol, options
+    dataset = dataset if rows is None else dataset.subsample(rows)
+    note_imbalance(dataset, protocol.metric, protocol.test_share, protocol.seed)
+    return dataset, protocol, options
 
 
 def listed(given: Any) -> list[Any]:

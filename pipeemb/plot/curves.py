@@ -54,7 +54,7 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
         _focus(ax, table, measure.sign)
         ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
         spread = "median and range of runs" if (table["low"] < table["high"]).any() else None
-        style: Style = {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "none"}
+        style: Style = {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "0.85"}
         ax.legend(lines, names, title=spread, loc="best", handlelength=2.6, **style)
     else:
         ax.text(0.5, 0.5, "no best pipeline yet", transform=ax.transAxes, ha="center", color=FAINT_INK)

@@ -61,7 +61,7 @@ def fit_panels(space: Space, ranks: Mapping[Pipeline, float], seed: int = 0) -> 
     if any(y.effects for _, y in directions.values()):
         controls["two plain axes"] = share_of(guesses[1], rank)
     if len(names) > 1:
-        controls["the predictor's name"] = share_of(
+        controls["the panel alone"] = share_of(
             group_mean(np.array([str(each.predictor) for each in tried]), rank), rank
         )
     panels = Panels(space, directions, int(np.ceil(np.sqrt(len(names)))), [])

@@ -75,7 +75,7 @@ class Panels:
         mixed = any(direction.effects for both in self.directions.values() for direction in both)
         several = len(self.directions) > 1
         return (
-            "Each panel holds one predictor's pipelines. " * several
+            "Each panel holds one branch of the space. " * several
             + f"The axes are the parameters that mattered most{', where trials could tell' * several}. "
             + "An axis that mixes parameters goes from their better values to their worse. " * mixed
             + "Equal values are spread a little."

@@ -26,12 +26,9 @@ def command(data: DataSource, tables: tuple[str, ...], out: Path, as_json: bool,
 
     The same command again resumes the search, and a larger budget continues it.
     """
-    from pipeemb.data.imbalance import note_imbalance
     from pipeemb.optimise import search
 
-    dataset = data.read()
-    note_imbalance(dataset, options["metric"], options["test_share"], options["seed"])
-    trials = search(data=dataset, knowledge=tables, out=out, **options)
+    trials = search(data=data.read(), knowledge=tables, out=out, **options)
     best, (run,) = trials.best, trials.runs.values()
     if best is None:
         raise SystemExit(1)  # the search has said why
