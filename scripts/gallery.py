@@ -49,7 +49,7 @@ def redraw(kept=None):
                 if stop.code:
                     raise
         for target in pictures(page):
-            (source,) = Path().rglob(f"{target.stem}.png")
+            source = min(Path().rglob(f"{target.stem}.png"), key=lambda path: len(path.parts))
             shrink(source, target)
             print(f"{target.name}: {target.stat().st_size / 1000:.0f} kB")
 

@@ -129,9 +129,20 @@ def judge(trials: Trials) -> Verdict:
             and not np.max(
                 [
                     stats.ttest_ind(losses[leader], losses[rival], equal_var=False).pvalue,
-                    stats.ttest_rel(folds[leader], folds[rival]).pvalue,
+                    _p_over_folds(folds[leader], folds[rival]),
                 ]
             )
             < SIGNIFICANCE
         ]
     return Verdict(leader, True, tuple(tied))
+
+
+def _p_over_folds(ours: pd.Series, theirs: pd.Series) -> float:
+    """A paired t-test, with Nadeau and Bengio's correction for folds that share their training rows."""
+    from scipy import stats
+
+    count = len(ours)
+    if count < 2:
+        return np.nan
+    t = stats.ttest_rel(ours, theirs).statistic / np.sqrt(1 + count / (count - 1))
+    return float(2 * stats.t.sf(abs(t), count - 1))

@@ -144,7 +144,9 @@ class Labels(Artist):
         label.text.set_visible(True)
         for shrink in _SHRINKS:
             label.text.set_fontsize(max(label.size * scale * shrink, _SMALLEST_DETAIL * label.optional))
-            padding = renderer.points_to_pixels(label.size * 0.4)
+            padding = renderer.points_to_pixels(label.size) * np.array(
+                [0.9 if label.where == "part" else 0.4, 0.4]
+            )
             pixels = np.add(label.text.get_window_extent(renderer).size, padding)
             half = pixels / 2 * view.size / self._ax.bbox.size
             spots = np.clip(_spots(label, seen, low, high, half), view.min + half, view.max - half)

@@ -126,7 +126,7 @@ def test_each_branch_has_its_own_panel_and_axes(tmp_path):
     for region in atlas.regions:
         inside = Outline(region.outline).contains_points(atlas.place(pipelines), radius=1e-5)
         assert inside.tolist() == [pipeline.predictor == region.name for pipeline in pipelines]
-    assert atlas.quality.share > atlas.quality.controls["the predictor's name"]
+    assert atlas.quality.share > atlas.quality.controls["the panel alone"]
 
     (tmp_path / "more.bnf").write_text(BRANCHED.replace("| Majority", "| Majority | Ridge <C>"))
     more = atlas.covering(pe.load_space(tmp_path / "more.bnf"))

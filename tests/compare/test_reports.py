@@ -45,8 +45,8 @@ def test_a_clear_gap_wins(classic):
 
 @pytest.mark.parametrize(
     ("gap", "noise", "seeds"),
-    [(0.002, 0.03, 5), (0.05, 0.01, 1), (0, 0, 5), (np.eye(10)[0] * 0.02, 0, 5)],
-    ids=["within the seeds' noise", "one seed", "identical", "every seed has the same lucky fold"],
+    [(0.002, 0.03, 5), (0.05, 0.01, 1), (0, 0, 5), *((np.eye(10)[:n].sum(0) * 0.02, 0, 5) for n in (1, 4))],
+    ids=["within the seeds' noise", "one seed", "identical", "the same lucky fold", "four lucky folds"],
 )
 def test_no_winner_within_noise(classic, gap, noise, seeds):
     assert verdict(contest(classic, gap, noise, seeds)).startswith("No winner")
