@@ -66,20 +66,22 @@ def find_parts(
     positions: np.ndarray,
     island: np.ndarray,
     learners: Collection[str],
-    fair: np.ndarray | None = None,
+    sample: np.ndarray | None = None,
 ) -> list[Part]:
     """The parts of every island, largest first. No two have more than a rim in common.
 
-    Where only some pipelines are a `fair` sample, a name must also be true of those alone.
+    `sample` numbers the fair sample that each pipeline is of, or is -1. A name must be true of each alone.
     """
-    fair = np.ones(len(pipelines), dtype=bool) if fair is None else fair
+    sample = np.zeros(len(pipelines), int) if sample is None else sample
     known, numbers = list(map(facts, pipelines)), np.unique(island).tolist()
     most, largest = _ON_A_MAP if len(numbers) == 1 else _ON_AN_ISLAND
     found = []
     for number in numbers:
         rows = np.flatnonzero(island == number)
         claims = _Claims([known[row] for row in rows], learners, len(numbers) == 1)
-        for inside, clauses, share in islice(_best_first(positions[rows], fair[rows], claims, largest), most):
+        for inside, clauses, share in islice(
+            _best_first(positions[rows], sample[rows], claims, largest), most
+        ):
             points = positions[rows[inside]]
             x, y = points.mean(axis=0).tolist()
             found.append((len(points), Part(clauses, _hull(points), x, y, share, number)))
@@ -113,7 +115,7 @@ class _Claims:
 
 
 def _best_first(
-    points: np.ndarray, fair: np.ndarray, claims: _Claims, largest: float
+    points: np.ndarray, sample: np.ndarray, claims: _Claims, largest: float
 ) -> Iterator[tuple[np.ndarray, tuple[Clause, ...], float]]:
     """Ovals with their names, by how many pipelines they tell of and how much they tell."""
     sizes = np.unique((np.geomspace(_SMALLEST, largest, _SIZES) * len(points)).astype(int))
@@ -133,11 +135,12 @@ def _best_first(
     taken, names = np.zeros(len(points), dtype=bool), set()
     for _, inside, columns in sorted(ovals, key=lambda oval: -oval[0]):
         if columns not in names and taken[inside].mean() <= _OVERLAP:
-            true = claims.truth[inside[fair[inside]]][:, columns].all(axis=1)
-            if _surely_true(true.sum(), len(true)):
+            true = claims.truth[inside][:, columns].all(axis=1)
+            samples = [true[sample[inside] == number] for number in range(sample.max() + 1)]
+            if all(_surely_true(own.sum(), len(own)) for own in samples):
                 taken[inside] = True
                 names.add(columns)
-                yield inside, tuple(claims.clauses[column] for column in columns), float(true.mean())
+                yield inside, tuple(claims.clauses[column] for column in columns), float(samples[0].mean())
 
 
 def _named(

@@ -30,6 +30,7 @@ _LEARNER, _FAMILY = 0.27, 0.2
 _ROOM_FOR_GOOD = 0.2  # of the map, as searches crowd on the best pipelines
 _GOOD = 0.1  # the share of usual pipelines that count as good
 _NAMED_BY = 2  # times as many pipelines as there are references
+_SMALL_DRAWS = 4
 
 
 def fit_landscape(
@@ -84,7 +85,7 @@ def from_profiles(space: Space, profiles: Profiles, seed: int, settings: UmapSet
     landscape = Landscape(profiles, list(space.predictors), weights)
     made_with = {"seed": seed, **vars(settings)}
     atlas = assemble(space, Fitted(landscape, Explained(None, {}, ""), references[:REFERENCES], made_with))
-    return replace(atlas, named=_parts(atlas, usual, good))
+    return replace(atlas, named=_parts(atlas, usual, good, seed))
 
 
 def _samples(space: Space, profiles: Profiles, count: int, seed: int) -> list[list[Pipeline]]:
@@ -103,11 +104,13 @@ def _samples(space: Space, profiles: Profiles, count: int, seed: int) -> list[li
     return [rng.sample(usual, len(usual)), rng.sample(good, len(good))[: int(count * _ROOM_FOR_GOOD)]]
 
 
-def _parts(atlas: Atlas, usual: list[Pipeline], good: list[Pipeline]) -> list[Part]:
+def _parts(atlas: Atlas, usual: list[Pipeline], good: list[Pipeline], seed: int) -> list[Part]:
     """The good pipelines win names for the good ground, but a name must be true without them too."""
-    pipelines = [*usual, *good]
-    fair = np.arange(len(pipelines)) < len(usual)
-    return find_parts(pipelines, *atlas.locate(pipelines), atlas.space.predictors, fair)
+    # A large draw runs out of short pipelines, so names must also hold for small draws, where those abound.
+    turns = range(1, _SMALL_DRAWS + 1)
+    few = [each for turn in turns for each in draw(atlas.space, len(usual) // _SMALL_DRAWS, seed + turn)]
+    pipelines, sample = [*usual, *few, *good], np.repeat([0, 1, -1], [len(usual), len(few), len(good)])
+    return find_parts(pipelines, *atlas.locate(pipelines), atlas.space.predictors, sample)
 
 
 def _good_to_the_left(layout: np.ndarray, scores: np.ndarray) -> np.ndarray:
