@@ -12,7 +12,17 @@ import pipeemb as pe
 from pipeemb.cli import cli
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
-SHARED_BY = 3
+SHARED_BY = 2
+# These serve our other packages. Whatever the page lists must keep working in later releases.
+UNLISTED = {
+    "Advice": {"FILES", "files", "lines"},
+    "Atlas": {"kind", "named", "profiles"},
+    "Comparison": {"draw"},
+    "Dataset": {"require_trainable"},
+    "Explorer": {"traces"},
+    "Knowledge": {"by_predictor", "covers", "parsed", "stated"},
+    "Trials": {"finals", "pooled", "ranks", "trial_numbers"},
+}
 
 
 def cell(text):
@@ -70,9 +80,12 @@ def call(function):
 
 
 def class_rows(prefix, kind):
-    members = {name: value for name, value in vars(kind).items() if not name.startswith("_")}
+    def listed(name):
+        return not name.startswith("_") and name not in UNLISTED.get(kind.__name__, ())
+
+    members = {name: value for name, value in vars(kind).items() if listed(name)}
     properties = {name for name, value in members.items() if isinstance(value, property | cached_property)}
-    fields = [name for name in inspect.get_annotations(kind) if not name.startswith("_")]
+    fields = list(filter(listed, inspect.get_annotations(kind)))
     plain = [*fields, *(name for name in members if name in properties and not members[name].__doc__)]
     has = f" Attributes: {', '.join(f'`{name}`' for name in dict.fromkeys(plain))}." if plain else ""
     yield prefix + kind.__name__, summary(kind) + has
