@@ -1,5 +1,7 @@
 """Best-so-far curves."""
 
+from typing import Final
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -11,6 +13,7 @@ from pipeemb.plot.canvas import FAINT_INK, INK, Style, axes_or_new, colours, lit
 from pipeemb.trials import Trials
 
 _MOST_NAMED = 8
+_LEGEND_PLACES: Final = ("upper right", "center right", "lower right", "lower left", "upper left")
 _DASHES = ("-", (0, (4, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)))  # curves often lie on one another
 
 
@@ -55,7 +58,7 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
         ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
         spread = "median and range of runs" if (table["low"] < table["high"]).any() else None
         style: Style = {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "0.85"}
-        ax.legend(lines, names, title=spread, loc="best", handlelength=2.6, **style)
+        ax.legend(lines, names, title=spread, handlelength=2.6, **style)
     else:
         ax.text(0.5, 0.5, "no best pipeline yet", transform=ax.transAxes, ha="center", color=FAINT_INK)
     tidy(ax, 7.5)
@@ -64,7 +67,25 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
     parts = literal(measure.metric, 50), measure.direction
     ax.set_ylabel((" " if len(measure.metric) < 15 else "\n").join(parts), fontsize=8.5)
     ax.set_title("Best so far", loc="left", fontsize=10.5, fontweight="bold", color=INK)
+    clear_legend(ax)
     return ax
+
+
+def clear_legend(ax: Axes) -> None:
+    """Put the legend where it hides no curve, with more room above the curves if there is no such place."""
+    if (legend := ax.get_legend()) is None:
+        return
+    low, high = ax.get_ylim()
+    for headroom in (0, 0.15, 0.3, 0.5, 0.8):
+        ax.set_ylim(low, high + headroom * (high - low))
+        curves = [line.get_transform().transform_path(line.get_path()) for line in ax.lines]
+        for place in _LEGEND_PLACES:
+            legend.set_loc(place)
+            box = legend.get_window_extent().padded(0.03 * ax.figure.dpi)
+            if not any(curve.intersects_bbox(box, filled=False) for curve in curves):
+                return
+    ax.set_ylim(low, high)
+    legend.set_loc("best")
 
 
 def outcomes(trials: Trials, ax: Axes) -> Axes:

@@ -14,6 +14,7 @@ from matplotlib.text import Annotation, Text
 
 from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, literal, new_figure
+from pipeemb.plot.curves import clear_legend
 
 PAGE_WIDTH, PAGE_HEIGHT = 7.5, 9.0  # the most that a paper has room for
 _SMALLEST_CELL, _ROOMY_CELL = 1.05, 2.6
@@ -218,9 +219,13 @@ class Page:
             ax.set_position((left / self.width, 1 - (top + tall) / height, width / self.width, tall / height))
         for text, top in self._texts:
             text.set(y=1 - top / height)
-        for ax in charts * self.printed:
-            self._shrink_text(ax)
-            _move_legend_aside(ax)
+        for ax in charts:
+            if self.printed:
+                self._shrink_text(ax)
+            if self.printed and ax.bbox.width >= 1.8 * ax.bbox.height:
+                _move_legend_aside(ax)
+            else:
+                clear_legend(ax)
         return self._figure
 
     def _shrink_text(self, ax: Axes) -> None:
@@ -264,8 +269,7 @@ def _shared(cell: Cell, heights: list[float]) -> list[Cell]:
 
 def _move_legend_aside(ax: Axes) -> None:
     """A low chart has no free corner, so its legend takes some of its width."""
-    legend = ax.get_legend()
-    if legend is None or ax.bbox.width < 1.8 * ax.bbox.height:
+    if (legend := ax.get_legend()) is None:
         return
     legend.set_loc("upper left")
     legend.set_bbox_to_anchor((1, 1.12))

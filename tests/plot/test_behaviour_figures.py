@@ -143,6 +143,7 @@ LOW, NEAR, HIGH = ([(loss + gap, loss) for gap in (0, 0.01, 0.02)] for loss in (
         ({"a": NEAR, "b": LOW}, "b leads in cross-validation; the differences are within noise"),
         ({"a": HIGH, "b": LOW, "c": NEAR}, "b beats a in cross-validation, beyond noise; it ties with c"),
         ({"a": LOW, "b": LOW}, "the strategies tie"),
+        ({"a": [(0.1, 0.4)], "b": LOW[:1], "c": HIGH[:1]}, "a and b lead in cross-validation; one seed"),
     ],
 )
 def test_the_title_says_who_leads_and_whether_beyond_noise(classic, outcomes, headline):

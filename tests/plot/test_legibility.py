@@ -87,14 +87,21 @@ def test_one_easy_fold_does_not_colour_a_pipeline_as_the_best(atlas, classic, si
     assert min(np.multiply(points.get_clim(), sign)) == pytest.approx(0.2)
 
 
-def test_the_legend_hides_no_curve(classic):
+ONE_FREE_CORNER = [("stuck", 1, 0, 0.3), ("stuck", 9, 0, 0.3), ("quick", 1, 0, 0.3), ("quick", 2, 1, 0.1)]
+NO_FREE_CORNER = [(f"run {n}", step, 0, n / 10) for n in range(1, 7) for step in (1, 30)]
+
+
+@pytest.mark.parametrize("rows", [ONE_FREE_CORNER, NO_FREE_CORNER])
+@pytest.mark.parametrize("alone", [True, False])
+def test_the_legend_hides_no_curve(atlas, classic, rows, alone):
     pipelines = classic.sample(2)
-    rows = [("stuck", 1, 0, 0.3), ("stuck", 9, 0, 0.3), ("quick", 1, 0, 0.3), ("quick", 2, 1, 0.1)]
     frame = pd.DataFrame(rows, columns=["run", "step", "pipeline_id", "loss"])
     frame["pipeline_id"] = [pipelines[which].id for which in frame["pipeline_id"]]
-    runs = [Run("stuck", classic), Run("quick", classic)]
-    ax = pe.plot.best_so_far(Trials(classic, runs, pipelines, frame.assign(status="ok"), frame))
-    ax.figure.draw_without_rendering()
+    runs = [Run(name, classic) for name in frame["run"].unique()]
+    trials = Trials(classic, runs, pipelines, frame.assign(status="ok"), frame)
+    figure = pe.plot.best_so_far(trials).figure if alone else pe.plot.comparison(atlas, trials)
+    (ax,) = [ax for ax in figure.axes if ax.get_title("left") == "Best so far"]
+    figure.draw_without_rendering()
     legend = ax.get_legend().get_window_extent()
     paths = [ax.transData.transform_path(line.get_path()) for line in ax.lines]
     assert not any(path.intersects_bbox(legend, filled=False) for path in paths)
