@@ -53,7 +53,7 @@ def read_store(path: PathLike) -> Trials:
     address = f"{file.resolve().as_uri()}?mode=ro"
     with (
         explained(file),
-        closing(sqlite3.connect(address, BUSY_SECONDS, uri=True, isolation_level=None)) as database,
+        closing(sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True, isolation_level=None)) as database,
     ):
         if is_blank(database, file):
             raise PipeembError(f"{file}: no search has written to it yet.")

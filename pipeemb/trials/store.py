@@ -46,7 +46,9 @@ class Store:
         with ExitStack() as stack, schema.explained(self._where):
             if path is not None:
                 stack.enter_context(locked(path))
-            self._database = sqlite3.connect(path or ":memory:", schema.BUSY_SECONDS, isolation_level=None)
+            self._database = sqlite3.connect(
+                path or ":memory:", timeout=schema.BUSY_SECONDS, isolation_level=None
+            )
             stack.callback(self._database.close)
             self._create_or_check({**settings, "space": space.key})
             # A write-ahead log lets readers in at any time, and survives a kill without a sync per row.
@@ -184,7 +186,7 @@ def save_copy(content: bytes, path: PathLike) -> None:
         locked(path),
         schema.explained(path),
         closing(sqlite3.connect(":memory:")) as ours,
-        closing(sqlite3.connect(path, schema.BUSY_SECONDS)) as theirs,
+        closing(sqlite3.connect(path, timeout=schema.BUSY_SECONDS)) as theirs,
     ):
         ours.deserialize(content)
         queries = ("SELECT settings FROM search", "SELECT run, pipeline_id, fold, loss FROM evaluations")
