@@ -24,11 +24,11 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
     try:
         return spaces.load_space(source, predictor)
     except PipeembError:
-        if not _may_be_run(source):
-            raise
-        if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in SUFFIXES:
+        suffix = Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else ""
+        if suffix == ".json" and _may_be_run(source):
             with suppress(PipeembError):  # some tools log in JSON, but a broken space is the likelier cause
                 return _space_of_run(source, predictor)
+        if suffix in SUFFIXES or not _may_be_run(source):
             raise
     return _space_of_run(source, predictor)
 

@@ -86,3 +86,11 @@ def test_more_trials_move_no_point_until_they_leave_the_inferred_space(tmp_path,
     assert "refitted" not in caplog.text
     places("svm,5000,,0.1")
     assert "refitted" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", [".bnf", ".pcs", ".yaml"])
+def test_a_broken_space_is_not_read_again_as_a_table_of_trials(tmp_path, suffix):
+    path = tmp_path / f"space{suffix}"
+    path.write_text("C,loss\n" + "".join(f"{n * 7 % 11 + 0.5},{1 / (n + 2)}\n" for n in range(10)))
+    with pytest.raises(pe.PipeembError, match=path.name):
+        pe.load_space(path)
