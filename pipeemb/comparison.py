@@ -18,8 +18,7 @@ from pipeemb.explorer import Explorer
 from pipeemb.files import PathLike, write_csv, write_text
 from pipeemb.importers import read_trials
 from pipeemb.importers.any_space import load_space
-from pipeemb.meta import Knowledge
-from pipeemb.meta.surrogate import Surrogate
+from pipeemb.knowledge import Knowledge
 from pipeemb.optimise.contest import Contest
 from pipeemb.optimise.options import listed, take_apart
 from pipeemb.optimise.plan import Budget
@@ -28,6 +27,7 @@ from pipeemb.optimise.single import SOURCE_FILE
 from pipeemb.output import Output
 from pipeemb.progress import note
 from pipeemb.space import Space
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 from pipeemb.trials.store import FILE_NAME, save_copy
 

@@ -12,9 +12,9 @@ from scipy import ndimage
 
 from pipeemb.analysis.regions import Box, Survey, box_of, within
 from pipeemb.atlas import Atlas
-from pipeemb.meta.surrogate import Surrogate
-from pipeemb.meta.surrogate.sampling import draw
 from pipeemb.space import Space
+from pipeemb.space.usual import draw
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # of rank, for contours

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pipeemb.atlas.field.projection import Field
 from pipeemb.atlas.geography import Fitted, Island, Projection, Region
-from pipeemb.atlas.landscape.projection import Landscape
 from pipeemb.atlas.layout import UmapSettings
 from pipeemb.atlas.names import Part, find_parts
 from pipeemb.atlas.panels.projection import Panels
@@ -27,13 +27,13 @@ from pipeemb.shipped import MODELS
 from pipeemb.space import Space
 
 if TYPE_CHECKING:
-    from pipeemb.meta.surrogate import Profiles
+    from pipeemb.surrogate import Profiles
 
 FORMAT_VERSION = 2
 SUFFIX = ".atlas.safetensors"
 LAYOUTS = ("structure", "behaviour")
 REFERENCES = 5000
-_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles, Landscape, Panels)}
+_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles, Field, Panels)}
 PROBES = 300  # pipelines that stand for a space, when asking whether another holds it
 _BATCH = 2000
 _MOST_TEXT_BYTES = 2**28
@@ -139,7 +139,7 @@ class Atlas:
     @property
     def profiles(self) -> "Profiles | None":
         """What the knowledge taught, where the map was laid out by that."""
-        return self.projection.profiles if isinstance(self.projection, Landscape) else None
+        return self.projection.profiles if isinstance(self.projection, Field) else None
 
     def place(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
         """Positions (n, 2). A pipeline's position depends on nothing else that is placed."""

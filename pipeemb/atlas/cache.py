@@ -18,7 +18,7 @@ from pipeemb.space import Space
 from pipeemb.trials import Trials
 
 if TYPE_CHECKING:
-    from pipeemb.meta import Knowledge
+    from pipeemb.knowledge import Knowledge
 
 _QUICK_TO_PLACE = 20_000
 _BRIEF_STEPS, _FEW_REFERENCES = 60, 3000
@@ -164,10 +164,10 @@ def _landscape(structure: Atlas, knowledge: "Knowledge") -> Atlas:
     path = cache_folder() / "behaviour" / f"{space.key}-{digest(content)}{SUFFIX}"
     if path.is_file() and (cached := _opened(path)):
         return cached
-    from pipeemb.atlas.landscape.fitting import fit_landscape
+    from pipeemb.atlas.field.fitting import fit_field
 
     note(f"There is no behaviour map of {space.name} yet. Making one takes a minute or two, once.")
-    return _cache(fit_landscape(structure, space, knowledge), path)
+    return _cache(fit_field(structure, space, knowledge), path)
 
 
 def _opened(path: Path) -> Atlas | None:

@@ -12,7 +12,7 @@ from pipeemb.output import DEFAULT_ROOT, numbered
 
 if TYPE_CHECKING:
     from pipeemb.atlas import Atlas
-    from pipeemb.meta.surrogate import Surrogate
+    from pipeemb.surrogate import Surrogate
     from pipeemb.trials import Trials
 
 _USUAL_SPACE = "classic"
@@ -24,7 +24,7 @@ title_option = click.option("--title", help="The figure's title.")
 
 def surrogate_of(atlas: "Atlas", trials: "Trials", updated: bool) -> "Surrogate | None":
     from pipeemb.analysis.terrain import surrogate_for
-    from pipeemb.meta.surrogate import Surrogate
+    from pipeemb.surrogate import Surrogate
 
     if not updated:
         return None

@@ -23,7 +23,7 @@ def analysis(
 ) -> None:
     """The figures of the tables that `pipeemb analyse` wrote to FOLDER."""
     from pipeemb import plot
-    from pipeemb.analysis.saved import read_analysis
+    from pipeemb.analysis.folders import read_analysis
 
     found, tables = read_analysis(folder, source)
     for kind, names, known in ("analysis", only, tables), ("dataset", datasets, found.knowledge.datasets):
@@ -51,7 +51,7 @@ def analysis(
 def study(folder: Path, group: str, out: Path | None) -> None:
     """The strategies' ranks in the results that `pipeemb study` wrote to FOLDER."""
     from pipeemb import plot
-    from pipeemb.analysis.saved import read_study
+    from pipeemb.analysis.folders import read_study
 
     found = read_study(folder)
     if group not in (groups := ["all", *found.runs["group"].dropna().unique()]):
@@ -69,7 +69,7 @@ def study(folder: Path, group: str, out: Path | None) -> None:
 def landscape(folder: Path, atlas: str | None, title: str | None, out: Path | None) -> None:
     """The sheet of the results that `pipeemb landscape` wrote to FOLDER."""
     import pipeemb as pe
-    from pipeemb.analysis.saved import read_landscape
+    from pipeemb.analysis.folders import read_landscape
 
     found = read_landscape(folder, pe.load_atlas(atlas) if atlas else None)
     save_figure(pe.plot.landscape(found, title), out, "landscape")

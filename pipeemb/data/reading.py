@@ -9,11 +9,11 @@ from scipy import sparse
 
 from pipeemb.data import columns
 from pipeemb.data.arff_file import SparseTable
-from pipeemb.data.belonging import Belonging
 from pipeemb.data.cells import is_gap, one_spelling
 from pipeemb.data.columns import Columns
 from pipeemb.data.dataset import Dataset
 from pipeemb.data.features import dense_features, sparse_features
+from pipeemb.data.grouping import Grouping
 from pipeemb.data.groups import copies
 from pipeemb.data.opening import table_stem
 from pipeemb.data.origin import Origin
@@ -58,24 +58,24 @@ def read_dataset(
     if _are_labels(target, source):
         source, target = (source, target), None
     train = Source.load(source, header)
-    belonging = Belonging(train, columns.select(() if keep is None else keep, train.names), group, time)
-    targets, features = _choose(train, target, () if drop is None else drop, belonging.named)
+    grouping = Grouping(train, columns.select(() if keep is None else keep, train.names), group, time)
+    targets, features = _choose(train, target, () if drop is None else drop, grouping.named)
     y, labelled, origin = _labels(train, targets)
     columns.require_classes(
         y, targets[0], train.where, classes or len(targets) > 1 or train.declares(targets[0])
     )
 
-    features = belonging.without_named_ids(features, targets, y, labelled)
+    features = grouping.without_named_ids(features, targets, y, labelled)
     X, forms = _features(train, features, labelled, decimal)
     if isinstance(X, pd.DataFrame):
-        features = belonging.without_other_ids(X, forms)
+        features = grouping.without_other_ids(X, forms)
         X = X[features]
     if not features:
         raise PipeembError(
             f"{train.where}: at least one feature is needed, and none is left. "
             "Keep a column that was left out with --keep (keep=)."
         )
-    groups, times, splitting = belonging.settle(X, y, labelled, decimal)
+    groups, times, splitting = grouping.settle(X, y, labelled, decimal)
     origin = replace(
         origin,
         forms={name: form for name, form in forms.items() if name in features},
@@ -88,7 +88,7 @@ def read_dataset(
     _require_same_columns(other, train, [*targets, *features])
     y, labelled, test_origin = _labels(other, targets, like=data)
     X, forms = _features(other, features, labelled, decimal, like=data)
-    belonging.note_shared_groups(other)
+    grouping.note_shared_groups(other)
     data = replace(data, origin=replace(origin, forms={**forms, **origin.forms}))
     return _with_test(data, Dataset(X, y, table_stem(other.where), origin=test_origin))
 

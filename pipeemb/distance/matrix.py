@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from pipeemb.distance.forest import Forest
+from pipeemb.distance.packed import PackedTrees
 from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Pipeline, Tree
 
@@ -30,43 +30,43 @@ def tree_distances(
     if isinstance(a, Pipeline) or isinstance(b, Pipeline):
         raise PipeembError("tree_distances compares lists. Write a single pipeline as [pipeline].")
     first = list(a)
-    forest = Forest([*first, *(() if b is None else b)], tags, cost)
-    rows, columns = np.split(np.arange(len(forest)), [len(first)])
+    packed = PackedTrees([*first, *(() if b is None else b)], tags, cost)
+    rows, columns = np.split(np.arange(len(packed)), [len(first)])
     try:
-        return distance_matrix(forest, rows, None if b is None else columns)
+        return distance_matrix(packed, rows, None if b is None else columns)
     except MemoryError:
         raise PipeembError("These distances do not fit in memory. Compare fewer or smaller trees.") from None
 
 
 def distance_matrix(
-    forest: Forest, rows: np.ndarray, columns: np.ndarray | None = None, threads: int | None = None
+    packed: PackedTrees, rows: np.ndarray, columns: np.ndarray | None = None, threads: int | None = None
 ) -> np.ndarray:
-    """Distances between trees of `forest`, given by index."""
+    """Distances between trees of `packed`, given by index."""
     others = rows if columns is None else columns
     if len(others) < len(rows):  # lanes run along the columns, so make them the longer side
-        return np.ascontiguousarray(distance_matrix(forest, others, rows, threads).T)
+        return np.ascontiguousarray(distance_matrix(packed, others, rows, threads).T)
     out = np.zeros((len(rows), len(others)))
     if not out.size:
         return out
-    if forest.is_aligned:
-        _compare_in_place(forest, rows, others, out)
+    if packed.is_aligned:
+        _compare_in_place(packed, rows, others, out)
         return out
-    _edit(forest, rows, others, columns is None, out, threads)
+    _edit(packed, rows, others, columns is None, out, threads)
     return np.maximum(out, out.T) if columns is None else out
 
 
-def pair_seconds(forest: Forest, together: int) -> float:
+def pair_seconds(packed: PackedTrees, together: int) -> float:
     """A typical core's time for one pair, where `together` trees are compared at once.
 
     It is worked out from the trees alone, so that what is planned with it can be repeated exactly.
     """
-    size = forest.sizes.mean()
-    if forest.is_aligned:
+    size = packed.sizes.mean()
+    if packed.is_aligned:
         return float(size * _SECONDS_PER_CELL)
-    subtree = np.arange(len(forest.left)) - np.repeat(forest.starts[:-1], forest.sizes) - forest.left + 2
-    cells = (subtree[forest.is_keyroot].sum() / len(forest)) ** 2 + 2 * size**2
-    alike = np.bincount(forest.shapes)[forest.shapes] * together / len(forest)
-    lanes = len(_lanes(forest, forest.sizes.max(), forest.sizes.max()))
+    subtree = np.arange(len(packed.left)) - np.repeat(packed.starts[:-1], packed.sizes) - packed.left + 2
+    cells = (subtree[packed.is_keyroot].sum() / len(packed)) ** 2 + 2 * size**2
+    alike = np.bincount(packed.shapes)[packed.shapes] * together / len(packed)
+    lanes = len(_lanes(packed, packed.sizes.max(), packed.sizes.max()))
     return float(cells * _SECONDS_PER_CELL * np.mean(1 / np.clip(alike, 1, lanes)))
 
 
@@ -76,8 +76,8 @@ def affordable(
     """As many of the first pipelines as a typical core compares, each with each, in about `seconds`."""
     if len(pipelines) <= 20:
         return pipelines
-    forest, count = Forest(pipelines, tags, cost), len(pipelines)
-    while count > 20 and count**2 / 2 * pair_seconds(forest, count) > seconds:
+    packed, count = PackedTrees(pipelines, tags, cost), len(pipelines)
+    while count > 20 and count**2 / 2 * pair_seconds(packed, count) > seconds:
         count = max(20, math.floor(count * 0.9))
     return pipelines[:count]
 
@@ -90,14 +90,14 @@ def usable_threads() -> int:
     return min(cores, int(asked) or cores) if asked.isdecimal() else int(cores)
 
 
-def _compare_in_place(forest: Forest, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+def _compare_in_place(packed: PackedTrees, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     from scipy.spatial.distance import cdist
 
-    size = forest.sizes[0]
-    labels = forest.labels.reshape(-1, size)
+    size = packed.sizes[0]
+    labels = packed.labels.reshape(-1, size)
     graded = np.zeros(size, bool)
-    if forest.numbers is not None:
-        parameters, positions = (values.reshape(-1, size) for values in forest.numbers)
+    if packed.numbers is not None:
+        parameters, positions = (values.reshape(-1, size) for values in packed.numbers)
         graded |= positions.any(axis=0)
         simple = graded & (parameters == parameters[0]).all(axis=0)
         out += cdist(positions[rows][:, simple], positions[columns][:, simple], "cityblock")
@@ -108,9 +108,9 @@ def _compare_in_place(forest: Forest, rows: np.ndarray, columns: np.ndarray, out
     out += np.rint(cdist(plain[rows], plain[columns], "hamming") * plain.shape[1])
 
 
-def _lanes(forest: Forest, size_a: int, size_b: int) -> tuple[np.generic, ...]:
+def _lanes(packed: PackedTrees, size_a: int, size_b: int) -> tuple[np.generic, ...]:
     """A table cell: 32 bytes of the narrowest exact integers, or 8 floats; one lane for huge trees."""
-    if forest.numbers is None:
+    if packed.numbers is None:
         dtype = np.min_scalar_type(size_a + size_b + 1)
         count = 32 // dtype.itemsize
     else:
@@ -120,15 +120,20 @@ def _lanes(forest: Forest, size_a: int, size_b: int) -> tuple[np.generic, ...]:
 
 
 def _edit(
-    forest: Forest, rows: np.ndarray, columns: np.ndarray, half: bool, out: np.ndarray, threads: int | None
+    packed: PackedTrees,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    half: bool,
+    out: np.ndarray,
+    threads: int | None,
 ) -> None:
     """Run the kernel. With `half`, rows and columns are the same, and each pair is filled in one way."""
     from pipeemb.distance.kernel import fill_rows
 
-    size_a, size_b = int(forest.sizes[rows].max()), int(forest.sizes[columns].max())
-    lanes = _lanes(forest, size_a, size_b)
-    order = np.argsort(forest.shapes[columns], kind="stable")
-    shapes = forest.shapes[columns[order]]
+    size_a, size_b = int(packed.sizes[rows].max()), int(packed.sizes[columns].max())
+    lanes = _lanes(packed, size_a, size_b)
+    order = np.argsort(packed.shapes[columns], kind="stable")
+    shapes = packed.shapes[columns[order]]
     opens_block = (np.arange(len(shapes)) - np.searchsorted(shapes, shapes)) % len(lanes) == 0
     blocks = np.append(np.flatnonzero(opens_block), len(shapes))
     column_list = np.column_stack([columns[order], order])
@@ -136,12 +141,12 @@ def _edit(
         row_list = np.column_stack([column_list, np.cumsum(opens_block) - 1])
     else:
         row_list = np.column_stack([rows, np.arange(len(rows)), np.zeros_like(rows)])
-    nodes = forest.starts, forest.labels, forest.left, forest.is_keyroot
+    nodes = packed.starts, packed.labels, packed.left, packed.is_keyroot
 
     def fill(part: np.ndarray) -> None:
         cells = [np.empty((size_a + 1) * (size_b + 1) * len(lanes), lanes[0].dtype) for _ in range(2)]
         staged = [np.zeros(size_b * len(lanes), dtype) for dtype in (np.int32, np.int32, float)]
-        fill_rows(nodes, forest.numbers, part, column_list, blocks, lanes, (*cells, *staged), out)
+        fill_rows(nodes, packed.numbers, part, column_list, blocks, lanes, (*cells, *staged), out)
 
     threads = threads or usable_threads()
     step = min(_ROWS_PER_TASK, math.ceil(len(rows) / threads))

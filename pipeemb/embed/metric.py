@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from pipeemb.distance import Forest, distance_matrix, pair_seconds
+from pipeemb.distance import PackedTrees, distance_matrix, pair_seconds
 from pipeemb.distance.matrix import usable_threads
 from pipeemb.embed.model import MetricModel, WeightedCounts
 from pipeemb.embed.settings import Reserve, Settings
@@ -113,14 +113,14 @@ class _Pool:
         pipelines = [pipeline for group in groups for pipeline in group]
         self.count = len(groups)
         self.tokens = vocabulary.tokenise(pipelines)
-        self.forest = Forest(pipelines, settings.tags, settings.cost or "unit")
-        self.pair_seconds = pair_seconds(self.forest, GROUP * GROUPS_PER_BATCH) if groups else math.inf
+        self.packed = PackedTrees(pipelines, settings.tags, settings.cost or "unit")
+        self.pair_seconds = pair_seconds(self.packed, GROUP * GROUPS_PER_BATCH) if groups else math.inf
         affordable = int(math.sqrt(2 * _MOST_DISTANCE_SECONDS / self.pair_seconds) / GROUP)
         self.per_batch = min(self.count, GROUPS_PER_BATCH, max(2, affordable))
 
     def batch(self, groups: np.ndarray) -> Batch:
         rows = (groups[:, None] * GROUP + np.arange(GROUP)).ravel()
-        return self.tokens.take(rows), distance_matrix(self.forest, rows, threads=1)
+        return self.tokens.take(rows), distance_matrix(self.packed, rows, threads=1)
 
     def batches(self, steps: int, seed: int) -> Iterator[Batch]:
         """A second thread, where one is allowed, works out the distances a few batches ahead."""

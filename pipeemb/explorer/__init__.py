@@ -9,7 +9,7 @@ from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.explorer.page import Explorer
 from pipeemb.files import PathLike
 from pipeemb.importers import read_trials
-from pipeemb.meta import Knowledge, read_knowledge
+from pipeemb.knowledge import Knowledge, read_knowledge
 from pipeemb.trials import Trials
 
 __all__ = ["Explorer", "explore", "write_explorer"]

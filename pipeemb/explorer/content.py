@@ -12,9 +12,9 @@ from pipeemb.analysis.trial_table import trial_table
 from pipeemb.errors import PipeembError
 from pipeemb.explorer.layouts import layout, plain_list
 from pipeemb.explorer.points import Points
-from pipeemb.meta import Knowledge
-from pipeemb.meta.surrogate import Surrogate
+from pipeemb.knowledge import Knowledge
 from pipeemb.space import Space
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Run, Trials
 
 _LONGEST_ERROR = 500

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from pipeemb.analysis.account import MOST_SHOWN, Account
 from pipeemb.analysis.advice import Advice
 from pipeemb.analysis.comparison import summarise_strategies, verdict
 from pipeemb.analysis.matters import Matters, what_matters
 from pipeemb.analysis.scales import Scale
+from pipeemb.analysis.summary import MOST_SHOWN, Summary
 from pipeemb.analysis.traces import by_strategy
 from pipeemb.explorer.layouts import plain_list
 from pipeemb.explorer.points import Points
@@ -54,7 +54,7 @@ def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
     }
 
 
-def run_finding(account: Account, advice: Advice, points: Points) -> dict[str, Any]:
+def run_finding(account: Summary, advice: Advice, points: Points) -> dict[str, Any]:
     advised = {"lines": advice.lines(), "exports": _by_format(advice.files()) or None}
     return {
         "finding": {

@@ -13,8 +13,8 @@ from pipeemb.analysis.terrain import Grid, Terrain, kept_share, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import Axis
 from pipeemb.explorer.points import Points
-from pipeemb.meta.surrogate import Surrogate
 from pipeemb.space import Space
+from pipeemb.surrogate import Surrogate
 
 _DECIMALS = 4  # of a position; a map is a few units wide
 _LEAST_OPEN = 0.7  # ground of which a little was kept must not look culled

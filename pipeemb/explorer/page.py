@@ -11,9 +11,9 @@ from string import Template
 
 import pandas as pd
 
-from pipeemb.analysis.account import Account, account
 from pipeemb.analysis.advice import Advice, advise
 from pipeemb.analysis.comparison import is_comparison
+from pipeemb.analysis.summary import Summary, summarise
 from pipeemb.analysis.terrain import surrogate_for
 from pipeemb.analysis.traces import Traces, place_trials
 from pipeemb.atlas import Atlas
@@ -23,8 +23,8 @@ from pipeemb.explorer.finding import comparison_finding, run_finding
 from pipeemb.explorer.narrowing import narrowing
 from pipeemb.explorer.points import Points
 from pipeemb.files import PathLike, write_text
-from pipeemb.meta import Knowledge
-from pipeemb.meta.surrogate import Surrogate
+from pipeemb.knowledge import Knowledge
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 _WEB = Path(__file__).parent / "web"
@@ -57,11 +57,11 @@ class Explorer:
         return surrogate_for(self.atlas, self.trials)
 
     @cached_property
-    def summary(self) -> Account:
+    def summary(self) -> Summary:
         """What happened in the runs. Print it, or draw it with `pe.plot.summary`."""
         if not self.trials.runs:
             raise PipeembError("There is no run to sum up. Give trials, as in pe.explore(run).")
-        return account(self.atlas, self.trials)
+        return summarise(self.atlas, self.trials)
 
     @cached_property
     def advice(self) -> Advice:

@@ -4,26 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from pipeemb.culling import Culling, Strategy, cull, default_k, parse_strategy
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
-from pipeemb.meta import (
-    Culling,
-    Knowledge,
-    Strategy,
-    cull,
-    default_k,
-    knowledge_for,
-    parse_strategy,
-    recognise,
-)
-from pipeemb.meta.regret import require_k
-from pipeemb.meta.surrogate import Surrogate
+from pipeemb.knowledge import Knowledge, knowledge_for, recognise
+from pipeemb.knowledge.regret import require_k
 from pipeemb.optimise.plan import Budget, Plan
 from pipeemb.optimise.searcher import Searcher
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Run, Trials
 
 CONTEST_OPTIMISERS = ("forest", "smac", "random")  # `guided` is a strategy here, as it uses knowledge

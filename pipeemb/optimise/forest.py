@@ -18,7 +18,7 @@ from pipeemb.space import Space
 _REMEMBERED = 150
 
 
-class Forest:
+class SmacForest:
     def __init__(self, space: Space, seed: int) -> None:
         self._space, self._configspace = space, space.configspace()
         self._coordinate = lru_cache(maxsize=8192, typed=True)(self._to_coordinate)

@@ -7,8 +7,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import ndtr
 
-from pipeemb.meta.surrogate import Surrogate, openings
-from pipeemb.meta.surrogate.portfolio import (
+from pipeemb.optimise.proposals import next_to_tune
+from pipeemb.pipeline import Pipeline
+from pipeemb.space import Space
+from pipeemb.surrogate import Surrogate, openings
+from pipeemb.surrogate.portfolio import (
     QUICK_SECONDS,
     Valid,
     familiar,
@@ -16,10 +19,7 @@ from pipeemb.meta.surrogate.portfolio import (
     promising,
     require_profiles,
 )
-from pipeemb.meta.surrogate.process import Described, Process, describe
-from pipeemb.optimise.proposals import next_to_tune
-from pipeemb.pipeline import Pipeline
-from pipeemb.space import Space
+from pipeemb.surrogate.process import Described, Process, describe
 
 _OPENINGS, _LEADERS = 4, 4
 _FIRST_TUNED, _FIRST_STRANGER = 12, 40  # trials

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from random import Random
 
-from pipeemb.meta.surrogate.sampling import with_component
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+from pipeemb.space.usual import with_component
 
 _DRAWN_PER_PREDICTOR = 6
 

@@ -7,10 +7,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from pipeemb.errors import PipeembError, require, unknown
-from pipeemb.meta.surrogate import Surrogate
 from pipeemb.output import digest
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+from pipeemb.surrogate import Surrogate
 
 DEFAULT_TRIALS = 50
 MAX_INVALID_IN_A_ROW = 1000

@@ -28,10 +28,10 @@ class ForestProposer:
     """Proposes within `space`, and learns from all that was tried in the plan's, which may be larger."""
 
     def __init__(self, plan: Plan, space: Space, history: History) -> None:
-        from pipeemb.optimise.forest import Forest  # SMAC takes seconds to import
+        from pipeemb.optimise.forest import SmacForest  # SMAC takes seconds to import
 
         self.space, self._history, self._seed = space, history, plan.seed
-        self._forest = Forest(plan.space, plan.seed)
+        self._forest = SmacForest(plan.space, plan.seed)
         self._openings = openings(space, plan.ranking, self._rng("openings"))
         self._holds = lru_cache(maxsize=None)(space.__contains__)
         self._neighbours = lru_cache(maxsize=32)(space.neighbours)

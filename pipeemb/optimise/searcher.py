@@ -15,7 +15,7 @@ from pipeemb.evaluate.spaces import require_registered
 from pipeemb.files import PathLike
 from pipeemb.optimise.fits import Fits, Protocol
 from pipeemb.optimise.plan import Budget, Plan
-from pipeemb.optimise.sitting import sit
+from pipeemb.optimise.resuming import start_or_resume
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
@@ -95,7 +95,7 @@ class Searcher:
         self.space.adopt(plan.space.default)
         label = metric_named(self._fits.protocol.metric).label
         run = Run(name, plan.space, label, spent_seconds=spent_seconds, **facts)
-        return sit(run, plan, budget, self._fits, self.store)
+        return start_or_resume(run, plan, budget, self._fits, self.store)
 
     def trials(self) -> Trials:
         """Every run in the store."""

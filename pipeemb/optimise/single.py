@@ -7,14 +7,14 @@ from typing import Any
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, write_text
 from pipeemb.importers.any_space import load_space
-from pipeemb.meta import Knowledge, knowledge_for
-from pipeemb.meta.surrogate import Surrogate
+from pipeemb.knowledge import Knowledge, knowledge_for
 from pipeemb.optimise.options import listed, take_apart
 from pipeemb.optimise.plan import Budget, Plan
 from pipeemb.optimise.searcher import Searcher
 from pipeemb.output import Output
 from pipeemb.progress import note
 from pipeemb.space import Space
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 from pipeemb.trials.store import FILE_NAME
 

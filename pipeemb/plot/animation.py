@@ -11,11 +11,11 @@ from pipeemb.analysis.traces import Traces, by_evaluations, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic
-from pipeemb.meta.surrogate import Surrogate
 from pipeemb.plot.canvas import INK
 from pipeemb.plot.curves import require_runs
 from pipeemb.plot.fonts import use_fonts
 from pipeemb.plot.panels import Sheet, draw_sheet
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 _MOST_PIXELS = 1500

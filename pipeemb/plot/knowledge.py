@@ -6,12 +6,12 @@ from pipeemb.analysis.regions import survey
 from pipeemb.analysis.terrain import Terrain, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.errors import unknown
-from pipeemb.meta import Knowledge
-from pipeemb.meta.surrogate import Surrogate
+from pipeemb.knowledge import Knowledge
 from pipeemb.plot.basemap import draw_land, finish, map_axes
 from pipeemb.plot.scale import beside
 from pipeemb.plot.shading import terrain_bar, terrain_key
 from pipeemb.plot.spaces import regions
+from pipeemb.surrogate import Surrogate
 
 
 def knowledge_map(

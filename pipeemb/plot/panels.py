@@ -13,7 +13,6 @@ from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, by_strategy, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
-from pipeemb.meta.surrogate import Surrogate
 from pipeemb.plot.basemap import draw_land, name_extremes, view_of
 from pipeemb.plot.canvas import FAINT_INK
 from pipeemb.plot.curves import best_so_far, outcomes, require_runs
@@ -23,6 +22,7 @@ from pipeemb.plot.scale import LossScale
 from pipeemb.plot.shading import small_print, terrain_bar
 from pipeemb.plot.traces import Panel, draw_panel, trace_key
 from pipeemb.progress import note
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 MOST_PANELS = 64

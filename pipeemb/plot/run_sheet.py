@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from pipeemb.analysis.account import Account
 from pipeemb.analysis.scales import Scale, plotted_range
+from pipeemb.analysis.summary import Summary
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, colours, literal, new_figure, tidy
 from pipeemb.plot.curves import best_so_far
 from pipeemb.trials import FAILED
@@ -25,7 +25,7 @@ _MOST_DOTS = 4_000  # in one plot; more would only cover one another
 _REST = "#9aa3ab"
 
 
-def summary(account: Account) -> Figure:
+def summary(account: Summary) -> Figure:
     """The account's lines; the score against each main parameter, above where the trials went; and totals."""
     sheet = _Sheet(account)
     names, top = account.shown, sheet.text_height
@@ -55,7 +55,7 @@ def summary(account: Account) -> Figure:
 
 
 class _Sheet:
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: Summary) -> None:
         self._account, tried = account, account.tried
         strategies = account.journeys.strategies["strategy"].tolist()
         named = strategies if len(strategies) <= _MOST_COLOURS else []

@@ -15,7 +15,6 @@ from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, final_space, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import CIRCLE
-from pipeemb.meta.surrogate import Surrogate
 from pipeemb.plot.basemap import BACKING, KEPT, draw_land, finish, land_key, map_axes, width_of
 from pipeemb.plot.canvas import INK, Style
 from pipeemb.plot.curves import require_runs
@@ -23,6 +22,7 @@ from pipeemb.plot.labels import Labels
 from pipeemb.plot.marks import Marks, marks_key
 from pipeemb.plot.scale import LossScale, beside, number
 from pipeemb.plot.shading import terrain_bar
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import FAILED, Run, Trials
 
 _FEW_POINTS = 300  # each of so few matters more than a name that it covers

@@ -11,16 +11,16 @@ import pandas as pd
 
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
-from pipeemb.meta import knowledge_for
-from pipeemb.meta.surrogate import Profiles, Surrogate
-from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.knowledge import knowledge_for
 from pipeemb.optimise.fits import Fits
 from pipeemb.optimise.plan import Budget
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import progress
+from pipeemb.space.usual import draw
 from pipeemb.study.design import Design
 from pipeemb.study.ledger import Ledger
 from pipeemb.study.running import open_ledgers, require_files
+from pipeemb.surrogate import Profiles, Surrogate
 
 _DRAWN, _PROBES = 1000, 12
 _FOLDS_PER_CHALLENGER = 1.5  # most lose the race on their first fold

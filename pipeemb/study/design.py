@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from pipeemb.culling import PAPER_STRATEGIES, Strategy, default_k, parse_strategy
 from pipeemb.data import Dataset, read_dataset
 from pipeemb.data.reading import BUNDLED
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.files import PathLike, read_text
-from pipeemb.meta import PAPER_STRATEGIES, Strategy, default_k, parse_strategy, shipped_knowledge
-from pipeemb.meta.regret import require_k
+from pipeemb.knowledge import shipped_knowledge
+from pipeemb.knowledge.regret import require_k
 from pipeemb.optimise.contest import CONTEST_OPTIMISERS
 from pipeemb.optimise.fits import Protocol
 from pipeemb.optimise.plan import Budget

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from pipeemb.culling import Strategy
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, read_json, read_text, write_text
-from pipeemb.meta import Strategy
 from pipeemb.output import digest, require_same
 from pipeemb.study.design import Design, Source
 

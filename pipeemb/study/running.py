@@ -7,7 +7,7 @@ from typing import Any
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.files import PathLike
-from pipeemb.meta import knowledge_for, read_knowledge
+from pipeemb.knowledge import knowledge_for, read_knowledge
 from pipeemb.optimise.contest import Contest
 from pipeemb.optimise.searcher import Searcher
 from pipeemb.progress import note

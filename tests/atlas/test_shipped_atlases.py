@@ -15,7 +15,7 @@ import pipeemb as pe
 from pipeemb.atlas import LAYOUTS, atlas_for
 from pipeemb.atlas.atlas import shipped_atlases
 from pipeemb.atlas.facts import facts
-from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.space.usual import draw
 
 
 @pytest.fixture(scope="module", params=["classic", "broad"])

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pipeemb as pe
-from pipeemb.distance import Forest, affordable, matrix
+from pipeemb.distance import PackedTrees, affordable, matrix
 from pipeemb.distance.matrix import usable_threads
 from pipeemb.pipeline import Node, Pipeline
 
@@ -116,7 +116,7 @@ def test_the_shortcut_for_flat_spaces_matches_zss():
         "depth": Categorical("depth", [2, 9, "no"]),
     }
     pipelines = pe.load_space(ConfigurationSpace(parameters)).sample(12)
-    assert Forest(pipelines, cost="graded").is_aligned
+    assert PackedTrees(pipelines, cost="graded").is_aligned
     unit = [[reference(a.tree(), b.tree()) for b in pipelines] for a in pipelines]
     graded = [[graded_reference(a, b) for b in pipelines] for a in pipelines]
     assert pe.tree_distances(pipelines).tolist() == unit

@@ -17,7 +17,7 @@ from pipeemb.analysis.finding import finding
 from pipeemb.analysis.regions import survey
 from pipeemb.analysis.terrain import Grid, kept_share, surrogate_for, terrain
 from pipeemb.atlas import atlas_for_runs
-from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.space.usual import draw
 from pipeemb.trials import Run, Trials
 
 FORESTS = ["RandomForest", "ExtraTrees"]

@@ -8,7 +8,7 @@ import pytest
 
 import pipeemb as pe
 from pipeemb.cli import main
-from pipeemb.meta import PAPER_STRATEGIES
+from pipeemb.culling import PAPER_STRATEGIES
 from pipeemb.study import estimate_cost, read_design, read_results, run_study
 
 ROOT = Path(__file__).parents[2]

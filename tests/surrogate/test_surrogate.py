@@ -8,10 +8,10 @@ import pytest
 from scipy.stats import spearmanr
 
 import pipeemb as pe
-from pipeemb.meta.surrogate import Profiles, openings, store
-from pipeemb.meta.surrogate.sampling import draw
-from pipeemb.meta.surrogate.targets import Targets, ranks_among
 from pipeemb.optimise.guided import Guide
+from pipeemb.space.usual import draw
+from pipeemb.surrogate import Profiles, openings, store
+from pipeemb.surrogate.targets import Targets, ranks_among
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "v1.surrogate.safetensors"
 

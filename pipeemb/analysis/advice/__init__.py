@@ -15,13 +15,13 @@ from pipeemb.analysis.advice.widening import pressures
 from pipeemb.analysis.matters import Matters, what_matters
 from pipeemb.errors import require
 from pipeemb.files import PathLike
-from pipeemb.meta.knowledge import Knowledge
-from pipeemb.meta.reading import read_knowledge
-from pipeemb.meta.surrogate import Surrogate
-from pipeemb.meta.surrogate.sampling import draw
+from pipeemb.knowledge.reading import read_knowledge
+from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Range, Space
 from pipeemb.space.choices import bounds, listed
 from pipeemb.space.helpers import NUMBER
+from pipeemb.space.usual import draw
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 __all__ = ["Advice", "advise", "searched_space"]

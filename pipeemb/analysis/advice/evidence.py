@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeemb.analysis.advice.axes import Axis, Column, Slice, columns_of
-from pipeemb.meta.knowledge import Knowledge
+from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Space
 
 FEWEST_TRIED = 3  # in a slice, and as many again for each parameter that only it opens

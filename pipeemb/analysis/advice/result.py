@@ -12,7 +12,7 @@ from pipeemb.space.exports import file_names, space_files
 COLUMNS = ["action", "parameter", "was", "now", "dropped", "evidence"]
 _STEM = "advised"
 _MOST_LINES = 8
-# What scripts/bench_loop.py found. Change it if that result changes.
+# What benchmarks/advice_then_tuning.py found. Change it if that result changes.
 _CAVEAT = "Expect fewer poor trials there, but not a better best: in pipeemb's benchmark, that was a tie."
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from pipeemb.analysis.knowledge.overview import NotApplicable, require_both_kinds
-from pipeemb.meta import Culling, Knowledge
+from pipeemb.culling import Culling
+from pipeemb.knowledge import Knowledge
 
 LEADERBOARD_ROW = "(leaderboard)"
 _FEWEST = 3  # any two points correlate perfectly

@@ -8,10 +8,11 @@ import pandas as pd
 
 from pipeemb.analysis.knowledge import agreement, expectation, groups, overview
 from pipeemb.analysis.knowledge.overview import NotApplicable
+from pipeemb.culling import Culling
 from pipeemb.errors import unknown
 from pipeemb.files import PathLike
-from pipeemb.meta import Culling, Knowledge
-from pipeemb.meta.regret import require_k
+from pipeemb.knowledge import Knowledge
+from pipeemb.knowledge.regret import require_k
 from pipeemb.space import load_space
 
 PAPER_KS = (1, 4, 8, 10, 19)

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.knowledge.overview import NotApplicable
+from pipeemb.culling import Culling, cull
 from pipeemb.errors import PipeembError
-from pipeemb.meta import Culling, Knowledge, cull, random_culling_loss
-from pipeemb.meta.knowledge import listing
-from pipeemb.meta.similarity import landmarks_of
+from pipeemb.knowledge import Knowledge, random_culling_loss
+from pipeemb.knowledge.similarity import landmarks_of
+from pipeemb.knowledge.table import listing
 from pipeemb.progress import note, progress
 
 STRATEGIES = ("landmarked", "leaderboard", "portfolio")

@@ -12,9 +12,9 @@ from pipeemb.data.cells import Numbers
 from pipeemb.data.table import read_table
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
-from pipeemb.meta import Knowledge
-from pipeemb.meta.knowledge import listing
-from pipeemb.meta.regret import require_k
+from pipeemb.knowledge import Knowledge
+from pipeemb.knowledge.regret import require_k
+from pipeemb.knowledge.table import listing
 
 _KEYS = ["dataset", "predictor"]
 

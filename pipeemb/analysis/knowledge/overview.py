@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pipeemb.errors import PipeembError
-from pipeemb.meta import Knowledge, challenge
+from pipeemb.knowledge import Knowledge, challenge
 
 
 class NotApplicable(PipeembError):

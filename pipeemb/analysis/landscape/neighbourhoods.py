@@ -20,17 +20,17 @@ _TIE = 1e-9
 
 
 def by_tree(pipelines: Sequence[Pipeline], tags: bool, cost: str) -> Distances:
-    from pipeemb.distance.forest import Forest
     from pipeemb.distance.matrix import distance_matrix, pair_seconds
+    from pipeemb.distance.packed import PackedTrees
 
-    forest, everyone = Forest(pipelines, tags, cost), np.arange(len(pipelines))
-    seconds = len(forest) ** 2 * pair_seconds(forest, len(forest))
+    packed, everyone = PackedTrees(pipelines, tags, cost), np.arange(len(pipelines))
+    seconds = len(packed) ** 2 * pair_seconds(packed, len(packed))
     if seconds > MAX_TREE_SECONDS:
         raise PipeembError(
-            f"Comparing these {len(forest):,} trees would take about {seconds / 3600:.0f} core-hours, and "
+            f"Comparing these {len(packed):,} trees would take about {seconds / 3600:.0f} core-hours, and "
             f"the limit is {MAX_TREE_SECONDS // 3600}. Choose fewer runs with --run."
         )
-    return lambda rows: distance_matrix(forest, rows, everyone)
+    return lambda rows: distance_matrix(packed, rows, everyone)
 
 
 def by_vectors(vectors: Any) -> Distances:

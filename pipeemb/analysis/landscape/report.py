@@ -22,9 +22,9 @@ from pipeemb.atlas import Atlas, atlas_for
 from pipeemb.embed import Encoder
 from pipeemb.embed.controls import control_vectors
 from pipeemb.errors import PipeembError, require
-from pipeemb.meta.surrogate import Surrogate
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 FORMAT_VERSION = 1  # of landscape.json

@@ -15,7 +15,7 @@ from pipeemb.analysis.study.ranking import (
     strategy_ranks,
 )
 from pipeemb.analysis.welch import TIED, welch_matrix
-from pipeemb.meta.knowledge import listing
+from pipeemb.knowledge.table import listing
 
 LOSSES = {"cv": "cross-validated loss", "test": "loss on unseen data"}
 ALL = "all"

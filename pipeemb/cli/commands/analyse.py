@@ -106,7 +106,7 @@ def _analysis(
     **rest: Any,
 ) -> "Analysis":
     from pipeemb.analysis.knowledge import Analysis
-    from pipeemb.meta import read_knowledge
+    from pipeemb.knowledge import read_knowledge
 
     other, marks = (
         read_knowledge(name, metric=metric) if name else None for name in (against, landmarks_from)

@@ -27,8 +27,9 @@ from pipeemb.files import write_csv, write_text
 from pipeemb.output import Output, file_stem
 
 if TYPE_CHECKING:
+    from pipeemb.culling import Culling
     from pipeemb.data import Dataset
-    from pipeemb.meta import Culling, Knowledge
+    from pipeemb.knowledge import Knowledge
     from pipeemb.space import Space
 
 _RECORD, _RECORD_VERSION = "culling.json", 1
@@ -90,8 +91,8 @@ def command(
     DATA is the dataset that you will search. Only the oracle uses what the knowledge holds about it,
     whatever the file is called. Without --space, it is the knowledge's own space.
     """
+    from pipeemb.culling import cull, parse_strategy
     from pipeemb.importers.any_space import load_space
-    from pipeemb.meta import cull, parse_strategy
 
     base = parse_strategy(strategy, k).base if strategy else None
     full = load_space(space, predictor) if space else None
@@ -127,8 +128,8 @@ def command(
 def _knowledge(
     space: "Space | None", base: int | None, predictor: str | None, options: dict[str, Any]
 ) -> "Knowledge":
-    from pipeemb.meta import knowledge_for, read_knowledge
-    from pipeemb.meta.opportunistic import from_sources
+    from pipeemb.knowledge import knowledge_for, read_knowledge
+    from pipeemb.knowledge.opportunistic import from_sources
 
     tables, metric, order = options["tables"], options["metric"], options["order"]
     if order and len(tables) != 1:

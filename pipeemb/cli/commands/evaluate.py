@@ -77,7 +77,7 @@ def command(
 
     from pipeemb.evaluate import load_plugins, to_source
     from pipeemb.evaluate.crossvalidate import compare_pipelines
-    from pipeemb.meta.systematic import Protocol, measure, summarise
+    from pipeemb.knowledge.systematic import Protocol, measure, summarise
     from pipeemb.pipeline import Pipeline
     from pipeemb.progress import note
     from pipeemb.space import load_space

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from pipeemb.atlas import Atlas, UmapSettings
     from pipeemb.embed import Encoder
-    from pipeemb.meta import Knowledge
+    from pipeemb.knowledge import Knowledge
     from pipeemb.space import Space
 
 
@@ -109,7 +109,7 @@ def command(
 
 
 def _knowledge(sources: tuple[str, ...], space: "Space | None") -> "Knowledge":
-    from pipeemb.meta.strategies import knowledge_for
+    from pipeemb.knowledge.choosing import knowledge_for
 
     known = knowledge_for(space, given=sources)
     if known.space is None:
@@ -131,10 +131,10 @@ def _behaviour(
     import pandas as pd
 
     from pipeemb.atlas import atlas_for
-    from pipeemb.atlas.landscape.fitting import fit_landscape
+    from pipeemb.atlas.field.fitting import fit_field
     from pipeemb.atlas.quality import Explained
 
-    atlas = fit_landscape(
+    atlas = fit_field(
         atlas_for(space), space, known, seed, settings=settings, references=references, held_out=held_out
     )
     assert isinstance(atlas.quality, Explained)

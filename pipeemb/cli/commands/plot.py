@@ -147,7 +147,7 @@ def journeys(out: Path | None, **runs: Any) -> None:
 def knowledge(tables: tuple[str, ...], dataset: str | None, by: str, out: Path | None, **where: Any) -> None:
     """Meta-knowledge on the map: TABLES, or the space's shipped knowledge."""
     from pipeemb import plot
-    from pipeemb.meta import knowledge_for
+    from pipeemb.knowledge import knowledge_for
 
     atlas = atlas_of_space(**where)
     known = knowledge_for(atlas.space, given=tables)

@@ -14,7 +14,7 @@ from pipeemb.analysis.knowledge.expectation import MEASURES
 from pipeemb.analysis.knowledge.groups import in_order, tied_groups
 from pipeemb.analysis.knowledge.overview import fold_losses
 from pipeemb.analysis.welch import TIED, UNTESTABLE
-from pipeemb.meta import Knowledge
+from pipeemb.knowledge import Knowledge
 from pipeemb.plot.canvas import INK, axes_or_new, colours, literal, new_figure, tidy
 from pipeemb.plot.tables import marks
 

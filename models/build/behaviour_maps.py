@@ -1,0 +1,35 @@
+"""Fit the shipped behaviour maps, each without the datasets that are kept for reporting.
+
+python -m models.build.behaviour_maps DATASETS [SPACE...]
+"""
+
+import sys
+
+import pipeemb as pe
+from models.build import shared_datasets
+from pipeemb.atlas.atlas import SUFFIX
+from pipeemb.cli import main
+from pipeemb.shipped import MODELS
+
+# With fewer, the good pipelines of one learner, which are many and alike, drift away from the rest of it.
+NEIGHBOURS = {"broad": 150, "classic": 15}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    for space in sys.argv[2:] or NEIGHBOURS:
+        held_out = set(shared_datasets.split(sys.argv[1])[1]) & set(pe.read_knowledge(space).datasets)
+        out = MODELS / f"{space}-behaviour{SUFFIX}"
+        out.unlink(missing_ok=True)
+        main(
+            [
+                "map",
+                f"--neighbours={NEIGHBOURS[space]}",
+                "--knowledge",
+                space,
+                *(f"--hold-out={name}" for name in sorted(held_out)),
+                "--out",
+                str(out),
+            ]
+        )
+        out.with_name(f".{out.name}.lock").unlink(missing_ok=True)

@@ -1,0 +1,289 @@
+"""What happened in a set of runs, in a few plain lines, and the tables behind them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.analysis.advice import searched_space
+from pipeemb.analysis.coverage import Stretch, given_up, never_tried, too_seldom_set
+from pipeemb.analysis.journeys import Journeys, journeys
+from pipeemb.analysis.matters import FEWEST_PIPELINES, Matters, comparable, what_matters
+from pipeemb.analysis.scales import Scale, written
+from pipeemb.analysis.traces import Measure, by_strategy
+from pipeemb.analysis.trial_table import trial_table
+from pipeemb.atlas import Atlas
+from pipeemb.errors import require
+from pipeemb.trials import Best, Trials
+
+_FEWEST_SHOWN, MOST_SHOWN = 4, 6  # parameters with a plot of their own
+_MOST_STORIES, _MOST_LISTED, _MOST_SETTINGS = 3, 6, 16
+_FEWEST_TO_SETTLE = 20
+_EDGE = 0.02  # of a range, on its own scale
+_LAST_PART = 0.2  # of a run
+_SHRUNK = 0.6  # last steps shorter than this share of the first ones count as closing in
+
+
+class Story(NamedTuple):
+    """One run: the best of its strategy."""
+
+    strategy: str
+    run: str
+    best: Best | None
+    best_at: int  # counting the run's trials from 1
+    trials: int
+    shrunk_to: float  # the length of its last steps, as a share of its first
+    coverage: float
+    given_up: list[tuple[Stretch, int]]  # with the number of trials that came afterwards
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary:
+    """`str()` gives the lines. Of runs that measure different things, it tells of those like the first."""
+
+    trials: Trials
+    left_out: list[str]  # the other runs
+    matters: Matters
+    journeys: Journeys
+    tried: pd.DataFrame  # `trial_table` without the invalid, with strategy and the `order` in its run from 1
+    scales: dict[str, Scale]
+    places: dict[str, np.ndarray]  # by parameter, each row of `tried` on its scale; NaN where inactive
+    stories: list[Story]  # the best first
+    untried: list[Stretch]
+
+    @property
+    def measure(self) -> Measure:
+        return Measure.of(next(iter(self.trials.runs.values())))
+
+    @property
+    def shown(self) -> list[str]:
+        """The parameters most worth a plot: those that matter, and those that the lines name."""
+        stories, matter = self.stories[:_MOST_STORIES], self.matters.parameters
+        bounded = [name for story in stories if story.best for name, _ in self._at_bounds(story.best)]
+        left = [stretch.parameter for story in stories for stretch, _ in story.given_up]
+        named = dict.fromkeys([*matter[:4], *left[:1], *bounded, *matter, *left])
+        own = stories[0].best.params if stories[0].best else {}
+        rest = sorted(self.places, key=lambda name: (name not in own, np.isnan(self.places[name]).sum()))
+        names = [name for name in dict.fromkeys([*named, *rest]) if name in self.places]
+        return names[: int(np.clip(len(named), _FEWEST_SHOWN, MOST_SHOWN))]
+
+    def lines(self) -> list[str]:
+        lines = [self._best(), self._what_matters(), *self._bounds()]
+        for story in self.stories[:_MOST_STORIES]:
+            copied = self._carried_over(story)
+            lines += [copied] if copied else [self._settling(story), *self._giving_up(story)]
+        seldom = [name for name, own in self.places.items() if too_seldom_set(self.scales[name], own)]
+        if self.untried:
+            lines.append(f"Never tried: {_listed([stretch.words for stretch in self.untried], '; ')}.")
+        elif len(self.tried) >= _FEWEST_TO_SETTLE:
+            but = f" Too few trials set {_listed(seldom)} to tell there." * bool(seldom)
+            lines.append(f"No choice, and no wide stretch of a range, was left untried.{but}")
+        if self.left_out:
+            lines.append(f"This leaves out {_listed(self.left_out)}, with another metric or dataset.")
+        return lines
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    __repr__ = __str__
+
+    def _best(self) -> str:
+        story = self.stories[0]
+        if story.best is None:
+            return "No trial has a complete result yet."
+        rows = self.tried[self.tried["run"] == story.run]
+        number = rows["trial"][rows["order"] == story.best_at].dropna()
+        where = f"trial {number.iloc[0]} of {story.run}" if len(number) else story.run
+        settings = [f"{name}={written(value)}" for name, value in story.best.params.items()]
+        more = f" and {len(settings) - _MOST_SETTINGS} more" * (len(settings) > _MOST_SETTINGS)
+        score = f"{self.measure.metric} {written(story.best.score)} {self.measure.direction}"
+        return f"Best: {score}, in {where}, with {', '.join(settings[:_MOST_SETTINGS])}{more}."
+
+    def _what_matters(self) -> str:
+        count = len(self.matters.pipelines)
+        if count < FEWEST_PIPELINES:
+            return "There are too few results to tell which parameters matter."
+        if self.matters.effects.empty:
+            return f"In {count:,} results, no parameter's effect stands out from chance."
+        effects = [
+            f"{effect.parameter}{f' with {effect.other}' * bool(effect.other)} ({max(effect.share, 0.01):.0%}"
+            f"{f'; active in {effect.trials:,} of {count:,}' * (effect.trials < count)})"
+            for effect in self.matters.effects.itertuples()
+        ]
+        return f"What matters, by its share of the variation in rank: {_listed(effects)}."
+
+    def _at_bounds(self, best: Best) -> Iterator[tuple[str, str]]:
+        """A short list of numbers is mostly ends, so one counts only if it matters."""
+        for name, value in best.params.items():
+            scale = self.scales.get(name)
+            if scale and scale.numbers_end and (scale.range or name in self.matters.parameters):
+                place = scale.place([value])[0]
+                for side, end in (("lower", 0), ("upper", scale.numbers_end)):
+                    if abs(place - end) <= _EDGE:
+                        yield name, side
+
+    def _bounds(self) -> Iterator[str]:
+        runs: dict[tuple[str, str], list[str]] = {}
+        for story in self.stories[:_MOST_STORIES]:
+            for bound in self._at_bounds(story.best) if story.best else ():
+                runs.setdefault(bound, []).append(story.run)
+        by_runs: dict[tuple[str, ...], list[str]] = {}
+        for (name, side), names in sorted(runs.items(), key=lambda item: -len(item[1])):
+            edge = written(
+                self.scales[name].value_at((self.scales[name].numbers_end or 0) * (side == "upper"))
+            )
+            by_runs.setdefault(tuple(names), []).append(f"the {side} bound of {name} ({edge})")
+        for group, bounds in by_runs.items():
+            who = f"The bests of {_listed(group)} lie" if group[1:] else f"The best of {group[0]} lies"
+            yield f"{who} at {_listed(bounds)}."
+
+    def _carried_over(self, story: Story) -> str | None:
+        """For a run that opens with another's trials, whose settling would only retell that run's.
+
+        Copies, as `carry_over` makes them, took no time.
+        """
+        own = self.tried[self.tried["run"] == story.run]
+        count = int((own["seconds"] == 0).cumprod().sum())
+        copies, new = own["loss"].iloc[:count], own["loss"].iloc[count:]
+        others = self.tried[(self.tried["run"] != story.run) & (self.tried["seconds"] > 0)]
+        ids = own["pipeline_id"].iloc[:count]  # one on a range's last step may have been rounded
+        holders = (
+            run
+            for run, rows in others.groupby("run", sort=False)
+            if copies.isin(rows["loss"]).all() and ids.isin(rows["pipeline_id"]).mean() > 0.5
+        )
+        if copies.isna().all() or (source := next(holders, None)) is None:
+            return None
+        opening = f"{story.run} began with {count:,} trials copied from {source}"
+        if new.isna().all():
+            return f"{opening}, and has no result of its own yet."
+        before, after = (written(losses.min() * self.measure.sign) for losses in (copies, new))
+        how = "beat" if new.min() < copies.min() else "did not beat"
+        return f"{opening}. Its {len(new):,} new trials {how} them: {after} against {before}."
+
+    def _settling(self, story: Story) -> str:
+        reach = f"It covered {story.coverage:.0%} of the space (100 random trials cover half)."
+        if story.best is None or story.trials < _FEWEST_TO_SETTLE:
+            return f"{story.run} has too few results to tell whether it had settled. {reach}"
+        shrunk = story.shrunk_to < _SHRUNK
+        late = story.best_at > (1 - _LAST_PART) * story.trials
+        state = "was still improving" if late else "had settled" if shrunk else "was still roaming"
+        steps = (
+            f"its steps shrank to {story.shrunk_to:.0%} of their first length"
+            if shrunk
+            else "its steps stayed long"
+        )
+        found = f"it found its best after {story.best_at:,} of {story.trials:,} trials"
+        return f"{story.run} {state}: {found}, and {steps}. {reach}"
+
+    def _giving_up(self, story: Story) -> Iterator[str]:
+        leader, rest = self.stories[0], []
+        for at, (stretch, since) in enumerate(story.given_up):
+            if at == 0 and _holds_better(stretch, self.scales, leader, story):
+                value = written(leader.best and leader.best.params[stretch.parameter])
+                yield (
+                    f"{story.run} stopped trying {stretch.words} for its last {since:,} trials, "
+                    f"though {leader.run} did better with {value}."
+                )
+            else:
+                rest.append(stretch.words)
+        if rest:
+            also = " also" * (len(rest) < len(story.given_up))
+            yield f"{story.run}{also} stopped trying {_listed(rest, '; ')}."
+
+
+def summarise(atlas: Atlas, trials: Trials) -> Summary:
+    """Step length and coverage are measured by the distance that `atlas` follows."""
+    require(trials, Trials, "The trials")
+    names, *others = comparable(trials)
+    trials = trials.select(*names) if others else trials
+    strategy_of = {run.name: name for name, runs in by_strategy(trials).items() for run in runs}
+    tried = trial_table(trials)[0].query("status != 'invalid'").sort_values("step", kind="stable")
+    tried = tried.assign(strategy=tried["run"].map(strategy_of), order=tried.groupby("run").cumcount() + 1)
+    scales = Scale.of(searched_space(trials))
+    places = _places(trials, tried["pipeline_id"], scales)
+    matters, travelled = what_matters(trials), journeys(atlas, trials)
+    stories = [
+        _story(strategy, trials.select(*(run.name for run in runs)), tried, scales, places, travelled)
+        for strategy, runs in by_strategy(trials).items()
+    ]
+    best = trials.best
+    stories.sort(
+        key=lambda story: (not best or story.run != best.run, story.best.loss if story.best else np.inf)
+    )
+    weight = {name: -len(matters.parameters) + at for at, name in enumerate(matters.parameters)}
+    for story in stories:
+        story.given_up.sort(
+            key=lambda left: (
+                not _holds_better(left[0], scales, stories[0], story),
+                weight.get(left[0].parameter, 0),
+                -left[0].share,
+            )
+        )
+    untried = [stretch for name, own in places.items() for stretch in never_tried(scales[name], own)]
+    untried.sort(key=lambda stretch: np.isnan(places[stretch.parameter]).sum())
+    left_out = [name for group in others for name in group]
+    return Summary(trials, left_out, matters, travelled, tried, scales, places, stories, untried)
+
+
+def _places(trials: Trials, ids: pd.Series, scales: dict[str, Scale]) -> dict[str, np.ndarray]:
+    own, distinct = pd.factorize(ids)
+    values: defaultdict[str, dict[int, Any]] = defaultdict(dict)  # by parameter and pipeline
+    for row, key in enumerate(distinct.tolist()):
+        for name, value in trials.space.params(trials.pipeline(key)).items():
+            values[name][row] = value
+    places = {}
+    for name, scale in scales.items():
+        if name in values:
+            column = np.full(len(distinct), np.nan)
+            column[list(values[name])] = scale.place(values[name].values())
+            places[name] = column[own]
+    return places
+
+
+def _story(
+    strategy: str,
+    seeds: Trials,
+    tried: pd.DataFrame,
+    scales: dict[str, Scale],
+    places: dict[str, np.ndarray],
+    travelled: Journeys,
+) -> Story:
+    best = seeds.best
+    run = best.run if best else next(iter(seeds.runs))
+    rows = (tried["run"] == run).to_numpy()
+    found = tried[rows & (tried["pipeline_id"] == (best and best.pipeline.id))]
+    best_at = (
+        found.sort_values(["complete", "loss"], ascending=[False, True])["order"].iloc[0] if len(found) else 0
+    )
+    steps = travelled.steps.loc[travelled.steps["run"] == run, "distance"]
+    first, last = steps.head(max(5, len(steps) // 10)).mean(), steps.tail(int(_LAST_PART * len(steps))).mean()
+    left = [
+        (stretch, int(stretch.holds(own[rows][::-1]).argmax()))
+        for name, own in places.items()
+        for stretch in given_up(scales[name], own[rows])
+    ]
+    coverage = travelled.strategies.set_index("strategy")["coverage"][strategy]
+    shrunk_to = last / first if first > 0 else np.nan
+    return Story(strategy, run, best, best_at, rows.sum(), shrunk_to, coverage, left)
+
+
+def _holds_better(stretch: Stretch, scales: dict[str, Scale], leader: Story, story: Story) -> bool:
+    """Whether the leading run's best, which beats this run's, lies on ground that this run gave up."""
+    if not (leader.best and story.best and leader.best.loss < story.best.loss):
+        return False
+    name = stretch.parameter
+    return name in leader.best.params and bool(
+        stretch.holds(scales[name].place([leader.best.params[name]]))[0]
+    )
+
+
+def _listed(words: Sequence[str], joint: str = ", ") -> str:
+    if len(words) > _MOST_LISTED + 1:
+        return f"{joint.join(words[:_MOST_LISTED])}{joint}and {len(words) - _MOST_LISTED} more"
+    if joint != ", " or len(words) < 2:
+        return joint.join(words)
+    return f"{joint.join(words[:-1])} and {words[-1]}"

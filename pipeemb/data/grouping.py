@@ -1,0 +1,170 @@
+"""The columns of a source that say where a row belongs: ids, the group and the time."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.data import columns, splits
+from pipeemb.data.features import dense_features
+from pipeemb.data.groups import as_groups, can_be_split, copies, joined
+from pipeemb.data.identifiers import Judge, Verdict, id_values
+from pipeemb.data.names import names_a_person
+from pipeemb.data.sources import Source
+from pipeemb.errors import PipeembError
+from pipeemb.progress import note
+
+
+class Grouping:
+    """Takes ids out of the features, and then settles the groups and times."""
+
+    def __init__(self, source: Source, keep: list[str], group: Any, time: Any) -> None:
+        self._source, self._keep = source, keep
+        self._is_off = group is False or (
+            isinstance(group, str) and group == "none" and group not in source.names
+        )
+        self._group = [] if self._is_off else self._given(group, "group")
+        self._time = self._given(time, "time")
+        if len(self._time) > 1:
+            raise PipeembError(f"{source.where}: the time is one column, not {len(self._time)}.")
+        self._found: list[str] = []  # the columns that are taken for groups
+        self._judge: Judge | None = None
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that the user gave a role."""
+        return [str(each.name) for each in (*self._group, *self._time) if each.name in self._source.names]
+
+    def _given(self, wanted: Any, role: str) -> list[pd.Series]:
+        if wanted is None:
+            return []
+        rows = len(self._source.column(self._source.names[0]))
+        is_array = isinstance(wanted, np.ndarray | pd.Series | pd.Index | pd.Categorical)
+        if not is_array and not (isinstance(wanted, list) and len(wanted) == rows):
+            return [self._source.column(name) for name in columns.select(wanted, self._source.names)]
+        if np.shape(wanted) != (rows,):
+            raise PipeembError(f"The {role} has the shape {np.shape(wanted)}. Give one value a row: {rows}.")
+        return [pd.Series(wanted, name=f"({role})").set_axis(range(1, rows + 1))]
+
+    def without_named_ids(
+        self, features: list[str], targets: list[str], y: np.ndarray, labelled: np.ndarray
+    ) -> list[str]:
+        grouping = [column.name for column in self._group if column.name not in self._keep]
+        features = [name for name in features if name not in grouping]
+        if not isinstance(self._source.table, pd.DataFrame):
+            return features
+        table = self._source.table[labelled]
+        table.attrs = {}
+        self._judge = judge = Judge(table, y)
+        # An id that the user dropped still says which rows belong together.
+        for name in table.columns.difference([*features, *targets, *self.named], sort=False):
+            values = id_values(table[name])
+            with suppress(ValueError):
+                values = values.astype(float)
+            verdict = judge.by_name(name) or judge.by_content(name, values)
+            self._found += [name] if verdict and verdict.is_group else []
+        unnamed = self._source.attrs["unnamed"] if self._source.header else ()
+        return [
+            name
+            for name in features
+            if name in self._keep or self._stays(name, judge.by_name(name, name == "1" and name in unnamed))
+        ]
+
+    def without_other_ids(self, X: pd.DataFrame, forms: dict[str, str]) -> list[str]:
+        def stays(name: str) -> bool:
+            # Neither a date nor a number in a bare array is anyone's id.
+            is_measured = X[name].dtype == float and (
+                self._source.attrs.get("is array") or _is_dated(forms, name)
+            )
+            if self._judge is None or is_measured or name in self._keep:
+                return True
+            return self._stays(name, self._judge.by_content(name, X[name]))
+
+        return [name for name in X.columns if stays(name)]
+
+    def _stays(self, name: str, verdict: Verdict | None) -> bool:
+        if verdict:
+            where = self._source.where
+            note(
+                f"{where}: left out column {name!r}, which {verdict.why}. --keep (keep=) makes it a feature."
+            )
+            self._found += [name] if verdict.is_group else []
+        return verdict is None
+
+    def settle(
+        self, X: Any, y: np.ndarray, labelled: np.ndarray, decimal: str | None
+    ) -> tuple[np.ndarray | None, np.ndarray | None, str | None]:
+        """The groups, the times, and those two in words."""
+        times = self._times(self._time[0][labelled], decimal) if self._time else None
+        groups, kept_together = None, []
+        for column in self._group:
+            groups = joined(groups, as_groups(id_values(column[labelled])))
+            kept_together.append(f"rows of one {column.name!r}")
+        for what, found in () if self._is_off else self._candidates(X, y, labelled):
+            merged = joined(groups, found)
+            if merged.max() == (len(y) - 1 if groups is None else groups.max()):
+                continue
+            if can_be_split(merged) and not _spans(merged, times):
+                groups = merged
+                kept_together.append(what)
+            else:
+                note(
+                    f"{self._source.where}: {what} are not kept together, as too few rows could be split off."
+                )
+        parts = [f"{' and '.join(kept_together)} stay together"] if kept_together else []
+        parts += [f"the rows of a later {column.name!r} are tested" for column in self._time]
+        splitting = ", and ".join(parts) or None
+        if splitting:
+            count = "" if groups is None else f" ({groups.max() + 1:,} groups in {len(y):,} rows)"
+            note(f"{self._source.where}: in the folds and the test split, {splitting}{count}.")
+        return groups, times, splitting
+
+    def _candidates(self, X: Any, y: np.ndarray, labelled: np.ndarray) -> list[tuple[str, np.ndarray]]:
+        """People first, and then the coarsest, as not all may be kept together at once."""
+        found = {name: as_groups(id_values(self._source.column(name)[labelled])) for name in self._found}
+        order = sorted(found, key=lambda name: (not names_a_person(name), found[name].max()))
+        candidates = [(f"rows of one {name!r}", found[name]) for name in order]
+        repeated = copies(X, y)
+        return candidates if repeated is None else [*candidates, ("copies of a row", repeated)]
+
+    def _times(self, column: pd.Series, decimal: str | None) -> np.ndarray:
+        where, name = self._source.where, column.name
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.astype(object)
+        times = dense_features(column.to_frame(), where, decimal)[0][name]
+        if isinstance(times.dtype, pd.CategoricalDtype):
+            # Periods that start with their year, such as 2024-03 or 2024 Q1, sort as text.
+            levels = times.cat.categories
+            if not levels.str.fullmatch(r"\d{4}[-/ ]?[A-Za-z]?\d\d?").all() or levels.str.len().nunique() > 1:
+                raise PipeembError(
+                    f"{where}: the time {name!r} holds {levels[0][:60]!r}. Give dates or numbers."
+                )
+            times = times.cat.codes.where(times.notna())
+        if times.isna().any():
+            line = column.index[times.isna().to_numpy()][0]
+            raise PipeembError(
+                f"{where}:{line}: this row has no time in {name!r}. Fill it in, or delete the row."
+            )
+        return times.to_numpy(float)
+
+    def note_shared_groups(self, test: Source) -> None:
+        """A test file is the user's own split, and is not changed."""
+        for name in (*(str(column.name) for column in self._group), *self._found):
+            if name not in test.names or name not in self._source.names:
+                continue
+            ours, theirs = (id_values(source.column(name)).dropna() for source in (self._source, test))
+            if shared := theirs.isin(ours).sum():
+                note(f"{test.where}: {shared} test rows have a {name!r} that the training rows have too.")
+
+
+def _is_dated(forms: dict[str, str], name: str) -> bool:
+    return name in forms and not forms[name].startswith("decimal")
+
+
+def _spans(groups: np.ndarray, times: np.ndarray | None) -> bool:
+    """Whether most groups last through the times, as in a panel, so that testing them would leave no past."""
+    if times is None:
+        return False
+    with_groups, without = (len(splits.split_by_time(times, each, 0.5)[0]) for each in (groups, None))
+    return with_groups < without / 2

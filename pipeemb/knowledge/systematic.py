@@ -1,0 +1,240 @@
+"""Measuring knowledge into a file, to which several commands may add at once and any may resume."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from pipeemb.data import Dataset
+from pipeemb.errors import PipeembError
+from pipeemb.evaluate.crossvalidate import cross_validate
+from pipeemb.evaluate.folds import make_folds
+from pipeemb.evaluate.landmarks import LANDMARKERS, landmark_split
+from pipeemb.evaluate.metrics import METRICS, metric_named
+from pipeemb.evaluate.registry import component
+from pipeemb.evaluate.scoring import score_every_metric
+from pipeemb.evaluate.workers import Workers
+from pipeemb.files import PathLike
+from pipeemb.knowledge.measurements import checked, joined, no_measurements
+from pipeemb.knowledge.measuring import measure_pipelines, proven_in
+from pipeemb.knowledge.reading import read_knowledge
+from pipeemb.knowledge.storage import LOSS_IN
+from pipeemb.knowledge.table import Knowledge, completed, no_rows, unit_of
+from pipeemb.output import ELSEWHERE, locked, require_same
+from pipeemb.pipeline import Node, Pipeline
+from pipeemb.progress import note, progress
+from pipeemb.space import Space
+
+MOST_ROWS = 1_000  # on which a whole pipeline is fitted, unless the protocol gives a number
+_UNFINISHED = ("timeout", "memout")
+_SECONDS_BETWEEN_SAVES = 10
+_KEYS = ["dataset", "predictor", "role"]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """The settings on which the losses depend."""
+
+    rows: int | None = None
+    folds: int = 10
+    seed: int = 0
+    metric: str = "error"
+
+    def describe(self, data: Dataset) -> str:
+        split = " split=time" if data.times is not None else " split=groups" * (data.groups is not None)
+        return f"rows={min(self.rows or len(data.y), len(data.y))} folds={self.folds} seed={self.seed}{split}"
+
+
+def measure(
+    space: Space,
+    data: Dataset,
+    path: PathLike,
+    protocol: Protocol,
+    pipelines: int,
+    *,
+    retry: bool = False,
+    **pool_options: Any,
+) -> Knowledge:
+    """Add to the file at `path` what it lacks of `data`: the defaults by fold, and about so many `pipelines`.
+
+    With `retry`, fits that met a time or memory limit run again. `pool_options` go to `Workers`.
+    """
+    with _Ledger(Path(path), data, protocol, space if pipelines else None) as ledger:
+        _add_defaults(ledger, space.predictors, data, protocol, retry, pool_options)
+        if pipelines:
+            table = ledger.known.measurements
+            own = table[(table["dataset"] == data.name) & ~(table["status"].isin(_UNFINISHED) & retry)]
+            # Only earlier datasets suggest pipelines, so that adding a later one changes nothing here.
+            earlier = ledger.known.datasets[: [*ledger.known.datasets, data.name].index(data.name)]
+            measure_pipelines(
+                space,
+                data.subsample(protocol.rows) if protocol.rows else data,
+                pipelines,
+                rows=protocol.rows or MOST_ROWS,
+                proven=proven_in(table[table["dataset"].isin(earlier)], space, protocol.metric),
+                known=own,
+                record=ledger.add_pipeline,
+                seed=protocol.seed,
+                **pool_options,
+            )
+    return ledger.result()
+
+
+def measure_defaults(
+    predictors: Iterable[str],
+    data: Dataset,
+    path: PathLike,
+    protocol: Protocol,
+    *,
+    retry: bool = False,
+    **pool_options: Any,
+) -> Knowledge:
+    """As `measure`, for these predictors at their defaults alone."""
+    with _Ledger(Path(path), data, protocol, None) as ledger:
+        _add_defaults(ledger, predictors, data, protocol, retry, pool_options)
+    return ledger.result()
+
+
+def _add_defaults(
+    ledger: "_Ledger",
+    predictors: Iterable[str],
+    data: Dataset,
+    protocol: Protocol,
+    retry: bool,
+    pool_options: dict[str, Any],
+) -> None:
+    names = [component(name).name for name in predictors]
+    part = data.subsample(protocol.rows) if protocol.rows else data
+    if not names:
+        raise PipeembError("The space has no predictors to measure. Say where they are with --predictor.")
+    folds = make_folds(part, protocol.folds, protocol.seed, protocol.metric)
+    done = ledger.measured("predictor", but=_UNFINISHED if retry else ())
+    pending = {name: Pipeline((Node("", name),), name) for name in names if name not in done}
+    if not ledger.measured("landmarker"):
+        ledger.add_rows(landmark_rows(data, protocol.metric))
+    if not pending:
+        return
+    with Workers(part, **pool_options) as pool, progress(data.name, len(pending)) as report:
+        finished = cross_validate(pool, pending, folds, metric=protocol.metric, seed=protocol.seed)
+        for count, (name, results) in enumerate(finished, 1):
+            if results[-1].status != "ok":
+                note(f"{name} failed on {data.name}, which counts as total loss. {results[-1].error}")
+            ledger.add_rows(pd.DataFrame(results).assign(dataset=data.name, predictor=name, role="predictor"))
+            report(count, name)
+
+
+def landmark_rows(data: Dataset, metric: str = "error") -> pd.DataFrame:
+    """A row for each landmarker, with its mean loss in every metric, as `Knowledge.from_rows` takes them."""
+    part, folds = landmark_split(data)
+    means = pd.DataFrame(index=list(LANDMARKERS), columns=list(METRICS), dtype=float)
+    # With more threads, nearest neighbours at equal distances could come out in another order.
+    with threadpool_limits(1):
+        for name, pipeline in LANDMARKERS.items():
+            with suppress(ValueError, MemoryError, PipeembError):
+                losses = [score_every_metric(pipeline, part, *fold, True, 0) for fold in folds]
+                means.loc[name] = pd.DataFrame(losses).mean(skipna=False)
+    rows = means.add_prefix(LOSS_IN).assign(loss=means[metric], dataset=data.name, role="landmarker")
+    return rows.rename_axis("predictor").reset_index()
+
+
+def summarise(knowledge: Knowledge, dataset: str) -> pd.DataFrame:
+    """A row for each predictor at its defaults on one dataset, best first."""
+    rows = knowledge.evaluations[knowledge.evaluations["dataset"] == dataset]
+    table = rows.groupby("predictor", sort=False).agg(status=("status", "last"), seconds=("seconds", "sum"))
+    table.insert(1, "loss", knowledge.losses.loc[dataset])
+    return table.sort_values("loss", kind="stable").reset_index()
+
+
+class _Ledger:
+    """Adds one dataset's results to a knowledge file, every few seconds and on leaving."""
+
+    def __init__(self, path: Path, data: Dataset, protocol: Protocol, space: Space | None) -> None:
+        metric_named(protocol.metric)
+        if path.suffix.lower() in (".xlsx", ".xlsm") or path.is_dir():
+            raise PipeembError(f"{path}: knowledge is kept in a CSV file. Choose {ELSEWHERE}.")
+        self._path, self._name, self._signature = path, data.name, data.signature
+        self._metric, self._protocol, self._space = protocol.metric, protocol.describe(data), space
+        self._rows: list[pd.DataFrame] = []
+        self._pipelines: list[dict[str, Any]] = []
+        self._saved_at = time.monotonic()
+        self.known = self._read()
+
+    def _read(self) -> Knowledge:
+        if not self._path.exists():
+            return Knowledge(no_rows(), self._metric, "raw", "systematic")
+        known, path, name = read_knowledge(self._path), self._path, self._name
+        if (known.metric, known.base) != (self._metric, "systematic") or known.unit == "percent":
+            raise PipeembError(
+                f"{path} does not hold systematic knowledge of {self._metric} as pipeemb measures it. "
+                f"Choose {ELSEWHERE}."
+            )
+        if known.space and self._space and known.space.key != self._space.key:
+            raise PipeembError(
+                f"{path} holds pipelines of {known.space.name}. Give that space, or choose {ELSEWHERE}."
+            )
+        if name in known.datasets and known.signatures.get(name) != self._signature:
+            raise PipeembError(f"{path} has other data under the name {name!r}. Give yours a --name.")
+        for other, signature in known.signatures.items():
+            if signature == self._signature and other != name:
+                raise PipeembError(f"{path} has this data already, as {other!r}. Pass that as --name.")
+        for earlier in known.stated.loc[known.stated["dataset"] == name, "protocol"].unique():
+            require_same(
+                path, name, {"measured with": earlier or "unknown"}, {"measured with": self._protocol}
+            )
+        return known
+
+    def measured(self, role: str, but: tuple[str, ...] = ()) -> set[str]:
+        rows = self.known.stated
+        rows = rows[(rows["dataset"] == self._name) & (rows["role"] == role)]
+        return set(rows["predictor"]) - set(rows.loc[rows["status"].isin(but), "predictor"])
+
+    def add_rows(self, rows: pd.DataFrame) -> None:
+        self._rows.append(rows.assign(protocol=self._protocol))
+        self._save_if_due()
+
+    def add_pipeline(self, row: dict[str, Any]) -> None:
+        self._pipelines.append(row)
+        self._save_if_due()
+
+    def _save_if_due(self) -> None:
+        if time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES:
+            self._save()
+
+    def _save(self) -> None:
+        if not (self._rows or self._pipelines):
+            return
+        with locked(self._path, wait=True):
+            knowledge = self._added_to(self._read())  # another command may have written meanwhile
+            if knowledge.evaluations["loss"].notna().any():
+                knowledge.save(self._path)
+                self.known, self._rows, self._pipelines = knowledge, [], []
+        self._saved_at = time.monotonic()
+
+    def _added_to(self, old: Knowledge) -> Knowledge:
+        rows = completed(pd.concat(self._rows), self._name) if self._rows else no_rows()
+        replaced = pd.MultiIndex.from_frame(old.stated[_KEYS]).isin(pd.MultiIndex.from_frame(rows[_KEYS]))
+        stated = pd.concat([old.stated[~replaced], rows], ignore_index=True)
+        new = no_measurements()
+        if self._space and self._pipelines:
+            table = pd.DataFrame(self._pipelines)
+            new = checked(table.astype(dict.fromkeys(METRICS, float)), self._space, self._metric, self._name)
+        signatures = {**old.signatures, self._name: self._signature}
+        unit, space = unit_of(stated["loss"], self._metric), old.space or self._space
+        measurements = joined([old.measurements, new])
+        return Knowledge(stated, self._metric, unit, old.base, signatures, old.name, space, measurements)
+
+    def result(self) -> Knowledge:
+        if self._rows:
+            raise PipeembError(f"No predictor works on {self._name}, so there is nothing to learn.")
+        return read_knowledge(self._path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._save()

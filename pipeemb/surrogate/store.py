@@ -1,0 +1,96 @@
+"""Finding the profiles for some knowledge: shipped ones, cached ones, or new ones."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+from platformdirs import user_cache_path
+
+from pipeemb.embed.storage import read_state, write_state
+from pipeemb.errors import PipeembError
+from pipeemb.files import PathLike
+from pipeemb.knowledge.table import Knowledge
+from pipeemb.progress import note
+from pipeemb.shipped import MODELS
+from pipeemb.surrogate.profiles import Arrays, Profiles
+from pipeemb.surrogate.targets import Targets
+
+FORMAT_VERSION = 1
+SUFFIX = ".surrogate.safetensors"
+_LEAST_SHARE = 0.6  # of the datasets at hand, that stored profiles must have learnt from to serve
+_FEWEST_PIPELINES = 20
+
+Stored = list[tuple[frozenset[str], Profiles]]
+
+
+def profiles_for(knowledge: Knowledge, seed: int = 0) -> Profiles:
+    """Profiles that learnt from this knowledge, or from most of its datasets, and from no other dataset.
+
+    A shipped file also holds profiles that each went without a third of the datasets, so that leaving
+    out the target needs no training.
+    """
+    digests = _digests(knowledge)
+    key = hashlib.blake2b(f"{sorted(digests)} {seed}".encode(), digest_size=8).hexdigest()
+    folder = Path(os.environ.get("PIPEEMB_CACHE") or user_cache_path("pipeemb"))
+    cached = folder / f"surrogates-{FORMAT_VERSION}" / f"{key}{SUFFIX}"
+    for path in [*sorted(MODELS.glob(f"*{SUFFIX}")), *[cached] * cached.is_file()]:
+        try:
+            stored = read_profiles(path)
+        except PipeembError as error:
+            note(f"Passing over a stored surrogate. {error}")
+            continue
+        for seen, profiles in stored if digests <= stored[0][0] else ():
+            if seen <= digests and len(seen) >= _LEAST_SHARE * len(digests):
+                return profiles
+    profiles = learn(knowledge, seed)
+    try:
+        write_profiles(cached, [(knowledge, profiles)])
+    except PipeembError as error:
+        note(f"The surrogate is not cached. Set PIPEEMB_CACHE to a writable folder. {error}")
+    return profiles
+
+
+def learn(knowledge: Knowledge, seed: int = 0) -> Profiles:
+    from pipeemb.surrogate.training import train
+
+    targets = Targets.of(knowledge.measurements, list(knowledge.metrics))
+    if len(targets.texts) < _FEWEST_PIPELINES:
+        raise PipeembError(
+            f"{knowledge.name} holds {len(targets.texts)} whole pipelines, and a surrogate needs "
+            f"{_FEWEST_PIPELINES}. Measure more with `pipeemb evaluate`."
+        )
+    return train(targets, [knowledge.pipelines[text] for text in targets.texts], seed)
+
+
+def write_profiles(path: PathLike, models: Sequence[tuple[Knowledge, Profiles]]) -> None:
+    """Each with the knowledge that it learnt from, the largest first."""
+    arrays, described = Arrays(), []
+    for number, (knowledge, profiles) in enumerate(models):
+        own, meta = profiles.to_state()
+        arrays |= {f"{number}.{name}": array for name, array in own.items()}
+        described.append({"learnt from": sorted(_digests(knowledge)), "profiles": meta})
+    write_state(path, "surrogate", FORMAT_VERSION, arrays, {"models": described})
+    read_profiles.cache_clear()
+
+
+@lru_cache(maxsize=8)
+def read_profiles(path: Path) -> Stored:
+    arrays, meta = read_state(path, "surrogate", FORMAT_VERSION)
+    stored = []
+    for number, model in enumerate(meta["models"]):
+        prefix = f"{number}."
+        own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+        stored.append((frozenset(model["learnt from"]), Profiles.from_state(own, model["profiles"])))
+    return stored
+
+
+def _digests(knowledge: Knowledge) -> frozenset[str]:
+    """For each dataset, a text that changes with any of its pipelines or losses."""
+    table = knowledge.measurements
+    losses = table[sorted(knowledge.metrics)].astype("float32")
+    hashes = pd.util.hash_pandas_object(losses.assign(pipeline=table["pipeline"]), index=False)
+    sums = (hashes % 2**40).groupby(table["dataset"], observed=True).sum()
+    return frozenset(f"{dataset} {total:x}" for dataset, total in sums.items())

@@ -1,0 +1,159 @@
+"""Training the profiles' network, in torch. `profiles.py` runs the same weights without it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from scipy.stats import spearmanr
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipeemb.embed.threads import one_thread
+from pipeemb.evaluate.registry import find
+from pipeemb.pipeline import Pipeline
+from pipeemb.progress import progress
+from pipeemb.surrogate.features import Features
+from pipeemb.surrogate.profiles import USUAL_GROWTH, USUAL_ROWS, Profiles
+from pipeemb.surrogate.targets import Targets
+
+NUMBERS = 24
+RAMPS = 4
+_FIRST, _SECOND = 256, 128
+_BATCH = 256
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 600, 5000
+_RATE, _DECAY, _DROPOUT = 4e-3, 1.0, 0.12
+_SHRINKING = 1.5  # how many results' worth pulls a dataset's vector towards the common one
+_TIME_WEIGHT = 0.01
+_FAMILIAR_DATASETS, _FAMILIAR_SHARE, _MOST_FAMILIAR = 6, 0.4, 300
+_HELD_BACK_ONE_IN, _FEWEST_JUDGED = 20, 10
+
+
+class Plain(nn.Module):
+    """From a row of the features to `NUMBERS` numbers and two more for the fit time."""
+
+    def __init__(self, features: csr_array) -> None:
+        super().__init__()
+        self.features = features
+        self.first = nn.Parameter(0.15 * torch.randn(features.shape[1], _FIRST))
+        self.first_bias = nn.Parameter(torch.zeros(_FIRST))
+        self.second = nn.Parameter(torch.randn(_FIRST, _SECOND) / _FIRST**0.5)
+        self.second_bias = nn.Parameter(torch.zeros(_SECOND))
+        self.last = nn.Parameter(0.3 * torch.randn(_SECOND, NUMBERS + 2) / _SECOND**0.5)
+        self.direct = nn.Parameter(torch.zeros(features.shape[1], NUMBERS + 2))
+
+    def forward(self, rows: np.ndarray) -> Tensor:
+        features = torch.from_numpy(self.features[rows].toarray())
+        hidden = functional.dropout((features @ self.first + self.first_bias).relu(), _DROPOUT, self.training)
+        return (hidden @ self.second + self.second_bias).relu() @ self.last + features @ self.direct
+
+
+class _Datasets(nn.Module):
+    """A vector for each metric and dataset: the sum of the metric's, the dataset's and its own."""
+
+    def __init__(self, targets: Targets) -> None:
+        super().__init__()
+        metrics, datasets = len(targets.metrics), len(targets.datasets)
+        self.common = nn.Parameter(0.05 * torch.randn(metrics, 1, NUMBERS) + 0.1 * torch.randn(NUMBERS))
+        self.shared = nn.Parameter(0.01 * torch.randn(datasets, NUMBERS))
+        self.own = nn.Parameter(torch.zeros(metrics, datasets, NUMBERS))
+        self.offsets = nn.Parameter(torch.full((metrics, datasets), 0.6))
+        times = targets.log_seconds
+        self.log_seconds = nn.Parameter(
+            torch.full((datasets,), float(times.data.mean()) if times.nnz else 0.0)
+        )
+
+    @property
+    def vectors(self) -> Tensor:
+        return self.common + self.shared + self.own
+
+
+def train(targets: Targets, pipelines: Sequence[Pipeline], seed: int = 0) -> Profiles:
+    """`pipelines` are those of `targets.texts`. One in twenty is held back, to measure the skill."""
+    # Data with gaps admits only pipelines that impute, so the network would take an imputer for a sign of
+    # those datasets, and credit it with what is peculiar to them.
+    steps = {step.value for pipeline in pipelines for step in pipeline.steps if not step.qualified}
+    imputers = [name for name in sorted(steps) if (part := find(name)) and part.kind == "imputer"]
+    features = Features.of(pipelines, RAMPS, imputers)
+    matrix = features(pipelines)
+    order = np.random.default_rng(seed).permutation(len(pipelines))
+    # Pipelines that were measured everywhere, as defaults are, teach too much to be held back.
+    counts = np.diff(targets.scores.indptr)
+    usual = order[counts[order] <= 2 * np.median(counts)]
+    held = usual[: max(len(usual) // _HELD_BACK_ONE_IN, min(len(usual) // 5, 100))]
+    network, weights = fit(lambda: Plain(matrix), targets, np.setdiff1d(order, held), seed)
+    weights |= {name: weight.detach().numpy() for name, weight in network.named_parameters()}
+    weights = {name: weight.astype(np.float16).astype(np.float32) for name, weight in weights.items()}
+    profiles = Profiles(features, weights, targets.datasets, targets.metrics, targets.metrics[0], {})
+    profiles = replace(profiles, familiar=familiar(targets))
+    return replace(profiles, skills=_skills(profiles, [pipelines[row] for row in held], targets.scores[held]))
+
+
+def familiar(targets: Targets) -> list[str]:
+    """The pipelines that were measured on many of the datasets; of very many, those that did best."""
+    scores = targets.scores[:, : len(targets.datasets)]
+    counts = np.diff(scores.indptr)
+    fewest = max(min(_FAMILIAR_DATASETS, len(targets.datasets)), _FAMILIAR_SHARE * len(targets.datasets))
+    rows = np.flatnonzero(counts >= fewest)
+    rows = rows[np.argsort(scores.sum(axis=1)[rows] / counts[rows], kind="stable")]
+    return [targets.texts[row] for row in rows[:_MOST_FAMILIAR]]
+
+
+@one_thread()
+def fit(
+    make: Callable[[], nn.Module], targets: Targets, rows: np.ndarray, seed: int
+) -> tuple[nn.Module, dict[str, np.ndarray]]:
+    """A network from rows of `targets` to numbers, trained on `rows`, and the weights of the datasets."""
+    steps = int(np.clip(_EPOCHS * len(rows) / _BATCH, _FEWEST_STEPS, _MOST_STEPS))
+    per_batch = targets.scores[rows].nnz * min(1, _BATCH / len(rows))
+    rng = np.random.default_rng(seed)
+    sizes = torch.tensor(np.log(targets.rows / USUAL_ROWS), dtype=torch.float32).nan_to_num()
+    with torch.random.fork_rng(), progress("Learning from the knowledge", steps) as report:
+        torch.manual_seed(seed)
+        network, datasets = make(), _Datasets(targets)
+        groups: list[dict[str, Any]] = [
+            {"params": network.parameters()},
+            {"params": datasets.parameters(), "weight_decay": 0},
+        ]
+        optimiser = torch.optim.AdamW(groups, _RATE, weight_decay=_DECAY, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps, pct_start=0.1)
+        waiting = np.empty(0, int)
+        for step in range(steps):
+            if len(waiting) < _BATCH:
+                waiting = rng.permutation(rows)
+            batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
+            outputs = network(batch)
+            scores = outputs[:, :-2] @ datasets.vectors.flatten(0, 1).T + datasets.offsets.flatten()
+            loss = _squared_error(scores, targets.scores[batch]) / per_batch
+            log_seconds = outputs[:, -1:] + (USUAL_GROWTH + outputs[:, -2:-1]) * sizes + datasets.log_seconds
+            times = _squared_error(log_seconds, targets.log_seconds[batch])
+            loss += _TIME_WEIGHT * len(targets.metrics) * times / per_batch
+            spread = len(targets.metrics) * datasets.shared.square().sum() + 4 * datasets.own.square().sum()
+            loss += _SHRINKING * spread / targets.scores.nnz
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            report(step + 1)
+    names = ["vectors", "offsets"] + ["log_seconds"] * bool(targets.log_seconds.nnz)
+    return network.eval(), {name: getattr(datasets, name).detach().numpy() for name in names}
+
+
+def _squared_error(predicted: Tensor, known: csr_array) -> Tensor:
+    cells = known.tocoo()
+    places = torch.from_numpy(cells.row.astype(np.int64) * known.shape[1] + cells.col)
+    return (predicted.flatten().index_select(0, places) - torch.from_numpy(cells.data)).square().sum()
+
+
+def _skills(profiles: Profiles, pipelines: list[Pipeline], known: csr_array) -> dict[str, float]:
+    """How well the other datasets' mean orders these pipelines' scores, pooled over the datasets."""
+    skills, count = {}, len(profiles.datasets)
+    for number, metric in enumerate(profiles.metrics):
+        scores = profiles.in_metric(metric).scores(pipelines)
+        cells = known[:, number * count : (number + 1) * count].tocoo()
+        others = scores.sum(axis=1)[cells.row] - scores[cells.row, cells.col] * (count > 1)
+        if cells.nnz >= _FEWEST_JUDGED and np.ptp(cells.data) > 0 and np.ptp(others) > 0:
+            skills[metric] = round(float(spearmanr(others, cells.data).statistic), 4)
+    return skills
