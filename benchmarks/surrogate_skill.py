@@ -34,7 +34,7 @@ class Encoder(torch.nn.Module):
         self.vocabulary = Vocabulary.of(space, Settings(cost="graded"), segments=training.RAMPS)
         self.tokens = self.vocabulary.tokenise(pipelines)
         self.transformer = Transformer(self.vocabulary, WIDTH, dropout=0.0)
-        self.last = torch.nn.Linear(WIDTH, training.NUMBERS + 2)
+        self.last = torch.nn.Linear(WIDTH, training.NUMBERS + training.TIMES)
 
     def forward(self, rows):
         return self.encode(self.tokens.take(rows))
@@ -51,7 +51,7 @@ class EncoderProfiles(Profiles):
 
     def outputs(self, pipelines):
         if not pipelines:
-            return np.empty((0, training.NUMBERS + 2))
+            return np.empty((0, training.NUMBERS + training.TIMES))
         with torch.no_grad():
             return self.encoder.encode(self.encoder.vocabulary.tokenise(pipelines)).numpy().astype(float)
 

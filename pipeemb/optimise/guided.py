@@ -92,4 +92,4 @@ class Guide:
         return self._pool(promising(self._surrogate, self._space, self._seed, self._valid))
 
     def _pool(self, pipelines: list[Pipeline]) -> Pool:
-        return pipelines, describe(self._profiles, pipelines, self._surrogate.rows)
+        return pipelines, describe(self._profiles, pipelines)

@@ -19,6 +19,7 @@ from pipeemb.progress import note
 from pipeemb.space import sampling, suggesting
 from pipeemb.space.choices import Domain, Revise, read_changes, read_widening
 from pipeemb.space.domains import Options, Range
+from pipeemb.space.helpers import arguments_of
 from pipeemb.space.parameters import with_tuples
 
 if TYPE_CHECKING:
@@ -191,7 +192,7 @@ class Space(ABC):
 
     @cached_property
     def _outline(self) -> suggesting.Outline:
-        return suggesting.Outline(self.configspace_dict())
+        return suggesting.Outline(arguments_of(self.configspace_dict()))
 
     def to_bnf(self) -> str:
         """The grammar as text, if one defines the space."""

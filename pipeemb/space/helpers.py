@@ -1,6 +1,6 @@
-"""The two kinds of parameter that inferring a space adds to a run's own, and which users never see."""
+"""Parameters that users never see: two kinds that inferring a space adds, and a model's own name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pipeemb.space.choices import Domain, is_number, listed
@@ -8,6 +8,24 @@ from pipeemb.space.choices import Domain, is_number, listed
 USED = ":used"  # a switch that stands in for a condition that the trials do not reveal
 NUMBER = ":number"  # the number under a choice such as max_depth, which is None or one of many numbers
 A_NUMBER = "number"  # the value of that choice which opens it
+
+
+def implied(items: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """The one value of each parameter that only names the model, and is no argument of it."""
+    marked = (
+        item for item in items if isinstance(item.get("meta"), dict) and "pipeemb_implied" in item["meta"]
+    )
+    return {item["name"]: item["choices"][0] for item in marked if len(item.get("choices", ())) == 1}
+
+
+def arguments_of(document: Mapping[str, Any]) -> dict[str, Any]:
+    """A ConfigSpace document without its implied parameters, so that its values can go to the model."""
+    names = implied(document["hyperparameters"])
+    return {
+        **document,
+        "hyperparameters": [item for item in document["hyperparameters"] if item["name"] not in names],
+        "conditions": [item for item in document["conditions"] if item.get("parent") not in names],
+    }
 
 
 class Helpers:

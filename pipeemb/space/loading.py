@@ -23,7 +23,11 @@ SUFFIXES = (".bnf", ".json", ".yaml", ".yml", ".pcs")
 
 
 def shipped_spaces() -> list[str]:
-    return sorted(path.stem for path in GRAMMARS.glob("*.bnf"))
+    return sorted(_shipped_files())
+
+
+def _shipped_files() -> dict[str, Path]:
+    return {path.stem: path for path in GRAMMARS.iterdir() if path.suffix in SUFFIXES}
 
 
 def load_space(source: Any, predictor: str | None = None) -> Space:
@@ -43,7 +47,7 @@ def load_space(source: Any, predictor: str | None = None) -> Space:
         raise PipeembError(
             f"A {type(source).__name__} is no space. Give a name, a path, a ConfigurationSpace or a run."
         )
-    path = GRAMMARS / f"{source}.bnf" if source in shipped_spaces() else Path(source)
+    path = _shipped_files()[str(source)] if source in shipped_spaces() else Path(source)
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise PipeembError(

@@ -17,7 +17,7 @@ from pipeemb.space.choices import Domain, Revise, describe, listed
 from pipeemb.space.counting import assignments
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.expressions import Expression
-from pipeemb.space.helpers import A_NUMBER, Helpers
+from pipeemb.space.helpers import A_NUMBER, Helpers, implied
 from pipeemb.space.narrowing import narrowed
 from pipeemb.space.parameters import (
     MAX_PARAMETERS,
@@ -241,7 +241,7 @@ class ParameterSpace(Space):
 
     def from_config(self, values: Mapping[str, Any]) -> Pipeline:
         require_values(values)
-        given = self._helpers.unfold(dict(values))
+        given = self._helpers.unfold(implied(p.item for p in self._order) | dict(values))
         return self._checked(self._pipeline(self._check(given, Parameter.encode)))
 
     def to_config(self, pipeline: Pipeline) -> dict[str, Any]:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from pipeemb.knowledge.boosters import BOOSTERS, Booster, Columns, columns_in
 from pipeemb.pipeline import Node, Pipeline
 
 _MOST_KNOTS = 33
@@ -83,6 +85,41 @@ class Features:
         shape = len(pipelines), self.width
         return csr_array((cells, tuple(part.astype(np.int32) for part in where)), shape=shape)
 
+    def of_columns(self, columns: Columns) -> np.ndarray:
+        """The same as a dense matrix, from a column for each parameter of a ConfigSpace.
+
+        A column holds numbers with NaN where it is inactive, or else the values' texts.
+        """
+        matrix = np.zeros((len(next(iter(columns.values()))), self.width), np.float32)
+        for name, column in columns.items():
+            if name in self.scales:
+                numbers = column if column.dtype.kind == "f" else np.array(list(map(_number, column)), float)
+                first = len(self.choices) + self._number[name] * self.ramps
+                matrix[:, first : first + self.ramps] = np.nan_to_num(self._risen(name, numbers))
+                if name in self._column:
+                    matrix[:, self._column[name]] = ~np.isnan(numbers)
+        for choice, number in self._column.items():
+            name, is_value, value = choice.partition("=")
+            if is_value and name in columns:
+                own = columns[name]
+                matrix[:, number] = own == (_number(value) if own.dtype.kind == "f" else value)
+        return matrix
+
+    def _risen(self, name: str, numbers: np.ndarray) -> np.ndarray:
+        knots = self.scales[name]
+        positions = np.interp(numbers, knots, np.linspace(0, self.ramps, len(knots))).astype(np.float32)
+        risen = (positions[:, None] - np.arange(self.ramps, dtype=np.float32)).clip(0, 1)
+        return np.asarray((risen - 0.5 * (self.ramps > 1)) / math.sqrt(self.ramps))
+
+    def to_state(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("choices", "scales", "ramps", "ignored")}
+
+    @staticmethod
+    def from_state(state: Mapping[str, Any]) -> "Features":
+        if "booster" in state:
+            return Meanings(BOOSTERS[state["booster"]], state["scales"], state["ramps"])
+        return Features(**state)
+
     def seen_of(self, pipeline: Pipeline) -> tuple[Node, ...]:
         """The steps that the features tell apart."""
         return tuple(step for step in pipeline.steps if step.value not in self.ignored)
@@ -107,6 +144,41 @@ class Features:
                 names.append(name)
                 numbers.append((self._number[name], number))
         return [self._column[name] for name in names if name in self._column], numbers
+
+
+class Meanings(Features):
+    """For a boosted model: what its values come to, such as the leaves that its depth allows.
+
+    Settings that fit the same model thus have the same features.
+    """
+
+    def __init__(self, booster: Booster, scales: Mapping[str, Sequence[float]], ramps: int) -> None:
+        super().__init__([], scales, ramps)
+        self.booster = booster
+
+    @classmethod
+    def of_values(cls, booster: Booster, columns: Columns, ramps: int) -> "Meanings":
+        scales = {}
+        for name, numbers in booster.meanings(columns).items():
+            knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _MOST_KNOTS), method="nearest"))
+            if len(knots) > 1:
+                scales[name] = knots.tolist()
+        return cls(booster, scales, ramps)
+
+    def __call__(self, pipelines: Sequence[Pipeline]) -> csr_array:
+        if not pipelines:
+            return csr_array((0, self.width), dtype=np.float32)
+        return csr_array(self.of_columns(columns_in(pipeline.text for pipeline in pipelines)))
+
+    def of_columns(self, columns: Columns) -> np.ndarray:
+        meanings = self.booster.meanings(columns)
+        return np.hstack([self._risen(name, meanings[name]) for name in self.scales])
+
+    def to_state(self) -> dict[str, Any]:
+        return {"booster": self.booster.component, "scales": self.scales, "ramps": self.ramps}
+
+    def share_known(self, pipelines: Iterable[Pipeline]) -> float:
+        return float(np.mean([pipeline.predictor == self.booster.component for pipeline in pipelines]))
 
 
 def _settings(node: Node, owner: str) -> Iterator[tuple[str, str]]:

@@ -13,6 +13,7 @@ from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError, require
 from pipeemb.files import PathLike
 from pipeemb.knowledge.choosing import knowledge_for
+from pipeemb.knowledge.facts import Facts
 from pipeemb.knowledge.identity import about_target
 from pipeemb.knowledge.reading import read_knowledge
 from pipeemb.knowledge.table import Knowledge, listing
@@ -42,7 +43,6 @@ class Surrogate:
     profiles: Profiles | None  # what it learnt from the knowledge
     losses: Mapping[Pipeline, float]  # this dataset's results; infinite for a failure
     left_out: tuple[str, ...] = ()  # the knowledge's datasets that are the target itself
-    rows: int | None = None  # of the target, for fit times
     seed: int = 0
 
     @staticmethod
@@ -59,7 +59,7 @@ class Surrogate:
 
         With neither, it takes the space's shipped knowledge. `trials` may map pipelines to losses, with None
         for a failure. What the knowledge holds of `dataset`, or of the dataset of `trials`, is left out.
-        `metric` is by default that of `trials`, or else the knowledge's.
+        A Dataset also gives its size and task. `metric` is by default that of `trials`, or the knowledge's.
         """
         require(space, Space, "The space", "Load one with pe.load_space.")
         losses = {} if trials is None else _losses(trials)
@@ -73,12 +73,13 @@ class Surrogate:
         left_out = [name for name, signature in known.signatures.items() if signature in signed]
         left_out += [] if dataset is None else about_target(known, dataset)
         profiles = _profiles(space, known, left_out, seed)
-        metric = metric or next((run.metric_name for run in runs if run.metric_name), known.metric)
-        if metric not in profiles.metrics:
-            note(f"{known.name} holds no {metric}, so the surrogate goes by its {known.metric}.")
-        profiles = profiles.in_metric(metric if metric in profiles.metrics else known.metric)
-        rows = len(dataset.y) if isinstance(dataset, Dataset) else None
-        return Surrogate(space, profiles, losses, tuple(dict.fromkeys(left_out)), rows, seed)
+        facts = Facts.of(dataset) if isinstance(dataset, Dataset) else Facts()
+        usual = profiles.usual_metric(facts.task, known.metric)
+        metric = metric or next((run.metric_name for run in runs if run.metric_name), usual)
+        if metric not in (*profiles.metrics, usual):
+            note(f"{known.name} holds no {metric}, so the surrogate goes by its {usual}.")
+        profiles = profiles.in_metric(metric if metric in profiles.metrics else usual).for_data(facts)
+        return Surrogate(space, profiles, losses, tuple(dict.fromkeys(left_out)), seed)
 
     def updated(self, trials: Results) -> "Surrogate":
         """A surrogate that also knows these results. A pipeline's new loss replaces its old one."""

@@ -77,7 +77,7 @@ def _costs(surrogate: Surrogate, pipelines: list[Pipeline]) -> np.ndarray:
     """(pipelines, datasets): the score, with a little added for time and for steps."""
     profiles = require_profiles(surrogate)
     outputs = profiles.outputs(pipelines)
-    time = np.log(profiles.seconds_of(outputs, surrogate.rows) + QUICK_SECONDS)
+    time = np.log(profiles.seconds_of(outputs) + QUICK_SECONDS)
     scores = profiles.scores_of(outputs)
     scores += (1 - TRUSTED**0.5) * (scores.mean(axis=1, keepdims=True) - scores)
     seen_of = profiles.features.seen_of

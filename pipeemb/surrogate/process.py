@@ -36,13 +36,13 @@ class Described(NamedTuple):
         return Described(*(np.concatenate(parts) for parts in zip(self, others, strict=True)))
 
 
-def describe(profiles: Profiles, pipelines: Sequence[Pipeline], rows: int | None = None) -> Described:
+def describe(profiles: Profiles, pipelines: Sequence[Pipeline]) -> Described:
     outputs = profiles.outputs(pipelines)
     scores = profiles.scores_of(outputs)
     expected = scores.mean(axis=1)
     deviations = (scores - expected[:, None]) * np.sqrt(TRUSTED / scores.shape[1])
     return Described(
-        expected, deviations, profiles.features(pipelines).toarray(), profiles.seconds_of(outputs, rows)
+        expected, deviations, profiles.features(pipelines).toarray(), profiles.seconds_of(outputs)
     )
 
 
@@ -85,6 +85,11 @@ class Process:
         """Each result's score, and that score as the other results predict it."""
         precision = cho_solve(self._factor, np.eye(len(self.scores))).diagonal()
         return self.scores, self.scores - self._weights / precision
+
+
+def expected_improvement(gain: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    z = gain / spread
+    return np.asarray(gain * ndtr(z) + spread * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
 
 
 def _covariances(some: Described, others: Described) -> tuple[np.ndarray, np.ndarray]:

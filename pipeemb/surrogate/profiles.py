@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.knowledge.facts import TIMED, Facts
 from pipeemb.pipeline import Pipeline
 from pipeemb.surrogate.features import Features
 
 Arrays = dict[str, np.ndarray]
 SCORE_POWER = 0.7
+ANY_METRIC = "any"  # each dataset counts in the first metric that was measured on it
 _MOST_DIMENSIONS = 16
 USUAL_ROWS, USUAL_GROWTH = 300, 0.5  # a fit takes about rows ** growth, unless the knowledge shows otherwise
 
@@ -21,19 +23,33 @@ USUAL_ROWS, USUAL_GROWTH = 300, 0.5  # a fit takes about rows ** growth, unless 
 class Profiles:
     """A network from a pipeline's settings to a few numbers, which meet a learnt vector for each dataset.
 
-    It predicts a *score*, a power of the rank that spreads out the best pipelines.
+    It predicts a *score*, a power of the rank that spreads out the best pipelines. A dataset's vector is
+    partly explained by its facts, so given `facts` each speaks as if it had the same size and task.
     """
 
     features: Features
     weights: Arrays
-    datasets: list[str]
+    learnt_from: list[str]
     metrics: list[str]
     metric: str
     skills: Mapping[str, float]  # by metric: without results, on pipelines that were held back
     familiar: Sequence[str] = ()  # the texts of the pipelines that were measured most often
+    facts: Facts = Facts()  # noqa: RUF009  # of the data to predict for
+
+    def for_data(self, facts: Facts) -> "Profiles":
+        return replace(self, facts=facts)
+
+    def usual_metric(self, task: str | None, first: str) -> str:
+        """The metric to go by where none is asked for: the knowledge's `first`, if it suits the task."""
+        return "rmse" if task == "regression" and "rmse" in self.metrics else first
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        """Those that were measured in the metric."""
+        return [self.learnt_from[number] for number in self._cells[1]]
 
     def in_metric(self, metric: str) -> "Profiles":
-        if metric not in self.metrics:
+        if metric not in (*self.metrics, ANY_METRIC):
             raise unknown("metric of this knowledge", metric, self.metrics)
         return replace(self, metric=metric)
 
@@ -47,53 +63,92 @@ class Profiles:
 
     def embed(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
         """Vectors whose distance is the root mean square difference between two pipelines' profiles."""
-        return np.einsum("pk,kd->pd", self.outputs(pipelines)[:, :-2], self._axes)
+        return np.einsum("pk,kd->pd", self.outputs(pipelines)[:, : self.width], self._axes)
 
-    def seconds(self, pipelines: Iterable[Pipeline], rows: int | None = None) -> np.ndarray:
-        """The time of one fit on so many rows of a typical dataset; all equal for knowledge without times."""
-        return self.seconds_of(self.outputs(pipelines), rows)
+    def seconds(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
+        """The time of one fit on the data; all equal for knowledge without times."""
+        return self.seconds_of(self.outputs(pipelines))
 
     def outputs(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
-        """The network's numbers for each pipeline, of which the last two are about its fit time."""
+        """The network's numbers for each pipeline, of which those past `width` are about its fit time."""
         weights, features = self.weights, self.features(as_list(pipelines))
         hidden = np.maximum(features @ weights["first"] + weights["first_bias"], 0)
         # A product for each row by itself is the same to the bit whatever else is in the batch.
         hidden = np.maximum((hidden[:, None] @ weights["second"]) + weights["second_bias"], 0)
         return np.asarray((hidden @ weights["last"])[:, 0] + features @ weights["direct"], dtype=float)
 
-    def scores_of(self, outputs: np.ndarray) -> np.ndarray:
-        return np.asarray(outputs[:, :-2] @ self.vectors.T + self.weights["offsets"][self._metric])
+    def outputs_of(self, features: np.ndarray) -> np.ndarray:
+        """The same from dense features, and quicker, as the last digit may depend on the batch."""
+        weights = self.weights
+        hidden = np.maximum(features @ weights["first"] + weights["first_bias"], 0)
+        hidden = np.maximum(hidden @ weights["second"] + weights["second_bias"], 0)
+        return np.asarray(hidden @ weights["last"] + features @ weights["direct"], dtype=float)
 
-    def seconds_of(self, outputs: np.ndarray, rows: int | None = None) -> np.ndarray:
+    def scores_of(self, outputs: np.ndarray) -> np.ndarray:
+        return np.asarray(outputs[:, : self.width] @ self.vectors.T + self.offsets)
+
+    def seconds_of(self, outputs: np.ndarray) -> np.ndarray:
         if "log_seconds" not in self.weights:
             return np.ones(len(outputs))
-        growth = (USUAL_GROWTH + outputs[:, -2]).clip(0) * np.log((rows or USUAL_ROWS) / USUAL_ROWS)
+        growth = (USUAL_GROWTH + outputs[:, -2]).clip(0) * np.log(
+            (self.facts.rows or USUAL_ROWS) / USUAL_ROWS
+        )
+        if "seconds_by_facts" in self.weights:
+            shape = np.nan_to_num(self.facts.numbers()[TIMED])
+            growth += (self.weights["seconds_by_facts"] + outputs[:, self.width : -2]) @ shape
         return np.asarray(np.exp(outputs[:, -1] + growth + self.weights["log_seconds"].mean()))
 
     @property
+    def width(self) -> int:
+        return int(self.weights["vectors"].shape[-1])
+
+    @cached_property
     def vectors(self) -> np.ndarray:
         """(datasets, numbers): what each dataset makes of the network's numbers."""
-        return np.asarray(self.weights["vectors"][self._metric], dtype=float)
+        return np.asarray(self.weights["vectors"][self._cells] + self._shift[:, :-1], dtype=float)
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        return np.asarray(self.weights["offsets"][self._cells] + self._shift[:, -1], dtype=float)
 
     @property
     def skill(self) -> float | None:
-        return self.skills.get(self.metric)
+        if self.metric != ANY_METRIC:
+            return self.skills.get(self.metric)
+        own = [self.skills[name] for at in set(self._cells[0]) if (name := self.metrics[at]) in self.skills]
+        return min(own, default=None)
 
     def to_state(self) -> tuple[Arrays, dict[str, Any]]:
-        names = ("datasets", "metrics", "metric", "skills", "familiar")
-        features = {name: getattr(self.features, name) for name in ("choices", "scales", "ramps", "ignored")}
         # Training rounds to half precision, so nothing is lost here.
         arrays = {name: array.astype(np.float16) for name, array in self.weights.items()}
-        return arrays, {"features": features, **{name: getattr(self, name) for name in names}}
+        meta = {name: getattr(self, name) for name in ("metrics", "metric", "skills", "familiar")}
+        return arrays, {"features": self.features.to_state(), "datasets": self.learnt_from, **meta}
 
     @classmethod
     def from_state(cls, arrays: Arrays, meta: Mapping[str, Any]) -> "Profiles":
         weights = {name: array.astype(np.float32) for name, array in arrays.items()}
-        return cls(**{**meta, "features": Features(**meta["features"]), "weights": weights})
+        others = {name: value for name, value in meta.items() if name not in ("features", "datasets")}
+        return cls(Features.from_state(meta["features"]), weights, meta["datasets"], **others)
 
-    @property
-    def _metric(self) -> int:
-        return self.metrics.index(self.metric)
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each dataset that counts, the numbers of its metric and of itself."""
+        measured = self.weights.get("measured", np.ones_like(self.weights["offsets"])) > 0
+        if self.metric == ANY_METRIC:
+            metrics = measured.argmax(axis=0)
+        else:
+            metrics = np.full(len(self.learnt_from), self.metrics.index(self.metric))
+        datasets = np.flatnonzero(measured[metrics, np.arange(len(metrics))])
+        return metrics[datasets], datasets
+
+    @cached_property
+    def _shift(self) -> np.ndarray:
+        """How each dataset's vector and offset would move if it had the facts of the data."""
+        if "by_facts" not in self.weights:
+            return np.zeros((len(self.datasets), self.width + 1))
+        own = self.weights["facts"]
+        wanted = self.facts.numbers().clip(own.min(axis=0), own.max(axis=0))
+        return np.asarray(np.nan_to_num(wanted - own[self._cells[1]]) @ self.weights["by_facts"])
 
     @cached_property
     def _axes(self) -> np.ndarray:

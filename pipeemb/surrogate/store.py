@@ -16,9 +16,8 @@ from pipeemb.knowledge.table import Knowledge
 from pipeemb.progress import note
 from pipeemb.shipped import MODELS
 from pipeemb.surrogate.profiles import Arrays, Profiles
-from pipeemb.surrogate.targets import Targets
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".surrogate.safetensors"
 _LEAST_SHARE = 0.6  # of the datasets at hand, that stored profiles must have learnt from to serve
 _FEWEST_PIPELINES = 20
@@ -56,13 +55,12 @@ def profiles_for(knowledge: Knowledge, seed: int = 0) -> Profiles:
 def learn(knowledge: Knowledge, seed: int = 0) -> Profiles:
     from pipeemb.surrogate.training import train
 
-    targets = Targets.of(knowledge.measurements, list(knowledge.metrics))
-    if len(targets.texts) < _FEWEST_PIPELINES:
+    if (count := knowledge.measurements["pipeline"].nunique()) < _FEWEST_PIPELINES:
         raise PipeembError(
-            f"{knowledge.name} holds {len(targets.texts)} whole pipelines, and a surrogate needs "
+            f"{knowledge.name} holds {count} whole pipelines, and a surrogate needs "
             f"{_FEWEST_PIPELINES}. Measure more with `pipeemb evaluate`."
         )
-    return train(targets, [knowledge.pipelines[text] for text in targets.texts], seed)
+    return train(knowledge, seed)
 
 
 def write_profiles(path: PathLike, models: Sequence[tuple[Knowledge, Profiles]]) -> None:

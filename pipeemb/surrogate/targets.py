@@ -1,11 +1,13 @@
 """Knowledge as a network learns it: each loss as a rank on its dataset."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from pipeemb.knowledge.facts import Facts
 from pipeemb.surrogate.profiles import SCORE_POWER
 
 _FEWEST_RANDOM = 30
@@ -21,10 +23,12 @@ class Targets:
     metrics: list[str]
     scores: csr_array  # a column for each metric and dataset
     log_seconds: csr_array  # a column for each dataset
-    rows: np.ndarray  # the training rows of each dataset, where they are known
+    facts: np.ndarray  # a row of `Facts.numbers` for each dataset
 
     @classmethod
-    def of(cls, measurements: pd.DataFrame, metrics: list[str]) -> "Targets":
+    def of(
+        cls, measurements: pd.DataFrame, metrics: list[str], facts: Mapping[str, Facts] | None = None
+    ) -> "Targets":
         """A crash ranks last. A fit that met its time limit says how slow it is, and nothing of its loss."""
         row, texts = pd.factorize(measurements["pipeline"])
         column, datasets = pd.factorize(measurements["dataset"])
@@ -36,8 +40,8 @@ class Targets:
         for own, metric in zip(scores, metrics, strict=True):
             losses = measurements[metric].to_numpy(float)
             for rows in groups:
-                own[rows] = ranks_among(losses[rows], is_random[rows]) ** SCORE_POWER
-            own[crashed] = 1.0
+                if np.isfinite(losses[rows]).any():  # otherwise the metric is of the other task
+                    own[rows] = np.where(crashed[rows], 1.0, _scores(losses[rows], is_random[rows]))
         tasks = column + len(datasets) * np.arange(len(metrics))[:, None]
         seconds = measurements["seconds"].to_numpy(float).clip(_SHORTEST_SECONDS)
         return cls(
@@ -46,11 +50,12 @@ class Targets:
             metrics,
             _table(np.tile(row, len(metrics)), tasks.ravel(), scores.ravel(), len(datasets) * len(metrics)),
             _table(row, column, np.where(crashed, np.nan, np.log(seconds)), len(datasets)),
-            pd.Series(measurements.get("rows"), measurements.index, float)
-            .groupby(column)
-            .median()
-            .to_numpy(),
+            np.array([(facts or {}).get(name, Facts()).numbers() for name in datasets]),
         )
+
+
+def _scores(losses: np.ndarray, is_random: np.ndarray) -> np.ndarray:
+    return np.asarray(ranks_among(losses, is_random) ** SCORE_POWER)
 
 
 def ranks_among(losses: np.ndarray, is_random: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 from pipeemb.errors import require
 from pipeemb.space.base import Space
 from pipeemb.space.exports.literals import literal
-from pipeemb.space.helpers import USED
+from pipeemb.space.helpers import USED, arguments_of
 from pipeemb.space.parameters import Parameter
 from pipeemb.space.suggesting import Outline, request
 
@@ -62,7 +62,7 @@ def _on_step(value, distribution):
 def optuna_code(space: Space, widened: Space | None = None) -> str:
     """A module with `suggest(trial, widen=False)` and `carry_over(old, new)`. It needs no pipeemb."""
     require(space, Space, "The space")
-    outline, wide = Outline(space.configspace_dict()), Outline((widened or space).configspace_dict())
+    outline, wide = (Outline(arguments_of(each.configspace_dict())) for each in (space, widened or space))
     head = _HEAD.format(
         widen=" With `widen`, some pass their old bounds: check that the model takes those." * bool(widened)
     )

@@ -10,6 +10,7 @@ from pipeemb.space.base import Space
 from pipeemb.space.choices import Domain, with_bounds
 from pipeemb.space.domains import Range
 from pipeemb.space.exports.literals import literal
+from pipeemb.space.helpers import arguments_of
 from pipeemb.space.parameters import Clause, Parameter
 from pipeemb.space.suggesting import Outline, request
 
@@ -50,7 +51,7 @@ def sklearn_code(space: Space, widened: Space | None = None) -> str:
 
 
 def _returned(space: Space) -> Iterator[str]:
-    outline = Outline(space.configspace_dict())
+    outline = Outline(arguments_of(space.configspace_dict()))
     enforced = [clause for clause in outline.forbidden if not _relates_ranges(clause)]
     for clause in outline.forbidden:
         if clause not in enforced:
