@@ -14,10 +14,11 @@ from pipeemb.analysis.comparison import Verdict, judge, summarise_strategies
 from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.atlas import LAYOUTS, Atlas, atlas_for, load_atlas
 from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.evaluate.registry import load_plugins
+from pipeemb.evaluate.spaces import require_registered
 from pipeemb.explorer import Explorer
 from pipeemb.files import PathLike, write_csv, write_text
 from pipeemb.importers import read_trials
-from pipeemb.importers.any_space import load_space
 from pipeemb.knowledge import Knowledge
 from pipeemb.optimise.contest import Contest
 from pipeemb.optimise.options import listed, take_apart
@@ -42,7 +43,7 @@ _OUTPUT = Output("compare", [*_FILES, *(f"{name}.csv" for name in _JOURNEY_TABLE
 
 def compare(
     data: Any,
-    space: Space | PathLike = "broad",
+    space: Space | PathLike | None = None,
     strategies: str | Sequence[str] | None = None,
     trials: int | None = None,
     *,
@@ -61,22 +62,24 @@ def compare(
 ) -> "Comparison":
     """Search `data` once for each strategy and seed, by default with 30 pipelines each.
 
-    `data` is whatever `read_dataset` takes. With `out`, the results are saved in that folder as they come,
-    and the same call resumes. The other options of the command have the same names.
+    `data` is whatever `read_dataset` takes. The `space` is by default broad, or broad-regression for a
+    quantity. With `out`, the results are saved in that folder as they come, and the same call resumes. The
+    other options of the command have the same names.
     """
     require(seeds, Integral, "seeds")
     require(k, Integral | None, "k")
     if seeds < 1:
         raise PipeembError(f"The number of seeds must be at least 1, not {seeds}.")
     budget = Budget(_TRIALS if trials is None and seconds is None else trials, seconds)
-    space = load_space(space, options.pop("predictor", None))
-    dataset, protocol, options = take_apart(data, out, **options)
+    space, dataset, protocol, options = take_apart(space, data, out, **options)
     _OUTPUT.check(out)
+    load_plugins(options["plugins"])
+    require_registered(space, dataset.task)
     pinned = settled_atlas(space, layout, atlas)
     contest = Contest(
         space,
         dataset.split(protocol.test_share, protocol.seed)[0],
-        protocol.metric,
+        protocol.metric_on(dataset),
         range(protocol.seed, protocol.seed + seeds),
         k,
         listed(knowledge),

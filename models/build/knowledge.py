@@ -17,16 +17,17 @@ import pandas as pd
 import pipeemb as pe
 from models.build import shared_datasets
 from pipeemb.evaluate.metrics import METRICS
+from pipeemb.evaluate.protocol import Protocol
 from pipeemb.evaluate.table import prepare
 from pipeemb.files import write_text
 from pipeemb.knowledge.measuring import measure_pipelines, proven_in
-from pipeemb.knowledge.systematic import Protocol, landmark_rows, measure_defaults
+from pipeemb.knowledge.systematic import landmark_rows, measure_defaults
 from pipeemb.shipped import MODELS
 from pipeemb.surrogate import openings
 
 EVALUATIONS = {"broad": 51_000, "classic": 10_300}
 LARGER_SETS = (300, 1000, 200, 500, 2000, 400)
-BY_FOLD = Protocol(rows=1000, folds=10, seed=0)
+BY_FOLD = Protocol(time_limit=30)
 SHORTLIST_PER_PREDICTOR, SHORTLIST_SECONDS, SHORTLIST_SCORE = 8, 0.35, 0.08
 DECIMALS = 4  # finer than one row in the 600 that are scored
 
@@ -51,13 +52,13 @@ def kept(path, measure):
     return pd.read_csv(path)
 
 
-def shortlist(space, tables):
+def shortlist(space, table, metric="error"):
     """Each predictor's most complementary pipelines that are quick, and expected to lead on some dataset.
 
     A network's favourites hold its worst errors, so they teach it the most. Ensembles are left out, as
     they would double the cost.
     """
-    surrogate = pe.Surrogate.fit(space, pe.Knowledge.from_measurements(joined(tables), space))
+    surrogate = pe.Surrogate.fit(space, pe.Knowledge.from_measurements(table, space, metric))
     profiles = replace(surrogate.profiles, familiar=())  # so that it favours nothing for being measured
     found = []
     for name in (name for name in space.predictors if name not in space.meta_predictors):
@@ -82,7 +83,7 @@ def by_fold(datasets, work, pool):
             known and data.name in known.datasets and known.seconds.loc[data.name].count() == len(predictors)
         )
         if data.name in shared_datasets.NAMES and not has_all:
-            known = measure_defaults(predictors, data, path, BY_FOLD, **pool, time_limit=30)
+            known = measure_defaults(predictors, data, path, BY_FOLD, rows=1000, **pool)
     return known.evaluations
 
 
@@ -123,7 +124,9 @@ def main():
     for data, rows, count in planned:
         measure(f"{data.name}.csv", data, rows, int(count), proven=proven)
         proven += proven_in(tables[-1], space)
-    listed = kept(work / "shortlist/pipelines.csv", partial(shortlist, space, tables[: len(developed_on)]))
+    listed = kept(
+        work / "shortlist/pipelines.csv", partial(shortlist, space, joined(tables[: len(developed_on)]))
+    )
     for (data, rows, _), first in zip(planned, tables.copy(), strict=True):
         only = list(map(space.parse, listed["pipeline"]))
         measure(f"shortlist/{data.name}.csv", data, rows, len(only), only=only, known=first)

@@ -16,8 +16,8 @@ _OPTIONS = (
     click.option(
         "--target",
         metavar="COLUMN",
-        help="The class column, by name or by number from 1; or its indicator columns, as in 52-57. "
-        "[default: the last]",
+        help="The column to predict, by name or by number from 1; or a class's indicator columns, as in "
+        "52-57. [default: the last]",
     ),
     click.option("--drop", metavar="COLUMNS", multiple=True, help="Columns to leave out, as in id,3,7-9."),
     click.option(
@@ -35,7 +35,12 @@ _OPTIONS = (
     click.option(
         "--time", metavar="COLUMN", help="A column of dates or numbers. Every split then tests on later rows."
     ),
-    click.option("--classes", is_flag=True, help="The target's many numbers are classes, and no quantity."),
+    click.option(
+        "--task",
+        type=click.Choice(["classification", "regression"]),
+        help="Whether the target is a class or a quantity. [default: regression if it is plainly a quantity]",
+    ),
+    click.option("--classes", is_flag=True, help="Short for --task classification."),
     click.option(
         "--header/--no-header", default=None, help="Whether a CSV file names its columns. [default: detected]"
     ),
@@ -60,6 +65,7 @@ class DataSource:
     group: str | None = None
     time: str | None = None
     classes: bool = False
+    task: str | None = None
 
     def read_whole(self) -> "Dataset":
         from pipeemb.data import read_dataset

@@ -8,7 +8,7 @@ import click
 from pipeemb.cli.common import Decorator, seed_option
 
 _POSITIVE = click.FloatRange(0, min_open=True)
-_METRICS = "error, balanced_error, f1, log_loss, roc_auc or average_precision"
+_METRICS = "error, balanced_error, f1, log_loss, roc_auc or average_precision; for regression rmse, mae or r2"
 _WORKER_OPTIONS = (
     click.option("--workers", type=click.IntRange(1), default=1, metavar="N", help="Fits to run at once."),
     click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster instead."),
@@ -18,7 +18,7 @@ _WORKER_OPTIONS = (
 )
 _FIT_OPTIONS = (
     click.option("--folds", type=click.IntRange(2), default=10, metavar="N", help="Cross-validation folds."),
-    click.option("--metric", default="error", help=f"The loss: {_METRICS}."),
+    click.option("--metric", help=f"The loss: {_METRICS}. [default: error, or rmse]"),
     click.option(
         "--time-limit",
         type=_POSITIVE,
@@ -34,6 +34,12 @@ _FIT_OPTIONS = (
         help="Resident memory that one fit may add to its process.",
     ),
     *_WORKER_OPTIONS,
+)
+
+
+searched_space_option = click.option(
+    "--space",
+    help="A shipped space, a .bnf, .json, .yaml or .pcs file, or a run. [default: broad or broad-regression]",
 )
 
 

@@ -31,13 +31,13 @@ def _validity_check(space: Space, dataset: Dataset | str | None, metric: str) ->
     from pipeemb.evaluate import METRICS, Validity, imputes_itself, require_registered
 
     try:
-        require_registered(space)
+        require_registered(space, dataset.task)
     except PipeembError:
         return None
     rows = np.arange(len(dataset.y))
     validity = Validity(
         dataset,
-        metric=metric if metric in METRICS else "error",
+        metric=metric if metric in METRICS else None,
         impute=not imputes_itself(space),
         folds=[(rows, rows)],
     )

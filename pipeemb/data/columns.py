@@ -7,13 +7,13 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from pipeemb.data.cells import EMPTY, is_gap, is_number
+from pipeemb.data.cells import EMPTY, is_gap, is_number, without_unit
 from pipeemb.data.names import names_a_kind, names_a_quantity
 from pipeemb.errors import PipeembError, require, unknown
 
 Columns = str | int | Iterable[str | int]
 
-_FEWEST_ROWS_TO_JUDGE = 20
+_FEWEST_ROWS_TO_JUDGE, _MOST_VALUES_JUDGED = 20, 1_000
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f", "positive", "negative", "pos", "neg"}
 _NEVER_LABELS = {"n/a", "n.a.", "nan", "null", "#n/a", "<na>"}
 
@@ -69,31 +69,36 @@ def label_array(labels: pd.Series) -> np.ndarray:
     return labels.to_numpy(str)
 
 
-def require_classes(y: np.ndarray, target: str, where: str, declared: bool) -> None:
-    """Refuse a target that is not a set of classes. A `declared` one is categorical by its file's word."""
-    classes = [str(label) for label in np.unique(y)]
-    subject, remedy = f"{where}: the target {target!r}", "Name the class column with --target (target=)."
-    if not classes:
-        raise PipeembError(f"{subject} is empty in every row. {remedy}")
-    if len(classes) < 2:
-        raise PipeembError(f"{subject} has a single class, {classes[0]!r}; two or more are needed. {remedy}")
-    if declared:
-        return
-    numbers = [label for label in classes if is_number(label)]
-    fractional = y.dtype.kind == "U" and any(re.search(r"[.,]\d*[1-9]", label) for label in numbers)
-    scattered = len(y) >= _FEWEST_ROWS_TO_JUDGE and len(classes) > len(y) / 2
-    if len(numbers) > 0.9 * len(classes) and (
-        scattered or _is_quantity(y, target) or (fractional and len(classes) > min(10, len(y) / 2))
-    ):
+def require_variety(y: np.ndarray, target: str, where: str, may_scatter: bool) -> None:
+    """Refuse a target with one value, or with so many labels that they are no classes."""
+    values = np.unique(y)
+    subject, remedy = f"{where}: the target {target!r}", "Name the column to predict with --target (target=)."
+    if len(values) < 2:
+        what = "value" if y.dtype.kind == "f" else "class"
         raise PipeembError(
-            f"{subject} looks like a continuous quantity, with {len(classes)} different numbers. {remedy} "
-            "If these numbers are classes, say so with --classes (classes=True)."
+            f"{subject} has a single {what}, {str(values[0])!r}; two or more are needed. {remedy}"
         )
-    if scattered:
-        raise PipeembError(f"{subject} has {len(classes)} different values in {len(y)} rows. {remedy}")
+    if not may_scatter and _is_scattered(len(values), len(y)):
+        raise PipeembError(f"{subject} has {len(values)} different values in {len(y)} rows. {remedy}")
 
 
-def _is_quantity(y: np.ndarray, target: str) -> bool:
+def _is_scattered(values: int, rows: int) -> bool:
+    return rows >= _FEWEST_ROWS_TO_JUDGE and values > rows / 2
+
+
+def is_quantity(labels: pd.Series, target: str) -> bool:
+    """Whether a target's labels are numbers that plainly measure something."""
+    judged = without_unit(pd.Series(labels.unique()[:_MOST_VALUES_JUDGED], dtype=object))
+    numbers = [label for label in judged if is_number(label)]
+    if len(numbers) <= 0.9 * len(judged):
+        return False
+    y = label_array(labels)
+    count = len(np.unique(y))
+    fractional = y.dtype.kind == "U" and any(re.search(r"[.,]\d*[1-9]", label) for label in numbers)
+    return _is_scattered(count, len(y)) or (fractional and count > min(10, len(y) / 2)) or _counts(y, target)
+
+
+def _counts(y: np.ndarray, target: str) -> bool:
     """Whether whole numbers measure something. Codes for classes are few, and count up from 0 or 1."""
     values, sizes = np.unique(y, return_counts=True)
     if len(values) <= 10:

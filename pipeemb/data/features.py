@@ -53,10 +53,34 @@ def dense_features(
             typed[name] = column.astype(float)
         if form:
             forms[name] = form
-        if typed[name].dtype == float and (infinite := np.isinf(typed[name].to_numpy())).any():
-            line = table.index[infinite][0]
-            raise PipeembError(f"{where}:{line}: column {name!r} is infinite. Correct the cell, or empty it.")
+        if typed[name].dtype == float:
+            _require_finite(typed[name], name, where)
     return pd.DataFrame(typed, table.index).reset_index(drop=True), forms
+
+
+def quantity(
+    table: pd.DataFrame, name: str, where: str, decimal: str | None, earlier_form: str | None
+) -> tuple[np.ndarray, str | None]:
+    """One column as numbers, and its form. The other columns help to settle the decimal mark."""
+    column, form = table[name], None
+    if column.dtype.kind not in "biuf":
+        top = table.head(200)
+        written = pd.DataFrame({key: _as_text(each) for key, each in top.items() if _is_text(each)})
+        written.attrs = table.attrs
+        numbers = Numbers(written, where, decimal)
+        numbers.table_marks = numbers.table_marks or {m for m, f in _MARK_FORMS.items() if f == earlier_form}
+        column, form = _from_numbers(_as_text(column), numbers, True) or (
+            numbers.require(_as_text(column)),
+            None,
+        )
+    _require_finite(column.astype(float), name, where)
+    return column.to_numpy(float), form
+
+
+def _require_finite(column: pd.Series, name: object, where: str) -> None:
+    if (infinite := np.isinf(column.to_numpy())).any():
+        line = column.index[infinite][0]
+        raise PipeembError(f"{where}:{line}: column {name!r} is infinite. Correct the cell, or empty it.")
 
 
 def _is_text(column: pd.Series) -> bool:
@@ -70,9 +94,9 @@ def _as_text(column: pd.Series) -> pd.Series:
     return pd.Series(texts, column.index, object, column.name)
 
 
-def _from_text(
-    column: pd.Series, numbers: Numbers, must_be_numeric: bool, earlier_form: str | None
-) -> tuple[pd.Series, str | None]:
+def _from_numbers(
+    column: pd.Series, numbers: Numbers, must_be_numeric: bool
+) -> tuple[pd.Series, str | None] | None:
     if (values := numbers.read(column)) is not None:
         is_plain = column.name not in numbers.marks and values.notna().all()
         return values, None if is_plain else _MARK_FORMS[numbers.marks.get(column.name, ".")]
@@ -82,6 +106,15 @@ def _from_text(
             cell = column[limited != column].iloc[0]
             note(f"In column {column.name!r}, limits such as {cell[:60]!r} are read as the number itself.")
         return values, _MARK_FORMS[numbers.marks.get(column.name, ".")]
+    return None
+
+
+def _from_text(
+    column: pd.Series, numbers: Numbers, must_be_numeric: bool, earlier_form: str | None
+) -> tuple[pd.Series, str | None]:
+    if read := _from_numbers(column, numbers, must_be_numeric):
+        return read
+    limited = cells.without_bounds(column, must_be_numeric)
     day_first = {"date": False, "date, day first": True}.get(earlier_form or "")
     if dates := cells.read_dates(column, numbers.where, day_first):
         return dates[0], "date, day first" if dates[1] else "date"

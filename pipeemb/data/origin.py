@@ -10,6 +10,7 @@ class Origin:
     """It holds names and forms, and no cell's value."""
 
     targets: tuple[str, ...]
+    target_form: str | None = None  # of a quantity that is no plain number, as in `forms`
     # How each feature that is neither a plain number nor a plain category is written: "decimal point",
     # "decimal comma", "true or false", "duration", "date", "date, day first", "date %y-%m-%d" and the like,
     # or "category, any spelling".

@@ -9,16 +9,16 @@ from scipy import sparse
 
 from pipeemb.data import columns
 from pipeemb.data.arff_file import SparseTable
-from pipeemb.data.cells import is_gap, one_spelling
 from pipeemb.data.columns import Columns
 from pipeemb.data.dataset import Dataset
 from pipeemb.data.features import dense_features, sparse_features
 from pipeemb.data.grouping import Grouping
 from pipeemb.data.groups import copies
 from pipeemb.data.opening import table_stem
-from pipeemb.data.origin import Origin
 from pipeemb.data.sources import BUNDLED, Source
-from pipeemb.errors import PipeembError, require
+from pipeemb.data.target import read_target, task_of
+from pipeemb.data.tasks import TASKS, Task, strata
+from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.progress import note
 
 __all__ = ["BUNDLED", "read_dataset"]
@@ -32,6 +32,7 @@ def read_dataset(
     keep: Columns = (),
     group: Any = None,
     time: Any = None,
+    task: Task | None = None,
     classes: bool = False,
     header: bool | None = None,
     test: Any = None,
@@ -41,31 +42,42 @@ def read_dataset(
     """Read a CSV, Excel, ARFF or Parquet file, a DataFrame, a pair `(X, y)`, or one of the `BUNDLED` names.
 
     Columns are given as names, numbers from 1, and ranges such as "52-57". The target defaults to the last
-    column that has no other role. Several target columns are read as indicators of one class, and `classes`
-    declares that a target's many numbers are classes. Ids and free text are left out, unless in `keep`.
+    column that has no other role. Several target columns are read as indicators of one class. The `task`
+    is "regression" where the target is plainly a quantity, and otherwise "classification", for which
+    `classes=True` is short. Ids and free text are left out, unless in `keep`.
     Rows that share `group` are never parted; by default those that share an id and copies of a row are not,
     and "none" turns that off. With `time`, later rows test what earlier rows trained. `target`, `group` and
     `time` may also be arrays with a value for each row. `test` is a second source of the same columns.
     `header` and `decimal` settle what a CSV file leaves ambiguous.
     """
+    require(classes, bool, "classes", "It declares that the target's numbers are classes.")
+    if task is not None and (not isinstance(task, str) or task not in TASKS):
+        raise unknown("task", task, TASKS)
+    if classes and task == "regression":
+        raise PipeembError(
+            "Regression has no classes. Give --task (task=) or --classes (classes=), not both."
+        )
     if isinstance(source, Dataset):
-        if group is not None or time is not None:
-            raise PipeembError("This Dataset has been read already. Give group and time when you read it.")
+        if group is not None or time is not None or task not in (None, source.task):
+            raise PipeembError(
+                "This Dataset has been read already. Give group, time and task when you read it."
+            )
         return source
     require(header, bool | None, "header")
-    require(classes, bool, "classes", "It declares that the target's numbers are classes.")
     require(name, str | None, "The dataset's name")
     if _are_labels(target, source):
         source, target = (source, target), None
     train = Source.load(source, header)
     grouping = Grouping(train, columns.select(() if keep is None else keep, train.names), group, time)
     targets, features = _choose(train, target, () if drop is None else drop, grouping.named)
-    y, labelled, origin = _labels(train, targets)
-    columns.require_classes(
-        y, targets[0], train.where, classes or len(targets) > 1 or train.declares(targets[0])
-    )
+    asked = "classification" if classes else task
+    task = task_of(train, targets, asked)
+    y, labelled, origin = read_target(train, targets, task, decimal)
+    is_declared = bool(asked) or len(targets) > 1 or train.declares(targets[0])
+    columns.require_variety(y, targets[0], train.where, is_declared or task == "regression")
 
-    features = grouping.without_named_ids(features, targets, y, labelled)
+    kinds = strata(y, task)
+    features = grouping.without_named_ids(features, targets, kinds, labelled)
     X, forms = _features(train, features, labelled, decimal)
     if isinstance(X, pd.DataFrame):
         features = grouping.without_other_ids(X, forms)
@@ -75,56 +87,22 @@ def read_dataset(
             f"{train.where}: at least one feature is needed, and none is left. "
             "Keep a column that was left out with --keep (keep=)."
         )
-    groups, times, splitting = grouping.settle(X, y, labelled, decimal)
+    groups, times, splitting = grouping.settle(X, kinds, labelled, decimal)
     origin = replace(
         origin,
         forms={name: form for name, form in forms.items() if name in features},
         leaves_out_columns=len(features) + len(targets) < len(train.names),
     )
-    data = Dataset(X, y, name or table_stem(train.where), None, groups, times, splitting, origin)
+    data = Dataset(X, y, name or table_stem(train.where), None, groups, times, splitting, origin, task=task)
     if test is None:
         return data
     other = Source.load(test, train.header)
     _require_same_columns(other, train, [*targets, *features])
-    y, labelled, test_origin = _labels(other, targets, like=data)
+    y, labelled, test_origin = read_target(other, targets, task, decimal, like=data)
     X, forms = _features(other, features, labelled, decimal, like=data)
     grouping.note_shared_groups(other)
     data = replace(data, origin=replace(origin, forms={**forms, **origin.forms}))
-    return _with_test(data, Dataset(X, y, table_stem(other.where), origin=test_origin))
-
-
-def _labels(
-    source: Source, targets: list[str], like: Dataset | None = None
-) -> tuple[np.ndarray, np.ndarray, Origin]:
-    """The labels, which rows have one, and how they were read."""
-    gaps, known = tuple[str, ...](), np.unique(like.y).astype(str).tolist() if like else []
-    if len(targets) > 1:
-        labels = written = columns.combine_indicators([source.column(name) for name in targets], source.where)
-    else:
-        labels = written = columns.as_labels(source.column(targets[0]))
-        if like:
-            gaps = tuple(word for word in labels.dropna().unique() if is_gap(word) and word not in known)
-        elif not source.declares(targets[0]):
-            gaps = columns.gap_words(labels)
-        if like or not source.declares(targets[0]):
-            written = labels.mask(labels.isin(gaps))
-            labels = one_spelling(written, known)
-    labelled = labels.notna().to_numpy()
-    if not labelled.any():
-        raise PipeembError(f"{source.where}: there are no rows with a value in the target {targets[0]!r}.")
-    if not labelled.all():
-        note(f"{source.where}: left out {(~labelled).sum()} rows that have no {targets[0]!r}.")
-    y = columns.label_array(labels[labelled])
-    is_flag = source.column(targets[0]).dtype == bool and len(targets) == 1
-    origin = Origin(
-        tuple(targets),
-        no_label=gaps,
-        merges_labels=labels is not written,
-        reader=source.reader,
-        options=source.attrs.get("options", {}),
-        columns=dict(zip(source.attrs.get("places", ()), source.names, strict=False)),
-    )
-    return y == "True" if is_flag else y, labelled, origin
+    return _with_test(data, Dataset(X, y, table_stem(other.where), origin=test_origin, task=task))
 
 
 def _features(
@@ -188,14 +166,14 @@ def _require_same_columns(test: Source, train: Source, needed: list[str]) -> Non
 def _with_test(data: Dataset, test: Dataset) -> Dataset:
     if data.y.dtype.kind != test.y.dtype.kind:
         data, test = (replace(part, y=part.y.astype(str)) for part in (data, test))
-    if not np.isin(test.y, data.y).any():
+    if data.task == "classification" and not np.isin(test.y, data.y).any():
         raise PipeembError(
             f"{test.name}: no test label, such as {str(test.y[0])!r}, occurs in the training data, "
             f"which has labels such as {str(data.y[0])!r}. Spell them alike."
         )
     is_sparse = sparse.issparse(data.X)
     X = sparse.vstack([data.X, test.X], format="csr") if is_sparse else pd.concat([data.X, test.X])
-    if (groups := copies(X, np.concatenate([data.y, test.y]))) is not None:
+    if (groups := copies(X, strata(np.concatenate([data.y, test.y]), data.task))) is not None:
         trained, tested = np.split(groups, [len(data.y)])
         if shared := np.isin(tested, trained).sum():
             note(

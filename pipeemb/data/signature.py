@@ -34,6 +34,8 @@ class Labelled(Protocol):
     def y(self) -> np.ndarray: ...
     @property
     def test(self) -> "Labelled | None": ...
+    @property
+    def task(self) -> str: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +89,10 @@ class Signature:
 
 
 def class_shares(data: Labelled) -> list[float]:
+    """A quantity's classes are its powers of two, which a part of the rows shares with the whole."""
     labels = pd.concat([pd.Series(part.y) for part in (data, data.test) if part])
+    if data.task == "regression":
+        labels = np.sign(labels) * (np.frexp(labels)[1] + 2_000)
     return labels.value_counts(normalize=True).round(4).tolist()[:20]
 
 

@@ -1,11 +1,50 @@
 """Which rows train and which test: by class alone, by whole groups, or by time."""
 
+import warnings
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from pipeemb.data.tasks import Task
 from pipeemb.errors import PipeembError
 
 Fold = tuple[np.ndarray, np.ndarray]
+
+
+class Splitter(NamedTuple):
+    """The one choice among the ways of splitting: time comes first, then groups."""
+
+    strata: np.ndarray
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    task: Task = "classification"
+
+    def split(self, share: float, seed: int) -> Fold:
+        if self.times is not None:
+            return split_by_time(self.times, self.groups, share)
+        if self.groups is not None:
+            return split_by_group(self.strata, self.groups, share, seed)
+        return split_by_class(self.strata, share, seed)
+
+    def folds(self, n_folds: int, seed: int) -> list[Fold]:
+        if self.times is not None:
+            return folds_by_time(self.times, self.groups, n_folds)
+        if self.groups is not None:
+            return folds_by_group(self.strata, self.groups, n_folds, seed)
+        from sklearn.model_selection import KFold, StratifiedKFold
+
+        y, by_class = self.strata, self.task == "classification"
+        # R² needs two rows in each fold.
+        most = np.unique(y, return_counts=True)[1].max() if by_class else len(y) // 2
+        if most < n_folds:
+            cause = f"The largest class has {most} rows" if by_class else f"There are {len(y)} rows"
+            raise PipeembError(f"{cause}, too few for {n_folds} folds. Use fewer folds.")
+        with warnings.catch_warnings():
+            # A class with fewer rows than folds is absent from some test folds, which the metrics allow for.
+            warnings.filterwarnings("ignore", "The least populated class")
+            kind = StratifiedKFold if by_class else KFold
+            return list(kind(n_folds, shuffle=True, random_state=seed).split(y, y))
 
 
 def stratified_order(y: np.ndarray, seed: int) -> np.ndarray:

@@ -7,18 +7,23 @@ from pipeemb.errors import unknown
 from pipeemb.evaluate.calls import Call, Function
 from pipeemb.evaluate.component import Component, Values
 
-_SCORE_FUNCTIONS = ("f_classif", "chi2", "mutual_info_classif")
+_CLASS_SCORES = ("f_classif", "chi2", "mutual_info_classif")
+_QUANTITY_SCORES = ("f_regression", "mutual_info_regression")
 
 
-def _with_score_function(values: dict[str, Any], seed: int) -> Values:
+def _with_score_function(offered: tuple[str, ...], values: dict[str, Any], seed: int) -> Values:
     if "score_func" not in values:
         return values
     name = values["score_func"]
-    if name not in _SCORE_FUNCTIONS:
-        raise unknown("score_func", name, _SCORE_FUNCTIONS)
+    if name not in offered:
+        raise unknown("score_func", name, offered)
     function = Function(f"sklearn.feature_selection:{name}")
     seeded = Call("functools:partial", {"random_state": seed}, (function,))
-    return values | {"score_func": seeded if name == "mutual_info_classif" else function}
+    return values | {"score_func": seeded if name.startswith("mutual_info") else function}
+
+
+def _with_quantity_score(values: dict[str, Any], seed: int) -> Values:
+    return _with_score_function(_QUANTITY_SCORES, {"score_func": _QUANTITY_SCORES[0], **values}, seed)
 
 
 def _with_layers(values: dict[str, Any], seed: int) -> Values:
@@ -38,16 +43,31 @@ def _if_shrunk(implied: Values, values: dict[str, Any], seed: int) -> Values:
     return values if values.get("shrinkage") is None else {**implied, **values}
 
 
+def _both(name: str, stem: str, **fields: Any) -> Component:
+    """A learner whose two classes are named as scikit-learn names them."""
+    return Component(name, f"{stem}Classifier", regressor=f"{stem}Regressor", **fields)
+
+
 _imputer = partial(Component, kind="imputer", defaults={"keep_empty_features": True}, accepts_missing=True)
 _outliers = partial(Component, kind="outliers", defaults={"contamination": 0.05})
 _transformer = partial(Component, kind="transformer")
 _scaler = partial(_transformer, accepts_missing=True)
 _projection = partial(_transformer, features="n_components", gives_dense=True)
-_sampler = partial(Component, kind="sampler")
-_trees = partial(Component, accepts_missing=True)
-_dense = partial(Component, accepts_sparse=False)
+_selection = partial(
+    Component,
+    features="k",
+    adapt=partial(_with_score_function, _CLASS_SCORES),
+    in_regression={"adapt": _with_quantity_score},
+)
+_sampler = partial(Component, kind="sampler", only="classification")
+_target = partial(Component, kind="target", only="regression", accepts_missing=True)
+_classifier = partial(Component, only="classification")
+_regressor = partial(Component, only="regression")
+_trees = partial(_both, accepts_missing=True)
+_dense = partial(_classifier, accepts_sparse=False)
 # A meta-predictor accepts what both it and its base learner accept.
-_meta = partial(Component, accepts_missing=True, default_base="DecisionTree")
+_meta = partial(_both, accepts_missing=True, default_base="DecisionTree")
+_class_meta = partial(_classifier, accepts_missing=True, default_base="DecisionTree")
 
 _PREPROCESSORS = (
     _imputer("SimpleImputer", "sklearn.impute:SimpleImputer"),
@@ -107,9 +127,7 @@ _PREPROCESSORS = (
         features="n_clusters",
         accepts_sparse=False,
     ),
-    _transformer(
-        "SelectKBest", "sklearn.feature_selection:SelectKBest", features="k", adapt=_with_score_function
-    ),
+    _selection("SelectKBest", "sklearn.feature_selection:SelectKBest", kind="transformer"),
     _sampler("RandomOverSampler", "imblearn.over_sampling:RandomOverSampler", accepts_missing=True),
     _sampler("RandomUnderSampler", "imblearn.under_sampling:RandomUnderSampler", accepts_missing=True),
     _sampler("SMOTE", "imblearn.over_sampling:SMOTE"),
@@ -119,35 +137,48 @@ _PREPROCESSORS = (
         "imblearn.under_sampling:EditedNearestNeighbours",
         needs_numeric_labels=True,
     ),
+    _target("ScaledTarget", "sklearn.preprocessing:StandardScaler"),
+    _target("RootTarget", "pipeemb.evaluate.helpers:PowerScaler", defaults={"power": 0.5}),
+    _target("LogTarget", "pipeemb.evaluate.helpers:PowerScaler"),
+    _target(
+        "QuantileTarget",
+        "sklearn.preprocessing:QuantileTransformer",
+        defaults={"n_quantiles": 100, "output_distribution": "normal"},
+    ),
 )
 
 _BASE_PREDICTORS = (
-    _trees("RandomForest", "sklearn.ensemble:RandomForestClassifier"),
-    _trees("ExtraTrees", "sklearn.ensemble:ExtraTreesClassifier"),
+    _trees("RandomForest", "sklearn.ensemble:RandomForest"),
+    _trees("ExtraTrees", "sklearn.ensemble:ExtraTrees"),
     _trees(
         "HistGradientBoosting",
-        "sklearn.ensemble:HistGradientBoostingClassifier",
+        "sklearn.ensemble:HistGradientBoosting",
         accepts_sparse=False,
         # With sample weights, scikit-learn sorts each column again for each bin, which dwarfs the fit.
         weighted_defaults={"max_bins": 16},
     ),
-    _trees("DecisionTree", "sklearn.tree:DecisionTreeClassifier"),
-    _trees("RandomTree", "sklearn.tree:DecisionTreeClassifier", defaults={"max_features": "sqrt"}),
-    _trees("DecisionStump", "sklearn.tree:DecisionTreeClassifier", defaults={"max_depth": 1}),
-    Component("LogisticRegression", "sklearn.linear_model:LogisticRegression"),
-    Component("LinearSVC", "sklearn.svm:LinearSVC"),
-    Component("Ridge", "sklearn.linear_model:RidgeClassifier"),
-    Component("SGD", "sklearn.linear_model:SGDClassifier"),
-    Component("Perceptron", "sklearn.linear_model:Perceptron"),
+    _trees("DecisionTree", "sklearn.tree:DecisionTree"),
+    _trees("RandomTree", "sklearn.tree:DecisionTree", defaults={"max_features": "sqrt"}),
+    _trees("DecisionStump", "sklearn.tree:DecisionTree", defaults={"max_depth": 1}),
+    _classifier("LogisticRegression", "sklearn.linear_model:LogisticRegression"),
+    _classifier("LinearSVC", "sklearn.svm:LinearSVC"),
+    Component("Ridge", "sklearn.linear_model:RidgeClassifier", regressor="sklearn.linear_model:Ridge"),
+    _both("SGD", "sklearn.linear_model:SGD"),
+    _classifier("Perceptron", "sklearn.linear_model:Perceptron"),
     _dense("GaussianNB", "sklearn.naive_bayes:GaussianNB"),
-    Component("MultinomialNB", "sklearn.naive_bayes:MultinomialNB", non_negative=True),
-    Component("BernoulliNB", "sklearn.naive_bayes:BernoulliNB"),
-    Component("SVC", "sklearn.svm:SVC"),
-    Component("MLP", "sklearn.neural_network:MLPClassifier", adapt=_with_layers),
-    _dense("GaussianProcess", "sklearn.gaussian_process:GaussianProcessClassifier", adapt=_with_kernel),
-    Component("KNN", "sklearn.neighbors:KNeighborsClassifier"),
-    Component("NearestNeighbour", "sklearn.neighbors:KNeighborsClassifier", defaults={"n_neighbors": 1}),
-    Component("NearestCentroid", "sklearn.neighbors:NearestCentroid"),
+    _classifier("MultinomialNB", "sklearn.naive_bayes:MultinomialNB", non_negative=True),
+    _classifier("BernoulliNB", "sklearn.naive_bayes:BernoulliNB"),
+    _classifier("SVC", "sklearn.svm:SVC"),
+    _both("MLP", "sklearn.neural_network:MLP", adapt=_with_layers),
+    _both(
+        "GaussianProcess",
+        "sklearn.gaussian_process:GaussianProcess",
+        accepts_sparse=False,
+        adapt=_with_kernel,
+    ),
+    _both("KNN", "sklearn.neighbors:KNeighbors"),
+    _both("NearestNeighbour", "sklearn.neighbors:KNeighbors", defaults={"n_neighbors": 1}),
+    _classifier("NearestCentroid", "sklearn.neighbors:NearestCentroid"),
     _dense(
         "LDA",
         "sklearn.discriminant_analysis:LinearDiscriminantAnalysis",
@@ -159,36 +190,43 @@ _BASE_PREDICTORS = (
         # `tol` is an absolute variance, by which columns in small units would count as collinear.
         adapt=partial(_if_shrunk, {"solver": "eigen", "tol": 0.0}),
     ),
-    Component("MajorityClass", "sklearn.dummy:DummyClassifier", accepts_missing=True),
+    _classifier("MajorityClass", "sklearn.dummy:DummyClassifier", accepts_missing=True),
+    _regressor("ElasticNet", "sklearn.linear_model:ElasticNet"),
+    _regressor("BayesianRidge", "sklearn.linear_model:BayesianRidge", accepts_sparse=False),
+    _regressor("Huber", "sklearn.linear_model:HuberRegressor"),
+    _regressor("LinearSVR", "sklearn.svm:LinearSVR"),
+    _regressor("SVR", "sklearn.svm:SVR"),
+    _regressor("MeanValue", "sklearn.dummy:DummyRegressor", accepts_missing=True),
 )
 
 _META_PREDICTORS = (
     _meta(
         "AdaBoost",
-        "sklearn.ensemble:AdaBoostClassifier",
+        "sklearn.ensemble:AdaBoost",
         accepts_missing=False,
         default_base="DecisionStump",
         gives_weights=True,
+        in_regression={"default_base": "DecisionTree", "gives_weights": False},  # it draws rows instead
     ),
-    _meta("Bagging", "sklearn.ensemble:BaggingClassifier", gives_weights=True),
-    _meta("BalancedBagging", "imblearn.ensemble:BalancedBaggingClassifier"),
+    _meta("Bagging", "sklearn.ensemble:Bagging", gives_weights=True),
+    _class_meta("BalancedBagging", "imblearn.ensemble:BalancedBaggingClassifier"),
     _meta(
         "RandomSubspace",
-        "sklearn.ensemble:BaggingClassifier",
+        "sklearn.ensemble:Bagging",
         defaults={"bootstrap": False, "max_features": 0.5},
         gives_weights=True,
     ),
     # No estimator of its own: a plan writes it as this selection followed by the base learner.
-    _meta(
+    _selection(
         "AttributeSelected",
         "sklearn.feature_selection:SelectKBest",
         defaults={"features": 0.5},
-        features="k",
-        adapt=_with_score_function,
+        accepts_missing=True,
+        default_base="DecisionTree",
     ),
-    _meta("Calibrated", "sklearn.calibration:CalibratedClassifierCV", default_base="LinearSVC"),
-    _meta("OneVsOne", "sklearn.multiclass:OneVsOneClassifier", default_base="LogisticRegression"),
-    _meta("OutputCode", "sklearn.multiclass:OutputCodeClassifier"),
+    _class_meta("Calibrated", "sklearn.calibration:CalibratedClassifierCV", default_base="LinearSVC"),
+    _class_meta("OneVsOne", "sklearn.multiclass:OneVsOneClassifier", default_base="LogisticRegression"),
+    _class_meta("OutputCode", "sklearn.multiclass:OutputCodeClassifier"),
 )
 
 BUILT_IN = {part.name: part for part in (*_PREPROCESSORS, *_BASE_PREDICTORS, *_META_PREDICTORS)}

@@ -2,15 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from pipeemb.errors import unknown
+from pipeemb.data.tasks import Task
+from pipeemb.errors import PipeembError, unknown
 from pipeemb.evaluate.calls import Call, Function, Target, resolve
 
 Values = Mapping[str, Any]
-Kind = Literal["imputer", "outliers", "transformer", "sampler", "predictor"]
+Kind = Literal["imputer", "outliers", "transformer", "sampler", "target", "predictor"]
 
 
 class Shape(NamedTuple):
@@ -22,12 +23,13 @@ class Shape(NamedTuple):
     gaps: bool
     negative: bool
     unseen: int = 0  # of the columns, those that this fit lacks, as levels that its training rows do not hold
+    task: Task = "classification"
 
 
 @dataclass(frozen=True)
 class Component:
     name: str
-    factory: Target
+    factory: Target  # for classification, or for the one task that it has, or for both
     kind: Kind = "predictor"
     defaults: Values = field(default_factory=dict)
     features: str | None = None  # the factory's parameter that sets how many columns come out
@@ -41,6 +43,17 @@ class Component:
     gives_weights: bool = False  # a meta-predictor that fits its base learner with sample weights
     weighted_defaults: Values = field(default_factory=dict)  # further defaults inside such a one
     adapt: Callable[[dict[str, Any], int], Values] | None = None  # (values, seed) -> the factory's keywords
+    regressor: Target | None = None  # the factory for regression, where that is another
+    in_regression: Values = field(default_factory=dict)  # other fields that then differ
+    only: Task | None = None  # the one task that it serves
+
+    def for_task(self, task: Task) -> "Component":
+        """The component with the task's `factory`, and `only` for that task."""
+        if self.only not in (None, task):
+            raise PipeembError(f"{self.name} is for {self.only}, and the data's task is {task}.")
+        if task == "classification":
+            return self
+        return replace(self, factory=self.regressor or self.factory, only=task, **self.in_regression)
 
     @property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
@@ -61,7 +74,8 @@ class Component:
             keywords.setdefault("random_state", seed)
         call = Call(self.factory, keywords)
         if self.kind == "outliers":
-            return _as_sampler("drop_outliers", detector=call)
+            whole = {"by_class": False} if self.only == "regression" else {}
+            return _as_sampler("drop_outliers", detector=call, **whole)
         return _as_sampler("resample_with_any_labels", sampler=call) if self.needs_numeric_labels else call
 
 
@@ -70,7 +84,7 @@ def _parameters(factory: Target) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(resolve(factory)).parameters
 
 
-def _as_sampler(helper: str, **inner: Call) -> Call:
+def _as_sampler(helper: str, **inner: Any) -> Call:
     # A sampler runs during `fit` alone, so no row that is to be predicted is ever dropped.
     function = Function(f"pipeemb.evaluate.helpers:{helper}")
     return Call("imblearn:FunctionSampler", {"func": function, "kw_args": inner, "validate": False})

@@ -28,7 +28,7 @@ def compare_pipelines(
     data: Dataset,
     *,
     folds: int = 10,
-    metric: str = "error",
+    metric: str | None = None,
     seed: int = 0,
     **pool_options: Any,
 ) -> pd.DataFrame:
@@ -58,7 +58,7 @@ def cross_validate(
     pipelines: Mapping[str, Pipeline],
     folds: list[Fold],
     *,
-    metric: str = "error",
+    metric: str | None = None,
     impute: bool = True,
     seed: int = 0,
 ) -> Iterator[tuple[str, list[FoldResult]]]:

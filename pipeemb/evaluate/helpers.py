@@ -13,18 +13,46 @@ def resample_with_any_labels(X: Any, y: Any, sampler: Any) -> tuple[Any, Any]:
     return X, labels[numbers]
 
 
-def drop_outliers(X: Any, y: Any, detector: Any) -> tuple[Any, Any]:
+def drop_outliers(X: Any, y: Any, detector: Any, by_class: bool = True) -> tuple[Any, Any]:
     """Drop the most outlying share of each class. A rare class looks outlying as a whole, and must stay."""
     fitted = clone(detector).fit(X)
     has_own_scores = hasattr(fitted, "negative_outlier_factor_")
     normality = fitted.negative_outlier_factor_ if has_own_scores else fitted.score_samples(X)
     y = np.asarray(y)
     keep = np.ones(len(y), dtype=bool)
-    for label in np.unique(y):
-        rows = np.flatnonzero(y == label)
+    classes = y if by_class else np.zeros(len(y))
+    for label in np.unique(classes):
+        rows = np.flatnonzero(classes == label)
         worst_first = rows[np.argsort(normality[rows], kind="stable")]
         keep[worst_first[: int(detector.contamination * len(rows))]] = False
     return X[keep], y[keep]
+
+
+class PowerScaler(BaseEstimator):
+    """Shortens a target's upper tail by a root, or with `power=0` by the logarithm, and standardises it."""
+
+    def __init__(self, power: float = 0.0) -> None:
+        self.power = power
+
+    def fit(self, y: Any, _: Any = None) -> "PowerScaler":
+        low = y.min()
+        # Values of zero or less are moved above zero, by an amount that does not depend on their unit.
+        self.shift_ = 0.0 if low > 0 else 0.1 * ((y - low).mean() or 1.0) - low
+        bent = self._bent(y)
+        self.mean_, self.scale_ = bent.mean(), bent.std() or 1.0
+        self.low_, self.high_ = bent.min(), bent.max()
+        return self
+
+    def transform(self, y: Any) -> Any:
+        return (self._bent(y) - self.mean_) / self.scale_
+
+    def inverse_transform(self, scaled: Any) -> Any:
+        """A prediction far outside the known values would overflow, or have no root."""
+        bent = np.clip(scaled * self.scale_ + self.mean_, self.low_, self.high_ + self.scale_)
+        return (bent ** (1 / self.power) if self.power else np.exp(bent)) - self.shift_
+
+    def _bent(self, y: Any) -> Any:
+        return (y + self.shift_) ** self.power if self.power else np.log(y + self.shift_)
 
 
 class InterquartileRange(BaseEstimator):

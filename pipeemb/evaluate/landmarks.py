@@ -3,63 +3,61 @@
 Rows, folds and seed are fixed here, so that losses on a new dataset compare with those in any knowledge file.
 """
 
-import math
-import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
-from pipeemb.evaluate.crossvalidate import FoldResult
 from pipeemb.evaluate.folds import Fold, make_folds
-from pipeemb.evaluate.metrics import metric_named
-from pipeemb.evaluate.scoring import score
+from pipeemb.evaluate.metrics import metric_for, metrics_for
+from pipeemb.evaluate.scoring import score, score_every_metric
 from pipeemb.pipeline import Pipeline
 
 ROWS = 1_000
 FOLDS = 10
 
+# The first of each task learns nothing.
 LANDMARKERS = {
-    name: Pipeline.parse(name)
-    for name in ("MajorityClass", "DecisionStump", "RandomTree", "GaussianNB", "NearestNeighbour")
+    "classification": ("MajorityClass", "DecisionStump", "RandomTree", "GaussianNB", "NearestNeighbour"),
+    "regression": ("MeanValue", "DecisionStump", "RandomTree", "BayesianRidge", "NearestNeighbour"),
 }
 
 
-def landmark(data: Dataset, *, metric: str = "error") -> dict[str, float]:
+def landmark(data: Dataset, *, metric: str | None = None) -> dict[str, float]:
     """Each landmarker's mean loss, or NaN for one that cannot run on this data."""
-    return {
-        name: float(np.mean([math.nan if result.loss is None else result.loss for result in results]))
-        for name, results in landmark_folds(data, metric=metric).items()
-    }
+    metric = metric_for(data.task, metric)
+    return {str(name): loss for name, loss in landmark_table(data, metric)[metric].items()}
+
+
+def landmark_table(data: Dataset, metric: str | None = None) -> pd.DataFrame:
+    """A row for each landmarker, with its mean loss in one metric, or else in all of the task's."""
+    part, folds = landmark_split(data)
+    columns = [metric] if metric else metrics_for(data.task)
+    means = pd.DataFrame(index=list(LANDMARKERS[data.task]), columns=columns, dtype=float)
+
+    def losses(pipeline: Pipeline, fold: Fold) -> dict[str, float]:
+        if metric:
+            return {metric: score(pipeline, part, *fold, metric=metric)}
+        return score_every_metric(pipeline, part, *fold, True, 0)
+
+    # With more threads, nearest neighbours at equal distances could come out in another order.
+    with threadpool_limits(1):
+        for name in means.index:
+            with suppress(ValueError, MemoryError, PipeembError):
+                pipeline = Pipeline.parse(name)
+                means.loc[name] = pd.DataFrame([losses(pipeline, fold) for fold in folds]).mean(skipna=False)
+    return means
 
 
 def landmark_split(data: Dataset) -> tuple[Dataset, list[Fold]]:
     """The rows and the folds on which the landmarkers are measured."""
-    sizes = np.unique(data.y, return_counts=True)[1]
-    part = data.subsample(max(ROWS, 2 * len(sizes)), seed=0)
-    largest = int(np.unique(part.y, return_counts=True)[1].max())
-    groups = math.inf if part.groups is None else len(np.unique(part.groups))
+    part = data.subsample(max(ROWS, 2 * len(np.unique(data.strata))), seed=0)
+    largest = int(np.unique(part.strata, return_counts=True)[1].max())
+    groups = FOLDS if part.groups is None else len(np.unique(part.groups))
+    folds = min(FOLDS, largest if data.task == "classification" else len(part.y) // 2, groups)
     # Time is left aside, as the losses that these are compared with were measured on shuffled rows.
-    return part, make_folds(replace(part, times=None), int(max(2, min(FOLDS, largest, groups))), seed=0)
-
-
-def landmark_folds(data: Dataset, *, metric: str = "error") -> dict[str, list[FoldResult]]:
-    metric_named(metric)
-    part, folds = landmark_split(data)
-    # With more threads, nearest neighbours at equal distances could come out in another order.
-    with threadpool_limits(1):
-        return {name: _run(pipeline, part, folds, metric) for name, pipeline in LANDMARKERS.items()}
-
-
-def _run(pipeline: Pipeline, data: Dataset, folds: list[Fold], metric: str) -> list[FoldResult]:
-    results: list[FoldResult] = []
-    for number, (train, test) in enumerate(folds):
-        start = time.process_time()
-        try:
-            loss = score(pipeline, data, train, test, metric=metric)
-        except (ValueError, MemoryError, PipeembError) as error:
-            return [*results, FoldResult(number, "crashed", None, time.process_time() - start, str(error))]
-        results.append(FoldResult(number, "ok", loss, time.process_time() - start))
-    return results
+    return part, make_folds(replace(part, times=None), max(2, folds), seed=0)

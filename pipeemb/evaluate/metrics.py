@@ -1,12 +1,14 @@
-"""The losses. Classes are numbered from 0, and a fold may lack some of them."""
+"""The losses, from scikit-learn. Classes are numbered from 0, and a fold may lack some of them."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pipeemb.errors import unknown
+from pipeemb.data.tasks import Task
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.evaluate.calls import resolve
 
 EVERY_METRIC = "every metric"
 
@@ -20,6 +22,10 @@ class Predictions:
     @cached_property
     def labels(self) -> np.ndarray:
         return np.ravel(self._model.predict(self._X)).astype(int)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return np.ravel(self._model.predict(self._X))
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -49,73 +55,75 @@ class Predictions:
 
 class Metric(NamedTuple):
     label: str
-    loss: Callable[[np.ndarray, Any], float]  # of the true classes and the predictions
-    needs: Literal["labels", "probabilities", "scores"] = "labels"
+    loss: Callable[[np.ndarray, Any], float]  # of the true classes or values, and the predictions
+    needs: Literal["labels", "probabilities", "scores", "values"] = "labels"
+    scorer: str | None = None  # scikit-learn's name for the score behind it, where the two agree on any rows
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.needs == "values" else "classification"
 
     def of(self, predictions: Predictions, y: np.ndarray) -> float:
         return self.loss(y, getattr(predictions, self.needs))
 
 
+def _theirs(name: str, y: np.ndarray, predicted: np.ndarray, **options: Any) -> float:
+    return float(resolve(f"sklearn.metrics:{name}")(y, predicted, **options))
+
+
+def _one_minus(name: str, y: np.ndarray, predicted: np.ndarray, **options: Any) -> float:
+    return 1 - _theirs(name, y, predicted, **options)
+
+
 def _error(y: np.ndarray, predicted: np.ndarray) -> float:
-    return float(np.mean(y != predicted))
-
-
-def _tallies(y: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:
-    """Per class: how many rows were right, belong to it, and were given to it."""
-    classes = max(y.max(), predicted.max()) + 1
-    return [np.bincount(rows, minlength=classes) for rows in (y[y == predicted], y, predicted)]
-
-
-def _balanced_error(y: np.ndarray, predicted: np.ndarray) -> float:
-    right, true, _ = _tallies(y, predicted)
-    return float(1 - np.mean(right[true > 0] / true[true > 0]))
-
-
-def _f1_loss(y: np.ndarray, predicted: np.ndarray) -> float:
-    right, true, given = _tallies(y, predicted)
-    seen = true + given > 0
-    return float(1 - np.mean(2 * right[seen] / (true + given)[seen]))
+    return _theirs("zero_one_loss", y, predicted, normalize=False) / len(y)  # 1 - accuracy rounds otherwise
 
 
 def _log_loss(y: np.ndarray, probabilities: np.ndarray) -> float:
-    tiny = np.finfo(float).eps
-    return float(-np.mean(np.log(probabilities[np.arange(len(y)), y].clip(tiny, 1 - tiny))))
+    return _theirs("log_loss", y, probabilities, labels=range(probabilities.shape[1]))
 
 
-def _rankings(y: np.ndarray, scores: dict[int, np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each class: how many of its rows, and how many others, have each different score, highest first."""
+def _ranking_loss(name: str, y: np.ndarray, scores: dict[int, np.ndarray]) -> float:
+    """The mean over the classes that these rows can rank."""
     ranked = [label for label in scores if 0 < np.count_nonzero(y == label) < len(y)]
     if not ranked:
         raise ValueError("The rows to be scored are all of one class, so they cannot be ranked.")
-    for label in ranked:
-        level = np.unique(-scores[label], return_inverse=True)[1]
-        yield np.bincount(level, y == label), np.bincount(level, y != label)
+    return float(np.mean([_one_minus(name, y == label, scores[label]) for label in ranked]))
 
 
-def _roc_auc_loss(y: np.ndarray, scores: dict[int, np.ndarray]) -> float:
-    areas = [
-        others @ (members.cumsum() - members / 2) / (members.sum() * others.sum())
-        for members, others in _rankings(y, scores)
-    ]
-    return float(1 - np.mean(areas))
-
-
-def _average_precision_loss(y: np.ndarray, scores: dict[int, np.ndarray]) -> float:
-    precisions = [
-        members @ (members.cumsum() / (members + others).cumsum()) / members.sum()
-        for members, others in _rankings(y, scores)
-    ]
-    return float(1 - np.mean(precisions))
-
-
+# The first of each task is its default.
 METRICS = {
-    "error": Metric("error rate", _error),
-    "balanced_error": Metric("balanced error rate", _balanced_error),
-    "f1": Metric("1 − macro F1", _f1_loss),
+    "error": Metric("error rate", _error, "labels", "accuracy"),
+    "balanced_error": Metric(
+        "balanced error rate", partial(_one_minus, "balanced_accuracy_score"), "labels", "balanced_accuracy"
+    ),
+    "f1": Metric("1 − macro F1", partial(_one_minus, "f1_score", average="macro"), "labels", "f1_macro"),
     "log_loss": Metric("log loss", _log_loss, "probabilities"),
-    "roc_auc": Metric("1 − ROC-AUC", _roc_auc_loss, "scores"),
-    "average_precision": Metric("1 − average precision", _average_precision_loss, "scores"),
+    "roc_auc": Metric("1 − ROC-AUC", partial(_ranking_loss, "roc_auc_score"), "scores"),
+    "average_precision": Metric(
+        "1 − average precision", partial(_ranking_loss, "average_precision_score"), "scores"
+    ),
+    "rmse": Metric(
+        "RMSE", partial(_theirs, "root_mean_squared_error"), "values", "neg_root_mean_squared_error"
+    ),
+    "mae": Metric("MAE", partial(_theirs, "mean_absolute_error"), "values", "neg_mean_absolute_error"),
+    "r2": Metric("1 − R²", partial(_one_minus, "r2_score"), "values", "r2"),
 }
+
+
+def metrics_for(task: Task) -> list[str]:
+    return [name for name, metric in METRICS.items() if metric.task == task]
+
+
+def metric_for(task: Task, name: str | None = None) -> str:
+    """The name of the task's default metric, or `name` if that suits the task."""
+    suitable = metrics_for(task)
+    if name is not None and (its := metric_named(name).task) != task:
+        raise PipeembError(
+            f"The metric {name} is for {its}, and the data's task is {task}. "
+            f"Choose among {', '.join(suitable)}, or give --task {its} (task=)."
+        )
+    return name or suitable[0]
 
 
 def metric_named(name: str) -> Metric:

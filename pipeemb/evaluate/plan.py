@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
+from pipeemb.data.tasks import Task
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.calls import Call, build
 from pipeemb.evaluate.component import Component, Kind, Shape, Values
@@ -32,6 +33,7 @@ class Step:
     call: Call
     shape: Shape  # what the component is given
     densified: bool = False
+    target: Call | None = None  # what transforms the target, for a predictor
 
     def setting(self, name: str) -> Any:
         """The value that the estimator gets for a parameter, or None if it has no such parameter."""
@@ -47,18 +49,26 @@ class Step:
 
     @property
     def calls(self) -> tuple[Call, ...]:
-        return (_DENSIFY, self.call) if self.densified else (self.call,)
+        call = self.call
+        if self.target:
+            parts = {"regressor": call, "transformer": self.target, "check_inverse": False}
+            call = Call("sklearn.compose:TransformedTargetRegressor", parts)
+        return (_DENSIFY, call) if self.densified else (call,)
 
 
 def plan(pipeline: Pipeline, shape: Shape, *, impute: bool, seed: int) -> list[Step]:
     """With `impute`, a pipeline that would stop at a gap gets an imputer in front."""
-    nodes = [part for node in pipeline.steps for part in _expand(node)]
+    nodes = [part for node in pipeline.steps for part in _expand(node, shape.task)]
     if all(
         step.qualified for step in pipeline.steps
     ):  # a ConfigSpace's parameters have no order of their own
         nodes.sort(key=lambda node: get_args(Kind).index(component(node.value).kind))
     _check_ending(nodes)
-    if impute and shape.gaps and _stops_at_gaps(nodes):
+    transforms = [node for node in nodes if component(node.value).kind == "target"]
+    if len(transforms) > 1:
+        raise PipeembError(f"A pipeline may transform its target once, not {len(transforms)} times.")
+    nodes = [node for node in nodes if node not in transforms]
+    if impute and shape.gaps and _stops_at_gaps(nodes, shape.task):
         nodes.insert(0, _MEDIAN_IMPUTER)
     steps = []
     for node in nodes:
@@ -68,6 +78,8 @@ def plan(pipeline: Pipeline, shape: Shape, *, impute: bool, seed: int) -> list[S
             step = replace(step, shape=shape._replace(sparse=False), densified=True)
         steps.append(step)
         shape = _shape_after(step)
+    if transforms:
+        steps[-1] = replace(steps[-1], target=_step(transforms[0], shape, seed).call)
     return steps
 
 
@@ -106,9 +118,9 @@ def parse_value(text: str) -> Any:
     return text
 
 
-def _split(node: Node) -> tuple[list[Node], Node | None]:
+def _split(node: Node, task: Task) -> tuple[list[Node], Node | None]:
     """A component's values, with those nested under them (`rbf(gamma=0.1)`), and its base learner."""
-    part = component(node.value)
+    part = component(node.value).for_task(task)
     learners = [child for child in node.children if is_learner(child, part)]
     if len(learners) > 1:
         raise PipeembError(f"{node.value} holds {len(learners)} base learners, and the limit is one.")
@@ -117,15 +129,15 @@ def _split(node: Node) -> tuple[list[Node], Node | None]:
     return values, learners[0] if learners else default
 
 
-def _expand(node: Node) -> list[Node]:
+def _expand(node: Node, task: Task) -> list[Node]:
     if is_skipped(node):
         return []
     if node.value != "AttributeSelected":
         return [node]
-    values, base = _split(node)
+    values, base = _split(node, task)
     assert base is not None
     defaults = [Node(name, str(value)) for name, value in component(node.value).defaults.items()]
-    return [Node(node.name, "SelectKBest", (*defaults, *values)), *_expand(base)]
+    return [Node(node.name, "SelectKBest", (*defaults, *values)), *_expand(base, task)]
 
 
 def _check_ending(nodes: list[Node]) -> None:
@@ -134,7 +146,7 @@ def _check_ending(nodes: list[Node]) -> None:
         raise PipeembError(f"A pipeline must end with a predictor, not with {last}.")
 
 
-def _stops_at_gaps(nodes: list[Node]) -> bool:
+def _stops_at_gaps(nodes: list[Node], task: Task) -> bool:
     for node in nodes:
         if component(node.value).kind == "imputer":
             return False
@@ -142,13 +154,13 @@ def _stops_at_gaps(nodes: list[Node]) -> bool:
         while held:
             if not component(held.value).accepts_missing:
                 return True
-            held = _split(held)[1]
+            held = _split(held, task)[1]
     return False
 
 
 def _step(node: Node, shape: Shape, seed: int, weighted: bool = False) -> Step:
-    part = component(node.value)
-    chosen, learner = _split(node)
+    part = component(node.value).for_task(shape.task)
+    chosen, learner = _split(node, shape.task)
     values = {**part.defaults, **(part.weighted_defaults if weighted else {})}
     values |= {parameter_name(value): parse_value(value.value) for value in chosen}
     if "features" in values:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
+from pipeemb.data.tasks import Task
 from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.evaluate.builtin import BUILT_IN
 from pipeemb.evaluate.calls import resolve
@@ -24,6 +25,7 @@ def register(
     name: str,
     factory: Callable[..., Any],
     *,
+    regressor: Callable[..., Any] | None = None,
     kind: Kind | None = None,
     defaults: Mapping[str, Any] | None = None,
     features: str | None = None,
@@ -34,6 +36,7 @@ def register(
 ) -> None:
     """Let the terminal `name` stand for `factory(**values)`: an estimator's class, or a function.
 
+    `regressor` takes its place in regression, where that needs another.
     `features` names the parameter that sets how many columns come out. `kind` is needed for an imputer,
     for an outlier detector, and for a function that makes anything but a predictor.
     The last four options say what the estimator accepts; see docs/evaluation.md.
@@ -44,10 +47,11 @@ def register(
         raise PipeembError(
             f"{name!r} is built in, and stored results depend on its meaning. Use another name."
         )
-    if not callable(factory):
-        raise PipeembError(
-            f"Register {name!r} with a class or a function, not with {type(factory).__name__}."
-        )
+    for each in (factory, factory if regressor is None else regressor):
+        if not callable(each):
+            raise PipeembError(
+                f"Register {name!r} with a class or a function, not with {type(each).__name__}."
+            )
     if kind is not None and kind not in get_args(Kind):
         raise unknown("kind of component", kind, get_args(Kind))
     _added[name] = Component(
@@ -60,6 +64,8 @@ def register(
         accepts_sparse=accepts_sparse,
         non_negative=non_negative,
         binary_only=binary_only,
+        regressor=regressor,
+        only=None if regressor else _task_of(factory),
     )
     _from_plugins.discard(name)
 
@@ -68,6 +74,18 @@ def _kind_of(factory: Callable[..., Any]) -> Kind:
     if hasattr(factory, "fit_resample"):
         return "sampler"
     return "transformer" if hasattr(factory, "transform") and not hasattr(factory, "predict") else "predictor"
+
+
+def _task_of(factory: Callable[..., Any]) -> Task | None:
+    """A classifier would take a quantity's whole numbers for classes, and a regressor the other way round."""
+    bases = {base.__name__ for base in getattr(factory, "__mro__", ())}
+    return (
+        "classification"
+        if "ClassifierMixin" in bases
+        else "regression"
+        if "RegressorMixin" in bases
+        else None
+    )
 
 
 def find(name: str) -> Component | None:

@@ -5,12 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from pipeemb.data import Dataset
-from pipeemb.evaluate.builtin import BUILT_IN
 from pipeemb.evaluate.calls import Target, build
-from pipeemb.evaluate.metrics import METRICS, Predictions, metric_named
+from pipeemb.evaluate.metrics import METRICS, Predictions, metric_for, metrics_for
 from pipeemb.evaluate.plan import chain, plan
 from pipeemb.evaluate.table import prepare
 from pipeemb.pipeline import Pipeline
@@ -18,16 +17,29 @@ from pipeemb.pipeline import Pipeline
 __all__ = ["prepare", "score", "score_every_metric"]
 
 
-class _CheckedKNN(KNeighborsClassifier):
+class _Checked:
     """With `p=1` and fewer rows than neighbours, scikit-learn's own predicts nonsense and does not fail."""
+
+    n_neighbors: int
 
     def fit(self, X: Any, y: Any) -> Any:
         if self.n_neighbors > len(y):
             raise ValueError(f"KNN needs {self.n_neighbors} rows, and got {len(y)}.")
-        return super().fit(X, y)
+        return super().fit(X, y)  # type: ignore[misc]
 
 
-_STAND_INS: dict[Target, Target] = {BUILT_IN["KNN"].factory: _CheckedKNN}
+class _CheckedClassifier(_Checked, KNeighborsClassifier):
+    pass
+
+
+class _CheckedRegressor(_Checked, KNeighborsRegressor):
+    pass
+
+
+_STAND_INS: dict[Target, Target] = {
+    "sklearn.neighbors:KNeighborsClassifier": _CheckedClassifier,
+    "sklearn.neighbors:KNeighborsRegressor": _CheckedRegressor,
+}
 
 
 def score(
@@ -36,7 +48,7 @@ def score(
     train_rows: np.ndarray,
     test_rows: np.ndarray | None,
     *,
-    metric: str = "error",
+    metric: str | None = None,
     impute: bool = True,
     seed: int = 0,
 ) -> float:
@@ -44,7 +56,7 @@ def score(
 
     Raises whatever the estimators raise. Without `impute`, gaps are left to the pipeline.
     """
-    measure = metric_named(metric)
+    measure = METRICS[metric_for(prepare(data).shape.task, metric)]
     # A search tries many poor settings on purpose, and their loss says all that their warnings would.
     with warnings.catch_warnings(action="ignore"):
         return measure.of(*_predict(pipeline, data, train_rows, test_rows, impute, seed))
@@ -61,10 +73,11 @@ def score_every_metric(
     """From one fit, the loss in each metric that the model's predictions allow."""
     with warnings.catch_warnings(action="ignore"):
         predictions, y = _predict(pipeline, data, train_rows, test_rows, impute, seed)
-        losses = {"error": METRICS["error"].of(predictions, y)}
-        for name, metric in METRICS.items():
+        usual, *others = metrics_for(data.task)
+        losses = {usual: METRICS[usual].of(predictions, y)}
+        for name in others:
             with suppress(AttributeError, ValueError):
-                losses[name] = metric.of(predictions, y)
+                losses[name] = METRICS[name].of(predictions, y)
     return losses
 
 
@@ -85,5 +98,5 @@ def _predict(
     steps = plan(pipeline, parts.shape, impute=impute, seed=seed)
     model = build(chain([call for step in steps for call in step.calls], steps), _STAND_INS)
     model.fit(parts.X_train, parts.y_train)
-    classes = max(table.classes, parts.y_test.max() + 1)
+    classes = max(table.classes, parts.y_test.max() + 1) if table.classes else 0
     return Predictions(model, parts.X_test, classes, table.sought), parts.y_test

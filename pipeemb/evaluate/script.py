@@ -11,11 +11,10 @@ import numpy as np
 from pipeemb.data import Dataset
 from pipeemb.evaluate.calls import Call
 from pipeemb.evaluate.metrics import METRICS, metric_named
-from pipeemb.evaluate.table import prepare
+from pipeemb.evaluate.table import ENCODER, prepare
 
 Write = Callable[[Any, int], str]  # a value and its depth of indentation, as source
 
-_SCORERS = {"error": "accuracy", "balanced_error": "balanced_accuracy", "f1": "f1_macro"}
 _KEY = '.str.normalize("NFKC").str.casefold().str.removesuffix(".")'
 
 
@@ -62,6 +61,10 @@ def reading_function(name: str, data: Dataset, as_text: bool, write: Write) -> s
         if origin.reader != "read_parquet":
             lines.append('X = X.mask(X.isin(["", "?"])).astype(float)')
     labels = {"i": 'y.str.replace(",", ".").to_numpy(float).astype(int)', "b": 'y.to_numpy(str) == "True"'}
+    labels["f"] = "y.to_numpy(float)"
+    if origin.target_form:
+        encoder = write(Call(ENCODER, arguments=({"y": origin.target_form},)), 1)
+        labels["f"] = f'{encoder}.fit_transform(y.to_frame("y"))[:, 0]'
     lines.append(f"return X.reset_index(drop=True), {labels.get(data.y.dtype.kind, 'y.to_numpy(str)')}")
     summary = (
         '"""The features and labels of a file in the form that was searched, less rows without a label."""'
@@ -128,8 +131,9 @@ def _parts(train: np.ndarray, test: np.ndarray | None) -> list[str]:
 
 
 def _loss(metric: str, sought: int | None) -> list[str]:
-    if metric in _SCORERS:
-        return [f'loss = 1 - metrics.get_scorer("{_SCORERS[metric]}")(pipeline, X_test, y_test)']
+    if scorer := METRICS[metric].scorer:
+        sign = "-" if scorer.startswith("neg_") else "1 - "
+        return [f'loss = {sign}metrics.get_scorer("{scorer}")(pipeline, X_test, y_test)']
     ranks = metric_named(metric).needs == "scores"
     methods = ["predict_proba", "decision_function"][:: 1 if sought is None else -1] if ranks else []
     method = f'"{methods[0]}" if hasattr(pipeline, "{methods[0]}") else "{methods[1]}"' if ranks else ""

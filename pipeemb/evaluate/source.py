@@ -14,6 +14,7 @@ from pipeemb.evaluate import script
 from pipeemb.evaluate.build import describe
 from pipeemb.evaluate.calls import Call, Function, Target, resolve
 from pipeemb.evaluate.component import Shape
+from pipeemb.evaluate.metrics import METRICS
 from pipeemb.evaluate.registry import find
 from pipeemb.evaluate.table import ENCODER, encoder_for, prepare
 from pipeemb.pipeline import Pipeline
@@ -66,9 +67,15 @@ def to_source(pipeline: Pipeline, data: Dataset, seed: int = 0, *, metric: str |
     return writer.module(pipeline, usage, body)
 
 
-def portable_source(pipeline: Pipeline, columns: int | None, seed: int = 0) -> str:
-    """As `to_source`, for data that is not at hand. It has this many `columns` once encoded, if known."""
-    writer, shape = Writer(), _EXAMPLE._replace(columns=columns or _EXAMPLE.columns)
+def portable_source(pipeline: Pipeline, columns: int | None, seed: int = 0, metric: str | None = None) -> str:
+    """As `to_source`, for data that is not at hand. It has this many `columns` once encoded, if known.
+
+    The task is that of the `metric`, or else of the pipeline's own components.
+    """
+    tasks = [METRICS[metric].task] if metric in METRICS else []
+    tasks += [part.only for node in pipeline.walk() if (part := find(node.value)) and part.only]
+    task = tasks[0] if tasks else "classification"
+    writer, shape = Writer(), _EXAMPLE._replace(columns=columns or _EXAMPLE.columns, task=task)
     body = f"pipeline = {writer.write(describe(pipeline, shape, Call(ENCODER), seed))}\n"
     usage = ["Call pipeline.fit(X, y), with a table of numbers and categories that holds no ids or dates."]
     if any((part := find(node.value)) and part.features for node in pipeline.walk()):

@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from pipeemb.data import Dataset
+from pipeemb.data.tasks import Task
 from pipeemb.errors import require
 from pipeemb.evaluate.calls import Call, build
 from pipeemb.evaluate.component import Shape
@@ -34,8 +35,8 @@ class Parts(NamedTuple):
 @dataclass(frozen=True)
 class Table:
     X: Any  # a float array or a CSR matrix
-    y: np.ndarray  # each row's class, as its place among the labels
-    labels: np.ndarray
+    y: np.ndarray  # each row's class, as its place among the labels; or its value
+    labels: np.ndarray  # none in regression
     shape: Shape
     encoder: Any  # fitted, or None where there is no category
     first_level: int  # the columns from here on are levels
@@ -55,8 +56,10 @@ class Table:
     def against(self, train_rows: np.ndarray, test: Dataset) -> Parts:
         """With other data as the test rows. Its classes that this table lacks are numbered last."""
         X = _matrix(test.X, self.encoder)
-        y = pd.Index([*self.labels, *np.setdiff1d(test.y, self.labels)]).get_indexer(test.y)
-        other = _shape(X)
+        y = test.y
+        if self.classes:
+            y = pd.Index([*self.labels, *np.setdiff1d(y, self.labels)]).get_indexer(y)
+        other = _shape(X, test.task)
         shape = self.shape._replace(
             gaps=self.shape.gaps or other.gaps, negative=self.shape.negative or other.negative
         )
@@ -81,9 +84,11 @@ def prepare(data: Dataset) -> Table:
     if data not in _tables:
         encoder = build(encoder_for(data)).fit(data.X) if _categories(data) else None
         X = _matrix(data.X, encoder)
-        labels, y = np.unique(data.y, return_inverse=True)
+        labels, y = np.empty(0), data.y
+        if data.task == "classification":
+            labels, y = np.unique(data.y, return_inverse=True)
         levels = sum(map(len, encoder.levels_.values())) if encoder else 0
-        _tables[data] = Table(X, y, labels, _shape(X), encoder, X.shape[1] - levels)
+        _tables[data] = Table(X, y, labels, _shape(X, data.task), encoder, X.shape[1] - levels)
     return _tables[data]
 
 
@@ -110,8 +115,7 @@ def _matrix(X: Any, encoder: Any = None) -> Any:
     return X.tocsr() if sparse.issparse(X) else np.ascontiguousarray(X, dtype=float)
 
 
-def _shape(X: Any) -> Shape:
+def _shape(X: Any, task: Task) -> Shape:
     cells = np.asarray(X.data if sparse.issparse(X) else X)
-    return Shape(
-        X.shape[0], X.shape[1], sparse.issparse(X), bool(np.isnan(cells).any()), bool((cells < 0).any())
-    )
+    gaps, negative = bool(np.isnan(cells).any()), bool((cells < 0).any())
+    return Shape(X.shape[0], X.shape[1], sparse.issparse(X), gaps, negative, task=task)

@@ -66,7 +66,9 @@ class Traits:
         ties = None if table.shape.sparse else np.array([_most_ties(column) for column in table.X.T])
         found: list[Traits] = []
         for train, test in folds:
-            _, y, counts = np.unique(table.y[train], return_inverse=True, return_counts=True)
+            # Regression has, as it were, one class.
+            classes = table.y[train] if table.classes else np.zeros(len(train))
+            _, y, counts = np.unique(classes, return_inverse=True, return_counts=True)
             # Estimators refuse gaps when they predict as well, but negative values only when they fit.
             test_columns = int(np.count_nonzero(_row_sums(gap_cells[test].T)))
             centred = int(np.count_nonzero(_row_sums(negative_cells[train].T) >= 0.4 * len(train)))

@@ -13,7 +13,7 @@ from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.calls import build
 from pipeemb.evaluate.effects import passed_on, targets
 from pipeemb.evaluate.folds import Fold, make_folds, why_unscorable
-from pipeemb.evaluate.metrics import metric_named
+from pipeemb.evaluate.metrics import metric_for, metric_named
 from pipeemb.evaluate.plan import Step, plan
 from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.traits import Traits
@@ -26,10 +26,16 @@ class Validity:
     """Judges pipelines for cross-validation on `folds` of `data`; by default on `make_folds(data)`."""
 
     def __init__(
-        self, data: Dataset, *, metric: str = "error", impute: bool = True, folds: list[Fold] | None = None
+        self,
+        data: Dataset,
+        *,
+        metric: str | None = None,
+        impute: bool = True,
+        folds: list[Fold] | None = None,
     ) -> None:
         table = prepare(data)
         self._shape = table.shape
+        metric = metric_for(data.task, metric)
         self._metric = metric_named(metric)
         self._impute = impute
         folds = make_folds(data) if folds is None else folds
@@ -45,7 +51,7 @@ class Validity:
             steps = plan(pipeline, self._shape, impute=self._impute, seed=0)
         except PipeembError as error:
             return str(error)
-        if (needs := self._metric.needs) != "labels" and _lacks(steps[-1], needs):
+        if (needs := self._metric.needs) in ("probabilities", "scores") and _lacks(steps[-1], needs):
             return f"{steps[-1].component.name} gives no {needs}, which {self._metric.label} needs."
         parts = [part for step in steps for part in step.walk()]
         for part in parts:

@@ -134,5 +134,7 @@ def _sources(trials: Trials, table: pd.DataFrame, points: Points) -> dict[int, s
     found = {}
     for run, key in leading[_KEYS].head(_MOST_SOURCES).itertuples(index=False):
         with suppress(PipeembError):  # a component is not registered
-            found[points.point_of[key]] = portable_source(points.tried[key], trials.runs[run].columns)
+            found[points.point_of[key]] = portable_source(
+                points.tried[key], trials.runs[run].columns, metric=trials.runs[run].metric_name
+            )
     return found

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from pipeemb.data import Dataset, splits
-from pipeemb.evaluate.metrics import EVERY_METRIC, METRICS
+from pipeemb.data import Dataset
+from pipeemb.evaluate.metrics import EVERY_METRIC, metrics_for
 from pipeemb.evaluate.registry import component
 from pipeemb.evaluate.spaces import imputes_itself, require_registered
 from pipeemb.evaluate.validity import Validity
@@ -40,6 +40,7 @@ def measure_pipelines(
     known: pd.DataFrame | None = None,
     record: Callable[[dict[str, Any]], None] = lambda _: None,
     seed: int = 0,
+    pool: Callable[..., Any] = Workers,
     **pool_options: Any,
 ) -> pd.DataFrame:
     """A row for each of about `count` pipelines, all fitted on the same `rows` and scored on others.
@@ -47,12 +48,13 @@ def measure_pipelines(
     The column `origin` says why one was chosen: it is a predictor's `default`, a `random` draw, or `near`
     the best, either of this dataset or, as those in `proven`, of others. Pipelines that cannot work on this
     data are passed over. With `only`, it measures just those, on the same rows. Rows in `known` are not
-    measured again, and `record` gets each new one. `pool_options` go to `Workers`.
+    measured again, and `record` gets each new one. `pool_options` go to `pool`.
     """
-    require_registered(space)
+    require_registered(space, data.task)
+    metrics = metrics_for(data.task)
     rows = min(rows or len(data.y), len(data.y) * 2 // 3)
     whole = data.take(range(len(data.y))).subsample(rows + MOST_SCORED_ROWS, seed)
-    fold = _split(whole, rows, seed)
+    fold = whole.split_rows(1 - rows / len(whole.y), seed)
     impute, rng = not imputes_itself(space), Random(f"{data.name} {seed}")
     validity = Validity(whole, impute=impute, folds=[fold])
     stored = {} if known is None else {row["pipeline"]: row for row in known.to_dict("records")}
@@ -65,16 +67,16 @@ def measure_pipelines(
         return pipeline not in measured and _is_affordable(pipeline) and works(pipeline)
 
     with ExitStack() as stack, progress(data.name, count) as report:
-        pool = cache(lambda: stack.enter_context(Workers(whole, **pool_options)))
+        started = cache(lambda: stack.enter_context(pool(whole, **pool_options)))
 
         def measure(origin: str, pipelines: Iterable[Pipeline]) -> None:
-            facts = {"dataset": data.name, "origin": origin, "rows": len(fold[0]), **dict.fromkeys(METRICS)}
+            facts = {"dataset": data.name, "origin": origin, "rows": len(fold[0]), **dict.fromkeys(metrics)}
             chosen = {each: stored.get(each.text) or {**facts, "pipeline": each.text} for each in pipelines}
             measured.update(chosen)
             jobs = [
                 Job(each, *fold, EVERY_METRIC, impute, seed) for each in chosen if each.text not in stored
             ]
-            finished = pool().run(jobs) if jobs else ()
+            finished = started().run(jobs) if jobs else ()
             for done, (job, outcome) in enumerate(finished, len(measured) - len(jobs) + 1):
                 seconds = outcome.seconds if outcome.cpu_seconds is None else outcome.cpu_seconds
                 measured[job.pipeline] |= {
@@ -95,19 +97,9 @@ def measure_pipelines(
             measure("random", draw(space, at_random, rng.getrandbits(32), is_wanted))
             for left in range(_GENERATIONS, 0, -1):
                 wanted = (count - len(measured)) // left
-                measure("near", _mutants(space, _leaders(measured), wanted, rng, is_wanted))
-    columns = ["dataset", "pipeline", "origin", "rows", "status", "seconds", *METRICS]
-    return pd.DataFrame(measured.values(), columns=columns).astype(dict.fromkeys(METRICS, float))
-
-
-def _split(data: Dataset, rows: int, seed: int) -> splits.Fold:
-    """About so many training rows, and the rest to score on. Groups and times are respected."""
-    share = 1 - rows / len(data.y)
-    if data.times is not None:
-        return splits.split_by_time(data.times, data.groups, share)
-    if data.groups is not None:
-        return splits.split_by_group(data.y, data.groups, share, seed)
-    return splits.split_by_class(data.y, share, seed)
+                measure("near", mutants(space, leaders(measured, metrics), wanted, rng, is_wanted))
+    columns = ["dataset", "pipeline", "origin", "rows", "status", "seconds", *metrics]
+    return pd.DataFrame(measured.values(), columns=columns).astype(dict.fromkeys(metrics, float))
 
 
 def proven_in(measurements: pd.DataFrame, space: Space, metric: str = "error") -> list[Pipeline]:
@@ -134,20 +126,20 @@ def _is_affordable(pipeline: Pipeline) -> bool:
     return not nested & _SLOW or zlib.crc32(pipeline.text.encode()) % _SLOW_ENSEMBLES_ONE_IN == 0
 
 
-def _leaders(measured: dict[Pipeline, dict[Any, Any]]) -> list[Pipeline]:
-    """The best pipelines of several predictors, by plain and by balanced error."""
+def leaders(measured: dict[Pipeline, dict[Any, Any]], metrics: list[str]) -> list[Pipeline]:
+    """The best pipelines of several predictors, by the first metric and by the second."""
     scored = [pipeline for pipeline, row in measured.items() if row["status"] == "ok"]
-    leaders: list[Pipeline] = []
-    for metric, count in (("error", _PARENTS), ("balanced_error", _PARENTS // 2)):
+    found: list[Pipeline] = []
+    for metric, count in ((metrics[0], _PARENTS), (metrics[1], _PARENTS // 2)):
         own: list[Pipeline] = []
         for pipeline in sorted(scored, key=lambda each: measured[each][metric]):
             if sum(other.predictor == pipeline.predictor for other in own) < _PARENTS_PER_PREDICTOR:
                 own.append(pipeline)
-        leaders += own[:count]
-    return leaders
+        found += own[:count]
+    return found
 
 
-def _mutants(
+def mutants(
     space: Space, parents: list[Pipeline], count: int, rng: Random, is_wanted: Callable[[Pipeline], bool]
 ) -> list[Pipeline]:
     found: dict[Pipeline, None] = {}

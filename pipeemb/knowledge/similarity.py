@@ -47,10 +47,10 @@ def landmarks_of(
     from pipeemb.evaluate import LANDMARKERS, landmark
 
     ours = [_COUNTERPARTS.get(name, name) for name in known]
-    if foreign := [name for name in ours if name not in LANDMARKERS]:
+    if foreign := [name for name in ours if name not in LANDMARKERS[dataset.task]]:
         raise PipeembError(
             f"Cannot run {listing(foreign)} as landmarkers on {dataset.name}. Choose among "
-            f"{', '.join(LANDMARKERS)}, or give `landmarkers` as a mapping from names to losses."
+            f"{', '.join(LANDMARKERS[dataset.task])}, or give `landmarkers` as a mapping of their losses."
         )
     start = time.perf_counter()
     measured = pd.Series(landmark(dataset, metric=knowledge.metric))[ours].set_axis(known.columns)

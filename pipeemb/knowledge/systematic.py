@@ -2,22 +2,20 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.crossvalidate import cross_validate
 from pipeemb.evaluate.folds import make_folds
-from pipeemb.evaluate.landmarks import LANDMARKERS, landmark_split
-from pipeemb.evaluate.metrics import METRICS, metric_named
+from pipeemb.evaluate.landmarks import landmark_table
+from pipeemb.evaluate.metrics import metrics_for
+from pipeemb.evaluate.protocol import Protocol
 from pipeemb.evaluate.registry import component
-from pipeemb.evaluate.scoring import score_every_metric
+from pipeemb.evaluate.spaces import require_registered
 from pipeemb.evaluate.workers import Workers
 from pipeemb.files import PathLike
 from pipeemb.knowledge.measurements import checked, joined, no_measurements
@@ -30,24 +28,10 @@ from pipeemb.pipeline import Node, Pipeline
 from pipeemb.progress import note, progress
 from pipeemb.space import Space
 
-MOST_ROWS = 1_000  # on which a whole pipeline is fitted, unless the protocol gives a number
+MOST_ROWS = 1_000  # on which a whole pipeline is fitted, unless a number is given
 _UNFINISHED = ("timeout", "memout")
 _SECONDS_BETWEEN_SAVES = 10
 _KEYS = ["dataset", "predictor", "role"]
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """The settings on which the losses depend."""
-
-    rows: int | None = None
-    folds: int = 10
-    seed: int = 0
-    metric: str = "error"
-
-    def describe(self, data: Dataset) -> str:
-        split = " split=time" if data.times is not None else " split=groups" * (data.groups is not None)
-        return f"rows={min(self.rows or len(data.y), len(data.y))} folds={self.folds} seed={self.seed}{split}"
 
 
 def measure(
@@ -57,15 +41,18 @@ def measure(
     protocol: Protocol,
     pipelines: int,
     *,
+    rows: int | None = None,
     retry: bool = False,
     **pool_options: Any,
 ) -> Knowledge:
     """Add to the file at `path` what it lacks of `data`: the defaults by fold, and about so many `pipelines`.
 
-    With `retry`, fits that met a time or memory limit run again. `pool_options` go to `Workers`.
+    It uses at most `rows`. With `retry`, fits that met a time or memory limit run again. `pool_options`
+    go to `Workers`.
     """
-    with _Ledger(Path(path), data, protocol, space if pipelines else None) as ledger:
-        _add_defaults(ledger, space.predictors, data, protocol, retry, pool_options)
+    require_registered(space, data.task)
+    with _Ledger(Path(path), data, protocol, rows, space if pipelines else None) as ledger:
+        _add_defaults(ledger, space.predictors, data, protocol, rows, retry, pool_options)
         if pipelines:
             table = ledger.known.measurements
             own = table[(table["dataset"] == data.name) & ~(table["status"].isin(_UNFINISHED) & retry)]
@@ -73,14 +60,14 @@ def measure(
             earlier = ledger.known.datasets[: [*ledger.known.datasets, data.name].index(data.name)]
             measure_pipelines(
                 space,
-                data.subsample(protocol.rows) if protocol.rows else data,
+                data.subsample(rows) if rows else data,
                 pipelines,
-                rows=protocol.rows or MOST_ROWS,
-                proven=proven_in(table[table["dataset"].isin(earlier)], space, protocol.metric),
+                rows=rows or MOST_ROWS,
+                proven=proven_in(table[table["dataset"].isin(earlier)], space, ledger.metric),
                 known=own,
                 record=ledger.add_pipeline,
                 seed=protocol.seed,
-                **pool_options,
+                **protocol.limits | pool_options,
             )
     return ledger.result()
 
@@ -91,12 +78,13 @@ def measure_defaults(
     path: PathLike,
     protocol: Protocol,
     *,
+    rows: int | None = None,
     retry: bool = False,
     **pool_options: Any,
 ) -> Knowledge:
     """As `measure`, for these predictors at their defaults alone."""
-    with _Ledger(Path(path), data, protocol, None) as ledger:
-        _add_defaults(ledger, predictors, data, protocol, retry, pool_options)
+    with _Ledger(Path(path), data, protocol, rows, None) as ledger:
+        _add_defaults(ledger, predictors, data, protocol, rows, retry, pool_options)
     return ledger.result()
 
 
@@ -105,22 +93,23 @@ def _add_defaults(
     predictors: Iterable[str],
     data: Dataset,
     protocol: Protocol,
+    rows: int | None,
     retry: bool,
     pool_options: dict[str, Any],
 ) -> None:
     names = [component(name).name for name in predictors]
-    part = data.subsample(protocol.rows) if protocol.rows else data
+    part = data.subsample(rows) if rows else data
     if not names:
         raise PipeembError("The space has no predictors to measure. Say where they are with --predictor.")
-    folds = make_folds(part, protocol.folds, protocol.seed, protocol.metric)
+    folds = make_folds(part, protocol.folds, protocol.seed, ledger.metric)
     done = ledger.measured("predictor", but=_UNFINISHED if retry else ())
     pending = {name: Pipeline((Node("", name),), name) for name in names if name not in done}
     if not ledger.measured("landmarker"):
-        ledger.add_rows(landmark_rows(data, protocol.metric))
+        ledger.add_rows(landmark_rows(data, ledger.metric))
     if not pending:
         return
-    with Workers(part, **pool_options) as pool, progress(data.name, len(pending)) as report:
-        finished = cross_validate(pool, pending, folds, metric=protocol.metric, seed=protocol.seed)
+    with Workers(part, **protocol.limits | pool_options) as pool, progress(data.name, len(pending)) as report:
+        finished = cross_validate(pool, pending, folds, metric=ledger.metric, seed=protocol.seed)
         for count, (name, results) in enumerate(finished, 1):
             if results[-1].status != "ok":
                 note(f"{name} failed on {data.name}, which counts as total loss. {results[-1].error}")
@@ -128,16 +117,10 @@ def _add_defaults(
             report(count, name)
 
 
-def landmark_rows(data: Dataset, metric: str = "error") -> pd.DataFrame:
+def landmark_rows(data: Dataset, metric: str | None = None) -> pd.DataFrame:
     """A row for each landmarker, with its mean loss in every metric, as `Knowledge.from_rows` takes them."""
-    part, folds = landmark_split(data)
-    means = pd.DataFrame(index=list(LANDMARKERS), columns=list(METRICS), dtype=float)
-    # With more threads, nearest neighbours at equal distances could come out in another order.
-    with threadpool_limits(1):
-        for name, pipeline in LANDMARKERS.items():
-            with suppress(ValueError, MemoryError, PipeembError):
-                losses = [score_every_metric(pipeline, part, *fold, True, 0) for fold in folds]
-                means.loc[name] = pd.DataFrame(losses).mean(skipna=False)
+    means = landmark_table(data)
+    metric = metric or means.columns[0]
     rows = means.add_prefix(LOSS_IN).assign(loss=means[metric], dataset=data.name, role="landmarker")
     return rows.rename_axis("predictor").reset_index()
 
@@ -153,12 +136,18 @@ def summarise(knowledge: Knowledge, dataset: str) -> pd.DataFrame:
 class _Ledger:
     """Adds one dataset's results to a knowledge file, every few seconds and on leaving."""
 
-    def __init__(self, path: Path, data: Dataset, protocol: Protocol, space: Space | None) -> None:
-        metric_named(protocol.metric)
+    def __init__(
+        self, path: Path, data: Dataset, protocol: Protocol, rows: int | None, space: Space | None
+    ) -> None:
         if path.suffix.lower() in (".xlsx", ".xlsm") or path.is_dir():
             raise PipeembError(f"{path}: knowledge is kept in a CSV file. Choose {ELSEWHERE}.")
         self._path, self._name, self._signature = path, data.name, data.signature
-        self._metric, self._protocol, self._space = protocol.metric, protocol.describe(data), space
+        self.metric, self._metrics, self._space = protocol.metric_on(data), metrics_for(data.task), space
+        split = (
+            " split=time" if data.times is not None else " split=groups" if data.groups is not None else ""
+        )
+        used = min(rows or len(data.y), len(data.y))
+        self._protocol = f"rows={used} folds={protocol.folds} seed={protocol.seed}{split}"
         self._rows: list[pd.DataFrame] = []
         self._pipelines: list[dict[str, Any]] = []
         self._saved_at = time.monotonic()
@@ -166,11 +155,11 @@ class _Ledger:
 
     def _read(self) -> Knowledge:
         if not self._path.exists():
-            return Knowledge(no_rows(), self._metric, "raw", "systematic")
+            return Knowledge(no_rows(), self.metric, "raw", "systematic")
         known, path, name = read_knowledge(self._path), self._path, self._name
-        if (known.metric, known.base) != (self._metric, "systematic") or known.unit == "percent":
+        if (known.metric, known.base) != (self.metric, "systematic") or known.unit == "percent":
             raise PipeembError(
-                f"{path} does not hold systematic knowledge of {self._metric} as pipeemb measures it. "
+                f"{path} does not hold systematic knowledge of {self.metric} as pipeemb measures it. "
                 f"Choose {ELSEWHERE}."
             )
         if known.space and self._space and known.space.key != self._space.key:
@@ -222,11 +211,13 @@ class _Ledger:
         new = no_measurements()
         if self._space and self._pipelines:
             table = pd.DataFrame(self._pipelines)
-            new = checked(table.astype(dict.fromkeys(METRICS, float)), self._space, self._metric, self._name)
+            new = checked(
+                table.astype(dict.fromkeys(self._metrics, float)), self._space, self.metric, self._name
+            )
         signatures = {**old.signatures, self._name: self._signature}
-        unit, space = unit_of(stated["loss"], self._metric), old.space or self._space
+        unit, space = unit_of(stated["loss"], self.metric), old.space or self._space
         measurements = joined([old.measurements, new])
-        return Knowledge(stated, self._metric, unit, old.base, signatures, old.name, space, measurements)
+        return Knowledge(stated, self.metric, unit, old.base, signatures, old.name, space, measurements)
 
     def result(self) -> Knowledge:
         if self._rows:

@@ -13,6 +13,7 @@ from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.crossvalidate import cross_validate
 from pipeemb.evaluate.folds import make_folds
 from pipeemb.evaluate.metrics import metric_named
+from pipeemb.evaluate.protocol import Protocol
 from pipeemb.evaluate.spaces import imputes_itself, require_registered
 from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.workers import MEMORY_LIMIT, TIME_LIMIT, Workers
@@ -34,7 +35,7 @@ def evaluate_all(
     *,
     sample: int | None = None,
     folds: int = 10,
-    metric: str = "error",
+    metric: str | None = None,
     seed: int = 0,
     time_limit: float | None = TIME_LIMIT,
     memory_limit: float | None = MEMORY_LIMIT,
@@ -47,11 +48,11 @@ def evaluate_all(
     """
     require(space, Space, "The space", "Load one with pe.load_space.")
     require(data, Dataset, "The data", "Read them with pe.read_dataset.")
+    protocol = Protocol(folds, metric, 0, seed, time_limit, memory_limit)
+    metric, settings = protocol.metric_on(data), protocol.settings(data)
     wanted, label = _pipelines(space, sample, seed), metric_named(metric).label
-    require_registered(space)
+    require_registered(space, data.task)
     splits, impute = make_folds(data, folds, seed, metric), not imputes_itself(space)
-    settings = {"dataset": data.fingerprint, "test share": 0, "folds": folds, "metric": metric, "seed": seed}
-    settings |= {"splitting": data.splitting, "time limit": time_limit, "memory limit": memory_limit}
     run = Run(
         RUN,
         space,
@@ -70,7 +71,7 @@ def evaluate_all(
         ledger = _Ledger(store, folds)
         if left := {pipeline.id: pipeline for pipeline in wanted if not ledger.is_done(pipeline)}:
             with (
-                Workers(data, time_limit=time_limit, memory_limit=memory_limit, **pool_options) as pool,
+                Workers(data, **protocol.limits, **pool_options) as pool,
                 progress("Evaluating", len(wanted)) as report,
             ):
                 results = cross_validate(pool, left, splits, metric=metric, seed=seed, impute=impute)

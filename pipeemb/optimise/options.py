@@ -9,18 +9,23 @@ from typing import Any
 from pipeemb.data import Dataset, read_dataset
 from pipeemb.data.imbalance import note_imbalance
 from pipeemb.errors import require, unknown
+from pipeemb.evaluate.protocol import Protocol
+from pipeemb.evaluate.spaces import DEFAULT_SPACES
 from pipeemb.files import PathLike
-from pipeemb.optimise.fits import Protocol
+from pipeemb.importers.any_space import load_space
+from pipeemb.space import Space
 
 _READING = [*signature(read_dataset).parameters][1:]
 _PROTOCOL = [each.name for each in fields(Protocol)]
 _WORKING = ["workers", "scheduler", "plugins"]
 
 
-def take_apart(data: Any, out: PathLike | None, **options: Any) -> tuple[Dataset, Protocol, dict[str, Any]]:
-    """The dataset as the options say to read it, the protocol, and all the options for a `Searcher`."""
+def take_apart(
+    space: Space | PathLike | None, data: Any, out: PathLike | None, **options: Any
+) -> tuple[Space, Dataset, Protocol, dict[str, Any]]:
+    """The space, the dataset as the options say to read it, the protocol, and options for a `Searcher`."""
     require(out, str | os.PathLike | None, "out")
-    known = [*_READING, "rows", *_PROTOCOL, *_WORKING]
+    known = [*_READING, "predictor", "rows", *_PROTOCOL, *_WORKING]
     for name in options.keys() - known:
         raise unknown("option", name, known)
     protocol = Protocol(**{name: options[name] for name in _PROTOCOL if name in options})
@@ -28,8 +33,14 @@ def take_apart(data: Any, out: PathLike | None, **options: Any) -> tuple[Dataset
     rows = options.pop("rows", None)
     options["plugins"] = listed(options.get("plugins"))
     dataset = dataset if rows is None else dataset.subsample(rows)
-    note_imbalance(dataset, protocol.metric, protocol.test_share, protocol.seed)
-    return dataset, protocol, options
+    note_imbalance(dataset, protocol.metric_on(dataset), protocol.test_share, protocol.seed)
+    space = space_for(dataset, space, options.pop("predictor", None))
+    return space, dataset, protocol, options
+
+
+def space_for(data: Dataset, space: Space | PathLike | None, predictor: str | None = None) -> Space:
+    """The space that was given, or else the one for the data's task."""
+    return load_space(DEFAULT_SPACES[data.task] if space is None else space, predictor)
 
 
 def listed(given: Any) -> list[Any]:

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.evaluate.protocol import checked_seed
 from pipeemb.output import digest
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
@@ -51,12 +52,6 @@ class Plan:
             "opening": digest([pipeline.id for pipeline in self.first]) if self.first else None,
             "knowledge": digest(sorted(profiles.datasets)) if profiles else None,
         }
-
-
-def checked_seed(seed: int) -> int:
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**31:
-        raise PipeembError(f"The seed must be a whole number from 0 to {2**31 - 1}, not {seed!r}.")
-    return int(seed)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def _described(run: Run, plan: Plan, fits: Fits) -> Run:
         dataset=fits.train.name,
         signature=fits.data.signature,
         columns=prepare(fits.train).shape.columns,
-        metric_name=fits.protocol.metric,
+        metric_name=fits.metric,
         folds=len(fits.folds),
         seconds=run.spent_seconds,
     )

@@ -9,11 +9,12 @@ from typing import Any, Self
 from pipeemb.data import Dataset
 from pipeemb.errors import require
 from pipeemb.evaluate.metrics import metric_named
+from pipeemb.evaluate.protocol import Protocol
 from pipeemb.evaluate.registry import load_plugins
 from pipeemb.evaluate.source import to_source
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.files import PathLike
-from pipeemb.optimise.fits import Fits, Protocol
+from pipeemb.optimise.fits import Fits
 from pipeemb.optimise.plan import Budget, Plan
 from pipeemb.optimise.resuming import start_or_resume
 from pipeemb.pipeline import Pipeline
@@ -59,7 +60,7 @@ class Searcher:
         require(space, Space, "The space", "Load one with pe.load_space.")
         require(data, Dataset, "The data", "Read them with pe.read_dataset.")
         load_plugins(plugins)
-        require_registered(space)
+        require_registered(space, data.task)
         self.space, self._out = space, out
         self._fits = Fits(space, data, Protocol(**protocol))
         self.train = self._fits.train
@@ -93,7 +94,7 @@ class Searcher:
     def follow(self, name: str, plan: Plan, budget: Budget, spent_seconds: float = 0.0, **facts: Any) -> Run:
         """Run a plan. `spent_seconds` come out of the budget, and `facts` are further fields of its `Run`."""
         self.space.adopt(plan.space.default)
-        label = metric_named(self._fits.protocol.metric).label
+        label = metric_named(self._fits.metric).label
         run = Run(name, plan.space, label, spent_seconds=spent_seconds, **facts)
         return start_or_resume(run, plan, budget, self._fits, self.store)
 
@@ -103,7 +104,7 @@ class Searcher:
 
     def source(self, pipeline: Pipeline) -> str:
         """The pipeline as a Python module, which repeats its test."""
-        return to_source(pipeline, self._fits.parts, self._fits.seed, metric=self._fits.protocol.metric)
+        return to_source(pipeline, self._fits.parts, self._fits.seed, metric=self._fits.metric)
 
     def close(self) -> None:
         self._open.close()

@@ -6,7 +6,6 @@ from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, write_text
-from pipeemb.importers.any_space import load_space
 from pipeemb.knowledge import Knowledge, knowledge_for
 from pipeemb.optimise.options import listed, take_apart
 from pipeemb.optimise.plan import Budget, Plan
@@ -23,7 +22,7 @@ SOURCE_FILE = "best_pipeline.py"
 
 
 def search(
-    space: Space | PathLike,
+    space: Space | PathLike | None,
     data: Any,
     trials: int | None = None,
     seed: int = 0,
@@ -41,13 +40,13 @@ def search(
     the space. With `out`, the results are kept in that folder, and the same call resumes. The other
     options of the command have the same names.
     """
-    budget, space = Budget(trials, seconds), load_space(space, options.pop("predictor", None))
-    dataset, protocol, options = take_apart(data, out, seed=seed, **options)
+    budget = Budget(trials, seconds)
+    space, dataset, protocol, options = take_apart(space, data, out, seed=seed, **options)
     output = Output("search", [SOURCE_FILE], ledger=FILE_NAME)
     output.check(out)
     with Searcher(space, dataset, out, only=[RUN], **options) as searcher:
         optimiser = optimiser or searcher.store.settings_of(RUN).get("proposals")
-        surrogate = _surrogate(searcher, protocol.metric, listed(knowledge), optimiser)
+        surrogate = _surrogate(searcher, protocol.metric_on(dataset), listed(knowledge), optimiser)
         optimiser = optimiser or ("guided" if surrogate else "forest")
         run = searcher.follow(RUN, Plan(space, seed, optimiser, validity, surrogate=surrogate), budget)
         if run.best and out is not None:

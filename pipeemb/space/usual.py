@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from random import Random
 
-from pipeemb.pipeline import Pipeline
+from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import Space
 
 _ROUNDS = 8
@@ -33,7 +33,13 @@ def _with_fewer_steps(space: Space, pipeline: Pipeline, rng: Random) -> Pipeline
     if last.qualified:  # a ConfigSpace's parameters cannot be left out
         return pipeline
     share = rng.uniform(0.2, 1.0)
-    shorter = Pipeline((*(step for step in preparing if rng.random() < share), last), pipeline.predictor)
+    dropped = [step for step in preparing if rng.random() >= share]
+
+    def without(steps: list[Node]) -> Pipeline:
+        return Pipeline((*(step for step in preparing if step not in steps), last), pipeline.predictor)
+
+    if (shorter := without(dropped)) not in space:  # some steps may be needed
+        shorter = without([step for step in dropped if without([step]) in space])
     return space.adopt(shorter) if shorter in space else pipeline
 
 

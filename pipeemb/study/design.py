@@ -12,11 +12,11 @@ from pipeemb.culling import PAPER_STRATEGIES, Strategy, default_k, parse_strateg
 from pipeemb.data import Dataset, read_dataset
 from pipeemb.data.reading import BUNDLED
 from pipeemb.errors import PipeembError, unknown
+from pipeemb.evaluate.protocol import Protocol
 from pipeemb.files import PathLike, read_text
 from pipeemb.knowledge import shipped_knowledge
 from pipeemb.knowledge.regret import require_k
 from pipeemb.optimise.contest import CONTEST_OPTIMISERS
-from pipeemb.optimise.fits import Protocol
 from pipeemb.optimise.plan import Budget
 from pipeemb.space import Space, load_space, shipped_spaces
 
@@ -135,6 +135,7 @@ def _design(given: dict[str, Any], file: Path, data: PathLike | None) -> Design:
     space = load_space(
         space_name if space_name in shipped_spaces() else file.parent / space_name, given.get("predictor")
     )
+    given = {"metric": "error"} | given
     protocol = Protocol(**{each.name: given[each.name] for each in fields(Protocol) if each.name in given})
     folder = file.parent / given.get("data", "") if data is None else Path(data)
     design = Design(

@@ -58,7 +58,7 @@ def run_study(
             contest = Contest(
                 design.space,
                 searcher.train,
-                design.protocol.metric,
+                design.protocol.metric_on(searcher.train),
                 design.seeds,
                 knowledge=knowledge,
                 optimiser=design.optimiser,

@@ -46,9 +46,10 @@ def test_a_word_for_a_gap_is_a_class_only_where_it_could_be_one(read, labels, cl
         ("age", np.arange(400) % 12 + 6),
     ],
 )
-def test_a_quantity_is_no_target_unless_declared(read, label, values):
-    with pytest.raises(pe.PipeembError, match=r"quantity.*--classes"):
-        read(y=values, label=label)
+def test_a_quantity_is_regression_unless_declared(read, label, values, caplog):
+    data = read(y=values, label=label)
+    assert data.task == "regression" and data.y.dtype == float and data.y.tolist() == values.tolist()
+    assert "so the task is regression" in caplog.text
     assert read(y=values, label=label, classes=True).y.tolist() == values.tolist()
 
 

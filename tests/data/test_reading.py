@@ -73,8 +73,9 @@ def test_every_way_of_saving_gives_the_same_values(read, form):
         (text([]), {}, "no rows"),
         (text(), {"target": "clas"}, "Did you mean 'class'"),
         (text(), {"target": 0}, "counted from 1"),
-        (text(), {"target": "ratio"}, "continuous"),
-        (text(), {"target": "area"}, "continuous"),
+        (text(), {"task": "regression"}, "csv:2: 'Besni' in column 'class' is not a number"),
+        (text(), {"task": "regresion"}, "Did you mean 'regression'"),
+        (text().replace("1137", "inf"), {"target": "area"}, "csv:3: column 'area' is infinite"),
         (text(ROWS[::2]), {}, "single class"),
         (text(), {"drop": "1-4"}, "at least one feature"),
         (text().replace("1137", "about 1137"), {}, r"csv:3: 'about 1137' in column 'area'"),
@@ -192,8 +193,8 @@ def test_files_frames_and_arrays_agree(tmp_path):
     assert np.array_equal(pe.read_dataset("wine").X, X)
     assert np.array_equal(pe.read_dataset((sparse.csr_array(X), y)).X.toarray(), X)
     for features in (X, sparse.csr_array(X)):
-        with pytest.raises(pe.PipeembError, match="continuous"):
-            pe.read_dataset((features, X[:, 0]))
+        quantity = pe.read_dataset((features, X[:, 0]))
+        assert quantity.task == "regression" and np.array_equal(quantity.y, X[:, 0])
     with pytest.raises(pe.PipeembError, match="178 rows"):
         pe.read_dataset((X, y[1:]))
 

@@ -12,7 +12,7 @@ from pipeemb.evaluate import imputes_itself, require_registered
 from pipeemb.evaluate.builtin import BUILT_IN
 from pipeemb.pipeline import Node
 
-PREPROCESSORS = [name for name, part in BUILT_IN.items() if part.kind != "predictor"]
+PREPROCESSORS = [name for name, part in BUILT_IN.items() if part.kind not in ("target", "predictor")]
 QUICK_BASE = Node("base", "DecisionStump")
 
 
@@ -85,7 +85,7 @@ def test_every_meta_predictor_fits_each_of_its_base_learners(broad, wine):
         fit_strictly(pe.Pipeline.parse(text), wine)
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [name for name, part in BUILT_IN.items() if part.only != "regression"])
 def test_sparse_data_is_densified_only_for_what_refuses_it(name, counts):
     values = {"QDA": (Node("shrinkage", "0.1"),), "MLP": (Node("max_iter", "5"),)}.get(name, ())
     values += (Node("features", "0.5"),) if BUILT_IN[name].features else ()

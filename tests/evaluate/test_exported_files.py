@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import pipeemb as pe
-from pipeemb.evaluate import METRICS, make_folds, score
+from pipeemb.evaluate import make_folds, score
+from pipeemb.evaluate.metrics import metrics_for
 from pipeemb.evaluate.source import portable_source
 from pipeemb.evaluate.table import prepare
 
@@ -94,7 +95,7 @@ def test_the_script_reproduces_the_test_loss_from_the_file(name, tmp_path, monke
     assert not any(cell in source.casefold() for cell in ("chef", "falconer", "leaves")) or "indic" in name
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", metrics_for("classification"))
 @pytest.mark.parametrize("target", ["y", "job"])
 def test_the_script_knows_every_metric(metric, target, tmp_path, monkeypatch, capsys):
     (tmp_path / "t.csv").write_text(csv(T))

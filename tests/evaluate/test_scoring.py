@@ -24,7 +24,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import pipeemb as pe
-from pipeemb.evaluate import METRICS, make_folds, score
+from pipeemb.evaluate import make_folds, score
+from pipeemb.evaluate.metrics import metrics_for
 from pipeemb.evaluate.table import prepare
 
 SCORERS = {
@@ -67,7 +68,7 @@ def seen():
     return log
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", metrics_for("classification"))
 @pytest.mark.parametrize(
     ("text", "steps"),
     [

@@ -92,7 +92,7 @@ def test_a_rule_and_its_limit(name, text, reason, request):
     assert runs(pipeline, data, folds, impute=False) == (reason is None)
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [name for name, part in BUILT_IN.items() if part.only != "regression"])
 def test_each_component_declares_truly_whether_it_takes_gaps(name, messy):
     text = {"MLP": "MLP(max_iter=2)", "HistGradientBoosting": "HistGradientBoosting(max_iter=2)"}.get(
         name, name

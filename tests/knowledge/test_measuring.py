@@ -11,9 +11,11 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 import pipeemb as pe
-from pipeemb.evaluate import LANDMARKERS, METRICS, landmark, make_folds, score
+from pipeemb.evaluate import LANDMARKERS, landmark, make_folds, score
+from pipeemb.evaluate.metrics import metrics_for
+from pipeemb.evaluate.protocol import Protocol
 from pipeemb.knowledge import measuring, systematic
-from pipeemb.knowledge.systematic import Protocol, measure_defaults
+from pipeemb.knowledge.systematic import measure_defaults
 
 
 def test_the_command_prints_scikit_learns_losses_and_the_cause_of_a_crash(run_cli, wine):
@@ -83,7 +85,9 @@ def test_users_add_datasets_and_resume_but_never_mix_settings(run_cli, tmp_path,
 
 def test_two_commands_on_one_file_keep_both_datasets(tmp_path, wine):
     path, datasets = tmp_path / "two.csv", [pe.read_dataset("iris"), wine]
-    ledgers = [systematic._Ledger(path, data, Protocol(), None) for data in datasets]  # both find no file
+    ledgers = [
+        systematic._Ledger(path, data, Protocol(), None, None) for data in datasets
+    ]  # both find no file
     for ledger, data in zip(ledgers, datasets, strict=True):
         with ledger:
             ledger.add_rows(pd.DataFrame({"dataset": [data.name], "predictor": "LDA", "loss": 0.1}))
@@ -97,7 +101,7 @@ def test_whole_pipelines_get_scikit_learns_losses_and_an_interrupted_run_resumes
     space, recorded = pe.load_space(tmp_path / "s.bnf"), []
     whole = measuring.measure_pipelines(space, wine, 5, rows=100)
     assert sorted(whole["pipeline"]) == sorted(pipeline.text for pipeline in space)
-    train, test = measuring._split(wine, 100, 0)
+    train, test = wine.split_rows(1 - 100 / 178, 0)
     predicted = GaussianNB().fit(wine.X.iloc[train], wine.y[train]).predict(wine.X.iloc[test])
     bayes = whole[whole["pipeline"].str.contains("GaussianNB")].iloc[0]
     assert (len(train), bayes["origin"]) == (100, "default")
@@ -130,7 +134,9 @@ def test_a_failed_predictor_stops_and_a_timeout_can_be_retried(tmp_path, wine):
 def test_landmarking_copes_with_gaps_sparsity_and_few_rows(messy, counts, wine):
     for data in (messy, counts, wine.subsample(9)):
         losses = landmark(data)
-        assert list(losses) == list(LANDMARKERS) and np.isfinite(list(losses.values())).all()
+        assert (
+            list(losses) == list(LANDMARKERS["classification"]) and np.isfinite(list(losses.values())).all()
+        )
     assert landmark(messy)["MajorityClass"] == pytest.approx(50 / 120)
 
 
@@ -143,11 +149,11 @@ def test_shipped_knowledge_covers_its_space(name, fits, pipelines):
     assert knowledge.space.key == space.key and set(knowledge.predictors) == set(space.predictors)
     assert len(knowledge.datasets) == len(knowledge.signatures) == table["dataset"].nunique() >= 80
     assert len(table) >= fits and table["pipeline"].nunique() >= pipelines
-    assert set(knowledge.metrics) == set(METRICS) and table["seconds"].notna().all()
+    assert set(knowledge.metrics) == set(metrics_for("classification")) and table["seconds"].notna().all()
     assert (knowledge.counts.max(axis=1) == 10).sum() == 16  # the paper's datasets, fold by fold
     for view in (knowledge, knowledge.in_metric("balanced_error")):
         assert len(view.datasets) == len(knowledge.datasets)
-        assert view.landmarks[list(LANDMARKERS)].notna().all(axis=None)
+        assert view.landmarks[list(LANDMARKERS["classification"])].notna().all(axis=None)
 
 
 def test_no_cell_of_the_opportunistic_knowledge_is_untried():

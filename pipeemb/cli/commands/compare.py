@@ -18,10 +18,9 @@ from pipeemb.cli.common import (
     out_option,
     predictor_option,
     print_table,
-    space_option,
 )
 from pipeemb.cli.data_options import DataSource, data_options
-from pipeemb.cli.search_options import optimiser_option, search_options
+from pipeemb.cli.search_options import optimiser_option, search_options, searched_space_option
 from pipeemb.output import DEFAULT_ROOT, digest, file_stem
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ _CHANGE_NO_RESULT = ("workers", "scheduler", "layout", "atlas")
 
 @click.command()
 @data_options(required=False, default="breast_cancer")
-@space_option("broad")
+@searched_space_option
 @predictor_option
 @click.option(
     "--strategy",
@@ -62,7 +61,7 @@ _CHANGE_NO_RESULT = ("workers", "scheduler", "layout", "atlas")
 @json_option
 def command(
     data: DataSource,
-    space: str,
+    space: str | None,
     predictor: str | None,
     tables: tuple[str, ...],
     out: Path | None,
@@ -75,9 +74,12 @@ def command(
     or wine. The same command again resumes. With --out, more strategies, seeds or budget add to it.
     """
     from pipeemb.comparison import compare
-    from pipeemb.importers.any_space import load_space
+    from pipeemb.evaluate.metrics import metric_for
+    from pipeemb.optimise.options import space_for
 
-    whole, dataset = load_space(space, predictor), data.read()
+    dataset = data.read()
+    whole = space_for(dataset, space, predictor)
+    options["metric"] = metric_for(dataset.task, options["metric"])
     settings = sorted((name, value) for name, value in options.items() if name not in _CHANGE_NO_RESULT)
     key = digest((version("pipeemb"), dataset.fingerprint, whole.key, tables, settings))[:6]
     out = out or DEFAULT_ROOT / f"compare-{file_stem(dataset.name)}-{key}"

@@ -12,10 +12,9 @@ from pipeemb.cli.common import (
     predictor_option,
     print_table,
     seed_option,
-    space_option,
 )
 from pipeemb.cli.data_options import DataSource, data_options
-from pipeemb.cli.search_options import fit_options
+from pipeemb.cli.search_options import fit_options, searched_space_option
 from pipeemb.errors import PipeembError
 
 _DATA_ENDINGS = {".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx"}
@@ -25,7 +24,7 @@ _DEFAULT_OUT = "pipeemb-out/knowledge.csv"
 @click.command()
 @data_options()
 @click.argument("pipelines", metavar="[PIPELINE]...", nargs=-1)
-@space_option("broad")
+@searched_space_option
 @predictor_option
 @seed_option
 @fit_options
@@ -47,11 +46,11 @@ _DEFAULT_OUT = "pipeemb-out/knowledge.csv"
 def command(
     data: DataSource,
     pipelines: tuple[str, ...],
-    space: str,
+    space: str | None,
     predictor: str | None,
     seed: int,
     folds: int,
-    metric: str,
+    metric: str | None,
     plugins: tuple[str, ...],
     count: int,
     name: str | None,
@@ -77,10 +76,11 @@ def command(
 
     from pipeemb.evaluate import load_plugins, to_source
     from pipeemb.evaluate.crossvalidate import compare_pipelines
-    from pipeemb.knowledge.systematic import Protocol, measure, summarise
+    from pipeemb.evaluate.protocol import Protocol
+    from pipeemb.knowledge.systematic import measure, summarise
+    from pipeemb.optimise.options import space_for
     from pipeemb.pipeline import Pipeline
     from pipeemb.progress import note
-    from pipeemb.space import load_space
 
     load_plugins(plugins)
     parsed = [Pipeline.parse(text) for text in pipelines]
@@ -95,12 +95,15 @@ def command(
         if len(failed):
             raise SystemExit(1)
     else:
-        whole, out = load_space(space, predictor=predictor), out or Path(_DEFAULT_OUT)
-        protocol, tables = Protocol(data.rows, folds, seed, metric), {}
+        out = out or Path(_DEFAULT_OUT)
+        protocol, tables = Protocol(folds, metric, seed=seed), {}
         for source in _sources(data, name, out):
             dataset = source.read_whole()
             dataset = replace(dataset, name=name or dataset.name)
-            knowledge = measure(whole, dataset, out, protocol, count, retry=retry, **pool_options)
+            whole = space_for(dataset, space, predictor)
+            knowledge = measure(
+                whole, dataset, out, protocol, count, rows=data.rows, retry=retry, **pool_options
+            )
             tables[dataset.name] = summarise(knowledge.only(whole.predictors), dataset.name)
         table = pd.concat(tables, names=["dataset"]).reset_index(level=0)
         print_table(table.drop(columns=["dataset"] * (len(tables) == 1)), as_json)

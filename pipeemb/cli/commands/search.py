@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from pipeemb.cli.common import json_option, knowledge_option, out_option, predictor_option, space_option
+from pipeemb.cli.common import json_option, knowledge_option, out_option, predictor_option
 from pipeemb.cli.data_options import DataSource, data_options
-from pipeemb.cli.search_options import optimiser_option, search_options
+from pipeemb.cli.search_options import optimiser_option, search_options, searched_space_option
 
 
 @click.command()
 @data_options()
-@space_option("broad")
+@searched_space_option
 @predictor_option
 @search_options(trials=50)
 @optimiser_option(None, "[default: guided where knowledge covers the space, else forest]", guided=True)

@@ -25,7 +25,7 @@ class Job(NamedTuple):
     pipeline: Pipeline
     train_rows: "np.ndarray"
     test_rows: "np.ndarray | None"  # None for the dataset's own test part
-    metric: str = "error"
+    metric: str | None = None  # by default the task's
     impute: bool = True
     seed: int = 0
     tag: Any = None

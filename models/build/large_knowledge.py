@@ -1,0 +1,78 @@
+"""Measure a space's promising pipelines on 2,000 to 20,000 rows, for so many processor seconds a dataset."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import cycle
+from random import Random
+from statistics import median
+
+import pandas as pd
+
+from models.build.forked import Forked
+from pipeemb.evaluate.metrics import metrics_for
+from pipeemb.evaluate.table import prepare
+from pipeemb.evaluate.validity import Validity
+from pipeemb.evaluate.workers import Job
+from pipeemb.knowledge.measuring import defaults, leaders, mutants
+from pipeemb.space.usual import draw
+from pipeemb.surrogate.portfolio import familiar
+
+SIZES, SIZES_IF_DEAR = (5_000, 20_000, 2_000, 10_000, 3_000), (2_000, 4_000)
+SCORED_ROWS, TIME_LIMIT = 4_000, 6.0
+# The share of a dataset's seconds by which each kind of pipeline has had its turn.
+DEFAULTS, RANDOM, FAMILIAR, NEAR = 0.45, 0.58, 0.75, (0.83, 0.92, 1.0)
+
+
+def sizes(datasets):
+    usual, dear = cycle(SIZES), cycle(SIZES_IF_DEAR)
+    for data in datasets:
+        table = prepare(data)
+        is_dear = table.shape.columns > 100 or table.classes > 8
+        yield min(next(dear if is_dear else usual), len(data.y) * 3 // 4)
+
+
+def measure(surrogate, data, rows, seconds):
+    """A table as `measure_pipelines` gives. `surrogate` has learnt from small datasets."""
+    space, rng, measured, ratios, late = surrogate.space, Random(data.name), {}, [1.0], Counter()
+    whole = replace(data, test=None).subsample(rows + SCORED_ROWS)
+    fold = whole.split_rows(1 - rows / len(whole.y), 0)
+    validity = Validity(whole, impute=False, folds=[fold])
+
+    def works(pipeline):
+        return pipeline not in measured and not validity.why_invalid(pipeline)
+
+    def fit_until(share, origin, pipelines):
+        for pipeline, expected in zip(pipelines, surrogate.profiles.seconds(pipelines, rows), strict=True):
+            if sum(row["seconds"] for row in measured.values()) > share * seconds:
+                return
+            # Kernel methods grow much faster than small datasets show.
+            names = {node.value for node in pipeline.steps[-1].walk()}
+            growth = (rows / 1500) ** 2 if "GaussianProcess" in names else 1
+            growth *= max(1, rows / 4000) if names & {"SVC", "SVR", "KernelRidge"} else 1
+            is_slow = expected * growth * median(ratios) > 0.7 * TIME_LIMIT or any(
+                late[name] for name in names
+            )
+            if is_slow or not works(pipeline):
+                continue
+            outcome = pool.fit(Job(pipeline, *fold, impute=False))
+            ratios.append(outcome.seconds / expected)
+            late[pipeline.predictor] += outcome.status == "timeout"
+            facts = {"dataset": data.name, "pipeline": pipeline.text, "origin": origin, "rows": len(fold[0])}
+            measured[pipeline] = facts | {"status": outcome.status, "seconds": outcome.seconds}
+            measured[pipeline] |= outcome.losses or {}
+
+    with Forked(whole, TIME_LIMIT) as pool:
+        # Of a predictor's defaults, alone and scaled, the one that is expected to do better.
+        plain = defaults(space, works)
+        best_first = [plain[row] for row in surrogate.predict(plain).argsort()]
+        plain = list({each.predictor: each for each in reversed(best_first)}.values())
+        plain.sort(key=lambda each: (each.predictor in space.meta_predictors, best_first.index(each)))
+        fit_until(DEFAULTS, "default", plain)
+        fit_until(RANDOM, "random", rng.sample(draw(space, 60, rng.getrandbits(32)), 20))
+        known = familiar(surrogate, space, works)[:100]
+        fit_until(FAMILIAR, "near", rng.sample(known, len(known)))
+        for share in NEAR:
+            fit_until(
+                share, "near", mutants(space, leaders(measured, metrics_for(data.task))[:4], 20, rng, works)
+            )
+    return pd.DataFrame(measured.values())
