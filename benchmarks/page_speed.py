@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import pipeemb as pe
 from benchmarks.synthetic_runs import write_run
-from pipeemb.explorer import write_explorer
+from pipeemb.explorer import Explorer
 
 RUNS = 4
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
@@ -62,7 +62,7 @@ def main():
             ]
             trials, path = pe.read_trials(folders), Path(scratch, "explorer.html")
             started = time.process_time()
-            write_explorer(atlas, trials, path)
+            Explorer(atlas, trials).save(path)
             writing = time.process_time() - started
             print(f"{size:,} trials: {megabytes(path)}, written in {writing:.1f} CPU s")
             page, ready, cpu = opened(browser, path)

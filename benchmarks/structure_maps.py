@@ -60,10 +60,13 @@ def placing(atlas, count):
 
 def first_fit(source):
     """The map that a space gets on first use, beside the full fit of `pipeemb map`. Imports count in each."""
-    fits = {"on first use": "atlas_for(space)", "in full": "pe.Atlas.fit(space, pe.train(space))"}
+    fits = {
+        "on first use": "choose_atlas(space, 'structure')",
+        "in full": "pe.Atlas.fit(space, pe.train(space))",
+    }
     for name, fit in fits.items():
         script = (
-            "import sys, time, pipeemb as pe; from pipeemb.atlas import atlas_for; "
+            "import sys, time, pipeemb as pe; from pipeemb.atlas import choose_atlas; "
             f"space = pe.load_space(sys.argv[1]); start = time.process_time(); atlas = {fit}; "
             f"print(f'{name}: {{time.process_time() - start:.1f}} s CPU; {{atlas.quality}}')"
         )

@@ -12,8 +12,8 @@ import pandas as pd
 
 from pipeemb.analysis.comparison import Verdict, judge, summarise_strategies
 from pipeemb.analysis.journeys import Journeys, journeys
-from pipeemb.atlas import LAYOUTS, Atlas, atlas_for, load_atlas
-from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.atlas import Atlas, choose_atlas
+from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.registry import load_plugins
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.explorer import Explorer
@@ -117,14 +117,7 @@ def compare(
 
 def settled_atlas(space: Space, layout: str | None, atlas: Atlas | PathLike | None = None) -> Atlas | None:
     """The map, where the user's choice could be refused: better before the searches than after them."""
-    if layout is not None and layout not in LAYOUTS:
-        raise unknown("layout", layout, LAYOUTS)
-    if atlas is None:
-        return atlas_for(space, layout=layout) if layout == "behaviour" else None
-    found = atlas if isinstance(atlas, Atlas) else load_atlas(atlas, layout=layout)
-    for pipeline in space.sample(100, stratified=True):
-        found.space.adopt(pipeline)
-    return found
+    return None if atlas is None and layout in (None, "structure") else choose_atlas(space, layout, atlas)
 
 
 @dataclass(repr=False, eq=False)
@@ -152,9 +145,7 @@ class Comparison:
     @cached_property
     def explorer(self) -> Explorer:
         """The searches on the interactive map. Its `atlas` is the map itself."""
-        atlas = self._atlas or atlas_for(
-            self.trials.space, self.trials.pipelines.values(), layout=self._layout
-        )
+        atlas = self._atlas or choose_atlas(self.trials.space, self._layout)
         return Explorer(atlas, self.trials, self._knowledge)
 
     @cached_property
@@ -166,8 +157,7 @@ class Comparison:
         """A map for each strategy, as in `map.png`."""
         from pipeemb import plot
 
-        atlas, traces = self.explorer.atlas, self.explorer.traces
-        return plot.comparison(atlas, self.trials, width=width, traces=traces, surrogate=self._surrogate)
+        return plot.comparison(self.explorer.atlas, self.trials, width=width, surrogate=self._surrogate)
 
     def save(self, folder: PathLike) -> None:
         """Write all that the command writes. A folder that holds other results is refused."""

@@ -5,18 +5,23 @@ from collections.abc import Iterable
 from types import UnionType
 from typing import get_args
 
+from pipeemb.wording import listing
+
 
 class PipeembError(Exception):
     """A problem that the user can mend. The message is one line: where, what, and what to do."""
+
+
+class NotApplicable(PipeembError):
+    """Nothing is wrong with the input, but it lacks what this needs. A caller with another way takes that."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> PipeembError:
     """The error for a name that is not among `known`, with the nearest one as the remedy."""
     names = [str(candidate) for candidate in known]
     close = difflib.get_close_matches(str(name), names, n=1)
-    listed = ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
     remedy = f"Did you mean {close[0]!r}? " if close else ""
-    return PipeembError(f"Unknown {kind} {name!r}. {remedy}Choose from: {listed or 'nothing'}.")
+    return PipeembError(f"Unknown {kind} {name!r}. {remedy}Choose from: {listing(names, 12) or 'nothing'}.")
 
 
 def require(value: object, kind: type | UnionType | tuple[type, ...], what: str, remedy: str = "") -> None:

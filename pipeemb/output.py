@@ -15,10 +15,6 @@ from pipeemb.files import PathLike, read_json, write_text
 DEFAULT_ROOT = Path("pipeemb-out")
 ELSEWHERE = "another --out (out= in Python)"
 _VERSION = 1
-_READ_OTHERWISE = (
-    " If the file is the same, an earlier release read it differently: "
-    "try --group none, and --keep the columns that are now left out."
-)
 
 
 class Taken(PipeembError):
@@ -69,7 +65,7 @@ def require_same(where: PathLike, what: str, old: Mapping[str, Any], new: Mappin
     if keys := [key for key in {**new, **old} if old.get(key) != new.get(key)]:
         raise Taken(
             f"{where} holds {what} with different settings ({'; '.join(map(change, keys))}). "
-            f"Repeat those settings, or choose {ELSEWHERE}.{_READ_OTHERWISE * ('dataset' in keys)}"
+            f"Repeat those settings, or choose {ELSEWHERE}."
         )
 
 

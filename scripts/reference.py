@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
+from types import FunctionType
 
 import click
 
@@ -13,15 +14,27 @@ from pipeemb.cli import cli
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 SHARED_BY = 2
-# These serve our other packages. Whatever the page lists must keep working in later releases.
-UNLISTED = {
-    "Advice": {"FILES", "files", "lines"},
-    "Atlas": {"kind", "named", "profiles"},
-    "Comparison": {"draw"},
-    "Dataset": {"require_trainable"},
-    "Explorer": {"traces"},
-    "Knowledge": {"by_predictor", "covers", "parsed", "stated"},
-    "Trials": {"finals", "pooled", "ranks", "trial_numbers"},
+# The public members of the classes of `pe`. Whatever the page lists must keep working in later releases.
+PUBLIC = {
+    "Pipeline": "steps predictor id parse text structure walk settings tree tokens",
+    "Space": "name predictors meta_predictors roles predictor_parameter size parameters params "
+    "to_config from_config configspace_dict with_structure key default predictor_sizes "
+    "to_dict from_dict configspace suggest to_bnf with_columns adopt parse sample neighbours "
+    "mutate resample narrow widen restrict",
+    "Encoder": "space settings history tags cost aggregate dimensions held_out embed save",
+    "Atlas": "space quality references positions island made_with regions islands encoder fit layout "
+    "parts predictors small_print place locate embed covering save",
+    "Dataset": "X y name test groups times splitting rows fingerprint signature take subsample split",
+    "Knowledge": "metric unit base signatures name space measurements datasets predictors metrics "
+    "in_metric pipelines rows evaluations losses total_loss failed ranks counts seconds "
+    "landmarks single_component only without save",
+    "Culling": "strategy predictors ranking reason measure scores left_out nearest seconds space "
+    "base_learners changes evidence first surrogate table save",
+    "Trials": "space runs frame incumbents pipeline select results by_pipeline best to_frame",
+    "Comparison": "trials summary verdict explorer journeys figure save",
+    "Surrogate": "space losses left_out rows seed fit updated predict forecast skill has_skill",
+    "Explorer": "atlas trials html surrogate summary advice save",
+    "Advice": "space widened changes verdict lines files",
 }
 
 
@@ -80,21 +93,19 @@ def call(function):
 
 
 def class_rows(prefix, kind):
-    def listed(name):
-        return not name.startswith("_") and name not in UNLISTED.get(kind.__name__, ())
-
-    members = {name: value for name, value in vars(kind).items() if listed(name)}
-    properties = {name for name, value in members.items() if isinstance(value, property | cached_property)}
-    fields = list(filter(listed, inspect.get_annotations(kind)))
-    plain = [*fields, *(name for name in members if name in properties and not members[name].__doc__)]
-    has = f" Attributes: {', '.join(f'`{name}`' for name in dict.fromkeys(plain))}." if plain else ""
-    yield prefix + kind.__name__, summary(kind) + has
-    for name in members:
-        value = getattr(kind, name)
-        if name in properties and value.__doc__:
-            yield f"{kind.__name__}.{name}", summary(value)
-        elif inspect.isroutine(value) and name not in properties and value.__doc__:
-            yield f"{kind.__name__}.{name}{call(value)}", summary(value)
+    members = {
+        name: inspect.getattr_static(kind, name, None) for name in PUBLIC.get(kind.__name__, "").split()
+    }
+    described = {
+        name: getattr(kind, name)
+        for name, member in members.items()
+        if isinstance(member, property | cached_property | staticmethod | classmethod | FunctionType)
+        and member.__doc__
+    }
+    plain = ", ".join(f"`{name}`" for name in members if name not in described)
+    yield prefix + kind.__name__, summary(kind) + (f" Attributes: {plain}." if plain else "")
+    for name, value in described.items():
+        yield f"{kind.__name__}.{name}{call(value) if callable(value) else ''}", summary(value)
 
 
 def python_rows(module, prefix):

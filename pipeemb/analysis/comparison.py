@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipeemb.analysis.traces import by_strategy
 from pipeemb.trials import FAILED, Run, Trials
+from pipeemb.wording import in_prose
 
 SIGNIFICANCE = 0.05
 _FEWEST_SEEDS = 3
@@ -17,9 +18,7 @@ _COUNTS = ("pipelines", "failed_pipelines", "invalid_pipelines", "seconds")
 def is_comparison(trials: Trials) -> bool:
     """Whether these are our own searches of one dataset on the same folds, by two or more strategies."""
     runs = trials.runs.values()
-    same = (
-        len({(run.signature, run.metric, run.folds) for run in runs}) == 1 == trials.frame["seed"].nunique()
-    )
+    same = len(trials.tasks) == len({run.folds for run in runs}) == trials.frame["seed"].nunique() == 1
     return same and all(run.tool == "pipeemb" for run in runs) and len(by_strategy(trials)) > 1
 
 
@@ -81,28 +80,18 @@ class Verdict:
     leader: str | None  # the strategy with the lowest mean loss, if two or more have one
     tested: bool = False  # there were enough seeds to tell a difference from noise
     tied: tuple[str, ...] = ()  # the rivals within noise of the leader
+    finding: str = "fewer than two strategies have a result"
 
     @property
     def winner(self) -> str | None:
         return self.leader if self.tested and not self.tied else None
 
     def __str__(self) -> str:
-        if self.leader is None:
-            return "No winner is called: fewer than two strategies have a result."
-        if not self.tested:
-            seeds = f"{_FEWEST_SEEDS} or more seeds"
-            return f"No winner is called: it takes {seeds} to tell a difference from noise."
-        if self.tied:
-            rivals = ", ".join(self.tied)
-            return f"No winner: {self.leader} has the lowest mean loss, but is within noise of {rivals}."
         return (
-            f"{self.leader} wins by cross-validated loss, "
-            f"beyond the noise of seeds and folds (p < {SIGNIFICANCE})."
+            f"{self.finding} (p < {SIGNIFICANCE})."
+            if self.winner
+            else f"No winner is called: {self.finding}."
         )
-
-
-def verdict(trials: Trials) -> str:
-    return str(judge(trials))
 
 
 def judge(trials: Trials) -> Verdict:
@@ -114,9 +103,10 @@ def judge(trials: Trials) -> Verdict:
     losses = {str(strategy): own for strategy, own in results.groupby("strategy", sort=False)["loss"]}
     if len(losses) < 2:
         return Verdict(None)
-    leader = min(losses, key=lambda strategy: losses[strategy].mean())
-    if min(map(len, losses.values())) < _FEWEST_SEEDS:
-        return Verdict(leader)
+    means = results.groupby("strategy", sort=False)[["loss", "test_loss"]].mean().round(12)
+    leader, seeds = str(means["loss"].idxmin()), min(map(len, losses.values()))
+    if seeds < _FEWEST_SEEDS:
+        return Verdict(leader, finding=_finding(means, None, seeds))
     from scipy import stats  # slow to import
 
     finals = results[["strategy", "run", "pipeline_id"]].merge(trials.frame, on=["run", "pipeline_id"])
@@ -134,7 +124,33 @@ def judge(trials: Trials) -> Verdict:
             )
             < SIGNIFICANCE
         ]
-    return Verdict(leader, True, tuple(tied))
+    return Verdict(leader, True, tuple(tied), _finding(means, tied, seeds))
+
+
+def _finding(means: pd.DataFrame, tied: list[str] | None, seeds: int) -> str:
+    """Who leads, and whether beyond noise. `tied` is None if that could not be tested."""
+    if means["loss"].nunique() == 1:
+        return "the strategies tie in cross-validation"
+    level = list(means.index[means["loss"] == means["loss"].min()])
+    leader, on_top = level[0], ~(means["test_loss"][level] > means["test_loss"].min())
+    lead = f"{leader} leads" if len(level) == 1 else f"{_named(level, 'strategies')} lead"
+    how = " in cross-validation" if on_top.any() else " in cross-validation but not on the test rows"
+    if tied is None:
+        few = "one seed" if seeds == 1 else f"{seeds} seeds"
+        return f"{lead}{'' if on_top.all() else how}; {few} cannot rule out noise"
+    if not (beaten := [name for name in means.index if name not in (leader, *tied)]):
+        return f"{lead}{how}; the differences are within noise"
+    wins = f"beats {_named(beaten)}" if tied else "wins"
+    clauses = [f"{leader} {wins} in cross-validation, beyond noise"]
+    if tied:
+        clauses.append(f"it ties with {_named(tied)}")
+    if not on_top[leader]:
+        clauses.append("it does not lead on the test rows")
+    return "; ".join(clauses)
+
+
+def _named(names: list[str], many: str = "others") -> str:
+    return f"{len(names)} {many}" if len(names) > 3 else in_prose(names)
 
 
 def _p_over_folds(ours: pd.Series, theirs: pd.Series) -> float:

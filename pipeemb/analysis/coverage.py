@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeemb.analysis.scales import Scale, written
+from pipeemb.space.dimension import Dimension
+from pipeemb.wording import listing, written
 
 _WIDE = 0.25  # a stretch of less than this share of a parameter's numbers is not worth a word
 _BY_CHANCE = 0.002  # how seldom random search may seem to have given a stretch up
@@ -24,7 +25,7 @@ class Stretch(NamedTuple):
         return np.any([(low < places) & (places < high) for low, high in self.spans], axis=0)
 
 
-def given_up(scale: Scale, places: np.ndarray) -> list[Stretch]:
+def given_up(scale: Dimension, places: np.ndarray) -> list[Stretch]:
     """What a run tried in its first third and never again. `places` are in order, and NaN where inactive."""
     early, late = (part[np.isfinite(part)] for part in np.split(places, [len(places) // 3]))
     if len(late) < _FEWEST_TO_MISS:
@@ -41,7 +42,7 @@ def given_up(scale: Scale, places: np.ndarray) -> list[Stretch]:
     ]
 
 
-def never_tried(scale: Scale, places: np.ndarray) -> list[Stretch]:
+def never_tried(scale: Dimension, places: np.ndarray) -> list[Stretch]:
     """Nothing for a parameter that was never active, as the choice above it says that."""
     places = places[np.isfinite(places)]
     if not len(places):
@@ -57,29 +58,28 @@ def never_tried(scale: Scale, places: np.ndarray) -> list[Stretch]:
     return found
 
 
-def too_seldom_set(scale: Scale, places: np.ndarray) -> bool:
+def too_seldom_set(scale: Dimension, places: np.ndarray) -> bool:
     """Whether a range had too few trials for `never_tried` to look for gaps in it."""
     return bool(scale.range) and 0 < len(_numbers(scale, places[np.isfinite(places)])) < _FEWEST_TO_MISS
 
 
-def _numbers(scale: Scale, places: np.ndarray) -> np.ndarray:
+def _numbers(scale: Dimension, places: np.ndarray) -> np.ndarray:
     return places[:0] if scale.numbers_end is None else places[places <= scale.numbers_end + 1e-9]
 
 
-def _words(scale: Scale, places: np.ndarray | list[float]) -> set[float]:
+def _words(scale: Dimension, places: np.ndarray | list[float]) -> set[float]:
     end = -1 if scale.numbers_end is None else scale.numbers_end + 1e-9
     return {place for place in np.unique(places).tolist() if place > end}
 
 
-def _values(scale: Scale, places: set[float]) -> Stretch:
+def _values(scale: Dimension, places: set[float]) -> Stretch:
     names = [written(scale.value_at(place)) for place in sorted(places)]
-    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    spans = [(place - scale.step / 2, place + scale.step / 2) for place in sorted(places)]
+    spans = [(place - scale.gap / 2, place + scale.gap / 2) for place in sorted(places)]
     share = len(places) / (len(scale.values) + bool(scale.range))
-    return Stretch(scale.name, f"{scale.name} = {', '.join(names[:_MOST_NAMED])}{more}", spans, share)
+    return Stretch(scale.name, f"{scale.name} = {listing(names, _MOST_NAMED)}", spans, share)
 
 
-def _numbers_between(scale: Scale, low: float | None, high: float | None) -> Stretch:
+def _numbers_between(scale: Dimension, low: float | None, high: float | None) -> Stretch:
     """None stands for the end of the numbers, which the stretch then includes."""
     end = scale.numbers_end or 0
     first, last = (None if place is None else written(scale.value_at(place)) for place in (low, high))
@@ -92,7 +92,7 @@ def _numbers_between(scale: Scale, low: float | None, high: float | None) -> Str
     )
     span = (
         scale.limits[0] if low is None else low,
-        min(end + scale.step / 2, scale.limits[1]) if high is None else high,
+        min(end + scale.gap / 2, scale.limits[1]) if high is None else high,
     )
     if scale.range and not (scale.range.integer and scale.range.count <= 20):
         share = min(span[1], 1) - max(span[0], 0)

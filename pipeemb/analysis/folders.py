@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.knowledge import ANALYSES, Analysis
-from pipeemb.analysis.landscape.choices import choices_of
 from pipeemb.analysis.landscape.report import FORMAT_VERSION, TABLES, Landscape
 from pipeemb.analysis.study import Findings, findings
 from pipeemb.analysis.traces import Measure
-from pipeemb.atlas import Atlas, atlas_for
+from pipeemb.atlas import Atlas, choose_atlas
 from pipeemb.errors import PipeembError
 from pipeemb.files import read_json
 from pipeemb.knowledge import read_knowledge
 from pipeemb.space import Space
+from pipeemb.space.table import varying
 
 _NAMES = ("dataset", "group", "strategy", "predictor", "choice", "pipeline", "pipeline_id")
 
@@ -72,7 +72,7 @@ def read_landscape(folder: Path, atlas: Atlas | None = None) -> Landscape:
         tables = {name: _table(folder / f"landscape-{name}.csv") for name in TABLES}
         places = tables["pipelines"]
         pipelines = list(map(space.parse, places["pipeline"]))
-        atlas = atlas or atlas_for(space, pipelines)
+        atlas = atlas or choose_atlas(space, "structure")
         if not np.allclose(atlas.place(pipelines), places[["x", "y"]], atol=1e-4):
             raise PipeembError(f"{folder} was made on another map. Name that one with --atlas.")
         return Landscape(
@@ -83,6 +83,6 @@ def read_landscape(folder: Path, atlas: Atlas | None = None) -> Landscape:
             facts["complete"],
             **tables,
             space=space,
-            _choices=choices_of(pipelines, space),
+            _choices=varying(space.table(pipelines).values()),
             _losses=dict(zip(pipelines, places["loss"], strict=True)),
         )

@@ -48,7 +48,7 @@ class Survey:
         # In the space of one model, the branches are those of a parameter such as its kernel.
         chooser = self.atlas.space.predictor_parameter
         what = f"values of {chooser}" if chooser and not _CHOOSES_A_MODEL.search(chooser) else "predictors"
-        words = [f"{count} {what}"] * (len(names) > 1)
+        words = [f"{count} {what}"] if len(names) > 1 else []
         if not kept.all():
             words.append(f"{f'{kept.mean():.0%}' if kept.mean() >= 0.01 else '<1%'} of mapped pipelines")
         return ", ".join(words)

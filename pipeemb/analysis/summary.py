@@ -1,26 +1,24 @@
 """What happened in a set of runs, in a few plain lines, and the tables behind them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pipeemb.analysis.advice import searched_space
 from pipeemb.analysis.coverage import Stretch, given_up, never_tried, too_seldom_set
 from pipeemb.analysis.journeys import Journeys, journeys
-from pipeemb.analysis.matters import FEWEST_PIPELINES, Matters, comparable, what_matters
-from pipeemb.analysis.scales import Scale, written
 from pipeemb.analysis.traces import Measure, by_strategy
-from pipeemb.analysis.trial_table import trial_table
 from pipeemb.atlas import Atlas
 from pipeemb.errors import require
+from pipeemb.space.dimension import Dimension
 from pipeemb.trials import Best, Trials
+from pipeemb.trials.importance import FEWEST_RESULTS, Importance, what_matters
+from pipeemb.wording import in_prose, written
 
 _FEWEST_SHOWN, MOST_SHOWN = 4, 6  # parameters with a plot of their own
-_MOST_STORIES, _MOST_LISTED, _MOST_SETTINGS = 3, 6, 16
+_MOST_STORIES, _MOST_SETTINGS = 3, 16
 _FEWEST_TO_SETTLE = 20
 _EDGE = 0.02  # of a range, on its own scale
 _LAST_PART = 0.2  # of a run
@@ -46,10 +44,10 @@ class Summary:
 
     trials: Trials
     left_out: list[str]  # the other runs
-    matters: Matters
+    matters: Importance
     journeys: Journeys
-    tried: pd.DataFrame  # `trial_table` without the invalid, with strategy and the `order` in its run from 1
-    scales: dict[str, Scale]
+    tried: pd.DataFrame  # `Trials.tried` without the invalid, with strategy and the `order` in its run from 1
+    scales: dict[str, Dimension]
     places: dict[str, np.ndarray]  # by parameter, each row of `tried` on its scale; NaN where inactive
     stories: list[Story]  # the best first
     untried: list[Stretch]
@@ -57,6 +55,17 @@ class Summary:
     @property
     def measure(self) -> Measure:
         return Measure.of(next(iter(self.trials.runs.values())))
+
+    @property
+    def importance(self) -> pd.Series:
+        """The share of each parameter that matters, largest first. A pair's goes half to each."""
+        effects = self.matters.effects
+        halves = effects.assign(
+            share=effects["share"] / 2,
+            other=effects["other"].mask(effects["other"] == "", effects["parameter"]),
+        )
+        shares = halves.melt("share", ["parameter", "other"]).groupby("value")["share"].sum()
+        return shares.sort_values(ascending=False).rename_axis("parameter").astype(float)
 
     @property
     def shown(self) -> list[str]:
@@ -77,12 +86,12 @@ class Summary:
             lines += [copied] if copied else [self._settling(story), *self._giving_up(story)]
         seldom = [name for name, own in self.places.items() if too_seldom_set(self.scales[name], own)]
         if self.untried:
-            lines.append(f"Never tried: {_listed([stretch.words for stretch in self.untried], '; ')}.")
+            lines.append(f"Never tried: {in_prose([stretch.words for stretch in self.untried], joint='; ')}.")
         elif len(self.tried) >= _FEWEST_TO_SETTLE:
-            but = f" Too few trials set {_listed(seldom)} to tell there." * bool(seldom)
+            but = f" Too few trials set {in_prose(seldom)} to tell there." if seldom else ""
             lines.append(f"No choice, and no wide stretch of a range, was left untried.{but}")
         if self.left_out:
-            lines.append(f"This leaves out {_listed(self.left_out)}, with another metric or dataset.")
+            lines.append(f"This leaves out {in_prose(self.left_out)}, with another metric or dataset.")
         return lines
 
     def __str__(self) -> str:
@@ -98,22 +107,24 @@ class Summary:
         number = rows["trial"][rows["order"] == story.best_at].dropna()
         where = f"trial {number.iloc[0]} of {story.run}" if len(number) else story.run
         settings = [f"{name}={written(value)}" for name, value in story.best.params.items()]
-        more = f" and {len(settings) - _MOST_SETTINGS} more" * (len(settings) > _MOST_SETTINGS)
+        listed = (
+            ", ".join(settings) if len(settings) <= _MOST_SETTINGS else in_prose(settings, _MOST_SETTINGS)
+        )
         score = f"{self.measure.metric} {written(story.best.score)} {self.measure.direction}"
-        return f"Best: {score}, in {where}, with {', '.join(settings[:_MOST_SETTINGS])}{more}."
+        return f"Best: {score}, in {where}, with {listed}."
 
     def _what_matters(self) -> str:
-        count = len(self.matters.pipelines)
-        if count < FEWEST_PIPELINES:
+        count = len(self.trials.observations)
+        if count < FEWEST_RESULTS:
             return "There are too few results to tell which parameters matter."
         if self.matters.effects.empty:
             return f"In {count:,} results, no parameter's effect stands out from chance."
-        effects = [
-            f"{effect.parameter}{f' with {effect.other}' * bool(effect.other)} ({max(effect.share, 0.01):.0%}"
-            f"{f'; active in {effect.trials:,} of {count:,}' * (effect.trials < count)})"
-            for effect in self.matters.effects.itertuples()
-        ]
-        return f"What matters, by its share of the variation in rank: {_listed(effects)}."
+        effects = []
+        for name, other, share, active, _ in self.matters.effects.itertuples(index=False):
+            term = f"{name} with {other}" if other else name
+            where = f"; active in {round(active * count):,} of {count:,}" if active < 1 else ""
+            effects.append(f"{term} ({max(share, 0.01):.0%}{where})")
+        return f"What matters, by its share of the variation in rank: {in_prose(effects)}."
 
     def _at_bounds(self, best: Best) -> Iterator[tuple[str, str]]:
         """A short list of numbers is mostly ends, so one counts only if it matters."""
@@ -137,8 +148,8 @@ class Summary:
             )
             by_runs.setdefault(tuple(names), []).append(f"the {side} bound of {name} ({edge})")
         for group, bounds in by_runs.items():
-            who = f"The bests of {_listed(group)} lie" if group[1:] else f"The best of {group[0]} lies"
-            yield f"{who} at {_listed(bounds)}."
+            who = f"The bests of {in_prose(group)} lie" if group[1:] else f"The best of {group[0]} lies"
+            yield f"{who} at {in_prose(bounds)}."
 
     def _carried_over(self, story: Story) -> str | None:
         """For a run that opens with another's trials, whose settling would only retell that run's.
@@ -191,21 +202,22 @@ class Summary:
             else:
                 rest.append(stretch.words)
         if rest:
-            also = " also" * (len(rest) < len(story.given_up))
-            yield f"{story.run}{also} stopped trying {_listed(rest, '; ')}."
+            also = " also" if len(rest) < len(story.given_up) else ""
+            yield f"{story.run}{also} stopped trying {in_prose(rest, joint='; ')}."
 
 
 def summarise(atlas: Atlas, trials: Trials) -> Summary:
     """Step length and coverage are measured by the distance that `atlas` follows."""
     require(trials, Trials, "The trials")
-    names, *others = comparable(trials)
+    names, *others = trials.tasks
     trials = trials.select(*names) if others else trials
     strategy_of = {run.name: name for name, runs in by_strategy(trials).items() for run in runs}
-    tried = trial_table(trials)[0].query("status != 'invalid'").sort_values("step", kind="stable")
+    tried = trials.tried.query("status != 'invalid'").sort_values("step", kind="stable")
     tried = tried.assign(strategy=tried["run"].map(strategy_of), order=tried.groupby("run").cumcount() + 1)
-    scales = Scale.of(searched_space(trials))
-    places = _places(trials, tried["pipeline_id"], scales)
-    matters, travelled = what_matters(trials), journeys(atlas, trials)
+    columns = [each for each in trials.table(tried["pipeline_id"]).values() if each.dimension.varies]
+    scales = {column.name: column.dimension for column in columns}
+    places = {column.name: column.places for column in columns if column.active.any()}
+    matters, travelled = what_matters(trials.observations), journeys(atlas, trials)
     stories = [
         _story(strategy, trials.select(*(run.name for run in runs)), tried, scales, places, travelled)
         for strategy, runs in by_strategy(trials).items()
@@ -229,26 +241,11 @@ def summarise(atlas: Atlas, trials: Trials) -> Summary:
     return Summary(trials, left_out, matters, travelled, tried, scales, places, stories, untried)
 
 
-def _places(trials: Trials, ids: pd.Series, scales: dict[str, Scale]) -> dict[str, np.ndarray]:
-    own, distinct = pd.factorize(ids)
-    values: defaultdict[str, dict[int, Any]] = defaultdict(dict)  # by parameter and pipeline
-    for row, key in enumerate(distinct.tolist()):
-        for name, value in trials.space.params(trials.pipeline(key)).items():
-            values[name][row] = value
-    places = {}
-    for name, scale in scales.items():
-        if name in values:
-            column = np.full(len(distinct), np.nan)
-            column[list(values[name])] = scale.place(values[name].values())
-            places[name] = column[own]
-    return places
-
-
 def _story(
     strategy: str,
     seeds: Trials,
     tried: pd.DataFrame,
-    scales: dict[str, Scale],
+    scales: dict[str, Dimension],
     places: dict[str, np.ndarray],
     travelled: Journeys,
 ) -> Story:
@@ -271,7 +268,7 @@ def _story(
     return Story(strategy, run, best, best_at, rows.sum(), shrunk_to, coverage, left)
 
 
-def _holds_better(stretch: Stretch, scales: dict[str, Scale], leader: Story, story: Story) -> bool:
+def _holds_better(stretch: Stretch, scales: dict[str, Dimension], leader: Story, story: Story) -> bool:
     """Whether the leading run's best, which beats this run's, lies on ground that this run gave up."""
     if not (leader.best and story.best and leader.best.loss < story.best.loss):
         return False
@@ -279,11 +276,3 @@ def _holds_better(stretch: Stretch, scales: dict[str, Scale], leader: Story, sto
     return name in leader.best.params and bool(
         stretch.holds(scales[name].place([leader.best.params[name]]))[0]
     )
-
-
-def _listed(words: Sequence[str], joint: str = ", ") -> str:
-    if len(words) > _MOST_LISTED + 1:
-        return f"{joint.join(words[:_MOST_LISTED])}{joint}and {len(words) - _MOST_LISTED} more"
-    if joint != ", " or len(words) < 2:
-        return joint.join(words)
-    return f"{joint.join(words[:-1])} and {words[-1]}"

@@ -16,6 +16,7 @@ from pipeemb.space import Space
 from pipeemb.space.usual import draw
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
+from pipeemb.wording import counted
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # of rank, for contours
 RAMP = ("#17707f", "#3f9d9b", "#7fc1a6", "#c3deb0", "#eeebc4", "#fbf3df")  # from the best to the worst
@@ -111,7 +112,7 @@ class Terrain:
     @property
     def source(self) -> str:
         counts = {"known dataset": self.datasets, "result": self.results}
-        return " and ".join(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count)
+        return " and ".join(counted(count, what) for what, count in counts.items() if count)
 
 
 def surrogate_for(atlas: Atlas, trials: Trials | None = None) -> Surrogate | None:
@@ -156,7 +157,7 @@ def kept_share(land: Survey) -> np.ndarray:
     # A small space holds few references, so its own pipelines say where it lies.
     drawn = [each for space in land.spaces for each in draw(space, _PROBES // len(land.spaces))]
     own = atlas.locate(each for each in drawn if each in atlas.space)
-    bounded = _bounded(grid, *own) if atlas.kind == "panels" else np.ones_like(grid.land)
+    bounded = _bounded(grid, *own) if atlas.traits.has_axes else np.ones_like(grid.land)
     bounded |= np.isin(grid.island, np.setdiff1d(atlas.island, atlas.island[culled]))  # whole islands
     asked = ndimage.binary_erosion(bounded, border_value=1)[grid.cells(atlas.positions)] | ~culled
     share = 1 - np.nan_to_num(grid.gather(atlas.positions[asked], atlas.island[asked], culled[asked])[1])

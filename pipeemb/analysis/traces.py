@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from pipeemb.atlas import Atlas
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
+from pipeemb.trials.results import ranks_in_runs
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Traces:
         return pd.crosstab(tried["run"], tried["island"], normalize="index").mean()
 
 
+@lru_cache(maxsize=2)  # the figure and the page both ask
 def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     visits, incumbents = trials.results.copy(), _marked(trials.incumbents)
     ids = pd.concat([visits["pipeline_id"], incumbents["pipeline_id"]]).unique()
@@ -67,7 +70,7 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     positions, island = atlas.locate(pipelines)
     places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
     visits["partial"] = visits["loss"].notna() & ~visits["complete"]
-    visits["rank"] = visits.groupby("run")["loss"].rank(pct=True)
+    visits["rank"] = ranks_in_runs(visits, "loss")
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
 
 
@@ -122,6 +125,17 @@ def best_so_far(trials: Trials) -> pd.DataFrame:
         curves.append(pd.DataFrame({"strategy": strategy, "step": scores.index, **spread}))
     columns = ["strategy", "step", "score", "low", "high"]
     return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=columns)
+
+
+def plotted_range(losses: pd.Series) -> tuple[float, float]:
+    """Wider than `usual_range`, as an axis tells more losses apart than colours do."""
+    known = losses[np.isfinite(losses)]
+    if known.empty:
+        return 0.0, 1.0
+    best = known.min()
+    worst = known[known <= best + 4 * (known.drop_duplicates().quantile(0.75, "lower") - best)].max()
+    worst = worst if worst > best else known.max()
+    return float(best), float(worst if worst > best else best + (abs(best) or 1) / 100)
 
 
 def usual_range(losses: pd.Series) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """A fixed map of a space. Placing pipelines on it needs numpy alone."""
 
 from pipeemb.atlas.atlas import LAYOUTS, Atlas, load_atlas
-from pipeemb.atlas.cache import atlas_for, atlas_for_runs, stored_atlas
+from pipeemb.atlas.choosing import choose_atlas, pinned_atlas, stored_atlas
 from pipeemb.atlas.geography import Axis, Island, Region
 from pipeemb.atlas.layout import UmapSettings
 from pipeemb.atlas.names import Part
@@ -14,8 +14,8 @@ __all__ = [
     "Part",
     "Region",
     "UmapSettings",
-    "atlas_for",
-    "atlas_for_runs",
+    "choose_atlas",
     "load_atlas",
+    "pinned_atlas",
     "stored_atlas",
 ]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pipeemb.atlas.field.projection import Field
-from pipeemb.atlas.geography import Fitted, Island, Projection, Region
+from pipeemb.atlas.geography import Fitted, Island, Projection, Region, Traits
 from pipeemb.atlas.layout import UmapSettings
 from pipeemb.atlas.names import Part, find_parts
 from pipeemb.atlas.panels.projection import Panels
@@ -20,7 +20,7 @@ from pipeemb.atlas.quality import Explained, Quality
 from pipeemb.atlas.structure.circles import Circles
 from pipeemb.embed import Encoder
 from pipeemb.embed.storage import read_state, write_state
-from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.errors import NotApplicable, PipeembError, require, unknown
 from pipeemb.files import PathLike, as_path
 from pipeemb.pipeline import Pipeline
 from pipeemb.shipped import MODELS
@@ -99,6 +99,10 @@ class Atlas:
         return self.projection.kind
 
     @property
+    def traits(self) -> Traits:
+        return self.projection.traits
+
+    @property
     def regions(self) -> list[Region]:
         return self.projection.regions
 
@@ -111,7 +115,7 @@ class Atlas:
         """Named ground, largest first. A name is true of at least 80% of the pipelines in its outline."""
         if self.named is not None:
             return self.named
-        if isinstance(self.projection, Panels):  # its axes say what lies where
+        if self.traits.has_axes:  # which say what lies where
             return []
         return find_parts(list(self.references), self.positions, self.island, self.space.predictors)
 
@@ -130,16 +134,17 @@ class Atlas:
 
     @property
     def encoder(self) -> Encoder:
-        if not isinstance(self.projection, Circles):
+        encoder: Encoder | None = getattr(self.projection, "encoder", None)
+        if encoder is None:
             raise PipeembError(
                 "This needs an encoder, which only a structure map has. Use the layout `structure`."
             )
-        return self.projection.encoder
+        return encoder
 
     @property
     def profiles(self) -> "Profiles | None":
         """What the knowledge taught, where the map was laid out by that."""
-        return self.projection.profiles if isinstance(self.projection, Field) else None
+        return getattr(self.projection, "profiles", None)
 
     def place(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
         """Positions (n, 2). A pipeline's position depends on nothing else that is placed."""
@@ -182,7 +187,7 @@ class Atlas:
         try:
             if self.space.size > limit:
                 return self
-        except PipeembError:  # too tangled to count, which must not cost it its map
+        except NotApplicable:  # too tangled to count, which must not cost it its map
             return self
         return replace(self, everything=self.place(self.space).astype(np.float32))
 
@@ -260,10 +265,9 @@ def _from_version_1(meta: dict[str, Any]) -> dict[str, Any]:
 
 def _from_state(arrays: dict[str, np.ndarray], meta: dict[str, Any]) -> Atlas:
     projection = _PROJECTIONS[meta["kind"]].from_state(arrays, meta)
-    if isinstance(projection, Circles) and projection.encoder.space.to_dict() == meta["space"]:
-        space = projection.encoder.space
-    else:
-        space = Space.from_dict(meta["space"])
+    encoder = getattr(projection, "encoder", None)
+    is_shared = encoder and encoder.space.to_dict() == meta["space"]  # which spares compiling it twice
+    space = encoder.space if encoder and is_shared else Space.from_dict(meta["space"])
     texts = json.loads(zlib.decompressobj().decompress(arrays["references"].tobytes(), _MOST_TEXT_BYTES))
     return Atlas(
         space=space,

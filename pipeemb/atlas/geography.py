@@ -48,11 +48,21 @@ class Island:
         return " -> ".join([*(self.others or ()), self.region])
 
 
+class Traits(NamedTuple):
+    """What those who draw a map need to know of its kind."""
+
+    has_axes: bool = False  # its directions are parameters, so a range has straight ends and can be widened
+    follows_runs: bool = False  # it was shaped by the results of the runs that it shows
+    names_regions: bool = False  # each predictor has ground of its own, which bears its name
+    is_open: bool = False  # it is one ground with no margin, on which only its parts have names
+
+
 class Projection(Protocol):
     """The function from one pipeline to its place, in numpy alone, and the ground that it places on."""
 
     kind: ClassVar[str]
     layout: ClassVar[str]
+    traits: ClassVar[Traits]
 
     @property
     def islands(self) -> list[Island]: ...

@@ -1,13 +1,11 @@
 """What the figures of `pipeemb plot` share: finding the runs and the map, and saving."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipeemb.cli.common import out_option
-from pipeemb.errors import PipeembError
 from pipeemb.output import DEFAULT_ROOT, numbered
 
 if TYPE_CHECKING:
@@ -47,35 +45,24 @@ def runs_on_map(results: tuple[str, ...], only: tuple[str, ...], **reading: Any)
     return found.atlas, chosen_runs(found.trials, only)
 
 
-def runs_named(space: str | None, predictor: str | None) -> "Trials | None":
-    """The runs that stand for a space, if that is how it was given."""
-    from pipeemb.importers import read_trials
-    from pipeemb.space import load_space
-
-    with suppress(PipeembError):
-        load_space(space or _USUAL_SPACE, predictor)
-        return None
-    with suppress(PipeembError):  # it is reported when it is loaded as a space
-        return read_trials(space, predictor=predictor)
-    return None
-
-
 def atlas_of_space(
-    space: str | None,
-    predictor: str | None,
-    atlas: str | None,
-    layout: str | None,
-    runs: "Trials | None" = None,
+    space: str | None, predictor: str | None, atlas: str | None, layout: str | None
 ) -> "Atlas":
-    from pipeemb.atlas import atlas_for, atlas_for_runs, load_atlas
-    from pipeemb.importers.any_space import load_space
+    return atlas_and_runs(space, predictor, atlas, layout)[0]
 
-    if atlas:
-        found = load_atlas(atlas, layout)
-        return found.covering(load_space(space, predictor)) if space else found
-    if runs := runs or runs_named(space, predictor):
-        return atlas_for_runs(runs, layout)
-    return atlas_for(load_space(space or _USUAL_SPACE, predictor), layout=layout)
+
+def atlas_and_runs(
+    space: str | None, predictor: str | None, atlas: str | None, layout: str | None
+) -> tuple["Atlas", "Trials | None"]:
+    """With the runs that stand for the space, if that is how it was given."""
+    from pipeemb.atlas import choose_atlas, load_atlas
+    from pipeemb.importers import space_or_runs
+    from pipeemb.trials import Trials
+
+    if atlas and not space:
+        return load_atlas(atlas, layout), None
+    found = space_or_runs(space or _USUAL_SPACE, predictor)
+    return choose_atlas(found, layout, atlas), found if isinstance(found, Trials) else None
 
 
 def save_figure(drawing: Any, out: Path | None, name: str) -> None:

@@ -76,8 +76,9 @@ def search_options(trials: int) -> Decorator:
 def optimiser_option(default: str | None, more: str = "", guided: bool = False) -> Decorator:
     return click.option(
         "--optimiser",
-        type=click.Choice(["guided"] * guided + ["forest", "smac", "random"]),
+        type=click.Choice((["guided"] if guided else []) + ["forest", "smac", "random"]),
         default=default,
-        help=f"What proposes the pipelines: {'guided uses knowledge, ' * guided}forest is our own method "
+        help=f"What proposes the pipelines: {'guided uses knowledge, ' if guided else ''}"
+        "forest is our own method "
         f"without knowledge, smac is SMAC as it comes, and random is the control. {more}".strip(),
     )

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import NotApplicable, PipeembError
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
 from pipeemb.space.choices import is_number
@@ -96,7 +96,7 @@ def narrow(
 
 
 def is_listable(space: Space) -> bool:
-    with suppress(PipeembError):  # some cannot be counted
+    with suppress(NotApplicable):  # some cannot be counted
         return space.size <= _LISTABLE
     return False
 

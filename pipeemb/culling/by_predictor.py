@@ -4,29 +4,33 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
+from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from pipeemb.culling.folder import write_folder
 from pipeemb.culling.strategies import CULLING_KINDS, Strategy, default_k, parse_strategy
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.registry import find
 from pipeemb.files import PathLike
-from pipeemb.knowledge.choosing import knowledge_for
+from pipeemb.knowledge.choosing import knowledge_for, space_for
 from pipeemb.knowledge.identity import about_target, oracle_row
 from pipeemb.knowledge.regret import challenge, require_k
 from pipeemb.knowledge.similarity import Landmarks, closeness, correlations, landmarks_of
-from pipeemb.knowledge.table import Knowledge, listing
+from pipeemb.knowledge.table import Knowledge
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
+from pipeemb.wording import counted, listing
 
 if TYPE_CHECKING:
     from pipeemb.surrogate import Surrogate
 
+_FEWEST_TO_NARROW = 200  # results of whole pipelines
 _AVERAGING = ("leaderboard", "portfolio", "tailored")
 
 
@@ -47,6 +51,8 @@ class Culling:
     base_learners: dict[str, list[str]] = field(
         default_factory=dict
     )  # those that earned an ensemble its place
+    knowledge: Knowledge | None = field(default=None, repr=False, compare=False)  # that it was made from
+    whole: Space | None = field(default=None, repr=False, compare=False)  # the space that was culled
 
     # Of `narrowed` alone.
     changes: dict[str, Any] = field(default_factory=dict, repr=False)  # as `Space.narrow` takes them
@@ -60,10 +66,25 @@ class Culling:
         table = pd.DataFrame(rows, columns=["predictor", "kept", "score"])
         return table.assign(place=table.index + 1)[["place", "predictor", "kept", "score"]]
 
+    def save(
+        self,
+        folder: PathLike | None = None,
+        *,
+        draw: bool = True,
+        layout: str | None = None,
+        by: str = "rank",
+        show: Sequence[str] = (),
+    ) -> Path:
+        """Write all that `pipeemb cull` writes. The options are the command's."""
+        kept = self
+        if self.whole is None and self.knowledge and (whole := space_for(self.knowledge)):
+            kept = replace(self, whole=whole, space=whole.restrict(self))
+        return write_folder(kept, folder, draw, layout, by, show)
+
 
 def cull(
     knowledge: Knowledge | PathLike,
-    strategy: str | Strategy = "portfolio",
+    strategy: str | Strategy | None = None,
     k: int | None = None,
     dataset: Dataset | str | None = None,
     *,
@@ -76,6 +97,7 @@ def cull(
 ) -> Culling:
     """Keep `k` predictors for `dataset`, a Dataset or a name in the table; `narrowed` also drops values.
 
+    The default strategy is `narrowed`, or `portfolio` with `k` or with knowledge of few whole pipelines.
     Only the oracle sees the table's rows about that dataset, unless `include_target` gives them to the
     leaderboard as the paper does. With `space`, the choice is among its predictors. `downweight_easy`
     weights each dataset by its challenge. `landmarkers` names columns of the table, or maps them to the
@@ -85,7 +107,9 @@ def cull(
     require(space, Space | None, "The space", "Load one with pe.load_space.")
     require(landmarkers, Sequence | Mapping | None, "The landmarkers")
     require(seed, Integral, "The seed")
-    plan, whole = parse_strategy(strategy, k), knowledge_for(space, None, [knowledge], metric)
+    whole = knowledge_for(space, None, [knowledge], metric)
+    by_predictor = k is not None or bool(landmarkers) or include_target or downweight_easy
+    plan = parse_strategy(_default_strategy(whole, space, by_predictor) if strategy is None else strategy, k)
     if not plan.culls:
         raise PipeembError(
             f"{plan.name} culls nothing before a search; run it with `pipeemb compare`. "
@@ -94,7 +118,9 @@ def cull(
     if plan.kind == "narrowed":
         if k is not None:
             raise PipeembError("narrowed keeps no chosen number of predictors. Leave out k.")
-        return _narrowed(whole, space, dataset, int(seed))
+        return replace(
+            _narrowed(whole, space, dataset, int(seed)), knowledge=whole, whole=space or whole.space
+        )
     if not whole.predictors:
         raise PipeembError(f"{whole.name} has no predictors to choose among. Use the strategy narrowed.")
     usable = whole if space is None else _within(whole, space)
@@ -113,7 +139,9 @@ def cull(
         if plan.kind in ("landmarked", "tailored"):
             marks = landmarks_of(whole, dataset, landmarkers)
         choice = _from_others(usable, plan.kind, weights, marks)
-    reason = choice.reason + "; easy datasets weigh less" * (downweight_easy and plan.kind in _AVERAGING)
+    reason = choice.reason + (
+        "; easy datasets weigh less" if downweight_easy and plan.kind in _AVERAGING else ""
+    )
     reason += f"; left out as the target: {listing(left_out)}" if left_out else ""
     ranking, scores = list(choice.scores.index), choice.scores.dropna().to_dict()
     seconds = marks.seconds if marks else 0.0
@@ -122,7 +150,13 @@ def cull(
     )
     if plan.base is None:  # the paper's own names keep its rule, which may cull an ensemble's learner
         kept = replace(kept, base_learners=_base_learners(whole, kept.predictors, left_out))
-    return replace(kept, space=space and space.restrict(kept))
+    return replace(kept, space=space and space.restrict(kept), knowledge=whole, whole=space)
+
+
+def _default_strategy(knowledge: Knowledge, space: Space | None, by_predictor: bool) -> str:
+    space = space or knowledge.space
+    enough = len(knowledge.measurements) >= _FEWEST_TO_NARROW and space and knowledge.covers(space)
+    return "narrowed" if (enough and not by_predictor) or not knowledge.predictors else "portfolio"
 
 
 def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str | None, seed: int) -> Culling:
@@ -190,7 +224,7 @@ class _Choice(NamedTuple):
 
 def _from_others(knowledge: Knowledge, kind: str, weights: pd.Series, marks: Landmarks | None) -> _Choice:
     """Rank by the datasets in `weights`, and by no others."""
-    pool = f"{len(weights)} dataset{'s' * (len(weights) > 1)}"
+    pool = counted(len(weights), "dataset")
     if kind == "leaderboard":
         return _Choice(_leaderboard(knowledge, weights), "mean rank", f"the best mean ranks over {pool}")
     measure, reason = (

@@ -1,6 +1,6 @@
 """Narrowing for a dataset: what must stay so that its pipelines can run, and what went, in words."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,9 +13,11 @@ from pipeemb.errors import PipeembError
 from pipeemb.evaluate.registry import find
 from pipeemb.knowledge.table import Knowledge
 from pipeemb.pipeline import Pipeline
-from pipeemb.space import Range, Space
+from pipeemb.space import Space
+from pipeemb.space.changes import Change
 from pipeemb.surrogate import Surrogate, openings
 from pipeemb.surrogate.portfolio import require_profiles
+from pipeemb.wording import counted
 
 EVIDENCE = ["parameter", "kept", "dropped", "rank_kept", "rank_dropped", "why"]
 _FIRST_PIPELINES, _LEVELS = 5, 51
@@ -112,8 +114,9 @@ def evidence(whole: Space, narrowing: Narrowing) -> pd.DataFrame:
     for name, kept in narrowing.changes.items():
         ranks = [(drop.rank_kept, drop.rank_dropped) for drop in narrowing.drops if drop.name == name]
         means = np.mean(ranks, axis=0) if ranks else (np.nan, np.nan)
-        words = _in_words(kept, name), _dropped(whole.parameters[name], kept, name)
-        rows.append((name, *words, *means, _why(*means)))
+        absent = "None" if "." in name else "no step"
+        change = Change("narrow", name, whole.parameters[name], kept, _why(*means), absent)
+        rows.append((name, change.in_words(kept), change.dropped, *means, change.evidence))
     return pd.DataFrame(rows, columns=EVIDENCE)
 
 
@@ -125,31 +128,9 @@ def _why(kept: float, dropped: float) -> str:
     return f"What went is predicted to beat {1 - dropped:.0%} of pipelines, and what stayed {1 - kept:.0%}."
 
 
-def _dropped(whole: list[Any] | Range, kept: list[Any] | Range, name: str) -> str:
-    if isinstance(whole, Range) and isinstance(kept, Range):
-        ends = [f"below {kept.low:g}"] * (kept.low > whole.low) + [f"above {kept.high:g}"] * (
-            kept.high < whole.high
-        )
-        return " and ".join(ends)
-    assert isinstance(whole, list) and isinstance(kept, list)
-    return _in_words([value for value in whole if repr(value) not in map(repr, kept)], name)
-
-
-def _in_words(values: Iterable[Any] | Range, name: str) -> str:
-    if isinstance(values, Range):
-        return f"{values.low:g} to {values.high:g}"
-    values = list(values)
-    if all(isinstance(value, int | float) for value in values):
-        values.sort()
-    absent = "None" if "." in name else "no step"
-    return ", ".join(
-        _in_words(v, name) if isinstance(v, Range) else absent if v is None else str(v) for v in values
-    )
-
-
 def reason(narrowing: Narrowing) -> str:
     datasets = narrowing.datasets
-    source = f"{narrowing.results:,} results on {datasets} dataset{'s' * (datasets != 1)}"
+    source = f"{narrowing.results:,} results on {counted(datasets, 'dataset')}"
     if not narrowing.drops:
         return f"{source} show no choice to be surely worse than the others"
     count = len(narrowing.changes)

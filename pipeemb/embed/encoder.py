@@ -99,13 +99,10 @@ class Encoder:
 
     def to_state(self) -> tuple[Arrays, dict[str, Any]]:
         """Everything about the encoder, as arrays and as JSON data."""
-        settings = asdict(self.settings)
-        if self.aggregate == "sum":  # version 1 says as much, and earlier releases can open it
-            del settings["aggregate"]
         meta = {
-            "version": FORMAT_VERSION if "aggregate" in settings else 1,
+            "version": FORMAT_VERSION,
             "space": self.space.to_dict(),
-            "settings": settings,
+            "settings": asdict(self.settings),
             "kinds": [list(kind) for kind in self.vocabulary.kinds],
             "segments": self.vocabulary.segments,
             "length": self.length,
@@ -132,7 +129,7 @@ class Encoder:
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, with the space in it."""
         arrays, meta = self.to_state()
-        write_state(path, "encoder", meta["version"], arrays, meta)
+        write_state(path, "encoder", FORMAT_VERSION, arrays, meta)
 
     def __repr__(self) -> str:
         aim = self.settings.objective + ("" if self.aggregate == "sum" else f" for {self.aggregate}")

@@ -106,7 +106,9 @@ def testing_block(data: Dataset, metric: str) -> str:
         lines.append("X_test, y_test = X.iloc[np.flatnonzero(parts == 2)], y[np.flatnonzero(parts == 2)]")
     if data.rows is not None:
         lines.append("X, y = X.iloc[np.flatnonzero(parts == 1)], y[np.flatnonzero(parts == 1)]")
-    turned = "one minus " * METRICS[metric].label.startswith("1")  # or it would read as a terrible score
+    turned = (
+        "one minus " if METRICS[metric].label.startswith("1") else ""
+    )  # or it would read as a terrible score
     lines += [
         "pipeline.fit(X, y)",
         *_loss(metric, prepare(data).sought),

@@ -4,19 +4,16 @@ from dataclasses import replace
 from os import PathLike as _Path
 from typing import Any
 
-from pipeemb.atlas import LAYOUTS, Atlas, atlas_for_runs, load_atlas
-from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.atlas import Atlas, choose_atlas, pinned_atlas
+from pipeemb.errors import PipeembError, require
+from pipeemb.explorer.folder import Request
 from pipeemb.explorer.page import Explorer
 from pipeemb.files import PathLike
 from pipeemb.importers import read_trials
 from pipeemb.knowledge import Knowledge, read_knowledge
 from pipeemb.trials import Trials
 
-__all__ = ["Explorer", "explore", "write_explorer"]
-
-
-def write_explorer(atlas: Atlas, trials: Trials, path: PathLike, knowledge: Knowledge | None = None) -> None:
-    Explorer(atlas, trials, knowledge).save(path)
+__all__ = ["Explorer", "explore"]
 
 
 def explore(
@@ -33,25 +30,18 @@ def explore(
     """
     require(atlas, Atlas | str | _Path | None, "The atlas")
     require(knowledge, Knowledge | str | _Path | None, "The knowledge")
-    if layout not in (None, *LAYOUTS):
-        raise unknown("layout", str(layout), LAYOUTS)
     known = read_knowledge(knowledge) if isinstance(knowledge, str | _Path) else knowledge
     if atlas is None:
         trials = read_trials(*sources, **reading)
-        found = atlas_for_runs(trials, layout)
+        found = choose_atlas(trials, layout)
     else:
-        found, trials = _on_pinned(
-            atlas if isinstance(atlas, Atlas) else load_atlas(atlas, layout), sources, reading
-        )
-        if layout not in (None, found.layout):
-            raise PipeembError(
-                f"The atlas is a {found.layout} map, not a {layout} map. Leave the layout out."
-            )
+        found, trials = _on_pinned(pinned_atlas(atlas, layout), sources, reading)
     for name, run in trials.runs.items():
         # What these trials happen not to cover was not culled, so it must not turn grey.
         if run.inferred and run.space.key == trials.space.key:
             trials.runs[name] = replace(run, space=found.space)
-    return Explorer(found, trials, known)
+    settings = {"atlas": atlas, "layout": layout, "knowledge": knowledge, **reading}
+    return Explorer(found, trials, known, Request(sources, settings))
 
 
 def _on_pinned(atlas: Atlas, sources: tuple[Any, ...], reading: dict[str, Any]) -> tuple[Atlas, Trials]:
@@ -59,6 +49,6 @@ def _on_pinned(atlas: Atlas, sources: tuple[Any, ...], reading: dict[str, Any]) 
         raise PipeembError(
             "An atlas has its own space and predictor. Give the atlas, or the space and predictor."
         )
-    if atlas.kind == "panels":  # these reach further, for a run whose ranges were widened
+    if atlas.traits.has_axes:  # these reach further, for a run whose ranges were widened
         atlas = atlas.covering(read_trials(*sources, **reading).space)
     return atlas, read_trials(*sources, **{**reading, "space": atlas.space})

@@ -5,10 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from pipeemb.analysis.scales import plotted_range
 from pipeemb.analysis.terrain import RAMP, surrogate_for
-from pipeemb.analysis.traces import by_strategy, usual_range
-from pipeemb.analysis.trial_table import trial_table
+from pipeemb.analysis.traces import by_strategy, plotted_range, usual_range
 from pipeemb.errors import PipeembError
 from pipeemb.explorer.layouts import layout, plain_list
 from pipeemb.explorer.points import Points
@@ -31,7 +29,7 @@ def content(
     reaches = {each.key: each for own in stages.values() for each in own.values()}
     strategies = by_strategy(trials)
     strategy_of = {run.name: number for number, own in enumerate(strategies.values()) for run in own}
-    table, rows = trial_table(trials)
+    table, rows = trials.tried, trials.tried_rows
     described = _space(space)
     return {
         "space": described,

@@ -4,17 +4,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.advice import Advice
-from pipeemb.analysis.comparison import summarise_strategies, verdict
-from pipeemb.analysis.matters import Matters, what_matters
-from pipeemb.analysis.scales import Scale
+from pipeemb.analysis.comparison import judge, kept_predictors, summarise_strategies
 from pipeemb.analysis.summary import MOST_SHOWN, Summary
 from pipeemb.analysis.traces import by_strategy
 from pipeemb.explorer.layouts import plain_list
 from pipeemb.explorer.points import Points
+from pipeemb.space.dimension import Dimension
 from pipeemb.trials import Best, Trials
+from pipeemb.trials.importance import Importance, what_matters
 
 _MOST_WORDS = 6
 _FORMATS = {
@@ -29,7 +30,13 @@ def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
     """The rows are those of summary.csv."""
     summary, space = summarise_strategies(trials), trials.space
     order = {name: number for number, name in enumerate(by_strategy(trials))}
-    whole = summary["kept"].str.count(", ") + 1 == len(space.predictors)
+    whole = summary["kept"].isin(
+        [
+            ", ".join(kept)
+            for kept in map(kept_predictors, trials.runs.values())
+            if len(kept) == len(space.predictors)
+        ]
+    )
     table = summary[["cv_loss", "cv_loss_sd", "test_loss", "test_loss_sd", "reason"]].assign(
         strategy=summary["strategy"].map(order),
         kept=summary["kept"].mask(whole, f"all {len(space.predictors)} predictors"),
@@ -40,13 +47,16 @@ def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
         for row in zip(*(plain_list(table[name]) for name in table), strict=True)
     ]
     seeds = summary["seeds"].max()
-    spread = f", as the mean and standard deviation of {seeds} seeds" * bool(seeds > 1)
+    spread = f", as the mean and standard deviation of {seeds} seeds" if seeds > 1 else ""
     comparison = {
-        "verdict": verdict(trials),
+        "verdict": str(judge(trials)),
         "rows": rows,
         "caption": f"The loss is {summary['metric'][0]}{spread}.",
     }
-    matters, scales = what_matters(trials), Scale.of(space)
+    matters, scales = (
+        what_matters(trials.observations),
+        {name: each for name, each in space.dimensions.items() if each.varies},
+    )
     names = [name for name in dict.fromkeys([*matters.parameters, *space.roles[::-1][:2]]) if name in scales]
     return {
         "finding": {"best": _point(trials.best, points), "comparison": comparison},
@@ -75,7 +85,7 @@ def _by_format(files: Mapping[str, str]) -> dict[str, str]:
     return {titles[name]: files[name] for name in sorted(files, key=lambda name: titles[name] != "Optuna")}
 
 
-def _scales(scales: Iterable[Scale], matters: Matters, trials: Trials) -> list[dict[str, Any]]:
+def _scales(scales: Iterable[Dimension], matters: Importance, trials: Trials) -> list[dict[str, Any]]:
     alone: pd.Series = matters.effects[matters.effects["other"] == ""].set_index("parameter")["share"]
     return [
         {
@@ -85,20 +95,18 @@ def _scales(scales: Iterable[Scale], matters: Matters, trials: Trials) -> list[d
             and {key: getattr(scale.range, key) for key in ("low", "high", "log", "integer")},
             "listed": list(zip(map(str, scale.values), scale.places, strict=True)),
             "ordered": scale.numbers_end is not None,
-            **{key: getattr(scale, key) for key in ("step", "limits", "ticks")},
+            "step": scale.gap,
+            "limits": scale.limits,
+            "ticks": scale.ticks,
         }
         for scale in (_as_tried(each, trials) for each in scales)
     ]
 
 
-def _as_tried(scale: Scale, trials: Trials) -> Scale:
+def _as_tried(scale: Dimension, trials: Trials) -> Dimension:
     """A long list of words keeps only those that were tried, as the plot is small."""
     if scale.numbers_end or len(scale.values) <= _MOST_WORDS:
         return scale
-    params = map(trials.space.params, trials.pipelines.values())
-    tried = {repr(values[scale.name]) for values in params if scale.name in values}
-    return (
-        replace(scale, values=[each for each in scale.values if repr(each) in tried])
-        if len(tried) > 1
-        else scale
-    )
+    words = trials.table(trials.pipelines)[scale.name].words
+    tried = [*scale.numbers, *(scale.words[word] for word in np.unique(words[words >= 0]))]
+    return replace(scale, domain=tried) if len(tried) > 1 else scale

@@ -40,7 +40,7 @@ def layout(
             for region in atlas.regions
         ],
         "islands": [_outlined(island, region=island.region) for island in atlas.islands],
-        "parts": [_outlined(part) for part in atlas.parts] if atlas.kind == "landscape" else [],
+        "parts": [_outlined(part) for part in atlas.parts] if atlas.traits.is_open else [],
         "grid": {"box": grid.box, "rows": grid.land.shape[0], "columns": grid.land.shape[1]},
         "terrain": ground and _terrain(ground),
         "reaches": [_reach(atlas, space) for space in spaces],

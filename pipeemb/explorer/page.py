@@ -15,14 +15,15 @@ from pipeemb.analysis.advice import Advice, advise
 from pipeemb.analysis.comparison import is_comparison
 from pipeemb.analysis.summary import Summary, summarise
 from pipeemb.analysis.terrain import surrogate_for
-from pipeemb.analysis.traces import Traces, place_trials
+from pipeemb.analysis.traces import place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError, require
 from pipeemb.explorer.content import content
 from pipeemb.explorer.finding import comparison_finding, run_finding
+from pipeemb.explorer.folder import Request, write_folder
 from pipeemb.explorer.narrowing import narrowing
 from pipeemb.explorer.points import Points
-from pipeemb.files import PathLike, write_text
+from pipeemb.files import PathLike, as_path, write_text
 from pipeemb.knowledge import Knowledge
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
@@ -36,20 +37,19 @@ class Explorer:
     """The interactive map of `atlas`, with `trials` on it. In Jupyter it shows inline."""
 
     def __init__(
-        self, atlas: Atlas, trials: Trials | None = None, knowledge: Knowledge | None = None
+        self,
+        atlas: Atlas,
+        trials: Trials | None = None,
+        knowledge: Knowledge | None = None,
+        request: Request | None = None,
     ) -> None:
         require(atlas, Atlas, "The atlas", "To explore a run, call pe.explore(run).")
         require(trials, Trials | None, "The trials", "Read them with pe.read_trials.")
         require(knowledge, Knowledge | None, "The knowledge", "Read it with pe.read_knowledge.")
-        self.atlas, self.knowledge = atlas, knowledge
+        self.atlas, self.knowledge, self._request = atlas, knowledge, request or Request()
         self.trials = (
             Trials(atlas.space, [], [], pd.DataFrame(), pd.DataFrame()) if trials is None else trials
         )
-
-    @cached_property
-    def traces(self) -> Traces:
-        """The trials' places on the map."""
-        return place_trials(self.atlas, self.trials)
 
     @cached_property
     def surrogate(self) -> Surrogate | None:
@@ -68,12 +68,12 @@ class Explorer:
         """What `pe.advise` makes of the runs that the summary tells of."""
         # Knowledge of predictors alone can colour the map, but says nothing of values.
         known = self.knowledge if self.knowledge and self.knowledge.covers(self.trials.space) else None
-        fitted = self.surrogate if self.atlas.kind == "panels" and not self.summary.left_out else None
-        return advise(self.summary.trials, known, matters=self.summary.matters, surrogate=fitted)
+        fitted = self.surrogate if self.atlas.traits.follows_runs and not self.summary.left_out else None
+        return advise(self.summary.trials, known, surrogate=fitted)
 
     @cached_property
     def html(self) -> str:
-        points = Points(self.atlas, self.trials, self.traces)
+        points = Points(self.atlas, self.trials, place_trials(self.atlas, self.trials))
         data = content(self.trials, points, self.surrogate, self.knowledge) | self._finding(points)
         return Template(_source("page.html")).substitute(
             styles="\n".join(map(_source, _STYLES)),
@@ -90,9 +90,13 @@ class Explorer:
             return {"finding": {"best": None}, "scales": []}  # a study has a report of its own
         return run_finding(self.summary, self.advice, points)
 
-    def save(self, path: PathLike) -> None:
-        """Write one HTML file that opens offline."""
-        write_text(path, self.html)
+    def save(self, path: PathLike | None = None) -> Path:
+        """Write all that `pipeemb explore` writes to a folder, or only the page if `path` ends in .html."""
+        place = None if path is None else as_path(path, "The folder or file to write")
+        if place and place.suffix.lower() in (".html", ".htm"):
+            write_text(place, self.html)
+            return place
+        return write_folder(self, self._request, place)
 
     def _repr_html_(self) -> str:
         return (
@@ -102,7 +106,7 @@ class Explorer:
         )
 
     def __repr__(self) -> str:
-        return f"<Explorer of {self.atlas.space.name}: save() writes it as HTML>"
+        return f"<Explorer of {self.atlas.space.name}: save() writes its page and figures>"
 
 
 def _source(name: str) -> str:

@@ -1,19 +1,24 @@
 """Reading runs: our own, those of other optimisers, and any table of trials."""
 
+import os
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
 from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.files import read_text
 from pipeemb.importers.log import Log, Objective
 from pipeemb.importers.merging import merge, named
 from pipeemb.importers.roles import check_roles
 from pipeemb.importers.sources import Own, Reader
+from pipeemb.importers.tables.scores import NoDirection
 from pipeemb.progress import note
-from pipeemb.space import load_space
+from pipeemb.space import Space, read_space, shipped_spaces
+from pipeemb.space.loading import MAX_FILE_BYTES, SUFFIXES
 from pipeemb.trials import Trials
 
-__all__ = ["read_trials"]
+__all__ = ["load_space", "read_trials", "space_or_runs"]
 
 
 def read_trials(
@@ -61,6 +66,38 @@ def read_trials(
         if remark:
             note(remark)
     return merge(found, space, predictor)
+
+
+def load_space(source: Any, predictor: str | None = None) -> Space:
+    """Load a shipped name, a .bnf, .json, .yaml or .pcs file, a ConfigurationSpace, or the space of a run.
+
+    A run is anything that `read_trials` takes. `predictor` names the rule or parameter that chooses the
+    predictor. By default that is a grammar's last step, or the categorical with the most descendants.
+    """
+    found = space_or_runs(source, predictor)
+    return found if isinstance(found, Space) else found.space
+
+
+def space_or_runs(source: Any, predictor: str | None = None) -> Space | Trials:
+    if isinstance(source, Trials):
+        return read_space(source.space, predictor)
+    if not _is_run(source):
+        return read_space(source, predictor)
+    try:
+        return read_trials(source, predictor=predictor)
+    except NoDirection:  # which a space does not need
+        return read_trials(source, predictor=predictor, maximise=False).space
+
+
+def _is_run(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return not (isinstance(source, Space | int | float | None) or hasattr(source, "to_serialized_dict"))
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises for an unknown user)
+    if source in shipped_spaces() or not (path.exists() or "://" in os.fspath(source)):
+        return False
+    if path.suffix.lower() == ".json" and path.is_file():  # tools log in JSON too
+        return path.stat().st_size > MAX_FILE_BYTES or '"hyperparameters"' not in read_text(path)
+    return path.suffix.lower() not in SUFFIXES
 
 
 def _texts(given: Iterable[str] | str, what: str) -> list[str]:

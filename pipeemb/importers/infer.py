@@ -66,7 +66,7 @@ def infer(
     parameters, conditions = [column.parameter for column in columns], []
     for name, told in stated.items():
         if name in declared and all(holds(told, config) == (name in config) for config in configs):
-            parameters += [declared[name]] * (name not in values)
+            parameters += [declared[name]] if name not in values else []
             conditions.append(told)
     settled = {told["child"] for told in conditions}
     for index, column in enumerate(columns):

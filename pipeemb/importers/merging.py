@@ -16,7 +16,7 @@ from pipeemb.importers.spaces import common_space, inferred_space, reach, shared
 from pipeemb.importers.union import unrelated
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
-from pipeemb.space import Space, load_configspace_dict, load_space
+from pipeemb.space import Space, load_configspace_dict, read_space
 from pipeemb.space.helpers import NUMBER, USED
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.trials import Run, Trials, running_best
@@ -53,7 +53,7 @@ def merge(found: Mapping[str, Log | Own], given: Space | None, predictor: str | 
     unnamed = {name: log for name, log in logs.items() if log.definition and not log.definition.get("name")}
     if not given and len(unnamed) == len(found) > 1 and isinstance(space, ParameterSpace):
         space = ParameterSpace(space.configspace_dict(), shared_name(unnamed))
-    space = load_space(space, predictor)
+    space = read_space(space, predictor)
     parts = []
     for name, item in found.items():
         try:

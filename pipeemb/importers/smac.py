@@ -100,9 +100,9 @@ def saved_space(folder: Path) -> dict[str, Any] | None:
         with expecting("a ConfigSpace", path):
             return dict(read_json(check_size(path)))
     if (path := folder / "configspace.pcs").is_file():
-        from pipeemb.space import load_space
+        from pipeemb.space import read_space
 
-        definition: dict[str, Any] = _json_form(load_space(path).configspace().to_serialized_dict())
+        definition: dict[str, Any] = _json_form(read_space(path).configspace().to_serialized_dict())
         return definition
     return None
 

@@ -10,11 +10,12 @@ from pipeemb.importers.infer import infer
 from pipeemb.importers.log import Log
 from pipeemb.importers.union import Json, listed, only_in, union, unrelated, wider_parameter
 from pipeemb.progress import note
-from pipeemb.space import Space, load_configspace_dict, load_space, shipped_spaces
+from pipeemb.space import Space, load_configspace_dict, read_space, shipped_spaces
 from pipeemb.space.choices import is_number
 from pipeemb.space.helpers import NUMBER, USED
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.space.parameters import value_text
+from pipeemb.wording import listing
 
 _PROBES = 50
 
@@ -35,7 +36,7 @@ def common_space(declared: Mapping[str, Space]) -> Space:
 
 def _widest_grammar(grammars: Mapping[str, Space]) -> Space:
     names = sorted(grammars, key=lambda name: (-len(grammars[name].vocabulary), grammars[name].key))
-    for candidates in (map(grammars.__getitem__, names), map(load_space, shipped_spaces())):
+    for candidates in (map(grammars.__getitem__, names), map(read_space, shipped_spaces())):
         for candidate in candidates:
             if not any(_lacks(candidate, space) for space in grammars.values()):
                 return candidate
@@ -81,7 +82,7 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
         definition = infer(configs, finished, domains, stated)
     except PipeembError as error:
         raise PipeembError(
-            f"{_some(names)}: no space can be inferred, as {error}. Give one as --space."
+            f"{listing(names, 3)}: no space can be inferred, as {error}. Give one as --space."
         ) from None
     _require_related(logs, definition)
     conditions = [item for item in definition["conditions"] if item != stated.get(item["child"])]
@@ -89,16 +90,12 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
     space = load_configspace_dict(definition, f"{shared_name(logs)} (inferred)")
     if not all(log.domains for log in logs.values()):
         note(
-            f"{_some(names)} did not declare a space, so it is inferred from the trials: "
+            f"{listing(names, 3)} did not declare a space, so it is inferred from the trials: "
             f"{len(space.parameters)} parameters, {len(conditions)} conditional."
         )
     elif conditions:
-        note(f"{_some(names)}: the parameters' conditions are inferred from the trials.")
+        note(f"{listing(names, 3)}: the parameters' conditions are inferred from the trials.")
     return space
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
 
 
 def shared_name(logs: Mapping[str, Log]) -> str:
@@ -138,7 +135,7 @@ def reach(space: Space, own: Space | None, log: Log | None = None) -> Space:
         if own.key == space.key:
             return space
         offers_it = chooser in {node.name for _, node in own.vocabulary if not node.ranged}
-        return load_space(own, chooser) if offers_it else own
+        return read_space(own, chooser) if offers_it else own
     if own is None:
         return _declared_part(space, log) if log and isinstance(space, ParameterSpace) else space
     offered = {

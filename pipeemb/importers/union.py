@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from pipeemb.errors import PipeembError
 from pipeemb.space.choices import is_number
+from pipeemb.wording import listing
 
 Json: TypeAlias = dict[str, Any]
 
@@ -120,10 +121,7 @@ def _merge(wide: Json, other: Json, wide_name: str, other_name: str) -> Json:
 
 
 def only_in(alone: Mapping[str, list[str]]) -> str:
-    def some(names: list[str]) -> str:
-        return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
-
-    return "; ".join(f"only {run} has {some(names)}" for run, names in alone.items() if names)
+    return "; ".join(f"only {run} has {listing(names, 4)}" for run, names in alone.items() if names)
 
 
 def _parameters(definition: Json) -> dict[str, Json]:

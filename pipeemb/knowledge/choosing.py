@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import NotApplicable, PipeembError
 from pipeemb.files import PathLike
 from pipeemb.knowledge.merging import merge_knowledge
 from pipeemb.knowledge.reading import read_knowledge, shipped_knowledge
 from pipeemb.knowledge.table import Knowledge
-from pipeemb.space import Space
+from pipeemb.space import Space, read_space, shipped_spaces
 
 _BASES = {1: "opportunistic", 2: "systematic"}
 
@@ -31,6 +31,14 @@ def knowledge_for(
     return merge_knowledge(suitable)
 
 
+def space_for(knowledge: Knowledge, predictor: str | None = None) -> Space | None:
+    """The knowledge's space, or the shipped one with the fewest predictors that has all of its own."""
+    if knowledge.space and set(knowledge.predictors) <= set(knowledge.space.predictors):
+        return read_space(knowledge.space, predictor)
+    spaces = sorted(map(read_space, shipped_spaces()), key=lambda space: len(space.predictors))
+    return next((space for space in spaces if set(knowledge.predictors) <= set(space.predictors)), None)
+
+
 def _shipped_for(space: Space | None, base: int | None) -> Knowledge:
     suffix = "-opportunistic" if base == 1 else ""
     for name in dict.fromkeys([space.name if space else "broad", "broad"]):
@@ -38,7 +46,7 @@ def _shipped_for(space: Space | None, base: int | None) -> Knowledge:
             knowledge = read_knowledge(name + suffix)
             if space is None or set(space.predictors) <= set(knowledge.predictors):
                 return knowledge
-    raise PipeembError(
+    raise NotApplicable(
         f"No shipped {_BASES[base or 2]} knowledge covers {space.name if space else 'broad'}. "
         "Give a table with --knowledge; `pipeemb evaluate` measures one."
     )

@@ -7,11 +7,13 @@ from functools import reduce
 import pandas as pd
 
 from pipeemb.errors import PipeembError, require
+from pipeemb.importers import load_space
 from pipeemb.importers.spaces import common_space
 from pipeemb.knowledge.measurements import checked, joined
-from pipeemb.knowledge.table import Knowledge, listing
+from pipeemb.knowledge.table import Knowledge
 from pipeemb.progress import note
-from pipeemb.space import Space, load_space
+from pipeemb.space import Space
+from pipeemb.wording import listing
 
 _KEYS = ["dataset", "predictor", "role"]
 

@@ -9,15 +9,17 @@ import pandas as pd
 
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError, require
+from pipeemb.importers import load_space
 from pipeemb.importers.merging import merge, named
 from pipeemb.importers.sources import Reader
 from pipeemb.knowledge.measurements import labels_of, tidy
 from pipeemb.knowledge.merging import merge_knowledge
 from pipeemb.knowledge.scores import SCORES
-from pipeemb.knowledge.table import RATES, Knowledge, completed, listing, no_rows, unit_of
+from pipeemb.knowledge.table import RATES, Knowledge, completed, no_rows, unit_of
 from pipeemb.pipeline import Node, Pipeline
-from pipeemb.space import Space, load_space
+from pipeemb.space import Space
 from pipeemb.trials import FAILED, Run, Trials
+from pipeemb.wording import listing
 
 EACH = "*"  # in place of a dataset's name: each run is named after its own
 _NO_STEP = ("none", "false", "no", "passthrough", "no_preprocessing")

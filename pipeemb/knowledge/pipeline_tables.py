@@ -8,9 +8,9 @@ import pandas as pd
 
 from pipeemb.data.cells import Numbers, cell_error
 from pipeemb.errors import PipeembError
+from pipeemb.importers import load_space
 from pipeemb.importers.merging import merge
-from pipeemb.importers.tables import Table, is_result
-from pipeemb.importers.tables import read_table as read_logs
+from pipeemb.importers.tables import Table, is_result, read_table as read_logs
 from pipeemb.knowledge.measurements import labels_of, tidy
 from pipeemb.knowledge.opportunistic import measurements_of, metric_of
 from pipeemb.knowledge.predictor_tables import CELL, LOSSES, SYNONYMS
@@ -18,7 +18,7 @@ from pipeemb.knowledge.scores import SCORES, is_score
 from pipeemb.knowledge.table import DEFAULTS, RATES, Knowledge, no_rows, unit_of
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
-from pipeemb.space import Space, load_space, shipped_spaces
+from pipeemb.space import Space, shipped_spaces
 from pipeemb.trials import Trials
 
 _NO_SCORE = "no score yet"

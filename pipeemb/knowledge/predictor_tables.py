@@ -13,8 +13,9 @@ from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
 from pipeemb.knowledge import storage
 from pipeemb.knowledge.scores import SCORES, is_score, require_losses
-from pipeemb.knowledge.table import BASES, UNITS, Knowledge, listing
+from pipeemb.knowledge.table import BASES, UNITS, Knowledge
 from pipeemb.progress import note
+from pipeemb.wording import listing
 
 CELL = ("dataset", "predictor")
 NAMES = [*CELL, "fold", "protocol", "pipeline"]

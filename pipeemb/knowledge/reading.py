@@ -11,6 +11,7 @@ from pipeemb.data.cells import Numbers
 from pipeemb.data.table import read_table
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
+from pipeemb.importers import load_space
 from pipeemb.knowledge import storage
 from pipeemb.knowledge.pipeline_tables import (
     from_matrix,
@@ -35,7 +36,7 @@ from pipeemb.knowledge.predictor_tables import (
 from pipeemb.knowledge.scores import require_losses
 from pipeemb.knowledge.table import Knowledge, completed, unit_of
 from pipeemb.shipped import MODELS
-from pipeemb.space import Space, load_space
+from pipeemb.space import Space
 
 _SUFFIX = ".knowledge.csv"
 _DESCRIPTIONS = "pipelines.csv*"  # beside a table with a column for each pipeline

@@ -10,7 +10,8 @@ import pandas as pd
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.knowledge.identity import recognise
-from pipeemb.knowledge.table import TOTAL_LOSS, Knowledge, listing
+from pipeemb.knowledge.table import TOTAL_LOSS, Knowledge
+from pipeemb.wording import listing
 
 # Each of the paper's Weka landmarkers, with the learner of ours that stands for it.
 _COUNTERPARTS = {

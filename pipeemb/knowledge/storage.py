@@ -27,13 +27,12 @@ def write(
     signatures: Mapping[str, str],
     facts: Mapping[str, str | None],
 ) -> None:
-    """Knowledge without whole pipelines is written as version 1, which is all that it needs."""
     table = _stored(stated, measurements) if space else stated.reset_index(drop=True)
     table = table.assign(seconds=table["seconds"].round(4))
     if "protocol" in table:
         uniform = table.groupby("dataset")["protocol"].transform("nunique") == 1
         table["protocol"] = table["protocol"].mask(uniform & table["dataset"].duplicated())
-    facts = {"version": str(FORMAT_VERSION if space else 1), **facts}
+    facts = {"version": str(FORMAT_VERSION), **facts}
     facts |= {"space": json.dumps(space.to_dict())} if space else {}
     table = table.assign(**{column: pd.Series([value], dtype=object) for column, value in facts.items()})
     table["signature"] = table["dataset"].drop_duplicates().map(dict(signatures))

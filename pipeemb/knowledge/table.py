@@ -260,7 +260,7 @@ class Knowledge:
     def __repr__(self) -> str:
         pipelines = len(self.measurements["pipeline"].cat.categories)
         size = f"{pipelines:,} pipelines" if pipelines else f"{len(self.predictors)} predictors"
-        datasets = f"{len(self.datasets)} dataset{'s' * (len(self.datasets) != 1)}"
+        datasets = f"{len(self.datasets)} dataset{'s' if len(self.datasets) != 1 else ''}"
         return f"<Knowledge {self.name}: {self.metric} ({self.unit}) of {size} on {datasets}>"
 
 
@@ -297,9 +297,3 @@ def unit_of(losses: pd.Series, metric: str) -> str:
     if metric not in RATES or losses.min() < 0 or losses.max() > 100:
         return "raw"
     return "percent" if losses.max() > 1 else "fraction"
-
-
-def listing(names: Iterable[str], most: int = 30) -> str:
-    """Names for a one-line message."""
-    names = [name[:60] for name in names]
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

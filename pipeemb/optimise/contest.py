@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pipeemb.culling import Culling, Strategy, cull, default_k, parse_strategy
 from pipeemb.data import Dataset
-from pipeemb.errors import PipeembError
+from pipeemb.errors import NotApplicable, PipeembError
 from pipeemb.files import PathLike
 from pipeemb.knowledge import Knowledge, knowledge_for, recognise
 from pipeemb.knowledge.regret import require_k
@@ -76,9 +76,7 @@ class Contest:
         """The control, and those of the main strategies that apply. They differ only in their knowledge."""
         try:
             known = self.known()
-        except PipeembError as error:
-            if self.knowledge:
-                raise
+        except NotApplicable as error:
             note(f"Only strategies that need no knowledge are run. {error}")
             return ["avatar", "dynamic"] if len(self.space.predictors) > 1 else ["avatar"]
         recognised = recognise(known, self.train)
@@ -92,7 +90,7 @@ class Contest:
             names = [name for name in names if name not in ("landmarked", "tailored")]
         if self.optimiser != "forest":  # guided is an optimiser of its own, so it would differ twice over
             names = [name for name in names if name != "guided"]
-        return ["avatar", *names, *["oracle"] * bool(recognised and self.space.predictors)]
+        return ["avatar", *names, *(["oracle"] if recognised and self.space.predictors else [])]
 
     def entries(self, strategies: Iterable[str | Strategy]) -> list[Entry]:
         named = {each.name: each for each in (parse_strategy(name, self.k) for name in strategies)}
@@ -159,7 +157,7 @@ class Contest:
 
 def _sources(surrogate: Surrogate) -> str:
     assert surrogate.profiles is not None
-    left_out = f"; left out as the target: {', '.join(surrogate.left_out)}" * bool(surrogate.left_out)
+    left_out = f"; left out as the target: {', '.join(surrogate.left_out)}" if surrogate.left_out else ""
     return f"how pipelines performed on {len(surrogate.profiles.datasets)} other datasets{left_out}"
 
 

@@ -12,7 +12,7 @@ from pipeemb.errors import require, unknown
 from pipeemb.evaluate.protocol import Protocol
 from pipeemb.evaluate.spaces import DEFAULT_SPACES
 from pipeemb.files import PathLike
-from pipeemb.importers.any_space import load_space
+from pipeemb.importers import load_space
 from pipeemb.space import Space
 
 _READING = [*signature(read_dataset).parameters][1:]

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,20 +21,6 @@ from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
 from pipeemb.trials.store import FILE_NAME, Store
-
-
-@dataclass(frozen=True)
-class Result:
-    """How a run ended. `best` has succeeded on every fold, and is None if no pipeline did."""
-
-    run: Run
-    best: Pipeline | None
-    loss: float | None  # the mean over the folds
-    test_loss: float | None
-
-    @property
-    def info(self) -> dict[str, Any]:
-        return self.run.info
 
 
 class Searcher:
@@ -84,12 +69,11 @@ class Searcher:
         validity: bool = True,
         drop_to: int | None = None,
         ranking: Sequence[str] = (),
-    ) -> Result:
+    ) -> Run:
         """Search `space`, a part of the whole one, or resume the stored run of this name. See `Plan`."""
         seed = self._fits.seed if seed is None else seed
         plan = Plan(space or self.space, seed, optimiser, validity, drop_to, ranking)
-        run = self.follow(name, plan, Budget(trials, seconds))
-        return Result(run, self.space.parse(run.best) if run.best else None, run.loss, run.test_loss)
+        return self.follow(name, plan, Budget(trials, seconds))
 
     def follow(self, name: str, plan: Plan, budget: Budget, spent_seconds: float = 0.0, **facts: Any) -> Run:
         """Run a plan. `spent_seconds` come out of the budget, and `facts` are further fields of its `Run`."""

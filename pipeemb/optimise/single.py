@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import NotApplicable, PipeembError
 from pipeemb.files import PathLike, write_text
 from pipeemb.knowledge import Knowledge, knowledge_for
 from pipeemb.optimise.options import listed, take_apart
@@ -68,7 +68,7 @@ def _surrogate(
     asked = bool(optimiser or tables)
     try:
         known = knowledge_for(searcher.space, None, tables, metric)
-    except PipeembError:
+    except NotApplicable:
         if asked:
             raise
         return None

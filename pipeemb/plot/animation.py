@@ -38,7 +38,7 @@ def animate(
     require_runs(trials)
     placed = place_trials(atlas, trials)
     traces = Traces(by_evaluations(trials, placed.visits), by_evaluations(trials, placed.incumbents))
-    sheet = draw_sheet(atlas, trials, title, width, traces, surrogate)
+    sheet = draw_sheet(atlas, trials, title, width, surrogate, traces)
     use_fonts(sheet.figure)
     sheet.figure.set_dpi(min(130, _MOST_PIXELS / sheet.figure.get_size_inches().max()))
     sheet.figure.draw_without_rendering()  # names take their places, which would show hidden ones again

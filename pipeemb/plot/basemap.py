@@ -40,11 +40,11 @@ def map_axes(ax: Axes | None, land: Survey, inches: float = 6.0) -> Axes:
 def view_of(land: Survey) -> Box:
     """The land, with room round it for names and axes."""
     left, right, bottom, top = land.box
-    if land.atlas.kind == "panels":
+    if land.atlas.traits.has_axes:
         unit = np.ptp(land.regions["outline"][0][:, 1])
         before, above = (0.13, 0.04) if len(land.regions) == 1 else (0.3, 0.14)
         return left - 1.2 * before * unit, right + 0.04 * unit, bottom - before * unit, top + above * unit
-    margin = 0.002 if land.atlas.kind == "landscape" else 0.045 if land.divided else 0.015
+    margin = 0.002 if land.atlas.traits.is_open else 0.045 if land.divided else 0.015
     margin *= max(right - left, top - bottom)
     return left - margin, right + margin, bottom - margin, top + margin
 
@@ -80,7 +80,7 @@ def draw_land(
     """
     inches = inches or width_of(ax, land)
     shrink = shrink_for(inches)
-    fills, notes, kind = fills or {}, notes or {}, land.atlas.kind
+    fills, notes, traits = fills or {}, notes or {}, land.atlas.traits
     left, right, bottom, top = view_of(land)
     ax.set(
         xlim=(left, right), ylim=(bottom, top), aspect="equal", xticks=[], yticks=[], gid=ax.get_gid() or MAP
@@ -93,7 +93,7 @@ def draw_land(
         if region.name in fills:
             style = style | {"facecolor": fills[region.name], "edgecolor": FAINT_INK}
         ax.add_artist(Polygon(region.outline, zorder=0, label=f"_{region.name}", **style))
-        if kind == "circles" and region.name and region.name not in unnamed:
+        if traits.names_regions and region.name and region.name not in unnamed:
             _name_region(labels, number, region, style, notes.get(region.name), len(land.regions) > 12, tabs)
     _draw_islands(ax, land, labels, fills)
     if terrain:
@@ -104,9 +104,9 @@ def draw_land(
         size = np.clip(3000 / len(references), 0.9, 14) * shrink**3
         scatter(ax, references, size, c=colours, zorder=2, gid="references")
     draw_veil(ax, land, shrink)
-    if kind == "panels":
+    if traits.has_axes:
         draw_directions(ax, land, notes, inches)
-    elif parts and (kind == "landscape" or len(land.islands) == 1):
+    elif parts and (traits.is_open or len(land.islands) == 1):
         name_parts(labels, land.atlas)
     return labels
 
@@ -114,7 +114,7 @@ def draw_land(
 def name_parts(labels: Labels, atlas: Atlas, size: float = 6.5) -> None:
     """Say what lies where, as far as there is room. `size` is that of names inside circles."""
     look: Style = {"color": INK, "style": "italic", "halo": True, "gid": "part"}
-    size, regions = 8.6 if atlas.kind == "landscape" else size, [region.name for region in atlas.regions]
+    size, regions = 8.6 if atlas.traits.is_open else size, [region.name for region in atlas.regions]
     for part in atlas.parts:
         land = regions.index(atlas.islands[part.island].region)
         labels.add(wrapped(part.name, 13), part.outline, size, land=land, where="part", optional=True, **look)

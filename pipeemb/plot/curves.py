@@ -63,7 +63,9 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
         ax.text(0.5, 0.5, "no best pipeline yet", transform=ax.transAxes, ha="center", color=FAINT_INK)
     tidy(ax, 7.5)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    ax.set_xlabel("evaluations" + " (one fold each)" * bool(trials.frame["fold"].nunique() > 1), fontsize=8.5)
+    ax.set_xlabel(
+        "evaluations" + (" (one fold each)" if trials.frame["fold"].nunique() > 1 else ""), fontsize=8.5
+    )
     parts = literal(measure.metric, 50), measure.direction
     ax.set_ylabel((" " if len(measure.metric) < 15 else "\n").join(parts), fontsize=8.5)
     ax.set_title("Best so far", loc="left", fontsize=10.5, fontweight="bold", color=INK)
@@ -107,7 +109,7 @@ def outcomes(trials: Trials, ax: Axes) -> Axes:
     ax.set_ylim(len(groups) - 0.4, -0.6)
     ax.margins(x=0.12)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    seeds = ", · each seed" * (len(results) > len(groups))
+    seeds = ", · each seed" if len(results) > len(groups) else ""
     ax.set_xlabel(f"● test{seeds}, ○ cross-validated", fontsize=8.5)
     ax.set_title(
         f"Final {literal(measure.metric, 24)}", loc="left", fontsize=10.5, fontweight="bold", color=INK

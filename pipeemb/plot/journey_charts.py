@@ -3,14 +3,14 @@
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from pipeemb.analysis.journeys import Journeys
-from pipeemb.plot.canvas import INK, Style, colours, literal, new_figure, tidy
+from pipeemb.plot.canvas import INK, colours, literal, new_figure
+from pipeemb.plot.charts import REST, label, step_lengths
 
 _MOST_COLOURS = 8
 _MOST_NUMBERED = 10
-_REST = "#c3c8cd"
 
 
 def journeys(travelled: Journeys) -> Figure:
@@ -30,12 +30,7 @@ def journeys(travelled: Journeys) -> Figure:
 
 
 def _label(ax: Axes, title: str, xlabel: str = "", rows: list[str] | None = None) -> None:
-    tidy(ax)
-    ax.set_title(title, fontsize=10, loc="left")
-    ax.set_xlabel(xlabel, fontsize=8)
-    if rows is not None:
-        ax.set_yticks(range(len(rows)), [literal(name, 28) for name in rows])
-        ax.set_ylim(len(rows) - 0.5, -0.5)
+    label(ax, title, xlabel, rows=[literal(name, 28) for name in rows or ()])
 
 
 def _key(ax: Axes, handles: list, names: list[str]) -> None:
@@ -56,7 +51,7 @@ def _shares(ax: Axes, shares: pd.DataFrame, strategies: list[str]) -> None:
     starts = shown.cumsum(axis=1) - shown
     bars = [
         ax.barh(range(len(strategies)), shown[name], left=starts[name], color=colour, edgecolor="white")
-        for name, colour in zip(shown, [*palette, _REST], strict=False)
+        for name, colour in zip(shown, [*palette, REST], strict=False)
     ]
     _label(ax, "Budget by predictor", "Share of evaluations", strategies)
     ax.set_xlim(0, 1)
@@ -79,20 +74,9 @@ def _coverage(ax: Axes, table: pd.DataFrame) -> None:
 
 def _steps(ax: Axes, steps: pd.DataFrame, strategies: list[str]) -> None:
     named = strategies[:_MOST_COLOURS]
-    colour_of, lines = dict(zip(named, colours(len(named)), strict=True)), []
-    for strategy in strategies:
-        mean = steps[steps["strategy"] == strategy].groupby("trial")["distance"].mean()
-        smooth = mean.rolling(max(3, len(mean) // 6), center=True, min_periods=1).mean()
-        style: Style = (
-            {"color": colour_of[strategy], "lw": 1.5} if strategy in named else {"color": _REST, "zorder": 1}
-        )
-        lines += ax.plot(smooth.index, smooth, **style)
-    _label(ax, "Step length over time", "Pipelines fitted")
-    ax.set_ylabel("Distance from the pipeline before\n(moving mean)", fontsize=8)
-    ax.set_ylim(bottom=0)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    lines = step_lengths(ax, steps, strategies, dict(zip(named, colours(len(named)), strict=True)))
     rest = len(strategies) - len(named)
-    _key(ax, lines[: len(named) + 1], named + [f"{rest} others"] * bool(rest))
+    _key(ax, lines[: len(named) + 1], named + ([f"{rest} others"] if rest else []))
 
 
 def _overlap(ax: Axes, overlap: pd.DataFrame, strategies: list[str]) -> None:

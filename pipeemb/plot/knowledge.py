@@ -37,7 +37,11 @@ def knowledge_map(
     if set(atlas.space.predictors) & set(knowledge.predictors):
         knowledge = knowledge.only(atlas.space.predictors)
     table = knowledge.ranks if by == "rank" else knowledge.filled
-    label = "rank (1 is best)" if by == "rank" else knowledge.metric + " (%)" * (knowledge.unit == "percent")
+    label = (
+        "rank (1 is best)"
+        if by == "rank"
+        else knowledge.metric + (" (%)" if knowledge.unit == "percent" else "")
+    )
     if dataset is None:
         values, label, scope = table.mean(), f"mean {label}", f"over {len(table)} datasets"
     else:

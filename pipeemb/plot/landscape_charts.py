@@ -4,14 +4,14 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pipeemb.analysis.landscape import Landscape
 from pipeemb.analysis.landscape.views import COMPONENT_CONTROL, MEAN_CONTROL
 from pipeemb.analysis.regions import survey
 from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns, view_of
-from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, colours, literal, new_figure, tidy
-from pipeemb.plot.landscape_maps import count_optima, draw_optima, draw_scale, draw_surface, headline
+from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, colours, literal, new_figure
+from pipeemb.plot.charts import importance_bars, label
+from pipeemb.plot.landscape_maps import count_optima, draw_optima, draw_surface, headline, loss_scale
 from pipeemb.plot.shading import terrain_bar
 
 MOST_BARS = 10
@@ -32,22 +32,14 @@ def importance(landscape: Landscape, ax: Axes | None = None) -> Axes:
     """The choices, and pairs of choices, that explain most of the loss."""
     ax, table = axes_or_new(ax, _CHART), landscape.importance.head(MOST_BARS)
     names = [" ×\n".join(literal(part, 30) for part in name.split(" × ")) for name in table["choice"]]
-    bars = ax.barh(range(len(table)), table["share"], color=colours(1)[0], height=0.7)
-    ax.bar_label(bars, fmt="{:.1%}", fontsize=7, padding=2, color=INK)
-    if table.empty:
-        ax.text(0.5, 0.5, "No choice stands out from chance", ha="center", fontsize=9, transform=ax.transAxes)
-    ax.set_xlim(0, 1.18 * table["share"].max() if len(table) else 1)
-    ax.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1))
-    _chart(ax, names, "What matters", "Share of the variance in the rank of the loss")
-    ax.tick_params(axis="y", labelsize=6.5)
-    ax.set_ylim(max(len(table), 4) - 0.5, -0.5)
+    importance_bars(ax, names, table["share"])
     return ax
 
 
 def agreement(landscape: Landscape, ax: Axes | None = None) -> Axes:
     """How much of the tree's landscape each other neighbourhood keeps."""
     ax, table = axes_or_new(ax, _CHART), landscape.agreement.set_index("neighbourhood")
-    _dots(ax, {label: table[column].to_numpy() for column, label in _AGREEMENTS.items()})
+    _dots(ax, {name: table[column].to_numpy() for column, name in _AGREEMENTS.items()})
     ax.set_xlim(min(0, table[list(_AGREEMENTS)].min().min()) - 0.04, 1.04)
     _chart(ax, list(table.index), "Agreement with tree neighbourhoods", "1 is the same landscape")
     _key(ax)
@@ -71,19 +63,13 @@ def prediction(landscape: Landscape, ax: Axes | None = None) -> Axes:
 
 def _dots(ax: Axes, series: dict[str, np.ndarray]) -> None:
     shifts = 0.17 * (np.arange(len(series)) - (len(series) - 1) / 2)
-    for place, ((label, values), colour) in enumerate(zip(series.items(), colours(len(series)), strict=True)):
+    for place, ((name, values), colour) in enumerate(zip(series.items(), colours(len(series)), strict=True)):
         rows = np.arange(len(values)) + shifts[place]
-        ax.plot(values, rows, _MARKERS[place], ms=4.5, color=colour, label=label)
+        ax.plot(values, rows, _MARKERS[place], ms=4.5, color=colour, label=name)
 
 
 def _chart(ax: Axes, names: list[str], title: str, unit: str) -> None:
-    tidy(ax, 7.5)
-    ax.set_yticks(
-        range(len(names)), [name.replace(" encoder", "\nencoder") for name in names], linespacing=1.1
-    )
-    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
-    ax.set_xlabel(unit, fontsize=8, color=INK)
-    ax.set_title(title, loc="left", fontsize=10, fontweight="bold", color=INK)
+    label(ax, title, unit, rows=[name.replace(" encoder", "\nencoder") for name in names])
 
 
 def _key(ax: Axes) -> None:
@@ -122,8 +108,8 @@ def landscape(landscape: Landscape, title: str | None = None) -> Figure:
         terrain_bar(
             panel(_MARGIN + 0.3, maps_at + tall + 0.06, _CELL - 0.9, 0.11), landscape.terrain, "horizontal"
         )
-    draw_scale(
-        panel(_MARGIN + _CELL + 0.1, maps_at + tall + 0.06, _CELL - 1.6, 0.11), landscape, "horizontal"
+    loss_scale(landscape).draw(
+        panel(_MARGIN + _CELL + 0.1, maps_at + tall + 0.06, _CELL - 1.6, 0.11), "horizontal"
     )
     holder, handles = panel(2 * _CELL - 0.9, maps_at + tall + 0.04, _CELL + 1, 0.5), list(key.values())
     holder.set_axis_off()

@@ -6,20 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
 
 from pipeemb.analysis.landscape import Landscape
 from pipeemb.analysis.regions import Survey, survey
-from pipeemb.analysis.traces import usual_range
 from pipeemb.errors import unknown
 from pipeemb.plot.basemap import draw_land, finish, map_axes, scatter
 from pipeemb.plot.canvas import INK
 from pipeemb.plot.labels import Labels
 from pipeemb.plot.marks import BEST, TRIAL, mark
-from pipeemb.plot.scale import RESULTS, beside, colour_bar, number
+from pipeemb.plot.scale import LossScale, beside, number
 from pipeemb.plot.shading import terrain_bar, terrain_key
+from pipeemb.wording import counted
 
 _MOST_AVOIDED, _MOST_LOSSES = 60, 300
 MOST_OPTIMA = 400
@@ -32,7 +30,7 @@ def surface(landscape: Landscape, ax: Axes | None = None, *, title: str | None =
     ax = map_axes(ax, land)
     key = draw_surface(ax, landscape, land)
     if _shows_losses(landscape):
-        draw_scale(beside(ax), landscape, "vertical")
+        loss_scale(landscape).draw(beside(ax), "vertical")
     if landscape.terrain:
         terrain_bar(beside(ax, _shows_losses(landscape)), landscape.terrain, "vertical")
     return finish(
@@ -47,7 +45,7 @@ def optima(
     land = survey(landscape.atlas)
     ax = map_axes(ax, land)
     key = draw_optima(ax, landscape, land, neighbourhood)
-    draw_scale(beside(ax), landscape, "vertical")
+    loss_scale(landscape).draw(beside(ax), "vertical")
     subtitle = f"Neighbours: {neighbourhood}; {count_optima(landscape, neighbourhood)}. {landscape.scope}"
     return finish(ax, landscape.atlas, title or headline("Local optima", landscape), key, subtitle=subtitle)
 
@@ -61,9 +59,8 @@ def count_optima(landscape: Landscape, neighbourhood: str) -> str:
     found = _of(landscape.optima, neighbourhood)
     count, funnels = len(found), int(found["funnel"].sum())
     whose = "" if landscape.complete else " of the sample"
-    drawn = f" (the best {MOST_OPTIMA} are drawn)" * (count > MOST_OPTIMA)
-    noun = "optimum" if count == 1 else "optima"
-    return f"{count:,} {noun}{whose}{drawn} in {funnels:,} funnel{'s' * (funnels > 1)}"
+    drawn = f" (the best {MOST_OPTIMA} are drawn)" if count > MOST_OPTIMA else ""
+    return f"{counted(count, 'optimum', 'optima')}{whose}{drawn} in {counted(funnels, 'funnel')}"
 
 
 def _of(table: pd.DataFrame, neighbourhood: str) -> pd.DataFrame:
@@ -73,23 +70,8 @@ def _of(table: pd.DataFrame, neighbourhood: str) -> pd.DataFrame:
     return rows
 
 
-def _shades(landscape: Landscape) -> dict[str, Any]:
-    """Dark is good, as on the maps of searches. Values are scores: losses times the measure's sign."""
-    sign = landscape.measure.sign
-    low, high = sorted(sign * end for end in usual_range(landscape.pipelines["loss"]))
-    return {"norm": Normalize(low, high), "cmap": RESULTS if sign > 0 else RESULTS.reversed()}
-
-
-def draw_scale(cax: Axes, landscape: Landscape, orientation: str) -> None:
-    losses, measure = landscape.pipelines["loss"], landscape.measure
-    extend = "neither" if losses.max() <= usual_range(losses)[1] else "max" if measure.sign > 0 else "min"
-    colour_bar(
-        cax,
-        ScalarMappable(**_shades(landscape)),
-        f"measured {measure}",
-        orientation=orientation,
-        extend=extend,
-    )
+def loss_scale(landscape: Landscape) -> LossScale:
+    return LossScale(landscape.pipelines["loss"], landscape.measure)
 
 
 def _shows_losses(landscape: Landscape) -> bool:
@@ -105,7 +87,13 @@ def draw_surface(ax: Axes, landscape: Landscape, land: Survey) -> list[Artist]:
     key = terrain_key(ground) if ground else [mark("no terrain: the losses predict no better than chance")]
     if _shows_losses(landscape):
         scored = table.dropna(subset="loss").sort_values("loss", ascending=False)
-        look = {"edgecolors": INK, "linewidths": 0.2, "zorder": 5, "gid": "losses", **_shades(landscape)}
+        look = {
+            "edgecolors": INK,
+            "linewidths": 0.2,
+            "zorder": 5,
+            "gid": "losses",
+            **loss_scale(landscape).style,
+        }
         size = np.clip(150 / np.sqrt(len(scored)), 2, 20)
         scatter(ax, scored, size, c=scored["loss"] * landscape.measure.sign, **look)
     if len(failed := table[table["state"] == "failed"]):
@@ -132,7 +120,7 @@ def draw_optima(ax: Axes, landscape: Landscape, land: Survey, neighbourhood: str
     sizes = 8 + 900 * np.minimum(found["basin"] / len(basin), 0.25)
     scores = found["loss"] * landscape.measure.sign
     rims = np.where(found["funnel"], 1.6, 0.3)
-    look = {"edgecolors": INK, "zorder": 5, "gid": "optima", **_shades(landscape)}
+    look = {"edgecolors": INK, "zorder": 5, "gid": "optima", **loss_scale(landscape).style}
     scatter(
         ax, found[::-1], sizes[::-1], c=scores[::-1], linewidths=rims[::-1], **look
     )  # the best lie on top

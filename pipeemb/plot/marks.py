@@ -113,7 +113,7 @@ class Marks:
         for row, island in enumerate(trials["island"]):
             outline = self.land.atlas.islands[island].outline
             around = spots[row] + _SPIRAL * 0.16 * self._diameter * self._unit
-            if self.land.atlas.kind == "landscape":  # which has no margin to spill into
+            if self.land.atlas.traits.is_open:  # which has no margin to spill into
                 around = around.clip(outline.min(axis=0) + radii[row], outline.max(axis=0) - radii[row])
             else:
                 around = around.clip(outline.min(axis=0), outline.max(axis=0))
@@ -210,7 +210,7 @@ class Marks:
         under_trials: Style = shared | {
             "zorder": (4.5 if len(self.numbered) and not self.grows else 3.6) + weight
         }
-        casing = [withStroke(linewidth=2.3 * shrink, foreground="white", alpha=0.8)] * int(leads)
+        casing = [withStroke(linewidth=2.3 * shrink, foreground="white", alpha=0.8)] if leads else []
         width, size = 1.1 * weight * shrink, weight**0.5 * shrink
         marks: list[Artist] = [
             *ax.plot(*points.T, color=INK, lw=width, path_effects=casing, gid="path", **under_trials)
@@ -225,9 +225,9 @@ class Marks:
             heads.set_paths([_ARROWHEAD.transformed(Affine2D().rotate(turn)) for turn in turns])
             marks.append(heads)
         front = incumbents.loc[incumbents["step"] == incumbents["step"].iloc[-1], ["x", "y"]].to_numpy()
-        ends = [("front", front, _FRONT)] * (len(front) > 1) + [
-            ("start", points[:1], START)
-        ] * self.numbered.empty
+        ends = ([("front", front, _FRONT)] if len(front) > 1 else []) + (
+            [("start", points[:1], START)] if self.numbered.empty else []
+        )
         if pd.notna(incumbents["loss"].iloc[-1]):
             behind = {"ms": 1.3 * _STAR * self._diameter / size} if leads and len(self.numbered) else {}
             ends.append(("best", points[-1:], BEST | behind))
@@ -285,7 +285,7 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
     else:
         key.append(
             mark(
-                f"trial, {'numbered ' * (not brief)}in order" if numbered else "trial",
+                f"trial, {'numbered ' if not brief else ''}in order" if numbered else "trial",
                 ms=8 if numbered else 6,
                 **TRIAL,
             )
@@ -305,7 +305,7 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
         (False, True): "path as logged, else the running best",
     }[tuple(sorted({run.logged_path for panel in panels for run in panel.runs}))]
     key.append(mark(rule, color=INK, ls="-", lw=1.1, marker=_ARROWHEAD, mew=0, ms=7))
-    key += [mark("start", **(START | {"ms": 6}))] * (not numbered)
+    key += [mark("start", **(START | {"ms": 6}))] if not numbered else []
     key.append(mark("best of each run" if seeds else "best", **(BEST | {"ms": 11})))
     if any(not panel.traces.incumbents["on_path"].all() for panel in panels):
         key.append(mark("final Pareto set", **(_FRONT | {"ms": 5})))

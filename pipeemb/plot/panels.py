@@ -47,15 +47,13 @@ def comparison(
     title: str | None = None,
     *,
     width: float | None = None,
-    traces: Traces | None = None,
     surrogate: Surrogate | None = None,
 ) -> Figure:
     """A map per strategy, with its seeds together. `width` is in inches: 3.4 suits one column of a paper.
 
-    `surrogate` predicts the terrain, in place of the knowledge or the trials that shaped the map. `traces`
-    saves placing the trials again, where the caller has `place_trials(atlas, trials)` already.
+    `surrogate` predicts the terrain, in place of the knowledge or the trials that shaped the map.
     """
-    return draw_sheet(atlas, trials, title, width, traces, surrogate).figure
+    return draw_sheet(atlas, trials, title, width, surrogate).figure
 
 
 def draw_sheet(
@@ -63,8 +61,8 @@ def draw_sheet(
     trials: Trials,
     title: str | None,
     width: float | None,
-    traces: Traces | None = None,
     surrogate: Surrogate | None = None,
+    traces: Traces | None = None,
 ) -> Sheet:
     require_runs(trials)
     groups = by_strategy(trials)
@@ -80,7 +78,7 @@ def draw_sheet(
     by_measure: dict[Measure, list[str]] = {}
     for run in trials.runs.values():
         by_measure.setdefault(Measure.of(run), []).append(run.name)
-    charts = [_CURVES_HEIGHT] * len(by_measure) + [0.62 + 0.125 * len(panels)] * bool(found)
+    charts = [_CURVES_HEIGHT] * len(by_measure) + ([0.62 + 0.125 * len(panels)] if found else [])
     contents = _contents(panels, ground, charts)
 
     page = Page(contents, width)
@@ -93,7 +91,7 @@ def draw_sheet(
     if ground and contents.has_legend_map:
         ax, inches = map_axes.pop(0)
         name_extremes(draw_land(ax, survey(atlas), ground, inches=inches), ground)
-    scale, maps, drawn = LossScale(trials, traces), [], []
+    scale, maps, drawn = LossScale.of(trials, traces), [], []
     for panel, (ax, inches) in zip(panels, map_axes, strict=True):
         marks, parts = Marks(panel.runs, panel.land, panel.traces, inches), inches > 2.4
         drawn += draw_panel(ax, marks, scale, ground, unnamed=_no_room_to_name(panel, inches), parts=parts)
@@ -113,7 +111,7 @@ def draw_sheet(
     if page.printed and figure.get_figheight() > PAGE_HEIGHT:
         note(
             f"The figure is {figure.get_figheight():.1f} inches tall, which overflows most pages. "
-            f"Choose fewer runs{' or a greater width' * (page.width < PAGE_WIDTH - 1)}."
+            f"Choose fewer runs{' or a greater width' if page.width < PAGE_WIDTH - 1 else ''}."
         )
     return Sheet(figure, maps, curves, scale, drawn)
 
@@ -124,14 +122,14 @@ def _contents(panels: list[Panel], ground: Terrain | None, charts: list[float]) 
         for each in panels
     ]
     atlas = panels[0].land.atlas
-    if ground and atlas.kind == "landscape" and len(panels) > 1:
+    if ground and atlas.traits.is_open and len(panels) > 1:
         title = "Expected after these results" if ground.results else "What the knowledge expected"
         words = f"Every pipeline of {atlas.space.name} has a place here,\nnear those that perform like it."
         headings.insert(0, Heading(title, "", words, f"the space {atlas.space.name}"))
     left, right, bottom, top = view_of(panels[0].land)
     shape = float(np.clip((top - bottom) / (right - left), 0.3, 1.05))
-    size = 1.45 if atlas.kind == "panels" and len(atlas.regions) > 2 else 1.0
-    if atlas.kind == "landscape" and 4 < len(headings) <= 12:
+    size = 1.45 if atlas.traits.has_axes and len(atlas.regions) > 2 else 1.0
+    if atlas.traits.is_open and 4 < len(headings) <= 12:
         size = 0.82
     return Contents(headings, shape, size, charts, len(headings) > len(panels))
 
@@ -164,7 +162,7 @@ def _title(trials: Trials, panels: int) -> str:
 
 
 def _subtitle(atlas: Atlas, panels: int) -> str:
-    if atlas.kind == "panels":
+    if atlas.traits.has_axes:
         return "Each point is a trial, placed by the parameters that mattered most."
     maps = "A map" if panels == 1 else "Each panel is the same map"
     return f"{maps} of the search space {atlas.space.name}, on which each point is a pipeline."

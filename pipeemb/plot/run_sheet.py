@@ -8,12 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
-from pipeemb.analysis.scales import Scale, plotted_range
 from pipeemb.analysis.summary import Summary
+from pipeemb.analysis.traces import plotted_range
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, colours, literal, new_figure, tidy
+from pipeemb.plot.charts import REST, importance_bars, label, step_lengths
 from pipeemb.plot.curves import best_so_far
+from pipeemb.space.dimension import Dimension
 from pipeemb.trials import FAILED
 
 _WIDTH, _LEFT, _RIGHT = 12.0, 0.85, 0.25
@@ -22,13 +24,12 @@ _PLOT, _HEADING = 1.75, 0.42
 _MOST_COLOURS, _MOST_EFFECTS, _MOST_LABELLED = 8, 8, 12
 _MOST_UPRIGHT = 30  # labels of a long list, which stand on end
 _MOST_DOTS = 4_000  # in one plot; more would only cover one another
-_REST = "#9aa3ab"
 
 
-def summary(account: Summary) -> Figure:
-    """The account's lines; the score against each main parameter, above where the trials went; and totals."""
-    sheet = _Sheet(account)
-    names, top = account.shown, sheet.text_height
+def summary(told: Summary) -> Figure:
+    """The summary's lines; the score against each main parameter, above where the trials went; and totals."""
+    sheet = _Sheet(told)
+    names, top = told.shown, sheet.text_height
     if names:
         sheet.heading(top, "Score against each main parameter")
         sheet.heading(top + _HEADING + _PLOT, "Where the trials went, from first to last")
@@ -48,32 +49,30 @@ def summary(account: Summary) -> Figure:
     sheet.effects(sheet.axes(1.75, top, 1.55))
     if not sheet.pair(sheet.axes(4.1, top, 1.9)):
         sheet.figure.axes[-1].remove()
-    curve = best_so_far(account.trials, sheet.axes(6.85, top, 1.95))
+    curve = best_so_far(told.trials, sheet.axes(6.85, top, 1.95))
     curve.set_title("Best so far", loc="left", fontsize=9.5, fontweight="bold", color=INK)
     sheet.steps(sheet.axes(9.5, top, _WIDTH - 9.5 - _RIGHT))
     return sheet.figure
 
 
 class _Sheet:
-    def __init__(self, account: Summary) -> None:
-        self._account, tried = account, account.tried
-        strategies = account.journeys.strategies["strategy"].tolist()
+    def __init__(self, told: Summary) -> None:
+        self._told, tried = told, told.tried
+        strategies = told.journeys.strategies["strategy"].tolist()
         named = strategies if len(strategies) <= _MOST_COLOURS else []
         self._colours = dict(zip(named, colours(len(named)), strict=True))
         # Mixed, so that no run lies wholly on top of another.
         self._rows = np.random.default_rng(0).permutation(len(tried))[:_MOST_DOTS]
         self._range = plotted_range(tried["estimate"])
         lines = [
-            part
-            for line in account.lines()
-            for part in textwrap.wrap(line, _LETTERS, subsequent_indent="    ")
+            part for line in told.lines() for part in textwrap.wrap(line, _LETTERS, subsequent_indent="    ")
         ]
         self.text_height = 0.62 + _LINE * len(lines)
-        crowded = any(map(_needs_slant, (account.scales[name] for name in account.shown)))
-        self.parameters_height = (2 * (_HEADING + _PLOT) + 0.45 + 0.6 * crowded) * bool(account.shown)
+        crowded = any(map(_needs_slant, (told.scales[name] for name in told.shown)))
+        self.parameters_height = (2 * (_HEADING + _PLOT) + 0.45 + 0.6 * crowded) * bool(told.shown)
         self._height = self.text_height + self.parameters_height + _PLOT + 1.2
         self.figure = new_figure((_WIDTH, self._height), layout="none")
-        runs = list(account.trials.runs)
+        runs = list(told.trials.runs)
         subject = " and ".join(runs) if len(runs) < 3 else f"{len(runs)} runs"
         self._write(0.14, f"What happened in {literal(subject, 90)}", fontsize=13, fontweight="bold")
         for number, line in enumerate(lines):
@@ -92,22 +91,16 @@ class _Sheet:
         return ax
 
     def key(self, top: float) -> None:
-        tried = self._account.tried
+        tried = self._told.tried
         marks = [(literal(name, 20), "o", colour) for name, colour in self._colours.items()]
-        marks += [("best of its run", "*", INK)]
-        marks += [("partial, corrected", "^", INK)] * (
-            tried["loss"].notna() & ~tried["complete"]
-        ).any().item()
-        marks += [("failed", "x", INK)] * tried["status"].isin(FAILED).any().item()
-        marks += [("no result", "|", INK)] * (
-            tried["loss"].isna() & ~tried["status"].isin(FAILED)
-        ).any().item()
+        marks.append(("best of its run", "*", INK))
+        marks += [(name, marker, INK) for name, marker, rows in _kinds(tried)[1:] if rows.any()]
         handles: list[Line2D | Patch] = [
             Line2D([], [], ls="", marker=marker, ms=8 if marker == "*" else 4, color=colour)
             for _, marker, colour in marks
         ]
         labels = [name for name, *_ in marks]
-        if any(story.given_up for story in self._account.stories):
+        if any(story.given_up for story in self._told.stories):
             handles, labels = [*handles, Patch(color=INK, alpha=0.15, lw=0)], [*labels, "given up"]
         corner = 1 - _RIGHT / _WIDTH, 1 - top / self._height
         style: Style = {
@@ -123,7 +116,7 @@ class _Sheet:
 
     def scores(self, ax: Axes, name: str) -> None:
         """Trials with no score, or one past the plotted range, lie in a row of their own."""
-        (best, worst), measure, losses = self._range, self._account.measure, self._account.tried["estimate"]
+        (best, worst), measure, losses = self._range, self._told.measure, self._told.tried["estimate"]
         low, edge, row, high = (
             measure.sign * (best + at * (worst - best)) for at in (-0.07, 1.04, 1.11, 1.18)
         )
@@ -145,12 +138,12 @@ class _Sheet:
         ax.tick_params(labelbottom=False)
 
     def visits(self, ax: Axes, name: str) -> None:
-        order = self._account.tried["order"].to_numpy()
+        order = self._told.tried["order"].to_numpy()
         self._trials(ax, name, order)
-        for story in self._account.stories:
+        for story in self._told.stories:
             for stretch, since in story.given_up:
                 for low, high in stretch.spans if stretch.parameter == name else ():
-                    colour = self._colours.get(story.strategy, _REST)
+                    colour = self._colours.get(story.strategy, REST)
                     times = story.trials - since + 0.5, story.trials + 0.5
                     ax.fill_between((low, high), *times, color=colour, alpha=0.15, lw=0, zorder=0.8)
         ax.set_ylim(1.04 * order.max() + 0.5, 0.5 - 0.04 * order.max())
@@ -159,119 +152,88 @@ class _Sheet:
         ax.set_xlabel(literal(name, 30), fontsize=8.5, color=INK)
 
     def _trials(self, ax: Axes, name: str, heights: np.ndarray) -> None:
-        tried, places, rows = self._account.tried, self._spread(name), self._rows
-        failed, scored = tried["status"].isin(FAILED), tried["loss"].notna()
-        kinds = {
-            "o": tried["complete"],
-            "^": scored & ~tried["complete"],
-            "x": failed,
-            "|": ~scored & ~failed,
-        }
-        colour = tried["strategy"].map(self._colours).fillna(_REST).to_numpy()
+        tried, places, rows = self._told.tried, self._spread(name), self._rows
+        colour = tried["strategy"].map(self._colours).fillna(REST).to_numpy()
         size = float(np.clip(2500 / len(rows), 1.5, 11))
-        for marker, of_kind in kinds.items():
+        for _, marker, of_kind in _kinds(tried):
             if len(own := rows[of_kind.to_numpy()[rows] & np.isfinite(places[rows])]):
                 width = 0.6 * (marker in "x|")
                 ax.scatter(
                     places[own], heights[own], size, list(colour[own]), marker=marker, lw=width, alpha=0.75
                 )
-        for story in self._account.stories[:_MOST_COLOURS]:
+        for story in self._told.stories[:_MOST_COLOURS]:
             own = ((tried["run"] == story.run) & (tried["order"] == story.best_at)).to_numpy()
-            face = self._colours.get(story.strategy, _REST)
+            face = self._colours.get(story.strategy, REST)
             ax.scatter(places[own], heights[own], 120, face, marker="*", edgecolors=INK, lw=0.6, zorder=3)
-        _set_scale(ax, self._account.scales[name])
+        _set_scale(ax, self._told.scales[name])
 
     def _spread(self, name: str) -> np.ndarray:
         """Trials that share a listed value are spread out, so that their number shows."""
-        scale, places = self._account.scales[name], self._account.places[name]
+        scale, places = self._told.scales[name], self._told.places[name]
         shifts = np.random.default_rng(list(name.encode(errors="replace"))).uniform(-1, 1, len(places))
-        return places + np.isin(places, scale.places) * shifts * 0.3 * scale.step
+        return places + np.isin(places, scale.places) * shifts * 0.3 * scale.gap
 
     def effects(self, ax: Axes) -> None:
-        effects = self._account.matters.effects.head(_MOST_EFFECTS)
+        effects = self._told.matters.effects.head(_MOST_EFFECTS)
         names = [
-            "\n".join([literal(row.parameter, 26), *[f"with {literal(row.other, 21)}"] * bool(row.other)])
-            for row in effects.itertuples()
+            f"{literal(name, 26)}\nwith {literal(other, 21)}" if other else literal(name, 26)
+            for name, other in effects[["parameter", "other"]].to_numpy()
         ]
-        bars = ax.barh(range(len(names)), effects["share"], 0.62, color=FAINT_INK)
-        ax.bar_label(bars, [f"{max(share, 0.01):.0%}" for share in effects["share"]], fontsize=7, padding=2)
-        ax.set_yticks(range(len(names)), names, fontsize=7 if len(names) < 7 else 6, linespacing=1)
-        ax.set(xlim=(0, 1.25 * effects["share"].max() if names else 1), ylim=(max(len(names), 4) - 0.5, -0.5))
-        ax.xaxis.set_major_locator(MaxNLocator(3))
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        _label(ax, "What matters", "share of the variation in rank")
-        if not names:
-            ax.text(
-                0.5,
-                0.5,
-                "nothing stands out",
-                transform=ax.transAxes,
-                ha="center",
-                fontsize=8,
-                color=FAINT_INK,
-            )
+        importance_bars(ax, names, effects["share"])
 
     def pair(self, ax: Axes) -> bool:
         """The strongest pair, or else the two strongest parameters that are ever active together."""
-        account, places = self._account, self._account.places
-        effects, shown = account.matters.effects, account.shown
+        told, places = self._told, self._told.places
+        effects, shown = told.matters.effects, told.shown
         pairs = [*zip(effects["parameter"], effects["other"], strict=True)]
         pairs += [(first, second) for at, second in enumerate(shown) for first in shown[:at]]
-        ranks = account.tried["estimate"].rank(pct=True).to_numpy()
+        ranks = told.tried["estimate"].rank(pct=True).to_numpy()
         for first, second in pairs:
             if {first, second} <= places.keys() and np.isfinite(places[first] + places[second] + ranks).any():
                 rows = self._rows[np.argsort(-ranks[self._rows])]
                 size = float(np.clip(3500 / len(rows), 2, 16))
                 x, y = self._spread(first)[rows], self._spread(second)[rows]
                 ax.scatter(x, y, size, ranks[rows], cmap="viridis", lw=0, vmin=0, vmax=1)
-                _set_scale(ax, account.scales[first])
-                ax.set_ylim(account.scales[second].limits)
-                ax.set_yticks(*_ticks(account.scales[second], 8))
-                _label(ax, "Together (dark is good)", literal(first, 30), literal(second, 30))
+                _set_scale(ax, told.scales[first])
+                ax.set_ylim(told.scales[second].limits)
+                ax.set_yticks(*_ticks(told.scales[second], 8))
+                label(ax, "Together (dark is good)", literal(first, 30), literal(second, 30))
                 return True
         return False
 
     def steps(self, ax: Axes) -> None:
-        travelled, lines, names = self._account.journeys, [], []
-        for strategy, coverage in travelled.strategies[["strategy", "coverage"]].itertuples(index=False):
-            mean = (
-                travelled.steps[travelled.steps["strategy"] == strategy].groupby("trial")["distance"].mean()
-            )
-            smooth: pd.Series = mean.rolling(max(3, len(mean) // 8), center=True, min_periods=1).mean()
-            lines += ax.plot(smooth.index, smooth, color=self._colours.get(strategy, _REST), lw=1.4)
-            names.append(f"{literal(strategy, 18)} covers {coverage:.0%}")
+        travelled = self._told.journeys
+        coverage = travelled.strategies.set_index("strategy")["coverage"]
+        lines = step_lengths(ax, travelled.steps, list(coverage.index), self._colours)
+        names = [f"{literal(strategy, 18)} covers {share:.0%}" for strategy, share in coverage.items()]
         if self._colours:
-            ax.legend(
-                lines,
-                names,
-                fontsize=7,
-                framealpha=0.85,
-                edgecolor="none",
-                handlelength=1.2,
-                loc="upper right",
-            )
+            look: Style = {"fontsize": 7, "framealpha": 0.85, "edgecolor": "none", "handlelength": 1.2}
+            ax.legend(lines, names, loc="upper right", **look)
         ax.set_ylim(0, (1.1 + 0.13 * len(self._colours)) * ax.get_ylim()[1])
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        _label(ax, "Step length and coverage", "pipelines tried", "distance from the one before")
 
 
-def _label(ax: Axes, title: str, x: str, y: str = "") -> None:
-    ax.set_title(title, loc="left", fontsize=9.5, fontweight="bold", color=INK)
-    ax.set_xlabel(x, fontsize=8)
-    ax.set_ylabel(y, fontsize=8)
+def _kinds(tried: pd.DataFrame) -> list[tuple[str, str, pd.Series]]:
+    """Each kind of trial, with its marker and its rows."""
+    failed, scored = tried["status"].isin(FAILED), tried["loss"].notna()
+    return [
+        ("complete", "o", tried["complete"]),
+        ("partial, corrected", "^", scored & ~tried["complete"]),
+        ("failed", "x", failed),
+        ("no result", "|", ~scored & ~failed),
+    ]
 
 
-def _ticks(scale: Scale, letters: int, most: int = _MOST_LABELLED) -> tuple[list[float], list[str]]:
+def _ticks(scale: Dimension, letters: int, most: int = _MOST_LABELLED) -> tuple[list[float], list[str]]:
     ticks = scale.ticks[:: -(-len(scale.ticks) // most)]
     return [place for place, _ in ticks], [literal(text, letters) for _, text in ticks]
 
 
-def _needs_slant(scale: Scale) -> bool:
+def _needs_slant(scale: Dimension) -> bool:
     texts = _ticks(scale, 16)[1]
     return len(texts) * max(map(len, texts), default=0) > 30
 
 
-def _set_scale(ax: Axes, scale: Scale) -> None:
+def _set_scale(ax: Axes, scale: Dimension) -> None:
     style: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if _needs_slant(scale) else {}
     crowded = len(scale.ticks) > _MOST_LABELLED and not scale.numbers_end
     if crowded:

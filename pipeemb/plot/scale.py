@@ -23,17 +23,23 @@ RESULTS = LinearSegmentedColormap.from_list(
 class LossScale:
     """Dark is good. Runs that measure different things are each coloured by rank instead."""
 
-    def __init__(self, trials: Trials, traces: Traces) -> None:
-        measures = {Measure.of(run) for run in trials.runs.values()}
-        self._measure = measures.pop() if len(measures) == 1 else None
-        self._sign = self._measure.sign if self._measure else 1
-        losses = traces.visits["loss" if self._measure else "rank"]
-        best, worst = usual_range(losses) if self._measure else (0.0, 1.0)
+    def __init__(self, losses: pd.Series, measure: Measure | None) -> None:
+        self._measure, self._sign = measure, measure.sign if measure else 1
+        best, worst = usual_range(losses) if measure else (0.0, 1.0)
         self._clipped = bool((losses > worst).any())
         self.style: dict[str, Any] = {
             "norm": Normalize(best, worst) if self._sign > 0 else Normalize(-worst, -best),
             "cmap": RESULTS if self._sign > 0 else RESULTS.reversed(),
         }
+
+    @classmethod
+    def of(cls, trials: Trials, traces: Traces) -> "LossScale":
+        measures = {Measure.of(run) for run in trials.runs.values()}
+        return (
+            cls(traces.visits["loss"], measures.pop())
+            if len(measures) == 1
+            else cls(traces.visits["rank"], None)
+        )
 
     def values(self, visits: pd.DataFrame) -> pd.Series:
         return visits["loss"] * self._sign if self._measure else visits["rank"]
@@ -62,10 +68,6 @@ def beside(ax: Axes, place: int = 0) -> Axes:
 
 
 def number(value: float, digits: int = 4) -> str:
-    return (
-        f"{value:,.0f}"
-        if 1e4 <= abs(value) < 1e9
-        else f"{value + 0:.{digits}g}"
-        if np.isfinite(value)
-        else "none"
-    )
+    if not np.isfinite(value):
+        return "none"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0:.{digits}g}"

@@ -99,7 +99,7 @@ def small_print(atlas: Atlas, terrain: Terrain | None) -> str:
 
 def terrain_key(terrain: Terrain) -> list[Artist]:
     faded = (terrain.sureness[terrain.grid.land] < 0.8).mean() > 0.02
-    return [Patch(label="faded: unsure", fc=_UNSURE, ec=FAINT_INK, lw=0.4)] * bool(faded)
+    return [Patch(label="faded: unsure", fc=_UNSURE, ec=FAINT_INK, lw=0.4)] if faded else []
 
 
 @lru_cache(maxsize=64)
@@ -146,6 +146,6 @@ def veil_key(lands: Sequence[Survey], ground: str, brief: bool) -> list[Artist]:
     shares = [share for share in map(_veiled, lands) if share is not None]
     partly = any(((share > 0) & (share <= _PARTLY[-1][1])).any() for share in shares)
     stripes: Style = {"fc": ground, "ec": FAINT_INK, "lw": 0.4, "hatch": _STRIPES, "hatchcolor": _VEIL}
-    label = "partly culled" + " (wider stripes: more)" * (not brief)
-    key: list[Artist] = [Patch(label="culled", **CULLED)] * bool(lands)
-    return key + [Patch(label=label, hatch_linewidth=1.2, **stripes)] * partly
+    label = "partly culled" + (" (wider stripes: more)" if not brief else "")
+    key: list[Artist] = [Patch(label="culled", **CULLED)] if lands else []
+    return key + ([Patch(label=label, hatch_linewidth=1.2, **stripes)] if partly else [])

@@ -131,7 +131,9 @@ def regions(
         scatter(
             ax, land.references, 5, c=[fills.get(name or "", "white") for name in atlas.predictors], zorder=3
         )
-    key = [Patch(label="no value", fc="white", ec=KEPT["edgecolor"])] * (
-        len(known) < len(atlas.space.predictors)
+    key = (
+        [Patch(label="no value", fc="white", ec=KEPT["edgecolor"])]
+        if len(known) < len(atlas.space.predictors)
+        else []
     )
     return finish(ax, atlas, title or f"The predictors of {atlas.space.name}, by {label or 'value'}", key)

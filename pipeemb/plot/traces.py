@@ -42,7 +42,9 @@ class Panel:
     @classmethod
     def of(cls, title: str, runs: list[Run], atlas: Atlas, traces: Traces) -> "Panel":
         land, own = survey(atlas, *map(final_space, runs)), traces.select(runs)
-        if atlas.kind != "panels" and not any(run.dropped for run in runs):  # no trial lay on culled ground
+        if not atlas.traits.has_axes and not any(
+            run.dropped for run in runs
+        ):  # no trial lay on culled ground
             land = replace(land, visited=own.visits[["x", "y"]].to_numpy())
         return cls(title, runs, land, own)
 
@@ -51,10 +53,10 @@ class Panel:
         """What was kept and tried, and below it the best score as the optimiser logged it."""
         statuses, kept = self.traces.visits["status"], self.land.kept_in_words
         tried, failed = (statuses != "invalid").sum(), statuses.isin(FAILED).sum()
-        words = f"{tried:,} tried" + f" in {len(self.runs)} runs" * (len(self.runs) > 1)
-        words += f", {failed:,} failed" * bool(failed)
-        kept += " left at the end" * any(run.dropped for run in self.runs)
-        return f"{kept}{'; ' * bool(kept)}{words}\n{self._result()}"
+        words = f"{tried:,} tried" + (f" in {len(self.runs)} runs" if len(self.runs) > 1 else "")
+        words += f", {failed:,} failed" if failed else ""
+        kept += " left at the end" if any(run.dropped for run in self.runs) else ""
+        return f"{kept}{'; ' if kept else ''}{words}\n{self._result()}"
 
     @property
     def brief(self) -> str:
@@ -73,7 +75,7 @@ class Panel:
         text = f"best {measure.metric} {number(finals.mean() * measure.sign, 3 if tests else 4)}"
         if tests:
             text += f", test {number(float(np.mean(tests)) * measure.sign, 3)}"
-        return text + f" (mean{'s' * bool(tests)})" * (len(finals) > 1)
+        return text + (f" (mean{'s' if tests else ''})" if len(finals) > 1 else "")
 
 
 def trace(
@@ -87,12 +89,12 @@ def trace(
     """All runs in `trials` on one map. For a panel per strategy use `comparison`."""
     require_runs(trials)
     traces, runs = place_trials(atlas, trials), list(trials.runs.values())
-    title = title or f"Where the search{'es' * (len(runs) > 1)} went in the space {atlas.space.name}"
+    title = title or f"Where the search{'es' if len(runs) > 1 else ''} went in the space {atlas.space.name}"
     panel, ground = (
         Panel.of(title, runs, atlas, traces),
         terrain(atlas, surrogate or surrogate_for(atlas, trials)),
     )
-    ax, scale = map_axes(ax, panel.land), LossScale(trials, traces)
+    ax, scale = map_axes(ax, panel.land), LossScale.of(trials, traces)
     marks = Marks(runs, panel.land, panel.traces, width_of(ax, panel.land))
     draw_panel(ax, marks, scale, ground)
     scale.draw(beside(ax), "vertical")

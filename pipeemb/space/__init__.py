@@ -2,6 +2,6 @@
 
 from pipeemb.space.base import Space
 from pipeemb.space.domains import Range
-from pipeemb.space.loading import export_space, load_configspace_dict, load_space, shipped_spaces
+from pipeemb.space.loading import export_space, load_configspace_dict, read_space, shipped_spaces
 
-__all__ = ["Range", "Space", "export_space", "load_configspace_dict", "load_space", "shipped_spaces"]
+__all__ = ["Range", "Space", "export_space", "load_configspace_dict", "read_space", "shipped_spaces"]

@@ -25,6 +25,9 @@ from pipeemb.space.parameters import with_tuples
 if TYPE_CHECKING:
     from ConfigSpace import ConfigurationSpace
 
+    from pipeemb.space.dimension import Dimension
+    from pipeemb.space.table import Table
+
 FORMAT_VERSION = 1
 _MUTATION_TRIES = 50
 
@@ -86,6 +89,27 @@ class Space(ABC):
     @abstractmethod
     def params(self, pipeline: Pipeline) -> dict[str, Any]:
         """The pipeline's choices as Python values, by the names in `parameters`. Inactive ones are absent."""
+
+    @cached_property
+    def dimensions(self) -> dict[str, "Dimension"]:
+        """Each of `parameters` with its scale."""
+        from pipeemb.space.dimension import Dimension  # numpy is slow to import
+
+        choosers = {*self.roles, self.predictor_parameter}
+        return {
+            name: Dimension(name, domain, picks_component=name in choosers, **self._declared(name))
+            for name, domain in self.parameters.items()
+        }
+
+    def _declared(self, name: str) -> dict[str, Any]:
+        """The further fields of a parameter's Dimension."""
+        return {}
+
+    def table(self, pipelines: Iterable[Pipeline]) -> "Table":
+        """The pipelines' `params` as columns."""
+        from pipeemb.space.table import tabulate
+
+        return tabulate(self.dimensions, list(map(self.params, pipelines)))
 
     @abstractmethod
     def _rebuild(self, pipeline: Pipeline) -> Pipeline: ...

@@ -37,6 +37,11 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and value == value
 
 
+def is_finite(value: Any) -> bool:
+    """Whether it is a number that has a place on a scale. This is asked of every value of every trial."""
+    return (type(value) in (float, int) or is_number(value)) and -math.inf < value < math.inf
+
+
 def identical(one: Any, other: Any) -> bool:
     """Stricter than `==`, to which 1, 1.0 and True are the same."""
     return type(one) is type(other) and (one == other or (one != one and other != other))
@@ -50,7 +55,7 @@ def describe(domain: Domain, most: int = 12) -> str:
     parts = [
         f"{_brief(c.low)} to {_brief(c.high)}" if isinstance(c, Range) else str(c) for c in listed(domain)
     ]
-    return ", ".join(parts[:most]) + ", ..." * (len(parts) > most)
+    return ", ".join(parts if len(parts) <= most else [*parts[:most], "..."])
 
 
 def _brief(number: float) -> str:
@@ -206,5 +211,5 @@ def _widened(span: tuple[float, float], ends: tuple[float, float], choice: Any) 
     low = min(span[0], own[0]) if own[0] == ends[0] else own[0]
     high = max(span[1], own[1]) if own[1] == ends[1] else own[1]
     if not isinstance(choice, Range):
-        return [*[low] * (low < choice), choice, *[high] * (high > choice)]
+        return [*([low] if low < choice else []), choice, *([high] if high > choice else [])]
     return [with_bounds(choice, *((math.floor(low), math.ceil(high)) if choice.integer else (low, high)))]

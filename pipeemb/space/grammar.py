@@ -38,7 +38,9 @@ def read_range(terminal: str) -> Range | None:
         low, high = map(int if integer else float, found[3].split(","))
         float(high - low)
     except (ValueError, OverflowError):
-        raise ValueError(f"it needs two {'whole ' * integer}numbers with a comma between them") from None
+        raise ValueError(
+            f"it needs two {'whole ' if integer else ''}numbers with a comma between them"
+        ) from None
     return Range(low, high, integer, log=found[1].upper() == "LOG")
 
 

@@ -8,7 +8,7 @@ from numbers import Integral
 from random import Random
 from typing import Any
 
-from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.errors import NotApplicable, PipeembError, require, unknown
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import grammar, rewriting, slots
 from pipeemb.space.base import Decision, Space, require_pipeline, require_values
@@ -82,7 +82,7 @@ class GrammarSpace(Space):
             return self._root.count
         if self._root.count <= _MOST_LISTED:
             return len({self._unrank(index).id for index in range(self._root.count)})
-        raise PipeembError(
+        raise NotApplicable(
             f"{self.name} cannot be counted: it derives {repeated} in two ways. Remove one of them."
         )
 
@@ -140,7 +140,7 @@ class GrammarSpace(Space):
         while node := next((n for n in nodes if not any(m.match([n], 0, {}) for m in makers)), None):
             same = [maker for maker in makers if maker.node.value == node.value and maker.nested]
             if not same:
-                return f"{owner} has no {node.name}{'=' * bool(node.name)}{node.value}"
+                return f"{owner} has no {node.name}{'=' if node.name else ''}{node.value}"
             nodes, makers, owner = node.children, outermost(same[0].body), node.value
         if owner == "it":
             return f"its steps are {', '.join(filter(None, self.roles))}"

@@ -30,12 +30,8 @@ def _shipped_files() -> dict[str, Path]:
     return {path.stem: path for path in GRAMMARS.iterdir() if path.suffix in SUFFIXES}
 
 
-def load_space(source: Any, predictor: str | None = None) -> Space:
-    """Load a shipped name, a .bnf, .json, .yaml or .pcs file, or a ConfigurationSpace.
-
-    `predictor` names the rule or parameter that chooses the predictor. By default that is a grammar's
-    last step, or a ConfigSpace's categorical with the most descendants.
-    """
+def read_space(source: Any, predictor: str | None = None) -> Space:
+    """The part of `pe.load_space` that reads definitions. Runs are read in a layer above this one."""
     require(predictor, str | None, "The predictor's rule or parameter")
     if isinstance(source, Space):
         return source if predictor is None else Space.from_dict({**source.to_dict(), "predictor": predictor})

@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 from random import Random
 from typing import Any, cast
 
-from pipeemb.errors import PipeembError, unknown
+from pipeemb.errors import NotApplicable, PipeembError, unknown
 from pipeemb.pipeline import MAX_DEPTH, Node, Pipeline
 from pipeemb.space import legacy
 from pipeemb.space.base import Decision, Space, require_pipeline, require_values
@@ -28,6 +28,7 @@ from pipeemb.space.parameters import (
     read_clause,
     read_section,
 )
+from pipeemb.space.suggesting import grid_of
 
 _REDRAWS = 20
 _RESTARTS = 2_000
@@ -255,6 +256,10 @@ class ParameterSpace(Space):
         own = ((self._parameters[node.name], node.value) for node in self.adopt(pipeline).walk())
         return self._helpers.fold({p.name: p.decode(p.from_text(text)) for p, text in own})
 
+    def _declared(self, name: str) -> dict[str, Any]:
+        item = self._parameters[self._helpers.numbers.get(name, name)].item
+        return {"grid": grid_of(item), "guessed": "pipeemb_guessed" in (item.get("meta") or ())}
+
     @cached_property
     def vocabulary(self) -> list[tuple[str, Node]]:
         return [
@@ -272,7 +277,7 @@ class ParameterSpace(Space):
         if self._endless:
             return math.inf
         if self._assignments is None:
-            raise PipeembError(
+            raise NotApplicable(
                 f"{self.name} cannot be counted: its clauses tie too many parameters together."
             )
         return self._assignments.count
@@ -359,7 +364,7 @@ class ParameterSpace(Space):
 
 
 def _beside_numbers(revise: Revise, any_left: bool, choice: Any) -> list[Any]:
-    return [choice] * any_left if choice == A_NUMBER else revise(choice)
+    return ([choice] if any_left else []) if choice == A_NUMBER else revise(choice)
 
 
 def _revised_domain(parameter: Parameter, revise: Revise) -> Domain:

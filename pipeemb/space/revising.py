@@ -89,7 +89,7 @@ class _Copier:
             if not symbol.is_rule:
                 parts = [] if use.empty else self._terminals(symbol, use, name)
             found = [(*before, part) for before in found for part in parts]
-        for required in self._required(use.owner) if use.name is None else [use.name] * use.filled:
+        for required in self._required(use.owner) if use.name is None else ([use.name] if use.filled else []):
             places = [index for index, name in enumerate(names) if name == required]
             found = [filled for written in found for filled in self._filled(written, places)]
         return iter(found)

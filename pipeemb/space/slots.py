@@ -89,7 +89,7 @@ def name_slots(roots: list[Slot], source: str) -> tuple[dict[Slot, str], list[di
             for slot in slots:
                 openers.setdefault(slot, []).append(token)
         for slot, tokens in openers.items():
-            path = [parent_name] * (not parent.is_step) + tokens * (len(tokens) == 1) + [slot.label]
+            path = ([parent_name] if not parent.is_step else []) + tokens * (len(tokens) == 1) + [slot.label]
             name = _unused(":".join(path), taken)
             taken[name] = slot
             order.append((name, slot))

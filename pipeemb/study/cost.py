@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 import pandas as pd
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import NotApplicable
 from pipeemb.files import PathLike
 from pipeemb.knowledge import knowledge_for
 from pipeemb.optimise.fits import Fits
@@ -95,7 +95,7 @@ def _likely(design: Design) -> Likely:
     drawn = draw(design.space, _DRAWN, design.protocol.seed)
     try:
         surrogate = Surrogate.fit(design.space, knowledge_for(design.space, None, design.knowledge))
-    except PipeembError:
+    except NotApplicable:
         return drawn, None
     # Searches spend most of their fits on good pipelines, which are often slow ones.
     good = np.argsort(surrogate.predict(drawn))[: 1 + len(drawn) // 10]

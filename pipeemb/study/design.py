@@ -14,18 +14,19 @@ from pipeemb.data.reading import BUNDLED
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.evaluate.protocol import Protocol
 from pipeemb.files import PathLike, read_text
+from pipeemb.importers import load_space
 from pipeemb.knowledge import shipped_knowledge
 from pipeemb.knowledge.regret import require_k
 from pipeemb.optimise.contest import CONTEST_OPTIMISERS
 from pipeemb.optimise.plan import Budget
-from pipeemb.space import Space, load_space, shipped_spaces
+from pipeemb.space import Space, shipped_spaces
 
 FORMAT_VERSION = 1
 MOST_RUNS = 100_000
 
 
 def _whole(least: int, most: float = math.inf) -> tuple[str, Any]:
-    bounds = f"from {least}" + f" to {most}" * (most < math.inf)
+    bounds = f"from {least}" + (f" to {most}" if most < math.inf else "")
     return f"a whole number {bounds}", lambda value: type(value) is int and least <= value <= most
 
 

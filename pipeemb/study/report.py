@@ -9,7 +9,7 @@ import pandas as pd
 from pipeemb import plot
 from pipeemb.analysis.study import Findings, findings, summarise
 from pipeemb.analysis.study.tables import ALL
-from pipeemb.atlas import atlas_for
+from pipeemb.atlas import choose_atlas
 from pipeemb.comparison import Comparison
 from pipeemb.errors import PipeembError
 from pipeemb.explorer import Explorer
@@ -87,7 +87,7 @@ def _draw_maps(design: Design, folder: Path, layout: str | None) -> list[str]:
     if len(design.strategies) > MOST_PANELS:
         note(f"No maps are drawn of more than {MOST_PANELS} strategies. Choose runs with `pipeemb plot`.")
         return []
-    atlas, mapped, whole = atlas_for(design.space, layout=layout), [], []
+    atlas, mapped, whole = choose_atlas(design.space, layout), [], []
     with progress("Drawing the maps", len(ledgers)) as report:
         for done, ledger in enumerate(ledgers):
             report(done, ledger.source.name)

@@ -24,7 +24,7 @@ def open_ledgers(design: Design, out: PathLike, datasets: Sequence[str] = ()) ->
 def require_files(design: Design, ledgers: Sequence[Ledger]) -> None:
     require_registered(design.space)
     if missing := [path for ledger in ledgers for path in ledger.source.missing_files]:
-        more = f", nor {len(missing) - 1} more" * (len(missing) > 1)
+        more = f", nor {len(missing) - 1} more" if len(missing) > 1 else ""
         raise PipeembError(
             f"{missing[0]}: no such file{more}. Give the datasets' folder (--data, or data= in Python)."
         )

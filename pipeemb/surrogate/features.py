@@ -41,10 +41,7 @@ class Features:
 
     @classmethod
     def of(cls, pipelines: Iterable[Pipeline], ramps: int, ignored: Sequence[str] = ()) -> "Features":
-        """With one ramp a number is one column, which is all that a forest needs.
-
-        A step whose component is among `ignored` gets no column.
-        """
+        """A step whose component is among `ignored` gets no column."""
         values: dict[str, set[str]] = {}
         for step in {step for pipeline in pipelines for step in pipeline.steps if step.value not in ignored}:
             for name, value in _settings(step, ""):

@@ -2,29 +2,42 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 
+from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Pipeline
-from pipeemb.surrogate.features import Features
+from pipeemb.space import Space
+from pipeemb.space.choices import typed
+from pipeemb.space.table import Table, tabulate
+from pipeemb.trials import Observations
 
 _MOST_TREES, _FEWEST_TREES, _TREES_TIMES_RESULTS = 100, 24, 100_000
 _FOLDS, _MANY = 5, 500  # with many results, a few trees are enough to tell the skill
 _MOST_LEAVES = 2000
+_MOST_MODELLED = 5000  # results; more change no forecast that matters
 
 
 class TreeModel:
-    def __init__(self, pipelines: Sequence[Pipeline], losses: np.ndarray, seed: int) -> None:
-        """A failure has an infinite loss."""
-        self._features, self._seed = Features.of(pipelines, ramps=1), seed
-        self._inputs = self._encode(pipelines)
-        self.ranks = (rankdata(losses) - 0.5) / len(losses)
-        self._count = int(np.clip(_TREES_TIMES_RESULTS // len(losses), _FEWEST_TREES, _MOST_TREES))
+    def __init__(self, space: Space, observed: Observations, seed: int) -> None:
+        observed = observed.pooled.sample(_MOST_MODELLED)
+        self._space, self._seed = space, seed
+        self._dimensions = {name: column.dimension for name, column in observed.columns.items()}
+        self._words = {
+            name: np.unique(column.words[column.words >= 0])
+            for name, column in observed.columns.items()
+            if column.varies or (column.active.any() and not column.active.all())
+        }
+        self._inputs = self._encode(observed.columns, len(observed))
+        self.ranks = (rankdata(observed.ranks) - 0.5) / len(observed)
+        self._count = int(np.clip(_TREES_TIMES_RESULTS // len(observed), _FEWEST_TREES, _MOST_TREES))
 
     def forecast(self, pipelines: Sequence[Pipeline]) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation of the trees' ranks."""
-        votes = _votes(self._trees, self._encode(pipelines))
+        table = tabulate(self._dimensions, list(map(self._values, pipelines)))
+        votes = _votes(self._trees, self._encode(table, len(pipelines)))
         return votes.mean(axis=0), votes.std(axis=0)
 
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
@@ -49,9 +62,21 @@ class TreeModel:
         trees = (ExtraTreeRegressor(min_samples_leaf=leaf, max_features=None, random_state=s) for s in seeds)
         return [tree.fit(inputs, ranks, check_input=False) for tree in trees]
 
-    def _encode(self, pipelines: Sequence[Pipeline]) -> np.ndarray:
-        inputs = self._features(pipelines).toarray()
-        return np.asarray(inputs if inputs.shape[1] else np.zeros((len(inputs), 1)), np.float32)
+    def _values(self, pipeline: Pipeline) -> dict[str, Any]:
+        """A map may be of a wider space than the trials', and its pipelines need a forecast too."""
+        try:
+            return self._space.params(pipeline)
+        except PipeembError:
+            return {name: typed(text) for name, text in pipeline.settings().items()}
+
+    def _encode(self, table: Table, length: int) -> np.ndarray:
+        inputs = [np.zeros(length)]
+        for name, words in self._words.items():
+            column = table[name]
+            inputs += [column.words == word for word in words]
+            if column.dimension.marks:
+                inputs += [np.isfinite(column.numbers), np.nan_to_num(column.positions)]
+        return np.column_stack(inputs).astype(np.float32)
 
 
 def _votes(trees: list, inputs: np.ndarray) -> np.ndarray:

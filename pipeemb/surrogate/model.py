@@ -10,13 +10,13 @@ import numpy as np
 from scipy.stats import rankdata
 
 from pipeemb.data import Dataset
-from pipeemb.errors import PipeembError, require
+from pipeemb.errors import NotApplicable, PipeembError, require
 from pipeemb.files import PathLike
 from pipeemb.knowledge.choosing import knowledge_for
 from pipeemb.knowledge.facts import Facts
 from pipeemb.knowledge.identity import about_target
 from pipeemb.knowledge.reading import read_knowledge
-from pipeemb.knowledge.table import Knowledge, listing
+from pipeemb.knowledge.table import Knowledge
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
@@ -24,7 +24,8 @@ from pipeemb.surrogate.forest import TreeModel
 from pipeemb.surrogate.process import Process, describe
 from pipeemb.surrogate.profiles import Profiles, as_list, rank_of
 from pipeemb.surrogate.store import profiles_for
-from pipeemb.trials import Trials
+from pipeemb.trials import Observations, Trials
+from pipeemb.wording import listing
 
 Results = Trials | Mapping[Pipeline, float | None]
 
@@ -44,6 +45,7 @@ class Surrogate:
     losses: Mapping[Pipeline, float]  # this dataset's results; infinite for a failure
     left_out: tuple[str, ...] = ()  # the knowledge's datasets that are the target itself
     seed: int = 0
+    observed: Observations | None = None  # the same results, where they came from trials
 
     @staticmethod
     def fit(
@@ -66,7 +68,8 @@ class Surrogate:
         if knowledge is None and trials is not None:
             if len(losses) < 2:
                 raise PipeembError("A surrogate needs knowledge, or the results of two or more pipelines.")
-            return Surrogate(space, None, losses, seed=seed)
+            observed = trials.observations if isinstance(trials, Trials) else None
+            return Surrogate(space, None, losses, seed=seed, observed=observed)
         known = knowledge_for(space) if knowledge is None else read_knowledge(knowledge)
         runs = list(trials.runs.values()) if isinstance(trials, Trials) else []
         signed = {run.signature for run in runs if run.signature}
@@ -83,7 +86,7 @@ class Surrogate:
 
     def updated(self, trials: Results) -> "Surrogate":
         """A surrogate that also knows these results. A pipeline's new loss replaces its old one."""
-        return replace(self, losses={**self.losses, **_losses(trials)})
+        return replace(self, losses={**self.losses, **_losses(trials)}, observed=None)
 
     def predict(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
         """The expected rank of each pipeline's loss, from 0 for the best to 1 for the worst."""
@@ -126,10 +129,10 @@ class Surrogate:
 
     @cached_property
     def _model(self) -> TreeModel | Process:
-        pipelines, losses = list(self.losses), np.array(list(self.losses.values()))
         if self.profiles is None:
-            return TreeModel(pipelines, losses, self.seed)
-        return Process.of(self.profiles, pipelines, losses)
+            observed = self.observed or Observations.of_losses(self.space, self.losses)
+            return TreeModel(self.space, observed, self.seed)
+        return Process.of(self.profiles, list(self.losses), np.array(list(self.losses.values())))
 
     def __repr__(self) -> str:
         known = f"{len(self.profiles.datasets)} known datasets and " if self.profiles else ""
@@ -138,7 +141,7 @@ class Surrogate:
 
 def _profiles(space: Space, knowledge: Knowledge, left_out: list[str], seed: int) -> Profiles:
     if not len(knowledge.measurements):
-        raise PipeembError(
+        raise NotApplicable(
             f"{knowledge.name} knows predictors by name only, and a surrogate needs whole pipelines. "
             "Measure them with `pipeemb evaluate`, or give runs on past datasets."
         )
@@ -149,7 +152,7 @@ def _profiles(space: Space, knowledge: Knowledge, left_out: list[str], seed: int
     profiles = profiles_for(knowledge.without(left_out) if left_out else knowledge, seed)
     is_own = knowledge.space is not None and knowledge.space.key == space.key
     if not is_own and profiles.features.share_known(space.sample(_PROBES, stratified=True)) < _LEAST_KNOWN:
-        raise PipeembError(
+        raise NotApplicable(
             f"Most pipelines of {space.name} have settings that {knowledge.name} never tried. "
             "Give knowledge of this space; `pipeemb evaluate` measures some."
         )
@@ -159,9 +162,7 @@ def _profiles(space: Space, knowledge: Knowledge, left_out: list[str], seed: int
 def _losses(trials: Results) -> dict[Pipeline, float]:
     require(trials, (Trials, Mapping), "The trials", "Read a run with pe.read_trials.")
     if isinstance(trials, Trials):
-        pooled = trials.pooled()  # losses of different datasets or metrics compare only as ranks
-        losses = pooled[0] if len(pooled) == 1 else trials.ranks
-        return {trials.pipelines[pipeline_id]: loss for pipeline_id, loss in losses.items()}
+        return trials.observations.losses
     for pipeline, loss in zip(as_list(trials), trials.values(), strict=True):
         require(loss, (Real, type(None)), f"The loss of {pipeline}")
     return {

@@ -35,7 +35,7 @@ def profiles_for(knowledge: Knowledge, seed: int = 0) -> Profiles:
     key = hashlib.blake2b(f"{sorted(digests)} {seed}".encode(), digest_size=8).hexdigest()
     folder = Path(os.environ.get("PIPEEMB_CACHE") or user_cache_path("pipeemb"))
     cached = folder / f"surrogates-{FORMAT_VERSION}" / f"{key}{SUFFIX}"
-    for path in [*sorted(MODELS.glob(f"*{SUFFIX}")), *[cached] * cached.is_file()]:
+    for path in [*sorted(MODELS.glob(f"*{SUFFIX}")), *([cached] if cached.is_file() else [])]:
         try:
             stored = read_profiles(path)
         except PipeembError as error:

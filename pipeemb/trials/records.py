@@ -1,6 +1,6 @@
 """Evaluations as facts: a crash is a status and a missing loss, never a penalty."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -12,7 +12,9 @@ import pandas as pd
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
-from pipeemb.trials.results import FAILED, RESULT_COLUMNS, ranks_of, results_of
+from pipeemb.space.table import Column, Table, tabulate, take
+from pipeemb.trials.observations import Observations, as_searched
+from pipeemb.trials.results import RESULT_COLUMNS, ranks_in_runs, results_of
 from pipeemb.trials.run import Run
 
 STATUSES = ("ok", "crashed", "timeout", "memout", "invalid", "infeasible", "pruned", "running")
@@ -30,6 +32,7 @@ _FRAME_COLUMNS = {
     "error": "str",
     "trial": "object",  # the tool's own number or id, which the folds of one trial share
 }
+_KEYS = ["run", "pipeline_id"]
 _INCUMBENT_COLUMNS = {"run": "str", "step": "int64", "pipeline_id": "str", "loss": "float64"}
 _TRIAL_COLUMNS = [
     *("run", "trial", "status", "loss", "score", "complete", "budget", "seconds"),
@@ -119,37 +122,45 @@ class Trials:
         return pd.concat(parts, ignore_index=True)[columns]
 
     @cached_property
-    def ranks(self) -> pd.Series:
-        """By pipeline id, the rank of its result over all runs, from 0 for the best to 1. Failures are last.
+    def tasks(self) -> list[list[str]]:
+        """The runs' names, in groups whose losses can be compared: one dataset and one metric."""
+        groups: dict[Hashable, list[str]] = {}
+        for name, run in self.runs.items():
+            groups.setdefault((run.metric, run.maximised, run.signature or run.dataset), []).append(name)
+        return list(groups.values())
 
-        Runs of different metrics or datasets are ranked apart, and those ranks averaged.
-        """
-        ranked = (pd.Series(ranks_of(each.to_numpy()), each.index) for each in self.pooled() if len(each) > 1)
-        return pd.concat([pd.Series(dtype=float), *ranked]).groupby(level=0, sort=False).mean()
+    @cached_property
+    def observations(self) -> Observations:
+        return Observations.of(self)
 
-    def pooled(self) -> list[pd.Series]:
-        """For each set of runs whose losses compare, the losses by pipeline id. A failure's is infinite."""
-        results = self.results
-        results = results[results["loss"].notna() | results["status"].isin([*FAILED, "infeasible"])]
-        scales = {name: repr(run.scale) for name, run in self.runs.items()}
-        parts = []
-        for _, alike in results.groupby(results["run"].map(scales)):
-            # One run's complete result says more than another's estimate.
-            surest = alike[alike["complete"] == alike.groupby("pipeline_id")["complete"].transform("max")]
-            losses = surest["loss"].fillna(np.inf).groupby(surest["pipeline_id"], sort=False).mean()
-            parts.append(losses.fillna(np.inf))
-        return parts
+    @cached_property
+    def searched_space(self) -> Space:
+        """`space`, but a range that was inferred reaches only as far as the values tried."""
+        is_inferred = any(run.inferred for run in self.runs.values())
+        return as_searched(self.space, self._params) if is_inferred else self.space
+
+    def table(self, ids: Iterable[str]) -> Table:
+        """The parameters of these pipelines, on the scales of `searched_space`."""
+        return take(self._table, pd.Index(list(self.pipelines)).get_indexer(list(ids)))
+
+    @cached_property
+    def _params(self) -> list[dict[str, Any]]:
+        return list(map(self.space.params, self.pipelines.values()))
+
+    @cached_property
+    def _table(self) -> Table:
+        return tabulate(self.searched_space.dimensions, self._params)
 
     def by_pipeline(self) -> pd.DataFrame:
         """One row per run and pipeline, as in `results`, with a budget only if some pipeline has one."""
-        return self.results.drop(columns=["budget"] * bool(self.results["budget"].isna().all()))
+        return self.results.drop(columns="budget") if self.results["budget"].isna().all() else self.results
 
     @property
     def best(self) -> Best | None:
         """The best of the runs' last incumbents, at the largest budget. None if no run has one."""
         finals = self.finals[self.finals["loss"].abs() < np.inf]
         runs = [self.runs[name] for name in finals["run"]]
-        if len({run.scale for run in runs}) > 1:
+        if sum(finals["run"].isin(names).any() for names in self.tasks) > 1:
             raise PipeembError(
                 "These runs differ in their metric or dataset, so no pipeline is the best of them all. "
                 f"Choose runs first, as in trials.select({runs[0].name!r}).best."
@@ -170,34 +181,50 @@ class Trials:
         A trial of our own searches is a pipeline with all its folds, and has the loss of `results`.
         `score` is the loss in the tool's own sign. A parameter named like a column here gets `param_` first.
         """
-        keys, trials = ["run", "pipeline_id"], self.trial_numbers
-        rows = self.frame.loc[trials.index]
-        groups = rows.groupby(trials)
-        table = groups[["run", "trial", "pipeline_id", "budget", "error"]].first()
-        table["status"] = rows["status"].where(rows["status"] != "ok").groupby(trials).first().fillna("ok")
-        table["seconds"] = groups["seconds"].sum(min_count=1)
-        result = table[keys].join(self.results.set_index(keys), on=keys)
-        ours = table["run"].isin([name for name, run in self.runs.items() if run.tool == "pipeemb"])
-        table["loss"] = groups["loss"].mean().where(table["status"] == "ok").mask(ours, result["loss"])
-        signs = {name: -1.0 if run.maximised else 1.0 for name, run in self.runs.items()}
-        table["score"] = table["loss"] * table["run"].map(signs).astype(float)
-        table["complete"] = result["complete"] & table["loss"].notna() & ~(table["budget"] < result["budget"])
-        tried = {key: self.pipelines[key] for key in table["pipeline_id"].unique()}
-        table["pipeline"] = table["pipeline_id"].map({key: str(each) for key, each in tried.items()})
-        params = pd.DataFrame([self.space.params(each) for each in tried.values()], list(tried), dtype=object)
-        params = params.apply(_typed).rename(columns=lambda name: "param_" * (name in _TRIAL_COLUMNS) + name)
-        return table[_TRIAL_COLUMNS].join(params, on="pipeline_id").reset_index(drop=True)
+        tried = self.tried[self.tried["status"] != "invalid"].reset_index(drop=True)
+        ours = tried["run"].isin([name for name, run in self.runs.items() if run.tool == "pipeemb"])
+        results = tried.join(self.results.set_index(_KEYS)["loss"].rename("result"), on=_KEYS)["result"]
+        loss, ids = tried["loss"].mask(ours, results), tried["pipeline_id"]
+        signs = tried["run"].map({name: -1.0 if run.maximised else 1.0 for name, run in self.runs.items()})
+        texts = ids.map({key: str(self.pipelines[key]) for key in ids.unique()})
+        table = tried.assign(loss=loss, score=loss * signs.astype(float), pipeline=texts)[_TRIAL_COLUMNS]
+        params = {
+            f"param_{name}" if name in _TRIAL_COLUMNS else name: _typed(column)
+            for name, column in self.table(ids).items()
+            if column.active.any()
+        }
+        return table.join(pd.DataFrame(params))
 
     @cached_property
-    def trial_numbers(self) -> pd.Series:
-        """The trial that each row of `frame` belongs to. A pipeline skipped as invalid was never tried."""
-        rows = self.frame[self.frame["status"] != "invalid"]
-        rows = rows.assign(alone=rows["step"].where(rows["trial"].isna()))
+    def tried(self) -> pd.DataFrame:
+        """A row for each trial, and for each pipeline that was skipped as invalid.
+
+        `loss` is what was measured. `estimate` is the same for a `complete` trial; for a partial one it is
+        corrected, and never leads. `rank` is the estimate's within its run.
+        """
+        frame = self.frame
+        groups = frame.assign(status=frame["status"].where(frame["status"] != "ok")).groupby(self.tried_rows)
+        table = groups[[*_KEYS, "step", "trial", "budget", "status", "error"]].first()
+        table["folds"], table["seconds"] = groups["loss"].count(), groups["seconds"].sum(min_count=1)
+        table["loss"] = groups["loss"].mean().where(lambda loss: table["status"].isna() & np.isfinite(loss))
+        table["status"] = table["status"].fillna("ok")
+        result, scored = table[_KEYS].join(self.results.set_index(_KEYS), on=_KEYS), table["loss"].notna()
+        table["complete"] = result["complete"].astype(bool) & scored & ~(table["budget"] < result["budget"])
+        best = table["loss"].where(table["complete"]).groupby(table["run"]).transform("min")
+        corrected = result["loss"].fillna(table["loss"]).clip(lower=best).where(scored)
+        table["estimate"] = table["loss"].where(table["complete"], corrected)
+        return table.assign(rank=ranks_in_runs(table, "estimate"))
+
+    @cached_property
+    def tried_rows(self) -> pd.Series:
+        """The row of `tried` that each row of `frame` belongs to."""
+        frame = self.frame
+        alone = frame["step"].where(frame["trial"].isna() | (frame["status"] == "invalid"))
         keys = ["run", "trial", "alone", "pipeline_id", "budget"]
-        return rows.groupby(keys, sort=False, dropna=False).ngroup()
+        return frame.assign(alone=alone).groupby(keys, sort=False, dropna=False).ngroup()
 
     def __len__(self) -> int:
-        return self.trial_numbers.nunique()
+        return self.tried_rows[self.frame["status"] != "invalid"].nunique()
 
     def _repr_html_(self) -> str:
         table = self.to_frame().sort_values(["complete", "loss"], ascending=[False, True])
@@ -216,9 +243,10 @@ def _with_columns(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFra
     return table.reindex(columns=[*columns, *extra]).astype(columns).reset_index(drop=True)
 
 
-def _typed(values: pd.Series) -> pd.Series:
+def _typed(column: Column) -> pd.Series:
     """Values of one type get its column type. A mixture stays, as 1 and 1.0 can differ in meaning."""
-    given = values[[value is None or value == value for value in values]]  # without the inactive ones' NaN
+    values = pd.Series(column.values, dtype=object)
+    given = values[column.active]
     kinds, gaps = set(map(type, given)), len(given) < len(values)
     types = {
         bool: "boolean" if gaps else "bool",

@@ -95,12 +95,20 @@ def corrected(
     return np.where(complete, means, estimates), complete
 
 
-def ranks_of(losses: np.ndarray) -> np.ndarray:
+def ranks_of(given: np.ndarray | pd.Series) -> np.ndarray:
     """From 0 for the best to 1, with equal losses tied, and missing or infinite ones tied last."""
+    losses = np.asarray(given, float)
+    if len(losses) < 2:
+        return np.full(len(losses), 0.5)
     known = np.unique(losses[np.isfinite(losses)])
     level = np.cumsum(np.append(~np.isclose(known[1:], known[:-1], rtol=ROUNDING, atol=0), True))
     places = pd.Series(np.append(0, level)[np.searchsorted(known, losses)]).rank()
     return np.asarray((places - 1) / (len(losses) - 1))
+
+
+def ranks_in_runs(table: pd.DataFrame, column: str) -> pd.Series:
+    """`ranks_of` within each run, for the rows that have a value."""
+    return table.dropna(subset=column).groupby("run")[column].transform(ranks_of).reindex(table.index)
 
 
 def running_best(frame: pd.DataFrame) -> pd.DataFrame:

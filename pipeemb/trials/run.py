@@ -72,11 +72,6 @@ class Run:
         known = {key: fact for key, fact in facts.items() if fact not in (None, ()) and fact is not False}
         return {**self.notes, **({"test_loss": None} if self.best else {}), **known}
 
-    @property
-    def scale(self) -> tuple[str, bool, str | None]:
-        """Runs that agree in this have losses that can be compared."""
-        return self.metric, self.maximised, self.signature or self.dataset
-
     @classmethod
     def from_info(cls, name: str, space: Space, metric: str, info: Mapping[str, Any]) -> Self:
         facts = {_FIELDS[key]: value for key, value in info.items() if key in _FIELDS}

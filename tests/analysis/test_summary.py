@@ -4,14 +4,14 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
+from pipeemb.analysis.matters import what_matters
+from pipeemb.analysis.scales import Scale
 from scipy.spatial.distance import cdist
 
 import pipeemb as pe
 from pipeemb.analysis.coverage import given_up, never_tried
 from pipeemb.analysis.journeys import journeys
-from pipeemb.analysis.matters import what_matters
 from pipeemb.analysis.regions import region_title, survey
-from pipeemb.analysis.scales import Scale
 from pipeemb.space import Range
 
 SIZES = Scale("size", Range(1, 1000, integer=True, log=True), [None])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pipeemb as pe
-from pipeemb.atlas import atlas_for, cache
+from pipeemb.atlas import choose_atlas, choosing
 from pipeemb.atlas.field import learning
 from pipeemb.atlas.field.judging import hold_out
 from pipeemb.atlas.structure import learning as structure_learning
@@ -42,7 +42,7 @@ def brief_training(monkeypatch):
     monkeypatch.setattr(learning, "_STEPS", 150)
     monkeypatch.setattr(training, "_FEWEST_STEPS", 150)
     monkeypatch.setattr(structure_learning, "_STEPS", 30)
-    monkeypatch.setattr(cache, "_BRIEF_STEPS", 0)
+    monkeypatch.setattr(choosing, "_BRIEF_STEPS", 0)
 
 
 def test_a_map_is_judged_on_datasets_and_pipelines_that_it_does_not_learn_from(knowledge):
@@ -74,12 +74,12 @@ def test_the_command_fits_a_map_on_which_near_means_performing_alike(knowledge, 
 
 
 def test_a_space_has_a_behaviour_map_only_with_knowledge_and_that_is_cached(knowledge, monkeypatch):
-    assert atlas_for(knowledge.space, layout=None).layout == "structure"
+    assert choose_atlas(knowledge.space, layout=None).layout == "structure"
     with pytest.raises(pe.PipeembError, match="takes knowledge"):
-        atlas_for(knowledge.space, layout="behaviour")
+        choose_atlas(knowledge.space, layout="behaviour")
     with pytest.raises(pe.PipeembError, match="Did you mean 'behaviour'"):
-        atlas_for(knowledge.space, layout="behavior")
-    atlas = atlas_for(knowledge.space, layout=None, knowledge=knowledge)
+        choose_atlas(knowledge.space, layout="behavior")
+    atlas = choose_atlas(knowledge.space, layout=None, knowledge=knowledge)
     monkeypatch.delattr("pipeemb.atlas.field.fitting.fit_field")
-    again = atlas_for(knowledge.space.restrict(["KNN", "Ridge"]), layout=None, knowledge=knowledge)
+    again = choose_atlas(knowledge.space.restrict(["KNN", "Ridge"]), layout=None, knowledge=knowledge)
     assert atlas.layout == "behaviour" and np.array_equal(atlas.positions, again.positions)

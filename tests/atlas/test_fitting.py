@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import pipeemb as pe
-from pipeemb.atlas import UmapSettings, atlas_for
+from pipeemb.atlas import UmapSettings, choose_atlas, stored_atlas
 from pipeemb.atlas.atlas import FORMAT_VERSION
-from pipeemb.atlas.cache import cache_folder
+from pipeemb.atlas.choosing import cache_folder
 from pipeemb.atlas.structure import learning
 from pipeemb.embed.storage import read_state, write_state
 
@@ -99,26 +99,26 @@ def test_bad_umap_settings_are_refused(wrong):
 
 
 def test_a_culling_of_a_shipped_space_gets_the_shipped_map(classic, broad):
-    assert atlas_for(classic.restrict(["MLP"])).space.key == classic.key
-    assert atlas_for(broad.restrict(["RandomForest"])).space.key == broad.key
+    assert choose_atlas(classic.restrict(["MLP"]), "structure").space.key == classic.key
+    assert choose_atlas(broad.restrict(["RandomForest"]), "structure").space.key == broad.key
 
 
 def test_a_cached_map_serves_until_trials_fall_outside_it(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("pipeemb.atlas.cache._BRIEF_STEPS", 0)
+    monkeypatch.setattr("pipeemb.atlas.choosing._BRIEF_STEPS", 0)
     monkeypatch.setenv("PIPEEMB_CACHE", str(tmp_path / "cache"))
     first, narrower, wider = (flat_space(tmp_path, list(letters)) for letters in ("abc", "ab", "abcd"))
-    places = atlas_for(first).place(narrower)
-    assert np.array_equal(atlas_for(narrower, narrower).place(narrower), places)
+    places = choose_atlas(first, "structure").place(narrower)
+    assert np.array_equal(choose_atlas(narrower, "structure").place(narrower), places)
     assert "refitted" not in caplog.text and len(list(cache_folder().iterdir())) == 1
 
-    assert atlas_for(wider, wider).space.key == wider.key
+    assert choose_atlas(wider, "structure").space.key == wider.key
     assert "refitted" in caplog.text
-    assert np.array_equal(atlas_for(narrower).place(narrower), places)
+    assert np.array_equal(choose_atlas(narrower, "structure").place(narrower), places)
 
-    assert atlas_for(wider, narrower, inferred=True).space.key == first.key
+    assert stored_atlas(wider, narrower, inferred=True).space.key == first.key
 
     (cache_folder() / f"{wider.key}.atlas.safetensors").write_text("cut short")
-    assert atlas_for(wider).space.key == wider.key
+    assert choose_atlas(wider, "structure").space.key == wider.key
     assert "damaged" in caplog.text
 
 

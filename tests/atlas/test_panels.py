@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from sklearn.neighbors import KNeighborsRegressor
 
 import pipeemb as pe
-from pipeemb.atlas import atlas_for_runs, cache
+from pipeemb.atlas import choose_atlas, choosing
 from pipeemb.atlas.panels import fitting
 from pipeemb.trials import Run, Trials
 
@@ -36,7 +36,7 @@ BRANCHED = """
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(fitting, "_REFERENCES", 400)
-    monkeypatch.setattr(cache, "_structure_map", lambda *_: "the structure map")
+    monkeypatch.setattr(choosing, "_structure_map", lambda *_: "the structure map")
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def on_unseen(atlas, loss):
 
 
 def test_the_axes_are_what_matters_and_their_ticks_stand_at_their_values(space):
-    atlas = atlas_for_runs(run(space, two_matter))
+    atlas = choose_atlas(run(space, two_matter))
     x, y = atlas.regions[0].axes
     assert (atlas.layout, atlas.kind, x.label, y.label) == ("behaviour", "panels", "rate", "depth")
     assert [text for _, text in x.ticks] == ["0.001", "0.01", "0.1", "1"]
@@ -89,7 +89,7 @@ def test_the_axes_are_what_matters_and_their_ticks_stand_at_their_values(space):
 
 
 def test_a_pair_that_matters_only_together_is_found(space):
-    atlas = atlas_for_runs(run(space, lambda values: 8 * (values["b"] - 0.5) * (values["d"] - 0.5)))
+    atlas = choose_atlas(run(space, lambda values: 8 * (values["b"] - 0.5) * (values["d"] - 0.5)))
     assert {axis.label for axis in atlas.regions[0].axes} == {"b", "d"}
 
 
@@ -97,7 +97,7 @@ def test_where_four_matter_one_axis_mixes_three_and_beats_any_two(space):
     def loss(values):
         return 1.3 * values["a"] + values["b"] - values["c"] + 0.6 * (values["kind"] is None)
 
-    atlas = atlas_for_runs(run(space, loss))
+    atlas = choose_atlas(run(space, loss))
     x, y = atlas.regions[0].axes
     assert x.label == "a" and set(y.parameters[:3]) == {"b", "c", "kind"}
     low, high = (dict(zip(y.parameters, y.ticks[end][1].split(" / "), strict=False)) for end in (0, -1))
@@ -116,7 +116,7 @@ def test_each_branch_has_its_own_panel_and_axes(tmp_path):
 
     (tmp_path / "branched.bnf").write_text(BRANCHED)
     space = pe.load_space(tmp_path / "branched.bnf")
-    atlas = atlas_for_runs(run(space, loss))
+    atlas = choose_atlas(run(space, loss))
     assert [(region.name, region.axes[0] and region.axes[0].label) for region in atlas.regions] == [
         ("SVC", "SVC.tol"),
         ("KNN", "KNN.k"),
@@ -135,17 +135,17 @@ def test_each_branch_has_its_own_panel_and_axes(tmp_path):
 
 
 def test_too_few_trials_or_no_pattern_is_said_and_gets_the_structure_map(space, caplog):
-    assert atlas_for_runs(run(space, two_matter, count=12)) == "the structure map"
+    assert choose_atlas(run(space, two_matter, count=12)) == "the structure map"
     assert "12 pipelines with a result are too few" in caplog.text
-    drawn = [atlas_for_runs(run(space, lambda _: 0, seed=seed)) for seed in range(10)]
+    drawn = [choose_atlas(run(space, lambda _: 0, seed=seed)) for seed in range(10)]
     assert drawn.count("the structure map") >= 9 and "no pattern" in caplog.text
 
 
 def test_a_narrowed_or_widened_run_lands_on_the_same_map(space, tmp_path):
     first = run(space, two_matter)
-    atlas_for_runs(first).save(tmp_path / "atlas")
+    choose_atlas(first).save(tmp_path / "atlas")
     atlas, tried = pe.load_atlas(tmp_path / "atlas"), list(first.pipelines.values())
-    assert np.array_equal(atlas.place(tried), atlas_for_runs(first).place(tried))
+    assert np.array_equal(atlas.place(tried), choose_atlas(first).place(tried))
     assert atlas.covering(space.narrow({"depth": (5, 10)})) is atlas
 
     later = space.narrow({"depth": (5, 10)}).widen({"rate": (0.001, 100)})
@@ -169,7 +169,7 @@ def test_a_hundred_real_trials_explain_rows_that_the_map_never_saw(shared, tmp_p
         every = pe.read_trials(tmp_path / "run.csv")
         pipelines, losses = list(map(every.pipeline, every.frame["pipeline_id"])), every.frame["loss"]
         first = Trials(every.space, every.runs.values(), pipelines[:100], every.frame[:100], pd.DataFrame())
-        atlas = atlas_for_runs(first)
+        atlas = choose_atlas(first)
         shares.append(0 if isinstance(atlas, str) else explained(atlas.place(pipelines[100:]), losses[100:]))
     assert np.mean(shares) >= least
 
@@ -177,8 +177,8 @@ def test_a_hundred_real_trials_explain_rows_that_the_map_never_saw(shared, tmp_p
 def test_shaping_a_map_loads_no_heavy_library(shared):
     script = f"""
 import sys, pipeemb as pe
-from pipeemb.atlas import atlas_for_runs
-atlas = atlas_for_runs(pe.read_trials({str(shared / "runs" / "optuna-one-model.db")!r}))
+from pipeemb.atlas import choose_atlas
+atlas = choose_atlas(pe.read_trials({str(shared / "runs" / "optuna-one-model.db")!r}))
 x, y = atlas.regions[0].axes
 print(x.label, len(y.parameters), atlas.quality.share > 0.7, {{"umap", "numba", "torch"}} & set(sys.modules))
 """

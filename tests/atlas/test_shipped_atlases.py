@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 
 import pipeemb as pe
-from pipeemb.atlas import LAYOUTS, atlas_for
+from pipeemb.atlas import LAYOUTS, choose_atlas
 from pipeemb.atlas.atlas import shipped_atlases
 from pipeemb.atlas.facts import facts
 from pipeemb.space.usual import draw
@@ -114,7 +114,7 @@ def test_a_landscape_fills_its_frame_and_is_the_default_for_any_culling(landscap
     cells = np.histogram2d(*landscape.positions.T, (8, 6), np.c_[frame.min(axis=0), frame.max(axis=0)])[0]
     assert cells.sum() == len(landscape.positions) and cells.min() / cells.mean() > 0.3
     assert landscape.space.key == pe.load_space(landscape.space.name).key
-    assert atlas_for(landscape.space.restrict(["KNN"]), layout=None).small_print == landscape.small_print
+    assert choose_atlas(landscape.space.restrict(["KNN"]), layout=None).small_print == landscape.small_print
     assert landscape.quality.share > landscape.quality.controls["the structure map"]
     assert "unseen datasets" in landscape.small_print and "the predictor's name" in landscape.small_print
 
@@ -161,10 +161,10 @@ def test_a_damaged_missing_or_other_file_is_refused(tmp_path):
 def test_placing_and_drawing_load_nothing_that_fitting_needs():
     script = """
 import sys, pipeemb as pe
-from pipeemb.atlas import atlas_for
+from pipeemb.atlas import choose_atlas, stored_atlas
 smaller = pe.load_space("classic").restrict(["KNN"])
-pe.plot.culled(atlas_for(smaller), smaller)
-atlas_for(smaller, layout="behaviour").place(smaller.sample(5))
+pe.plot.culled(choose_atlas(smaller, "structure"), smaller)
+choose_atlas(smaller, layout="behaviour").place(smaller.sample(5))
 print([name for name in ("umap", "numba", "torch", "sklearn", "matplotlib.pyplot") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import pipeemb as pe
-from pipeemb.analysis.comparison import summarise_strategies, verdict
+from pipeemb.analysis.comparison import judge, summarise_strategies
 from pipeemb.analysis.journeys import journeys
 from pipeemb.trials import Run, Trials
 
@@ -40,7 +40,7 @@ def contest(space, gap, noise, seeds):
 
 
 def test_a_clear_gap_wins(classic):
-    assert verdict(contest(classic, 0.05, 0.01, 5)).startswith("a wins")
+    assert str(judge(contest(classic, 0.05, 0.01, 5))).startswith("a wins")
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_clear_gap_wins(classic):
     ids=["within the seeds' noise", "one seed", "identical", "the same lucky fold", "four lucky folds"],
 )
 def test_no_winner_within_noise(classic, gap, noise, seeds):
-    assert verdict(contest(classic, gap, noise, seeds)).startswith("No winner")
+    assert str(judge(contest(classic, gap, noise, seeds))).startswith("No winner")
 
 
 def test_a_run_without_a_result_stays_visible(classic):

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 import zss
 from ConfigSpace import Categorical, ConfigurationSpace, Float
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import pipeemb as pe
 from pipeemb.distance import PackedTrees, affordable, matrix

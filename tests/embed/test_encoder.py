@@ -153,12 +153,6 @@ def test_other_files_are_refused_with_the_reason(shipped, tmp_path):
         pe.load_encoder(tmp_path / "missing.safetensors")
 
 
-def test_an_encoder_for_sums_is_saved_as_format_1(shipped, tmp_path):
-    shipped.save(tmp_path / "e.safetensors")
-    _, meta = storage.read_state(tmp_path / "e.safetensors", "encoder", 1)
-    assert meta["version"] == 1 and "aggregate" not in meta["settings"]
-
-
 def test_format_2_opens_whole():
     encoder = pe.load_encoder(FORMAT_1.with_name("v2.encoder.safetensors"))
     assert encoder.aggregate == "mean"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pipeemb as pe
-from pipeemb.analysis.comparison import summarise_strategies, verdict
+from pipeemb.analysis.comparison import judge, summarise_strategies
 from pipeemb.analysis.regions import within
 from pipeemb.explorer import Explorer
 
@@ -56,7 +56,7 @@ def only(page, *strategies):
 
 def test_it_opens_on_the_summary_and_the_verdict(page, trials):
     summary, shown = summarise_strategies(trials), page.table(".summary")
-    assert page.text("#verdict") == verdict(trials)
+    assert page.text("#verdict") == str(judge(trials))
     assert list(shown["strategy"]) == list(summary["strategy"])
     for ours, theirs in (("cross-validated", "cv_loss"), ("test", "test_loss")):
         assert [float(cell.split()[0]) for cell in shown[ours]] == pytest.approx(list(summary[theirs]))

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import pipeemb as pe
-from pipeemb.explorer import Explorer, write_explorer
+from pipeemb.explorer import Explorer
 from pipeemb.space import load_configspace_dict
 
 MARKUP = '</script><img src=x onerror="window.ran=1"> $& ${x}'
@@ -79,15 +79,15 @@ def test_optunas_sample_is_told_in_trials(shared, open_page):
 def test_the_file_is_repeatable_and_small(tmp_path, atlas, classic, make_trials):
     atlas = dataclasses.replace(atlas, everything=None)
     trials = make_trials(classic, {"run": [(p, [at / 300]) for at, p in enumerate(classic.sample(300))]})
-    write_explorer(atlas, trials, tmp_path / "explorer.html")
+    Explorer(atlas, trials).save(tmp_path / "explorer.html")
     assert (tmp_path / "explorer.html").stat().st_size < 2_000_000
     assert (tmp_path / "explorer.html").read_text(encoding="utf-8") == Explorer(atlas, trials).html
 
 
 def test_trials_of_another_space_are_refused(tmp_path, atlas, broad, make_trials):
     with pytest.raises(pe.PipeembError, match="not in the space classic"):
-        write_explorer(
-            atlas, make_trials(broad, {"run": [(broad.default, [0.1])]}), tmp_path / "explorer.html"
+        Explorer(atlas, make_trials(broad, {"run": [(broad.default, [0.1])]})).save(
+            tmp_path / "explorer.html"
         )
     assert not list(tmp_path.iterdir())
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pipeemb as pe
-from pipeemb.atlas import cache
+from pipeemb.atlas import choosing
 from pipeemb.explorer import explore
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -65,7 +65,7 @@ def test_a_pinned_atlas_that_lacks_the_run_says_why(tmp_path, definition, write_
 def test_more_trials_move_no_point_until_they_leave_the_inferred_space(tmp_path, monkeypatch, caplog):
     def quick_atlas(space):
         atlas = pe.Atlas.fit(space, pe.train(space, steps=0), references=100)
-        atlas.save(cache.cache_folder() / f"{space.key}{cache.SUFFIX}")
+        atlas.save(choosing.cache_folder() / f"{space.key}{choosing.SUFFIX}")
         return atlas
 
     def places(*more):
@@ -80,7 +80,7 @@ def test_more_trials_move_no_point_until_they_leave_the_inferred_space(tmp_path,
         return explorer.atlas.place(list(explorer.trials.pipelines.values())[:5])
 
     monkeypatch.setenv("PIPEEMB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(cache, "_new_atlas", quick_atlas)
+    monkeypatch.setattr(choosing, "_new_atlas", quick_atlas)
     first = places()
     assert np.array_equal(places("svm,0.25,,0.2", "svm,9.5,,0.1", "svm,8.5,,0.1"), first)
     assert "refitted" not in caplog.text

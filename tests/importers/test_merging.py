@@ -3,8 +3,7 @@ import random
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import pipeemb as pe
 from pipeemb.space import load_configspace_dict

@@ -65,7 +65,9 @@ def test_runs_share_fits_and_only_their_best_meets_the_test_rows(tmp_path, toy_s
         first = searcher.run("first", trials=4)
         second = searcher.run("second", trials=4, seed=1, optimiser="random")
         made = fit_log()
-        assert np.mean(searcher.store.fold_losses("first", first.best)) == pytest.approx(first.loss)
+        assert np.mean(
+            searcher.store.fold_losses("first", searcher.space.parse(first.best))
+        ) == pytest.approx(first.loss)
         assert searcher.run("first", trials=4).info == first.info
         with pytest.raises(pe.PipeembError, match="a budget of 4 trials"):
             searcher.run("first", trials=3)

@@ -16,7 +16,7 @@ import pipeemb as pe
 from pipeemb.analysis.finding import finding
 from pipeemb.analysis.regions import survey
 from pipeemb.analysis.terrain import Grid, kept_share, surrogate_for, terrain
-from pipeemb.atlas import atlas_for_runs
+from pipeemb.atlas import choose_atlas
 from pipeemb.space.usual import draw
 from pipeemb.trials import Run, Trials
 
@@ -162,7 +162,7 @@ def tuned(tmp_path_factory):
 
 def test_a_run_shaped_map_has_real_values_on_its_axes_and_greys_what_was_cut(tuned):
     trials = pe.read_trials(tuned)
-    atlas, (run,) = atlas_for_runs(trials), trials.runs.values()
+    atlas, (run,) = choose_atlas(trials), trials.runs.values()
     smaller = trials.space.narrow({"rate": (5, 8.5)})
     later = Trials(
         trials.space,

@@ -39,7 +39,7 @@ def test_planted_losses_are_recovered_from_easy_and_hard_folds(classic, knns):
     assert trials.results["mean_loss"].argmin() == 2
     assert trials.results["loss"].tolist() == pytest.approx(merits)
     assert trials.results["complete"].tolist() == [True, False, False, False, False]
-    assert trials.ranks.tolist() == [0, 0.25, 0.5, 0.75, 1]
+    assert trials.observations.ranks.tolist() == [0, 0.25, 0.5, 0.75, 1]
     assert trials.best.pipeline == knns[0]
 
 

@@ -1,12 +1,13 @@
 """Which slices to cut off a space. The surrogate proposes a cut, and measured results must bear it out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pipeemb.analysis.advice.axes import Axis, Column, Slice
 from pipeemb.analysis.advice.evidence import Results
+from pipeemb.analysis.advice.slices import Slice, slices_of
+from pipeemb.space.table import Table
 
 PROMISING = 0.2  # the share of the space, by predicted rank, that the cuts spare
 # Of the promising pipelines that have its parameter, a cut may lose this times the share of the space that it
@@ -23,10 +24,9 @@ class Cut:
 
 
 def choose_cuts(
-    axes: Mapping[str, Axis],
-    probes: Mapping[str, Column],
+    probes: Table,
     predicted: np.ndarray,
-    spared: Mapping[str, Column],
+    spared: Table,
     witnesses: Sequence[Results],
 ) -> tuple[list[Cut], float]:
     """The cuts, best shown first, and the share of the random `probes` left. The `spared` trials stay."""
@@ -36,7 +36,7 @@ def choose_cuts(
     families = []
     for name in names:
         good = is_promising & probes[name].active
-        for slices in axes[name].slices() if good.sum() >= _FEWEST_PROMISING else ():
+        for slices in slices_of(probes[name].dimension) if good.sum() >= _FEWEST_PROMISING else ():
             family = [
                 (each, float(lost), _opened(active, inside))
                 for each in slices
@@ -44,14 +44,14 @@ def choose_cuts(
                 and inside.any()
                 and not each.holds(spared[name]).any()
             ]
-            families += [family] * bool(family)
+            families.append(family)
     cuts: list[Cut] = []
     left = np.ones(len(is_promising), bool)
     tried = {witness: np.ones(len(witness.ranks), bool) for witness in witnesses}
 
     def largest(family: list[tuple[Slice, float, int]]) -> tuple[float, Cut] | None:
         for each, lost, opened in family:
-            remaining = left & ~each.holds(probes[each.axis.name])
+            remaining = left & ~each.holds(probes[each.dimension.name])
             is_cheap = (
                 lost <= MOST_LOST * remaining.mean()
                 and 1 - remaining[is_promising].mean() <= MOST_LOST_IN_ALL
@@ -66,7 +66,7 @@ def choose_cuts(
         _, cut, index = max(found, key=lambda entry: entry[0])
         del families[index]
         cuts.append(cut)
-        name = cut.slice.axis.name
+        name = cut.slice.dimension.name
         left &= ~cut.slice.holds(probes[name])
         for witness, rows in tried.items():
             if name in witness.columns:

@@ -1,14 +1,16 @@
 """Measured results as a witness against a slice: it was tried fairly, and did worse for its own sake."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from pipeemb.analysis.advice.axes import Axis, Column, Slice, columns_of
+from pipeemb.analysis.advice.slices import Slice, cuttable
 from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Space
+from pipeemb.space.table import Table
 
 FEWEST_TRIED = 3  # in a slice, and as many again for each parameter that only it opens
 REACH = 0.1  # of a scale: how far from a result ground still counts as tried
@@ -22,8 +24,7 @@ _MOST_KNOWN = 4000
 class Results:
     """Pipelines with the rank of their measured loss, from 0 for the best to 1."""
 
-    axes: Mapping[str, Axis]
-    columns: Mapping[str, Column]
+    columns: Table
     ranks: np.ndarray
     strong: Sequence[str] = ()  # parameters whose effects must not be laid at another's door
     datasets: int = 0  # for knowledge, how many the results come from
@@ -33,7 +34,7 @@ class Results:
 
         Only the results `left` by earlier cuts count: one that was bad for another reason tried nothing.
         """
-        column = self.columns.get(cut.axis.name)
+        column = self.columns.get(cut.dimension.name)
         if column is None:
             return 0.0
         rows = left & column.active
@@ -45,7 +46,7 @@ class Results:
             or not _covers(cut, column.numbers[rows][inside])
         ):
             return 0.0
-        others = [terms[rows] for name, terms in self._terms.items() if name != cut.axis.name]
+        others = [terms[rows] for name, terms in self._terms.items() if name != cut.dimension.name]
         errors = _worse_by(self.ranks[rows], inside, [terms for terms in others if not _opens(terms, inside)])
         return errors if errors >= SURE else 0.0
 
@@ -54,9 +55,9 @@ class Results:
         """For each strong parameter, the curves and constants that its effect is made of."""
         terms = {}
         for name in [name for name in self.strong if name in self.columns][:_MOST_ALLOWED_FOR]:
-            axis, column = self.axes[name], self.columns[name]
-            position = np.nan_to_num(axis.positions(column.numbers) - 0.5)
-            curves = [position**power for power in (1, 2, 3)] * bool(axis.marks)
+            column = self.columns[name]
+            position = np.nan_to_num(column.positions - 0.5)
+            curves = [position**power for power in (1, 2, 3)] if column.dimension.marks else []
             words = [column.words == index for index in np.unique(column.words[column.words >= 0])]
             terms[name] = np.column_stack([column.active, *curves, *words])
         return terms
@@ -70,9 +71,9 @@ def _opens(terms: np.ndarray, inside: np.ndarray) -> bool:
 def _covers(cut: Slice, numbers: np.ndarray) -> bool:
     if cut.side == "word":
         return True
-    marks = np.array(cut.axis.marks, dtype=float)
+    marks = np.array(cut.dimension.marks, dtype=float)
     marks = marks[marks < cut.value] if cut.side == "below" else marks[marks > cut.value]
-    gaps = np.abs(cut.axis.positions(marks)[:, None] - cut.axis.positions(numbers))
+    gaps = np.abs(cut.dimension.positions(marks)[:, None] - cut.dimension.positions(numbers))
     return bool(gaps.min(axis=1).max() <= REACH)
 
 
@@ -89,7 +90,7 @@ def _worse_by(ranks: np.ndarray, inside: np.ndarray, others: list[np.ndarray]) -
     return float(effect * np.sqrt(spread / max(noise, 1e-12)))
 
 
-def known_results(knowledge: Knowledge, metric: str, space: Space, axes: Mapping[str, Axis]) -> Results:
+def known_results(knowledge: Knowledge, metric: str, space: Space) -> Results:
     """A sample of what the knowledge measured of this space's pipelines, ranked within each dataset."""
     table = knowledge.measurements
     if (is_random := table["origin"] == "random").any():  # the others were chosen for being good
@@ -102,5 +103,5 @@ def known_results(knowledge: Knowledge, metric: str, space: Space, axes: Mapping
     assert knowledge.space
     pipelines = [knowledge.parsed.get(text) or knowledge.space.parse(text) for text in table["pipeline"]]
     ours = [pipeline.checked_by == space.key or pipeline in space for pipeline in pipelines]
-    columns = columns_of([p for p, is_ours in zip(pipelines, ours, strict=True) if is_ours], space, axes)
-    return Results(axes, columns, table["rank"].to_numpy()[ours], datasets=table["dataset"].nunique())
+    columns = cuttable(space.table(compress(pipelines, ours)))
+    return Results(columns, table["rank"].to_numpy()[ours], datasets=table["dataset"].nunique())

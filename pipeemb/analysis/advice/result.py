@@ -8,12 +8,12 @@ import pandas as pd
 
 from pipeemb.space import Space
 from pipeemb.space.exports import file_names, space_files
+from pipeemb.wording import listing
 
 COLUMNS = ["action", "parameter", "was", "now", "dropped", "evidence"]
 _STEM = "advised"
 _MOST_LINES = 8
-# What benchmarks/advice_then_tuning.py found. Change it if that result changes.
-_CAVEAT = "Expect fewer poor trials there, but not a better best: in pipeemb's benchmark, that was a tie."
+_CAVEAT = "Expect fewer poor trials there, but not a better best."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,10 +41,10 @@ class Advice:
         said = [sentences[row["action"]].format(**row) for row in rows if row["action"] in sentences]
         if len(said) > _MOST_LINES + 1:
             said[_MOST_LINES:] = [f"The table of changes has {len(said) - _MOST_LINES} more."]
-        said += [_CAVEAT] * any(row["action"] in ("narrow", "drop") for row in rows)
+        if any(row["action"] in ("narrow", "drop") for row in rows):
+            said.append(_CAVEAT)
         if idle := [str(row["parameter"]) for row in rows if row["action"] not in sentences]:
-            more = f" and {len(idle) - _MOST_LINES} more" * (len(idle) > _MOST_LINES)
-            said.append(f"No difference showed for {', '.join(idle[:_MOST_LINES])}{more}.")
+            said.append(f"No difference showed for {listing(idle, _MOST_LINES)}.")
         return [self.verdict, *said]
 
     def files(self) -> dict[str, str]:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc
 
-from pipeemb.analysis.advice.axes import Axis, Column, rounded
 from pipeemb.space import Range
+from pipeemb.space.dimension import Dimension, rounded
+from pipeemb.space.table import Column
 
 _GOOD, _FEWEST_GOOD, _MOST_GOOD = 0.1, 5, 30
 _OUTER = 0.2  # of a scale: where the good trials must crowd
@@ -21,7 +22,7 @@ _AT_LEAST_TWO = re.compile("split|bins|leaf_nodes|leaves")
 
 @dataclass(frozen=True)
 class Pressure:
-    axis: Axis
+    dimension: Dimension
     upper: bool
     further: float  # where the bound could move to
     crowding: int  # of the `good` trials
@@ -29,18 +30,18 @@ class Pressure:
 
     @property
     def bound(self) -> float:
-        return self.axis.marks[-self.upper]
+        return self.dimension.marks[-self.upper]
 
 
-def pressures(axis: Axis, column: Column, ranks: np.ndarray, matters: bool) -> Iterator[Pressure]:
+def pressures(column: Column, ranks: np.ndarray, matters: bool) -> Iterator[Pressure]:
     """The bounds near which the best trial lies, and more of the good ones than chance would put there."""
-    rows = np.flatnonzero(column.active)
+    axis, rows = column.dimension, np.flatnonzero(column.active)
     good = rows[np.argsort(ranks[rows], kind="stable")][
         : int(np.clip(_GOOD * len(rows), _FEWEST_GOOD, _MOST_GOOD))
     ]
     if len(axis.marks) < 3 or len(rows) < 3 * _FEWEST_GOOD or ranks[good[0]] > np.quantile(ranks, _GOOD):
         return
-    tried, marks = axis.positions(column.numbers[good]), axis.positions(np.array(axis.marks, dtype=float))
+    tried, marks = column.positions[good], axis.positions(axis.marks)
     for upper in (False, True):
         distances = np.abs(tried - upper)
         crowding = int((distances <= _OUTER).sum())
@@ -53,10 +54,10 @@ def pressures(axis: Axis, column: Column, ranks: np.ndarray, matters: bool) -> I
             yield Pressure(axis, upper, further, crowding, len(good))
 
 
-def _further(axis: Axis, upper: bool) -> float:
+def _further(axis: Dimension, upper: bool) -> float:
     """Half a range on, or one step of a list."""
     bound, inner, *_, opposite = axis.marks[::-1] if upper else axis.marks
-    if scale := axis.scale:
+    if scale := axis.range:
         factor = min(math.sqrt(scale.high / scale.low), _MOST_FACTOR) if scale.log else 1
         further = bound * factor ** (1 if upper else -1) if scale.log else bound + (bound - opposite) / 2
     else:

@@ -6,14 +6,14 @@ from itertools import groupby
 import numpy as np
 from scipy.stats import rankdata
 
-from pipeemb.analysis.advice.axes import Axis, Column
 from pipeemb.analysis.advice.cutting import Cut
 from pipeemb.analysis.advice.evidence import REACH, Results
 from pipeemb.analysis.advice.widening import Pressure
 from pipeemb.space import Space
-from pipeemb.space.choices import Domain, describe, listed
-
-Row = tuple[str, str, str, str, str, str]
+from pipeemb.space.changes import Change
+from pipeemb.space.choices import Domain
+from pipeemb.space.table import Column
+from pipeemb.wording import counted
 
 _MOST_TOLD_APART = 3
 _FEWEST_IN_A_PART = 10
@@ -21,11 +21,15 @@ _GOOD = 0.15  # each part must hold one of this best share of the trials
 _SLIGHT = 0.15  # a difference in mean rank
 
 
-def cut_rows(cuts: Sequence[Cut], own: Results, smaller: Space) -> Iterator[Row]:
-    order = {name: place for place, name in enumerate(dict.fromkeys(cut.slice.axis.name for cut in cuts))}
+def cut_rows(cuts: Sequence[Cut], own: Results, smaller: Space) -> Iterator[Change]:
+    order = {
+        name: place for place, name in enumerate(dict.fromkeys(cut.slice.dimension.name for cut in cuts))
+    }
     left: Mapping[str, Domain] = smaller.parameters
     places = rankdata(own.ranks, method="min")
-    for axis, group in groupby(sorted(cuts, key=lambda c: order[c.slice.axis.name]), lambda c: c.slice.axis):
+    for axis, group in groupby(
+        sorted(cuts, key=lambda c: order[c.slice.dimension.name]), lambda c: c.slice.dimension
+    ):
         each = list(group)
         action = "drop" if all(cut.slice.side == "word" for cut in each) else "narrow"
         alike = [[cut] for cut in each]
@@ -34,19 +38,14 @@ def cut_rows(cuts: Sequence[Cut], own: Results, smaller: Space) -> Iterator[Row]
                 [cut for cut in each if cut.witness is one] for one in dict.fromkeys(c.witness for c in each)
             ]
         evidence = "; ".join(_evidence(group, own.columns[axis.name], places) for group in alike)
-        dropped = _all([cut.slice.value for cut in each if cut.slice.side == "word"])
-        yield action, axis.name, _all(axis.domain), _all(left.get(axis.name, [None])), dropped, evidence
-
-
-def _all(domain: Domain) -> str:
-    return describe(domain, most=len(listed(domain)))
+        yield Change(action, axis.name, axis.domain, left.get(axis.name, [None]), evidence)
 
 
 def _evidence(cuts: list[Cut], column: Column, places: np.ndarray) -> str:
     """For cuts of one parameter that have one witness."""
     first = cuts[0]
     if datasets := first.witness.datasets:
-        column = first.witness.columns[first.slice.axis.name]
+        column = first.witness.columns[first.slice.dimension.name]
     inside = np.any([cut.slice.holds(column) for cut in cuts], axis=0)
     where = "with those" if cuts[1:] else str(first.slice)
     if datasets:
@@ -59,20 +58,21 @@ def _ordinal(place: int) -> str:
     return f"{place:,}{ending}"
 
 
-def widen_row(pressure: Pressure, wider: Space) -> Row:
-    axis, side = pressure.axis, "upper" if pressure.upper else "lower"
+def widen_row(pressure: Pressure, wider: Space) -> Change:
+    axis, side = pressure.dimension, "upper" if pressure.upper else "lower"
     evidence = (
         f"{pressure.crowding} of the best {pressure.good} trials lie near the {side} bound of "
         f"{pressure.bound:g}, and nothing beyond it was tried"
     )
-    return "widen", axis.name, _all(axis.domain), _all(wider.parameters[axis.name]), "", evidence
+    return Change("widen", axis.name, axis.domain, wider.parameters[axis.name], evidence)
 
 
-def idle_row(axis: Axis, column: Column, ranks: np.ndarray) -> Row | None:
+def idle_row(column: Column, ranks: np.ndarray) -> Change | None:
     """For a parameter all of whose values were tried, with much the same results, good ones among them."""
+    axis = column.dimension
     parts = [column.words == index for index in range(len(axis.words))]
     if axis.marks:
-        tried, marks = axis.positions(column.numbers), axis.positions(np.array(axis.marks, dtype=float))
+        tried, marks = column.positions, axis.positions(axis.marks)
         if not all((np.abs(tried - mark) <= REACH).any() for mark in marks):
             return None
         thirds = np.minimum(tried * 3, 2) // 1
@@ -87,11 +87,11 @@ def idle_row(axis: Axis, column: Column, ranks: np.ndarray) -> Row | None:
         f"in {column.active.sum():,} trials the mean rank, from 0 to 1, stayed between "
         f"{min(means):.2f} and {max(means):.2f} over {over}"
     )
-    return "no difference", axis.name, _all(axis.domain), _all(axis.domain), "", evidence
+    return Change("no difference", axis.name, axis.domain, axis.domain, evidence)
 
 
 def verdict(results: int, skill: float | None, has_skill: bool, share_left: float, datasets: int) -> str:
-    basis = f"{results:,} trial{'s' * (results != 1)}" + f" and {datasets} known datasets" * bool(datasets)
+    basis = counted(results, "trial") + (f" and {datasets} known datasets" if datasets else "")
     if skill is None:
         return f"Keep the whole space: advice needs more results than {basis}."
     if not has_skill:

@@ -11,9 +11,9 @@ from pipeemb.analysis.knowledge.overview import NotApplicable
 from pipeemb.culling import Culling
 from pipeemb.errors import unknown
 from pipeemb.files import PathLike
+from pipeemb.importers import load_space
 from pipeemb.knowledge import Knowledge
 from pipeemb.knowledge.regret import require_k
-from pipeemb.space import load_space
 
 PAPER_KS = (1, 4, 8, 10, 19)
 _WEKA_META_PREDICTORS = (

@@ -10,8 +10,8 @@ from pipeemb.culling import Culling, cull
 from pipeemb.errors import PipeembError
 from pipeemb.knowledge import Knowledge, random_culling_loss
 from pipeemb.knowledge.similarity import landmarks_of
-from pipeemb.knowledge.table import listing
 from pipeemb.progress import note, progress
+from pipeemb.wording import listing
 
 STRATEGIES = ("landmarked", "leaderboard", "portfolio")
 MEASURES = ("average", "optimal")

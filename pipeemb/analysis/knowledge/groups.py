@@ -14,7 +14,7 @@ from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
 from pipeemb.knowledge import Knowledge
 from pipeemb.knowledge.regret import require_k
-from pipeemb.knowledge.table import listing
+from pipeemb.wording import listing
 
 _KEYS = ["dataset", "predictor"]
 

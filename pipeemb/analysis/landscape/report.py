@@ -4,29 +4,30 @@ import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 
-from pipeemb.analysis.landscape.choices import Choice, choices_of
-from pipeemb.analysis.landscape.importance import importance
-from pipeemb.analysis.landscape.losses import STATES, pooled
 from pipeemb.analysis.landscape.neighbourhoods import Distances, by_tree, by_vectors
 from pipeemb.analysis.landscape.optima import funnel_bottoms
 from pipeemb.analysis.landscape.rules import find_rules
 from pipeemb.analysis.landscape.views import View, prediction
 from pipeemb.analysis.terrain import Terrain, terrain
 from pipeemb.analysis.traces import Measure
-from pipeemb.atlas import Atlas, atlas_for
+from pipeemb.atlas import Atlas, choose_atlas
 from pipeemb.embed import Encoder
 from pipeemb.embed.controls import control_vectors
-from pipeemb.errors import PipeembError, require
+from pipeemb.errors import NotApplicable, PipeembError, require
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+from pipeemb.space.table import Column, varying
 from pipeemb.surrogate import Surrogate
-from pipeemb.trials import Trials
+from pipeemb.trials import FAILED, Run, Trials, results_of
+from pipeemb.trials.importance import importance
 
+STATES = ("measured", "estimated", "failed", "unfinished")
 FORMAT_VERSION = 1  # of landscape.json
 TREE = "tree"
 MEASURED_ONLY = "tree, measured only"
@@ -55,7 +56,7 @@ class Landscape:
     network: pd.DataFrame
     pipelines: pd.DataFrame
     space: Space  # that the pipelines were drawn from
-    _choices: Sequence[Choice]
+    _choices: Sequence[Column]
     _losses: Mapping[Pipeline, float]
 
     @cached_property
@@ -112,7 +113,7 @@ def landscape(
     require(tolerance, Real, "The tolerance")
     if not 0 <= tolerance < math.inf:
         raise PipeembError(f"The tolerance must be a finite number from 0, not {tolerance}.")
-    everything = pooled(trials)
+    everything = _states(trials)
     counts = {state: int(everything["state"].eq(state).sum()) for state in STATES}
     if (scored := counts["measured"] + counts["estimated"]) < FEWEST_PIPELINES:
         raise PipeembError(
@@ -121,7 +122,7 @@ def landscape(
     table = everything[everything["state"] != "unfinished"]
     pipelines = [trials.pipeline(pipeline_id) for pipeline_id in table.index]
     complete = not counts["estimated"] and _fill_a_space(pipelines, trials)
-    atlas = atlas or atlas_for(trials.space, pipelines)
+    atlas = atlas or choose_atlas(trials, "structure")
     least = _least_neighbours(neighbours, len(table), complete and atlas.encoder.cost == "unit")
     positions, island = atlas.locate(pipelines)
     named = _named([atlas.encoder, *encoders])
@@ -143,7 +144,7 @@ def landscape(
         y=positions[:, 1],
         island=island,
     )
-    run, choices = trials.runs[trials.frame["run"].iloc[0]], choices_of(pipelines, trials.space)
+    run, choices = trials.runs[trials.frame["run"].iloc[0]], varying(trials.table(table.index).values())
     return Landscape(
         atlas,
         Measure.of(run),
@@ -155,7 +156,7 @@ def landscape(
             {name: views[name].agreement(tree, held_out.get(name)) for name in others}
         ),
         prediction=prediction(views, tree.losses, _components(pipelines)),
-        importance=importance(choices, tree.rank),
+        importance=_importance(choices, tree.rank),
         rules=find_rules(choices, _best_ones(tree), tree.losses),
         optima=_stacked({name: _optima(view, places) for name, view in views.items()}),
         network=_stacked({name: view.network for name, view in views.items()}),
@@ -166,11 +167,49 @@ def landscape(
     )
 
 
+def _states(trials: Trials) -> pd.DataFrame:
+    """By pipeline id, in its order: the state, which is one of `STATES`, and the loss.
+
+    The runs' evaluations are joined fold by fold, which asks more of the runs than being one task.
+    """
+    rows = trials.frame.groupby("run", sort=False)
+    protocols = {name: _protocol(trials, trials.runs[str(name)], frame) for name, frame in rows}
+    for (first, ours), (second, theirs) in pairwise(protocols.items()):
+        if differing := [what for what in ours if ours[what] != theirs[what]]:
+            raise PipeembError(
+                f"The runs {first!r} and {second!r} differ in their {differing[0]}, so their losses make no "
+                "one landscape. Choose runs that agree, with --run or Trials.select."
+            )
+    results = results_of(trials.frame).sort_index()
+    failed = results["status"].isin([*FAILED, "invalid", "infeasible"])
+    state = np.select([results["complete"], results["loss"].notna(), failed], STATES[:3], STATES[3])
+    return results.assign(state=state)[["state", "loss"]]
+
+
+def _protocol(trials: Trials, run: Run, frame: pd.DataFrame) -> dict[str, Hashable]:
+    ours = run.tool == "pipeemb"
+    return {
+        "metric": Measure.of(run),
+        "dataset": next(names[0] for names in trials.tasks if run.name in names),
+        "folds": (run.folds, ours or frame["fold"].notna().any()),
+        "split of the rows": ours and (frame["seed"].iloc[0], bool(run.optimiser)),
+        "use of budgets": (frame["budget"] > 0).any(),
+    }
+
+
+def _importance(columns: Sequence[Column], rank: np.ndarray) -> pd.DataFrame:
+    effects = importance(columns, rank).effects
+    names = [" × ".join(filter(None, pair)) for pair in effects[["parameter", "other"]].to_numpy()]
+    return effects.assign(choice=names, applies_to=effects["active"])[
+        ["choice", "share", "applies_to", "best"]
+    ]
+
+
 def _fill_a_space(pipelines: list[Pipeline], trials: Trials) -> bool:
     def fill(space: Space) -> bool:
         try:
             return space.size == len(pipelines) and all(pipeline in space for pipeline in pipelines)
-        except PipeembError:  # it cannot be counted
+        except NotApplicable:  # it cannot be counted
             return False
 
     spaces = {space.key: space for space in [trials.space, *(run.space for run in trials.runs.values())]}

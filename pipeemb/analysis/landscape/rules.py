@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from pipeemb.analysis.landscape.choices import Choice, span
+from pipeemb.space.table import Column
 
 MOST_RULES = 5
 MOST_CHOICES = 4  # in one rule, where both ends of a range count once
@@ -23,7 +23,7 @@ class _Condition(NamedTuple):
     word: str = ""
 
 
-def find_rules(choices: Sequence[Choice], wanted: np.ndarray, losses: np.ndarray) -> pd.DataFrame:
+def find_rules(choices: Sequence[Column], wanted: np.ndarray, losses: np.ndarray) -> pd.DataFrame:
     """A row per rule: how many `pipelines` it covers, the share of them that are wanted (`precision`), the
     share of the wanted that it covers (`recall`), and their median loss.
 
@@ -45,12 +45,13 @@ def find_rules(choices: Sequence[Choice], wanted: np.ndarray, losses: np.ndarray
     return pd.DataFrame(rows, columns=["rule", "pipelines", "precision", "recall", "median_loss"])
 
 
-def _conditions(number: int, choice: Choice) -> Iterator[tuple[_Condition, np.ndarray]]:
+def _conditions(number: int, choice: Column) -> Iterator[tuple[_Condition, np.ndarray]]:
     cuts = choice.cuts(_MOST_CUTS)
-    for code, word in enumerate(choice.vocabulary):
+    codes = sorted(np.unique(choice.words[choice.words >= 0]), key=choice.label)
+    for code, word in zip(codes, map(choice.label, codes), strict=True):
         yield _Condition(number, "=", word), np.packbits(choice.words == code)
-        if len(choice.vocabulary) > 2 or np.isfinite(choice.numbers).any():
-            yield _Condition(number, "≠", word), np.packbits(choice.applies & (choice.words != code))
+        if len(codes) > 2 or np.isfinite(choice.numbers).any():
+            yield _Condition(number, "≠", word), np.packbits(choice.active & (choice.words != code))
     for cut in cuts:
         yield _Condition(number, "in"), np.packbits(choice.numbers < cut)
         yield _Condition(number, "in"), np.packbits(choice.numbers >= cut)
@@ -95,23 +96,23 @@ def _gain(hits: np.ndarray, sizes: np.ndarray, all_hits: int, everyone: int) -> 
     return np.where(hits * everyone > all_hits * sizes, split - likelihood(all_hits, everyone), 0)
 
 
-def _in_words(rule: list[_Condition], choices: Sequence[Choice], covered: np.ndarray) -> str:
+def _in_words(rule: list[_Condition], choices: Sequence[Column], covered: np.ndarray) -> str:
     """Components first, also those that a parameter implies. A range is that of the covered pipelines."""
     parts = {}
     for number, choice in enumerate(choices):
         own = [condition for condition in rule if condition.choice == number]
         words = np.unique(choice.words[covered])
         if any(condition.relation == "in" for condition in own):
-            parts[number] = f"= {span(choice.numbers[covered])}"
+            parts[number] = f"= {choice.span(covered)}"
         elif len(words) == 1 and words[0] >= 0 and (own or _is_implied(choice, rule, choices)):
-            parts[number] = f"= {choice.vocabulary[words[0]]}"
+            parts[number] = f"= {choice.label(words[0])}"
         elif own:
             parts[number] = f"≠ {', '.join(sorted(condition.word for condition in own))}"
-    order = sorted(parts, key=lambda number: not choices[number].picks_component)
+    order = sorted(parts, key=lambda number: not choices[number].dimension.picks_component)
     return " and ".join(f"{choices[number].name} {parts[number]}" for number in order)
 
 
-def _is_implied(choice: Choice, rule: list[_Condition], choices: Sequence[Choice]) -> bool:
-    return choice.picks_component and any(
-        np.ptp(choice.words[choices[condition.choice].applies]) == 0 for condition in rule
+def _is_implied(choice: Column, rule: list[_Condition], choices: Sequence[Column]) -> bool:
+    return choice.dimension.picks_component and any(
+        np.ptp(choice.words[choices[condition.choice].active]) == 0 for condition in rule
     )

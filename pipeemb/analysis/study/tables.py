@@ -15,7 +15,7 @@ from pipeemb.analysis.study.ranking import (
     strategy_ranks,
 )
 from pipeemb.analysis.welch import TIED, welch_matrix
-from pipeemb.knowledge.table import listing
+from pipeemb.wording import listing
 
 LOSSES = {"cv": "cross-validated loss", "test": "loss on unseen data"}
 ALL = "all"
@@ -86,7 +86,7 @@ def _strategies(
     columns = {f"{by}_rank": table.mean() for by, table in ranks.items()}
     for group, datasets in parts.items():
         for by, table in ranks.items():
-            name = f"{by}_top_half" + f"_{group}" * (group != ALL)
+            name = f"{by}_top_half" + (f"_{group}" if group != ALL else "")
             columns[name] = (table.loc[datasets] < (table.shape[1] + 1) / 2).mean()
     columns["consistency"] = cells.groupby("strategy")["consistency"].mean()
     columns |= {

@@ -66,5 +66,7 @@ def judge(
     )
     which = "known" if judged["dataset"].isin(seen).any() else "unseen"
     return Explained(
-        share, controls, f"for unseen pipelines on {len(shares)} {which} dataset{'s' * (len(shares) > 1)}"
+        share,
+        controls,
+        f"for unseen pipelines on {len(shares)} {which} dataset{'s' if len(shares) > 1 else ''}",
     )

@@ -1,16 +1,17 @@
 """Training the landscape's network: it learns UMAP's layout, and then to keep alike pipelines near."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 
+from pipeemb.atlas.descent import descend, tensor
 from pipeemb.atlas.field.projection import HEIGHT, WIDTH, in_square
 from pipeemb.embed.threads import one_thread
-from pipeemb.progress import progress
 
 _HIDDEN = 96
 _STEPS = 900
 _BATCH = 384
-_RATE = 0.01
 _COPYING = 0.25  # the share of the steps that only copy UMAP's layout
 _REACH = 0.28  # on the map, of the neighbourhood from which a pipeline's vector is guessed
 _ANCHOR, _FILLING = 0.02, 0.45
@@ -33,23 +34,17 @@ def learn_network(
         "weights3": np.zeros((_HIDDEN, 2)),
         "bias3": np.zeros(2),
     }
-    weights = {name: _tensor(array).requires_grad_() for name, array in start.items()}
     half = np.array([WIDTH, HEIGHT]) / 2
-    given, wanted, targets = map(_tensor, ((inputs - mean) / spread, alike, evened(layout, rng) * half))
-    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.02, fused=True)
-    with progress("Fitting the map", _STEPS) as report:
-        for step in range(_STEPS):
-            optimiser.param_groups[0]["lr"] = _RATE * min(1 - step / _STEPS, (step + 1) / 30)
-            rows = torch.tensor(rng.permutation(len(inputs))[:_BATCH])
-            points = in_square(weights, given[rows], torch.tanh) * _tensor(half)
-            loss = ((points - targets[rows]) ** 2).sum(1).mean()
-            if step >= _COPYING * _STEPS and len(rows) > 1:
-                loss = _ANCHOR * loss + _neighbourhood_loss(points, wanted[rows])
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            report(step + 1)
-    learnt = {name: tensor.detach().numpy() for name, tensor in weights.items()}
+    given, wanted, targets = map(tensor, ((inputs - mean) / spread, alike, evened(layout, rng) * half))
+
+    def loss_at(weights: Mapping[str, torch.Tensor], step: int) -> torch.Tensor:
+        rows = torch.tensor(rng.permutation(len(inputs))[:_BATCH])
+        points = in_square(weights, given[rows], torch.tanh) * tensor(half)
+        loss = ((points - targets[rows]) ** 2).sum(1).mean()
+        is_copying = step < _COPYING * _STEPS or len(rows) < 2
+        return loss if is_copying else _ANCHOR * loss + _neighbourhood_loss(points, wanted[rows])
+
+    learnt = descend(start, loss_at, _STEPS, 0.02)
     first = learnt["weights1"] / spread[:, None]
     folded = {"weights1": first, "bias1": learnt["bias1"] - mean @ first}
     return {name: array.astype(np.float32) for name, array in (learnt | folded).items()}
@@ -66,10 +61,6 @@ def evened(layout: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         wanted = np.take_along_axis(np.sort(even @ directions, axis=0), along.argsort(0).argsort(0), 0)
         points += 2 * (wanted - along) @ directions.T / _SLICES
     return points.clip(-1, 1)
-
-
-def _tensor(array: np.ndarray) -> torch.Tensor:
-    return torch.tensor(array, dtype=torch.float32)
 
 
 def _neighbourhood_loss(points: torch.Tensor, vectors: torch.Tensor) -> torch.Tensor:

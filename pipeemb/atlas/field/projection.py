@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from pipeemb.atlas.geography import Island, Region, rectangle
+from pipeemb.atlas.geography import Island, Region, Traits, rectangle
 from pipeemb.embed.storage import Arrays, prefixed, under
 from pipeemb.pipeline import Pipeline
 
@@ -21,6 +21,7 @@ _FRAME = rectangle(-WIDTH / 2, WIDTH / 2, -HEIGHT / 2, HEIGHT / 2) * 1.03  # roo
 class Field:
     kind: ClassVar[str] = "landscape"
     layout: ClassVar[str] = "behaviour"
+    traits: ClassVar[Traits] = Traits(is_open=True)
     islands: ClassVar[list[Island]] = [Island(outline=_FRAME)]
     regions: ClassVar[list[Region]] = [Region("", _FRAME)]
     reading: ClassVar[str] = "Pipelines that perform alike lie close together; the axes have no unit."

@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pipeemb.atlas.geography import Axis, Island, Region
+from pipeemb.atlas.geography import Axis, Island, Region, Traits
 from pipeemb.atlas.panels.scales import UNUSED, Scale, extended
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+from pipeemb.space.table import Table
 
 SIZE = np.array([4 / 3, 1.0])
 _PITCH = SIZE + 0.4
@@ -20,46 +21,47 @@ _SPREAD = 0.9  # of its band, over which equal values lie
 _MARGIN_ALONE, _MARGIN = 0.6, 0.08
 
 
-class Table:
+class Points:
     """Pipelines' values by parameter, and for each pipeline two fixed numbers that spread equal values."""
 
-    def __init__(self, space: Space, pipelines: Sequence[Pipeline]) -> None:
-        self.rows = list(map(space.params, pipelines))
+    def __init__(self, space: Space, pipelines: Sequence[Pipeline], columns: Table | None = None) -> None:
+        self.columns = space.table(pipelines) if columns is None else columns
         digests = (hashlib.blake2b(pipeline.id.encode(), digest_size=4).digest() for pipeline in pipelines)
         self.jitter = (np.frombuffer(b"".join(digests), "<u2").reshape(-1, 2) / 2**16 - 0.5) * _SPREAD
 
     def values(self, name: str) -> list[Any]:
-        return [row.get(name, UNUSED) for row in self.rows]
+        column = self.columns.get(name)
+        return (
+            np.where(column.active, column.values, UNUSED).tolist() if column else [UNUSED] * len(self.jitter)
+        )
 
 
 @dataclass(frozen=True)
 class Direction:
-    """One axis: a parameter's own scale, or the summed effects of several on the loss, or else nothing."""
+    """One axis: a parameter's own scale, or nothing. A stored atlas may also sum the effects of several."""
 
     scales: Sequence[Scale] = ()
     effects: Sequence[Sequence[float]] = ()  # for each scale, at its knots and levels
     noise: float = 0.0  # spreads the sums, where they take few values
     quantiles: Sequence[float] = ()  # of the sums, which lie at even steps along the axis
 
-    def __call__(self, table: Table, jitter: np.ndarray) -> np.ndarray:
-        return self.along([scale.read(table.values(scale.name), jitter) for scale in self.scales], jitter)
-
-    def along(self, read: Sequence[tuple[np.ndarray, np.ndarray]], jitter: np.ndarray) -> np.ndarray:
-        """Places from 0 to 1, given what each of the scales read."""
+    def __call__(self, points: Points, side: int) -> np.ndarray:
+        """Places from 0 to 1."""
+        jitter = points.jitter[:, side]
+        read = [scale.read(points.values(scale.name), jitter) for scale in self.scales]
         if not self.effects:
             return read[0][1] if read else 0.5 + jitter / _SPREAD
-        sums = self.summed(read) + self.noise * jitter
-        return extended(sums, np.array(self.quantiles), np.linspace(0, 1, len(self.quantiles))).clip(0, 1)
-
-    def summed(self, read: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         pairs = zip(read, self.effects, strict=True)
-        return np.sum([np.interp(index, range(len(at)), at, right=0) for (index, _), at in pairs], axis=0)
+        sums = np.sum([np.interp(index, range(len(at)), at, right=0) for (index, _), at in pairs], axis=0)
+        steps = np.linspace(0, 1, len(self.quantiles))
+        return extended(sums + self.noise * jitter, np.array(self.quantiles), steps).clip(0, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Panels:
     kind: ClassVar[str] = "panels"
     layout: ClassVar[str] = "behaviour"
+    traits: ClassVar[Traits] = Traits(has_axes=True, follows_runs=True)
 
     space: Space
     directions: dict[str, tuple[Direction, Direction]]  # by branch, in the order in which they are read
@@ -74,23 +76,21 @@ class Panels:
     def reading(self) -> str:
         mixed = any(direction.effects for both in self.directions.values() for direction in both)
         several = len(self.directions) > 1
-        return (
-            "Each panel holds one branch of the space. " * several
-            + f"The axes are the parameters that mattered most{', where trials could tell' * several}. "
-            + "An axis that mixes parameters goes from their better values to their worse. " * mixed
-            + "Equal values are spread a little."
+        axes = "The axes are the parameters that mattered most"
+        words = (
+            f"Each panel holds one branch of the space. {axes}, where trials could tell" if several else axes
         )
+        if mixed:
+            words += ". An axis that mixes parameters goes from their better values to their worse"
+        return f"{words}. Equal values are spread a little."
 
     @cached_property
     def _scales(self) -> list[Scale]:
-        return [
-            Scale.of(name, domain, [UNUSED, *(domain if isinstance(domain, list) else ())])
-            for name, domain in self.space.parameters.items()
-        ]
+        return [Scale.of(each, [UNUSED, *each.values]) for each in self.space.dimensions.values()]
 
     def embed(self, pipelines: Sequence[Pipeline]) -> np.ndarray:
         """Every parameter counts alike: from one end of a range to the other is as far as another choice."""
-        table, columns = Table(self.space, pipelines), []
+        table, columns = Points(self.space, pipelines), []
         for scale in self._scales:
             index, _ = scale.read(table.values(scale.name))
             knots = len(scale.knots)
@@ -107,9 +107,9 @@ class Panels:
         positions = np.empty((len(pipelines), 2))
         for number, both in enumerate(self.directions.values()):
             if rows := np.flatnonzero(island == number).tolist():
-                table = Table(self.space, [pipelines[row] for row in rows])
+                table = Points(self.space, [pipelines[row] for row in rows])
                 for side, direction in enumerate(both):
-                    positions[rows, side] = self.on_map(number, side, direction(table, table.jitter[:, side]))
+                    positions[rows, side] = self.on_map(number, side, direction(table, side))
         return positions
 
     def on_map(self, number: int, side: int, along: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
-"""One parameter's values laid along a line: its numbers in order, then a band for each other value."""
+"""A Dimension as an atlas stores it, so that its points stay where they are when the space grows."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from pipeemb.space import Range
+from pipeemb.space.choices import is_finite, listed
+from pipeemb.space.dimension import Dimension, round_numbers
 
 UNUSED = "unused"
 _KNOTS = 9
 _MOST_LISTED = 12  # a range of no more whole numbers than this is treated as a list of them
-_TICKS = 6
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
 
 
 @dataclass(frozen=True)
@@ -29,21 +25,20 @@ class Scale:
     integer: bool = False
 
     @classmethod
-    def of(cls, name: str, domain: Range | Sequence[Any], seen: Iterable[Any]) -> "Scale":
-        """The scale of a parameter's domain. Of the values that are no numbers, it has those `seen`."""
-        choices: list[Any] = [domain] if isinstance(domain, Range) else list(domain)
-        ranges = [choice for choice in choices if isinstance(choice, Range)]
-        numbers = {*filter(is_number, choices), *(end for each in ranges for end in (each.low, each.high))}
-        texts = {str(value) for value in seen if len(numbers) < 2 or not is_number(value)}
-        levels = [text for text in dict.fromkeys([*map(str, choices), UNUSED]) if text in texts]
-        if not ranges:
-            return cls(name, sorted(numbers) if len(numbers) > 1 else [], levels)
-        low, high, integer = min(numbers), max(numbers), all(each.integer for each in ranges)
-        if integer and high - low < _MOST_LISTED:
-            return cls(name, list(range(int(low), int(high) + 1)), levels)
-        log = ranges[0].log and low > 0
-        knots = (np.geomspace if log else np.linspace)(low - integer / 2, high + integer / 2, _KNOTS)
-        return cls(name, knots.tolist(), levels, False, log, integer)
+    def of(cls, dimension: Dimension, seen: Iterable[Any]) -> "Scale":
+        """Of the values that are no numbers, it has those `seen`."""
+        name, scale = dimension.name, dimension.range
+        texts = {str(value) for value in seen if not dimension.orders(value)}
+        levels = [
+            text for text in dict.fromkeys([*map(str, listed(dimension.domain)), UNUSED]) if text in texts
+        ]
+        if not scale:
+            return cls(name, dimension.numbers, levels)
+        if scale.count <= _MOST_LISTED:
+            return cls(name, list(range(int(scale.low), int(scale.high) + 1)), levels)
+        ends = scale.low - scale.integer / 2, scale.high + scale.integer / 2
+        knots = (np.geomspace if scale.log else np.linspace)(*ends, _KNOTS)
+        return cls(name, knots.tolist(), levels, False, scale.log, scale.integer)
 
     def read(self, values: Sequence[Any], jitter: Any = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """Each value's index among the knots and then the levels, and its place on a line from 0 to 1.
@@ -52,7 +47,7 @@ class Scale:
         beyond an end of the line.
         """
         knots, number_of = len(self.knots), {level: number for number, level in enumerate(self.levels)}
-        numbers = np.array([value if knots and is_number(value) else np.nan for value in values], dtype=float)
+        numbers = np.array([value if knots and is_finite(value) else np.nan for value in values], dtype=float)
         other = np.isnan(numbers)
         level = np.zeros(len(values))
         level[other] = [
@@ -78,23 +73,11 @@ class Scale:
         """Values that deserve a tick."""
         if self.listed:
             return [*self.knots[:: -(-len(self.knots) // _MOST_LISTED) or 1], *self.levels]
-        low, high = self.knots[0], self.knots[-1]
-        slack = 1e-9 * (low if self.log else high - low)
-
-        def inside(numbers: Iterable[float]) -> list[Any]:
-            within = [each for each in numbers if low - slack <= each <= high + slack]
-            return [each for each in within if not self.integer or each == round(each)]
-
-        if self.log and high > 8 * low:
-            powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-            for digits in ((1,), (1, 3), (1, 2, 5)):
-                if len(found := inside(digit * 10.0**power for power in powers for digit in digits)) >= 4:
-                    break
-            return [*found[:: -(-len(found) // _TICKS)], *self.levels]
-        unit = 10.0 ** math.floor(math.log10((high - low) / _TICKS))
-        step = next(unit * times for times in (1, 2, 5, 10) if unit * times * _TICKS >= high - low)
-        steps = range(math.floor(low / step), math.ceil(high / step) + 1)
-        return [*inside(number * step for number in steps), *self.levels]
+        half = self.integer / 2
+        return [
+            *round_numbers(Range(self.knots[0] + half, self.knots[-1] - half, self.integer, self.log)),
+            *self.levels,
+        ]
 
 
 def extended(x: np.ndarray, known: np.ndarray, heights: np.ndarray) -> np.ndarray:

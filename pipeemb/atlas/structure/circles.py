@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pipeemb.atlas.geography import CIRCLE, Island, Region
+from pipeemb.atlas.geography import CIRCLE, Island, Region, Traits
 from pipeemb.atlas.structure.islands import SHORE, numbers_of
 from pipeemb.embed import Encoder
 from pipeemb.embed.storage import Arrays, prefixed, under
@@ -54,6 +54,7 @@ def in_disc(network: Any, inputs: Any, island: Any, tanh: Any) -> Any:
 class Circles:
     kind: ClassVar[str] = "circles"
     layout: ClassVar[str] = "structure"
+    traits: ClassVar[Traits] = Traits(names_regions=True)
 
     encoder: Encoder
     division: list[Island]

@@ -1,20 +1,20 @@
 """Training the projection: it learns UMAP's layout, and to keep unseen pipelines near their neighbours."""
 
+from collections.abc import Mapping
 from types import SimpleNamespace
 
 import numpy as np
 import torch
 
+from pipeemb.atlas.descent import descend, tensor
 from pipeemb.atlas.structure.circles import in_disc
 from pipeemb.embed.threads import one_thread
-from pipeemb.progress import progress
 
 _HIDDEN = 96
 _STEPS = 900
 _ISLANDS_PER_STEP = 3
 _BATCH = 128
 _NEAREST = 4
-_RATE = 0.01
 _DECAY = 0.05
 _FILL = 0.7  # scales true squared distances, whose mean is 2, so that the points fill the unit disc
 
@@ -26,30 +26,20 @@ def learn_network(
     """Weights for `in_disc`, from standardised vectors (n, width) and their layout in unit discs (n, 2)."""
     rng = np.random.default_rng(seed)
     members = [np.flatnonzero(island == number) for number in range(island.max() + 1)]
-    weights = {
-        name: torch.tensor(start, dtype=torch.float32, requires_grad=True)
-        for name, start in _first_weights(inputs, members, layout, rng).items()
-    }
-    network = SimpleNamespace(**weights)
-    all_inputs, all_targets = (torch.tensor(array, dtype=torch.float32) for array in (inputs, layout))
+    start = _first_weights(inputs, members, layout, rng)
+    all_inputs, all_targets = tensor(inputs), tensor(layout)
     chances = np.array([len(rows) for rows in members]) ** 0.75
     steps = min(max(_STEPS, len(inputs) // 6), 150 + len(inputs)) // (2 if brief else 1)
-    optimiser = torch.optim.AdamW(weights.values(), weight_decay=_DECAY, fused=True)
-    with progress("Fitting the map", steps) as report:
-        for step in range(steps):
-            left = 1 - step / steps
-            optimiser.param_groups[0]["lr"] = _RATE * min(left, (step + 1) / 30)
-            chosen = rng.choice(len(members), _ISLANDS_PER_STEP, p=chances / chances.sum())
-            rows, real = _batch([members[number] for number in chosen], rng)
-            batch = all_inputs[rows]
-            points = in_disc(network, batch, torch.tensor(chosen), torch.tanh)
-            off_layout = ((points - all_targets[rows]) ** 2).sum(-1)[real].mean()
-            loss = off_layout + _pair_loss(points, batch, real, spreading)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            report(step + 1)
-    return {name: tensor.detach().numpy() for name, tensor in weights.items()}
+
+    def loss_at(weights: Mapping[str, torch.Tensor], _: int) -> torch.Tensor:
+        chosen = rng.choice(len(members), _ISLANDS_PER_STEP, p=chances / chances.sum())
+        rows, real = _batch([members[number] for number in chosen], rng)
+        batch = all_inputs[rows]
+        points = in_disc(SimpleNamespace(**weights), batch, torch.tensor(chosen), torch.tanh)
+        off_layout = ((points - all_targets[rows]) ** 2).sum(-1)[real].mean()
+        return off_layout + _pair_loss(points, batch, real, spreading)
+
+    return descend(start, loss_at, steps, _DECAY)
 
 
 def _first_weights(

@@ -98,7 +98,7 @@ def _print_summary(summary: "pd.DataFrame", predictors: int) -> None:
         click.echo("\n" + textwrap.fill(f"{row['strategy']} kept {kept}", 110, subsequent_indent=" " * 8))
         best = f"best: {row['best_pipeline'] if row['failed_runs'] < row['seeds'] else 'no pipeline worked'}"
         click.echo(textwrap.fill(best, 110, initial_indent="  ", subsequent_indent=" " * 8))
-    several = ["cv_loss_sd", "test_loss_sd", "failed_runs"] * bool(summary["seeds"].max() > 1)
-    click.echo(f"\nLoss is {summary['metric'].iloc[0]}{'. Figures are means over seeds' * bool(several)}.")
+    several = ["cv_loss_sd", "test_loss_sd", "failed_runs"] if summary["seeds"].max() > 1 else []
+    click.echo(f"\nLoss is {summary['metric'].iloc[0]}{'. Figures are means over seeds' if several else ''}.")
     counts = ["pipelines", "failed_pipelines", "seconds"]
     print_table(summary[["strategy", "cv_loss", "test_loss", *several, *counts, "best_culled"]])

@@ -51,7 +51,7 @@ def command(
     from pipeemb.embed import AGGREGATES
     from pipeemb.embed.sweep import correlations, load_encoders
     from pipeemb.files import write_csv
-    from pipeemb.importers.any_space import load_space
+    from pipeemb.importers import load_space
     from pipeemb.progress import note
 
     sampled = load_space(space) if space else None

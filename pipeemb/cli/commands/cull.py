@@ -1,6 +1,5 @@
 """`pipeemb cull`: what a strategy keeps and why, drawn and exported."""
 
-import json
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,22 +22,12 @@ from pipeemb.cli.common import (
 )
 from pipeemb.cli.data_options import DataSource, data_options
 from pipeemb.errors import PipeembError
-from pipeemb.files import write_csv, write_text
-from pipeemb.output import Output, file_stem
 
 if TYPE_CHECKING:
     from pipeemb.culling import Culling
     from pipeemb.data import Dataset
     from pipeemb.knowledge import Knowledge
     from pipeemb.space import Space
-
-_RECORD, _RECORD_VERSION = "culling.json", 1
-_RESULTS = (
-    *(_RECORD, "changes.csv", "first.json", "space.json", "space.bnf", "space_optuna.py", "space_sklearn.py"),
-    *("culled.png", "knowledge.png", "knowledge.csv"),
-)
-_FEWEST_TO_NARROW = 200  # results of whole pipelines
-_BY_PREDICTOR = ("order", "single_component", "landmarkers", "include_target", "downweight_easy")
 
 
 @click.command()
@@ -92,35 +81,24 @@ def command(
     whatever the file is called. Without --space, it is the knowledge's own space.
     """
     from pipeemb.culling import cull, parse_strategy
-    from pipeemb.importers.any_space import load_space
+    from pipeemb.importers import load_space
+    from pipeemb.knowledge.choosing import space_for
 
     base = parse_strategy(strategy, k).base if strategy else None
     full = load_space(space, predictor) if space else None
     knowledge = _knowledge(full, base, predictor, options)
-    full = full or _space_for(knowledge, predictor)
+    full = full or space_for(knowledge, predictor)
     knowledge = knowledge.single_component() if options["single_component"] else knowledge
-    if strategy is None:
-        by_predictor = k is not None or any(options[name] for name in _BY_PREDICTOR)
-        enough = len(knowledge.measurements) >= _FEWEST_TO_NARROW and full and knowledge.covers(full)
-        strategy = "narrowed" if (enough and not by_predictor) or not knowledge.predictors else "portfolio"
+    if strategy is None and knowledge.predictors and (options["order"] or options["single_component"]):
+        strategy = "portfolio"
     choices = {name: options[name] for name in ("include_target", "downweight_easy", "seed")}
     target = _target(data, dataset, knowledge)
     kept = cull(
         knowledge, strategy, k, target, space=full, landmarkers=options["landmarkers"] or None, **choices
     )
-    if not (full or out or options["runs"]):
-        _print(kept, options["as_json"])
-    else:
-        record = _record(kept)
-        with Output("cull", _RESULTS, record).claim(out, kept.strategy) as folder:
-            _print(kept, options["as_json"])
-            _write(folder, kept, record)
-            if options["runs"]:
-                knowledge.save(folder / "knowledge.csv")
-            if full and options["draw"]:
-                _draw(folder, full, knowledge, kept, options)
-        written = [name for name in _RESULTS if (folder / name).exists()]
-        click.echo(f"Wrote {', '.join(written)} to {folder}", err=True)
+    _print(kept, options["as_json"])
+    if full or out or options["runs"]:
+        kept.save(out, **{name: options[name] for name in ("draw", "layout", "by", "show")})
     if not full:
         click.echo("No shipped space has these predictors. Give --space to export and draw one.", err=True)
 
@@ -147,15 +125,6 @@ def _past_search(text: str) -> "tuple[Dataset | str | None, str]":
 
     name, _, run = ("", "", text) if Path(text).exists() or "=" not in text else text.partition("=")
     return read_dataset(name) if Path(name).is_file() else name or None, run
-
-
-def _space_for(knowledge: "Knowledge", predictor: str | None) -> "Space | None":
-    """The knowledge's space, or the shipped one with the fewest predictors that has all of its own."""
-    from pipeemb.space import load_space, shipped_spaces
-
-    spaces = [load_space(knowledge.space, predictor)] if knowledge.space else []
-    spaces += sorted(map(load_space, shipped_spaces()), key=lambda space: len(space.predictors))
-    return next((space for space in spaces if set(knowledge.predictors) <= set(space.predictors)), None)
 
 
 def _target(data: DataSource, name: str | None, knowledge: "Knowledge") -> "Dataset | str | None":
@@ -185,48 +154,5 @@ def _print(kept: "Culling", as_json: bool) -> None:
         for row in kept.evidence.itertuples():
             line = f"{row.parameter}: kept {row.kept}; dropped {row.dropped}. {row.why}"
             click.echo(textwrap.fill(line, 110, initial_indent="  ", subsequent_indent=" " * 6))
-        for number, pipeline in enumerate(kept.first):
-            click.echo("Try these first:\n" * (number == 0) + f"  {pipeline}")
-
-
-def _record(kept: "Culling") -> dict[str, Any]:
-    return {
-        "version": _RECORD_VERSION,
-        "space": kept.space and kept.space.key,
-        **{name: getattr(kept, name) for name in ("strategy", "predictors", "reason", "measure", "scores")},
-    }
-
-
-def _write(folder: Path, kept: "Culling", record: dict[str, Any]) -> None:
-    from pipeemb.space.exports import space_files
-    from pipeemb.space.grammar_space import GrammarSpace
-
-    write_text(folder / _RECORD, json.dumps(record, indent=1) + "\n")
-    if kept.space is None:
-        return
-    for name, text in space_files("space", kept.space).items():
-        write_text(folder / name, text)
-    if isinstance(kept.space, GrammarSpace):
-        write_text(folder / "space.bnf", kept.space.to_bnf())
-    if kept.evidence is not None:
-        write_csv(folder / "changes.csv", kept.evidence)
-        first = [kept.space.to_config(pipeline) for pipeline in kept.first]
-        write_text(folder / "first.json", json.dumps(first, indent=1) + "\n")
-
-
-def _draw(
-    folder: Path, full: "Space", knowledge: "Knowledge", kept: "Culling", options: dict[str, Any]
-) -> None:
-    from pipeemb import plot
-    from pipeemb.atlas import atlas_for
-
-    assert kept.space is not None
-    seen, by = knowledge.without(kept.left_out), options["by"]
-    atlas = atlas_for(full, layout=options["layout"], knowledge=seen)
-    title = f"What {kept.strategy} kept of {full.name}"
-    plot.save(plot.culled(atlas, kept.space, title=title, surrogate=kept.surrogate), folder / "culled.png")
-    if not (knowledge.predictors or atlas.layout == "behaviour"):
-        return
-    plot.save(plot.knowledge_map(atlas, seen, by=by), folder / "knowledge.png")
-    for name in dict.fromkeys(filter(None, (kept.nearest, *options["show"]))):
-        plot.save(plot.knowledge_map(atlas, knowledge, name, by), folder / f"knowledge-{file_stem(name)}.png")
+        if kept.first:
+            click.echo("\n  ".join(["Try these first:", *map(str, kept.first)]))

@@ -106,7 +106,7 @@ def command(
             )
             tables[dataset.name] = summarise(knowledge.only(whole.predictors), dataset.name)
         table = pd.concat(tables, names=["dataset"]).reset_index(level=0)
-        print_table(table.drop(columns=["dataset"] * (len(tables) == 1)), as_json)
+        print_table(table.drop(columns=(["dataset"] if len(tables) == 1 else [])), as_json)
         size = f"{len(knowledge.measurements):,} fits of whole pipelines"
         note(f"Saved to {out}, which now holds {size}. Use it with --knowledge.")
 

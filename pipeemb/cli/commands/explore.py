@@ -19,19 +19,11 @@ from pipeemb.cli.common import (
     space_option,
 )
 from pipeemb.cli.run_options import role_options
-from pipeemb.errors import PipeembError
-from pipeemb.files import write_text
-from pipeemb.output import Output
 
 if TYPE_CHECKING:
-    from pipeemb.atlas import Atlas
     from pipeemb.explorer import Explorer
 
-_ATLAS, _PREVIOUS = "map.atlas.safetensors", "previous.atlas.safetensors"
-_PAGES = ("explorer.html", "map.png", "summary.png")
-_ADVISED = "advised*"
 _WIDTH = 110
-_PROBES = 100
 
 
 @click.command()
@@ -62,58 +54,14 @@ def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options
     # Large runs make millions of small objects that all stay alive, so frequent collections only cost time.
     click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
     gc.set_threshold(1_000_000)
-    from pipeemb import plot
     from pipeemb.explorer import explore
+    from pipeemb.explorer.folder import Request
 
-    pinned = options["atlas"]
-    keeps_own_map = bool(pinned and out and Path(pinned).resolve().parent == out.resolve())
-    settings = options | {"atlas": None} if keeps_own_map else options
-    output = Output("explore", [*_PAGES, _ATLAS, _ADVISED], settings, sources)
-    output.check(out)
-    explorer = explore(sources, **options)
-    figure = plot.comparison(
-        explorer.atlas, explorer.trials, traces=explorer.traces, surrogate=explorer.surrogate
-    )
-    sheet, files = plot.summary(explorer.summary), explorer.advice.files() | {"explorer.html": explorer.html}
-    with output.claim(out, next(iter(explorer.trials.runs))) as folder:
-        plot.save(figure, folder / "map.png")
-        plot.save(sheet, folder / "summary.png", dpi=150)
-        for stale in set(explorer.advice.FILES) - set(files):
-            (folder / stale).unlink(missing_ok=True)
-        for name, text in files.items():
-            write_text(folder / name, text)
-        about_map = _save_map(explorer.atlas, folder, bool(pinned))
+    Request(sources, options).output(out).check(out)
+    explorer = explore(*sources, **options)
     _print_findings(explorer, as_json)
-    click.echo(
-        f"\n{about_map}\nWrote {', '.join(dict.fromkeys([*_PAGES, _ATLAS, *files]))} to {folder}", err=True
-    )
-
-
-def _save_map(atlas: "Atlas", folder: Path, pinned: bool) -> str:
-    """Returns what to say of it. An earlier map that differs is kept beside the new one."""
-    path, words = folder / _ATLAS, f"Map: {atlas.quality}."
-    if path.is_file() and _moves_points(path, atlas):
-        path.replace(folder / _PREVIOUS)
-        words += (
-            f" It was refitted, so points have moved. For the earlier map, give --atlas {folder / _PREVIOUS}."
-        )
-    elif pinned:
-        words += " It is pinned, so no point has moved."
-    elif atlas.kind == "panels":
-        words += f" It was fitted to these runs. To draw later ones on it, give --atlas {path}."
-    atlas.save(path)
-    return words
-
-
-def _moves_points(earlier: Path, atlas: "Atlas") -> bool:
-    from pipeemb.atlas import load_atlas
-
-    try:
-        old = load_atlas(earlier)
-        probes = old.references[:_PROBES]
-        return bool(abs(old.place(probes) - atlas.place(probes)).max() > 1e-5)
-    except PipeembError:  # it is damaged, or of another space
-        return True
+    click.echo(err=True)
+    explorer.save(out)
 
 
 def _print_findings(explorer: "Explorer", as_json: bool) -> None:

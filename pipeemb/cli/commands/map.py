@@ -87,7 +87,7 @@ def command(
     mapped = (
         given or (known and known.space) or (model and model.space) or pe.load_space("classic", predictor)
     )
-    out = out or DEFAULT_ROOT / f"{Path(mapped.name).name}{'-behaviour' * bool(known)}{SUFFIX}"
+    out = out or DEFAULT_ROOT / f"{Path(mapped.name).name}{'-behaviour' if known else ''}{SUFFIX}"
     taken = PipeembError(
         f"{out} holds another map, which figures may depend on. Remove it, or choose {ELSEWHERE}."
     )
@@ -130,12 +130,18 @@ def _behaviour(
 ) -> "tuple[Atlas, pd.DataFrame]":
     import pandas as pd
 
-    from pipeemb.atlas import atlas_for
+    from pipeemb.atlas import choose_atlas
     from pipeemb.atlas.field.fitting import fit_field
     from pipeemb.atlas.quality import Explained
 
     atlas = fit_field(
-        atlas_for(space), space, known, seed, settings=settings, references=references, held_out=held_out
+        choose_atlas(space, "structure"),
+        space,
+        known,
+        seed,
+        settings=settings,
+        references=references,
+        held_out=held_out,
     )
     assert isinstance(atlas.quality, Explained)
     shares = {"this map": atlas.quality.share, **atlas.quality.controls}

@@ -17,10 +17,10 @@ from pipeemb.cli.common import (
     space_option,
 )
 from pipeemb.cli.drawing import (
+    atlas_and_runs,
     atlas_of_space,
     chosen_runs,
     figure_option,
-    runs_named,
     runs_on_map,
     save_figure,
     say_wrote,
@@ -69,7 +69,7 @@ class _Figures(click.Group):
                 f"{args[0]}: no such file, folder or figure. The figures are {', '.join(self.commands)}."
             )
         found = (name for name, sign in _RESULT_FOLDERS.items() if Path(args[0], sign).exists())
-        return super().resolve_command(ctx, [next(found, "comparison")] * is_result + args)
+        return super().resolve_command(ctx, ([next(found, "comparison")] if is_result else []) + args)
 
 
 @click.group(cls=_Figures, commands=[redrawing.analysis, redrawing.study, redrawing.landscape])
@@ -93,7 +93,7 @@ def comparison(out: Path | None, updated: bool, title: str | None, width: float 
     from pipeemb import plot
 
     atlas, trials = runs_on_map(**runs)
-    options = {"width": width, "surrogate": surrogate_of(atlas, trials, updated)}
+    options: dict[str, Any] = {"width": width, "surrogate": surrogate_of(atlas, trials, updated)}
     if out and out.suffix.lower() == ".gif":
         plot.animate(atlas, trials, out, title, **options)
         say_wrote(out)
@@ -203,10 +203,9 @@ def culled(kept: tuple[str, ...], title: str | None, out: Path | None, **where: 
     """A culled or narrowed space, without a search. KEPT is predictors' names, a space's file, or a run."""
     from pipeemb import plot
     from pipeemb.analysis.terrain import surrogate_for
-    from pipeemb.importers.any_space import load_space
+    from pipeemb.importers import load_space
 
-    runs = runs_named(where["space"], where["predictor"])
-    atlas = atlas_of_space(**where, runs=runs)
+    atlas, runs = atlas_and_runs(**where)
     if len(kept) == 1 and kept[0] not in atlas.space.predictors and Path(kept[0]).exists():
         smaller = load_space(kept[0], where["predictor"] or atlas.space.predictor_parameter)
     else:
@@ -240,7 +239,7 @@ def zoom(
     if bool(region) == bool(box):
         raise PipeembError("Say where to zoom: give either a region's name or --box.")
     atlas = atlas_of_space(**where)
-    is_free = atlas.kind == "landscape" and not (where["layout"] or where["atlas"])
+    is_free = atlas.traits.is_open and not (where["layout"] or where["atlas"])
     if is_free and region and region not in [part.name for part in atlas.parts]:
         atlas = atlas_of_space(
             where["space"], where["predictor"], None, "structure"

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 @click.command("space")
 @click.argument("source", metavar="[SPACE]", required=False)
-@click.option("--space", "named", hidden=True)
 @predictor_option
 @click.option("--keep", multiple=True, metavar="PREDICTOR", help="Keep only this predictor. Repeatable.")
 @click.option(
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
 @json_option
 def command(
     source: str | None,
-    named: str | None,
     predictor: str | None,
     keep: tuple[str, ...],
     columns: int | None,
@@ -49,10 +47,10 @@ def command(
     SPACE is classic (the default), broad, a .bnf, .json, .yaml or .pcs file, or a run.
     """
     from pipeemb.analysis.spaces import pipeline_table, predictor_table, size_text
-    from pipeemb.importers.any_space import load_space
+    from pipeemb.importers import load_space
     from pipeemb.space import export_space
 
-    space = load_space(source or named or "classic", predictor)
+    space = load_space(source or "classic", predictor)
     space = space.restrict(keep) if keep else space
     space = space.with_columns(columns) if columns else space
     click.echo(f"{space.name}: {size_text(space.size)} pipelines", err=as_json)

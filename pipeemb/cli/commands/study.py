@@ -89,7 +89,9 @@ def _cost_in_words(design: "Design", cost: "pd.DataFrame") -> str:
     left, total = cost["runs_left"].sum(), len(cost) * design.runs_per_dataset
     words = f"{left:,} of {total:,} runs are left"
     if left:
-        words += f": {'roughly ' * bool(design.budget.trials)}{_duration(cost['hours'].sum())} on one worker"
+        words += (
+            f": {'roughly ' if design.budget.trials else ''}{_duration(cost['hours'].sum())} on one worker"
+        )
     if earlier := cost["r30_hours"].sum():
         words += f", and {_duration(earlier)} for the searches that r30 follows"
     return f"{words}."

@@ -73,11 +73,10 @@ def command(
     A folder also gets the losses and learning curves of all the encoders in it.
     """
     from pipeemb import plot
-    from pipeemb.embed import Settings
-    from pipeemb.embed import sweep as sweeps
+    from pipeemb.embed import Settings, sweep as sweeps
     from pipeemb.errors import PipeembError
     from pipeemb.files import write_csv
-    from pipeemb.importers.any_space import load_space
+    from pipeemb.importers import load_space
     from pipeemb.output import locked
     from pipeemb.progress import note
 

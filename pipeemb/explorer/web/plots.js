@@ -31,7 +31,7 @@ const scoreAxis = {
   ticks: [...scoreTicks, ...(hasOwnRow ? [[beyond(1.17), "worse"]] : [])],
 };
 
-// A parameter's scale is as analysis/scales.py describes it.
+// A parameter's scale is as space/dimension.py describes it.
 class Plot {
   constructor(scale) {
     Object.assign(this, { scale, key: `brush:${scale.name}`, places: new Float64Array(pointCount).fill(-9) });

@@ -65,7 +65,7 @@ def layout_of(table: Table, objective: Objective, scoring: str = "score") -> tup
     _parameters(table, layout, columns)
     if not table.unnamed:
         layout.roles["index" if "index" in table.columns else table.add("index", range(len(table)))] = "trial"
-    folds = f" over {splits} folds" * (splits > 1)
+    folds = f" over {splits} folds" if splits > 1 else ""
     layout.metric = f"mean test {scoring if metric.lower() == 'score' else metric}{folds}"
     return layout, objective if other else None
 

@@ -26,7 +26,9 @@ def guess_roles(table: Table, layout: Layout) -> None:
     for name in layout.free(table):
         if role := _fact(table, layout, name):
             layout.roles[name] = role
-            doubtful += [name] * (role in ("trial", "seconds", "ignored") and name not in table.unnamed)
+            doubtful += (
+                [name] if role in ("trial", "seconds", "ignored") and name not in table.unnamed else []
+            )
     if layout.all_parameters_known:
         layout.give("result", (name for name in layout.free(table) if table.holds_numbers(name)))
         layout.give("ignored", layout.free(table))
@@ -292,7 +294,7 @@ def _by_order(table: Table, layout: Layout) -> None:
     layout.give("parameter", settings)
     for name in trailing:
         layout.roles[name] = _after_the_results(table, name, settings)
-        settings += [name] * (layout.roles[name] == "parameter")
+        settings += [name] if layout.roles[name] == "parameter" else []
 
 
 def _says_outcome(table: Table, name: str) -> bool:

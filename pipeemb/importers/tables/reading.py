@@ -16,6 +16,7 @@ from pipeemb.importers.tables.guessing import guess_roles
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table, failure
 from pipeemb.space import Space
+from pipeemb.wording import listing
 
 _YES = {
     "true": True,
@@ -73,7 +74,7 @@ def read_table(
     grouping = layout.first("run")
     for run, row in zip(table.cells[grouping] if grouping else [""] * len(rows), rows, strict=True):
         runs.setdefault(run, []).append(row)
-    repeats = " (mean over repeats)" * (len({(row.fold, row.seed) for row in rows}) > 1)
+    repeats = " (mean over repeats)" if len({(row.fold, row.seed) for row in rows}) > 1 else ""
     shown = {name: layout.roles[name] for name in table.columns if name not in table.added}
     remark = _described(table.where, layout, shown, maximise)
     return [
@@ -164,9 +165,7 @@ def _described(where: str, layout: Layout, roles: Mapping[str, str], maximised: 
     lines = [f"{where}{kind}: {'maximising' if maximised else 'minimising'} {score}."]
     for role in ROLES[1:]:
         if columns := [layout.label(name) for name in roles if roles[name] == role]:
-            most = 50 if role == "parameter" else 12
-            more = f" and {len(columns) - most} more" * (len(columns) > most)
-            lines.append(f"  {role + ':':10} {', '.join(columns[:most])}{more}")
+            lines.append(f"  {role + ':':10} {listing(columns, 50 if role == 'parameter' else 12)}")
     return "\n".join(lines)
 
 

@@ -112,13 +112,17 @@ def _best_rows(table: Table, name: str, maximised: bool | None) -> np.ndarray:
     return np.asarray(losses == losses.min())
 
 
+class NoDirection(PipeembError):
+    """Nothing in a table says which way its score is better."""
+
+
 def direction(table: Table, layout: Layout, score: str) -> bool:
     """Whether a higher score is better: as a column of ranks shows, or else as the score's name says."""
     for rank in (name for name in layout.having("ignored") if names.suggested_role(name) == "rank"):
         if (ranked := rank_direction(table, rank, score)) is not None:
             return ranked
     if (maximised := _metric(layout, score).maximised) is None:
-        raise PipeembError(
+        raise NoDirection(
             f"{table.where}: is a higher {layout.label(score)} better or worse? "
             "Give --maximise or --minimise (maximise=True or False in Python)."
         )

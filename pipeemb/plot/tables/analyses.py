@@ -34,7 +34,7 @@ def analysis_figures(
 
 
 def _loss_label(knowledge: Knowledge) -> str:
-    return literal(knowledge.metric + " (%)" * (knowledge.unit == "percent"), 60)
+    return literal(knowledge.metric + (" (%)" if knowledge.unit == "percent" else ""), 60)
 
 
 def _wide_axes(columns: int, inches_each: float = 0.42) -> Axes:

@@ -79,7 +79,9 @@ def study_ranks(found: Findings, group: str = ALL) -> Figure:
     for (by, loss), panels in zip(LOSSES.items(), columns, strict=True):
         ranks = found.ranks[by][found.ranks[by].index.isin(members)]
         rank_violins(ranks, panels[0])
-        where = f"{len(ranks)} dataset{'s' * (len(ranks) > 1)}" + f" ({group[:20]})" * (group != ALL)
+        where = f"{len(ranks)} dataset{'s' if len(ranks) > 1 else ''}" + (
+            f" ({group[:20]})" if group != ALL else ""
+        )
         marks.heading(panels[0], f"By {loss}, on {where}", 9.5 if side_by_side else 10.5)
         if test := found.tests.get((group, by)):
             critical_difference(test, panels[1])

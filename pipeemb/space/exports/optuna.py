@@ -64,7 +64,9 @@ def optuna_code(space: Space, widened: Space | None = None) -> str:
     require(space, Space, "The space")
     outline, wide = (Outline(arguments_of(each.configspace_dict())) for each in (space, widened or space))
     head = _HEAD.format(
-        widen=" With `widen`, some pass their old bounds: check that the model takes those." * bool(widened)
+        widen=(
+            " With `widen`, some pass their old bounds: check that the model takes those." if widened else ""
+        )
     )
     body = "".join(f"    {line}\n" for line in _body(outline, wide))
     switches = [
@@ -81,7 +83,9 @@ def _body(outline: Outline, wide: Outline) -> Iterator[str]:
         if test and test != last:
             yield f"if {test}:"
         last = test
-        yield "    " * bool(test) + f"values[{literal(name)}] = {_call(parameter, wide.parameters[name])}"
+        yield (
+            "    " if test else ""
+        ) + f"values[{literal(name)}] = {_call(parameter, wide.parameters[name])}"
     for item in wide.forbiddens:
         yield f"if {_test(item, wide)}:"
         yield '    raise optuna.TrialPruned("These values are forbidden together.")'

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pytest
 from ConfigSpace import ConfigurationSpace
-
-import pipeemb as pe
 from pipeemb.analysis.landscape.choices import choices_of
 from pipeemb.analysis.landscape.importance import importance
+
+import pipeemb as pe
 from pipeemb.analysis.landscape.rules import find_rules
 
 

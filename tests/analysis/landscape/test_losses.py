@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 import pytest
+from pipeemb.analysis.landscape.losses import pooled
 
 import pipeemb as pe
-from pipeemb.analysis.landscape.losses import pooled
 from pipeemb.trials import Run, Trials
 
 FOLD_OFFSETS = (-0.09, 0.02, 0.07)

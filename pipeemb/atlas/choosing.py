@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from platformdirs import user_cache_path
 
-from pipeemb.atlas.atlas import PROBES, SUFFIX, Atlas, assemble, load_atlas, shipped_atlases
+from pipeemb.atlas.atlas import LAYOUTS, PROBES, SUFFIX, Atlas, assemble, load_atlas, shipped_atlases
 from pipeemb.atlas.quality import Explained
-from pipeemb.errors import PipeembError, require
+from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.files import PathLike
 from pipeemb.output import digest
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
@@ -28,44 +29,66 @@ def cache_folder() -> Path:
     return Path(os.environ.get("PIPEEMB_CACHE") or user_cache_path("pipeemb")) / "atlases-1"
 
 
-def atlas_for(
-    space: Space,
-    pipelines: Iterable[Pipeline] = (),
-    *,
-    layout: str | None = "structure",
-    inferred: bool = False,
+def choose_atlas(
+    subject: Space | Trials,
+    layout: str | None = None,
+    pinned: Atlas | PathLike | None = None,
     knowledge: "Knowledge | None" = None,
 ) -> Atlas:
-    """The map of a space in that layout. None asks for `behaviour` where the space has one.
+    """The map for a space or for runs. A map that is not at hand is fitted, and cached if it can serve again.
 
-    It has one if one ships, or if `knowledge` of its whole pipelines makes one that explains more than
-    the structure map. A map that is not at hand is fitted and cached.
+    Unless `pinned` or `layout` decides, it is the first of these: a shipped behaviour map, one shaped by
+    `knowledge` or by the runs' results if that shows a pattern, and the structure map.
     """
-    require(space, Space, "The space")
-    pipelines = list(pipelines)
+    require(subject, Space | Trials, "What the map is for")
+    require(pinned, Atlas | str | os.PathLike | None, "The atlas")
+    if layout not in (None, *LAYOUTS):
+        raise unknown("layout", str(layout), LAYOUTS)
+    space, trials = (subject.space, subject) if isinstance(subject, Trials) else (subject, None)
+    if pinned is not None:
+        return pinned_atlas(pinned, layout).covering(space)
+    pipelines = list(trials.pipelines.values()) if trials else []
+    inferred = bool(trials and any(run.inferred for run in trials.runs.values()))
     if layout == "structure":
         return _structure_map(space, pipelines, inferred)
-    if shipped := stored_atlas(space, pipelines, layout=layout or "behaviour", inferred=inferred):
+    if shipped := stored_atlas(space, pipelines, layout="behaviour", inferred=inferred):
         return shipped
-    if knowledge is not None and knowledge.covers(space):
-        structure = _structure_map(space, pipelines, inferred)
-        try:
-            landscape = _landscape(structure, knowledge)
-        except PipeembError as error:
-            if layout:
-                raise
-            note(f"This is the structure map. {error}")
-            return structure
-        if layout or (isinstance(landscape.quality, Explained) and landscape.quality.beats_controls):
-            return landscape
-        note(f"This is the structure map, as on one shaped by {knowledge.name} {landscape.quality}.")
-        return structure
-    if layout:
+    if trials is not None:
+        from pipeemb.atlas.panels.fitting import NoPattern, fit_panels
+
+        fitted = fit_panels(space, trials.observations)
+        if not isinstance(fitted, NoPattern):
+            return assemble(space, fitted)
+        note(f"{fitted.reason} This is the structure map, on which near means written alike.")
+    elif knowledge is not None and knowledge.covers(space):
+        return _by_knowledge(_structure_map(space, pipelines, inferred), knowledge, insist=bool(layout))
+    elif layout:
         raise PipeembError(
             f"{space.name} has no behaviour map, which takes knowledge of its whole pipelines. "
             "Give that, or use the layout `structure`."
         )
     return _structure_map(space, pipelines, inferred)
+
+
+def pinned_atlas(pinned: Atlas | PathLike, layout: str | None) -> Atlas:
+    atlas = pinned if isinstance(pinned, Atlas) else load_atlas(pinned, layout)
+    if layout not in (None, atlas.layout):
+        raise PipeembError(f"The atlas is a {atlas.layout} map, not a {layout} map. Leave the layout out.")
+    return atlas
+
+
+def _by_knowledge(structure: Atlas, knowledge: "Knowledge", insist: bool) -> Atlas:
+    try:
+        field = _field(structure, knowledge)
+    except PipeembError as error:
+        if insist:
+            raise
+        note(f"This is the structure map. {error}")
+        return structure
+    if insist or (isinstance(field.quality, Explained) and field.quality.beats_controls):
+        return field
+    note(f"This is the structure map, as on one shaped by {knowledge.name} {field.quality}.")
+    return structure
 
 
 def _structure_map(space: Space, pipelines: list[Pipeline], inferred: bool) -> Atlas:
@@ -86,26 +109,6 @@ def stored_atlas(
     as they grow, so then only they need to be held.
     """
     return _search(space, list(pipelines), layout, inferred)[0]
-
-
-def atlas_for_runs(trials: Trials, layout: str | None = None) -> Atlas:
-    """The map on which to draw runs: their space's behaviour map, or else one shaped by their results.
-
-    Where those are too few or show no pattern, a note says so, and it is the structure map.
-    """
-    require(trials, Trials, "The runs")
-    space, pipelines = trials.space, trials.pipelines.values()
-    inferred = any(run.inferred for run in trials.runs.values())
-    if layout != "structure":
-        if shipped := stored_atlas(space, pipelines, layout=layout or "behaviour", inferred=inferred):
-            return shipped
-        from pipeemb.atlas.panels.fitting import NoPattern, fit_panels
-
-        fitted = fit_panels(space, {trials.pipeline(key): rank for key, rank in trials.ranks.items()})
-        if not isinstance(fitted, NoPattern):
-            return assemble(space, fitted)
-        note(f"{fitted.reason} This is the structure map, on which near means written alike.")
-    return _structure_map(space, list(pipelines), inferred)
 
 
 def _search(
@@ -158,7 +161,7 @@ def _new_atlas(space: Space) -> Atlas:
     return _cache(assemble(space, fitted), cache_folder() / f"{space.key}{SUFFIX}")
 
 
-def _landscape(structure: Atlas, knowledge: "Knowledge") -> Atlas:
+def _field(structure: Atlas, knowledge: "Knowledge") -> Atlas:
     space, table = structure.space, knowledge.measurements[["dataset", "pipeline", knowledge.metric]]
     content = int(pd.util.hash_pandas_object(table, index=False).sum())
     path = cache_folder() / "behaviour" / f"{space.key}-{digest(content)}{SUFFIX}"

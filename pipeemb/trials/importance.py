@@ -1,16 +1,20 @@
-"""Which choices matter: an analysis of variance that respects conditions and discounts chance."""
+"""Which parameters matter: an analysis of variance that respects conditions and discounts chance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from pipeemb.analysis.landscape.choices import Choice, span
+from pipeemb.space.table import Column, varying
+from pipeemb.trials.observations import Observations
 
-FALSE_ALARMS = 0.05  # the chance that a landscape of noise gets a row for one choice; the same for pairs
+FEWEST_RESULTS = 8
+_MOST_JUDGED = 5_000  # more would take long, and find only effects too small to act on
+FALSE_ALARMS = 0.05  # the chance that noise gets a row for one parameter; the same for pairs
 MOST_PAIRED = 40
 _MOST_LEVELS = 12
 _PIPELINES_PER_LEVEL = 8
@@ -24,14 +28,14 @@ _NEGLIGIBLE = 1e-9
 class _Term:
     """One choice or a pair, on the rows where all of it applies."""
 
-    choices: tuple[Choice, ...]
+    choices: tuple[Column, ...]
     rows: np.ndarray
     cells: np.ndarray
     margins: tuple[np.ndarray, ...]  # groupings whose effects are not this term's
 
     @classmethod
-    def of(cls, *choices: Choice) -> "_Term":
-        rows = np.flatnonzero(np.all([choice.applies for choice in choices], axis=0))
+    def of(cls, *choices: Column) -> "_Term":
+        rows = np.flatnonzero(np.all([choice.active for choice in choices], axis=0))
         levels = [_numbered(_levels(choice, rows, len(choices))) for choice in choices]
         if len(choices) == 1:
             return cls(choices, rows, levels[0], (np.zeros(len(rows), int),))
@@ -57,29 +61,49 @@ class _Term:
         return float(fdtrc(own, spare, ratio)), explained - own * noise, effect
 
 
-def importance(choices: Sequence[Choice], rank: np.ndarray) -> pd.DataFrame:
-    """A row for each choice, or pair of them, whose effect on the rank of the loss stands out from chance.
+@dataclass(frozen=True, eq=False)
+class Importance:
+    """`effects` has a row for each `parameter`, or pair with `other`, whose effect stands out from chance.
 
-    `share` is the part of all variance that it explains and that stronger ones have not, so a choice that
-    an optimiser merely made together with a good one gets none. `best` is its best value on average.
+    `share` is the part of the variance of the ranks that it explains and that stronger ones have not, so a
+    choice that an optimiser merely made together with a good one gets none. It is `active` in that share of
+    the results, and `best` is its best value on average.
     """
-    residual = rank - rank.mean()
-    total = residual @ residual
-    found = _explain([_Term.of(choice) for choice in choices], residual)
-    first = [term.choices[0].name for term, _ in found]
-    paired = sorted(choices, key=lambda choice: (choice.name not in first, -choice.applies.sum()))
-    found += _explain([_Term.of(*pair) for pair in combinations(paired[:MOST_PAIRED], 2)], residual)
-    rows = [
-        (
-            " × ".join(choice.name for choice in term.choices),
-            squares / total,
-            len(term.rows) / len(rank),
-            _best_cell(term, rank),
-        )
-        for term, squares in found
-    ]
-    table = pd.DataFrame(rows, columns=["choice", "share", "applies_to", "best"])
-    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+    effects: pd.DataFrame
+
+    @property
+    def parameters(self) -> list[str]:
+        """Those that matter alone or in a pair, the strongest first."""
+        names = self.effects[["parameter", "other"]].to_numpy().ravel()
+        return [name for name in dict.fromkeys(names) if name]
+
+
+@lru_cache(maxsize=4)
+def what_matters(observed: Observations) -> Importance:
+    judged = observed.sample(_MOST_JUDGED)
+    return importance(judged.columns.values(), judged.ranks)
+
+
+def importance(columns: Iterable[Column], rank: np.ndarray) -> Importance:
+    rows = []
+    if len(rank) >= FEWEST_RESULTS and np.ptp(rank) > 0:
+        choices, residual = varying(columns), rank - rank.mean()
+        total = residual @ residual
+        found = _explain([_Term.of(choice) for choice in choices], residual)
+        first = [term.choices[0].name for term, _ in found]
+        paired = sorted(choices, key=lambda choice: (choice.name not in first, -choice.active.sum()))
+        found += _explain([_Term.of(*pair) for pair in combinations(paired[:MOST_PAIRED], 2)], residual)
+        for term, squares in found:
+            name, other, *_ = [*(choice.name for choice in term.choices), ""]
+            rows.append((name, other, squares / total, len(term.rows) / len(rank), _best_cell(term, rank)))
+    table = pd.DataFrame(rows, columns=["parameter", "other", "share", "active", "best"])
+    return Importance(table.sort_values("share", ascending=False, kind="stable", ignore_index=True))
+
+
+def strength(column: Column, rank: np.ndarray) -> float:
+    """What one parameter explains beyond chance, however little. It orders those that do not stand out."""
+    return _Term.of(column).test(rank - rank.mean())[1] if column.varies else -np.inf
 
 
 def _explain(terms: list[_Term], residual: np.ndarray) -> list[tuple[_Term, float]]:
@@ -93,9 +117,11 @@ def _explain(terms: list[_Term], residual: np.ndarray) -> list[tuple[_Term, floa
     return found
 
 
-def _levels(choice: Choice, rows: np.ndarray, factors: int) -> np.ndarray:
+def _levels(choice: Column, rows: np.ndarray, factors: int) -> np.ndarray:
     groups = int(np.clip((len(rows) / _PIPELINES_PER_LEVEL) ** (1 / factors), 2, _MOST_LEVELS))
-    of_number = len(choice.vocabulary) + np.searchsorted(choice.cuts(groups), choice.numbers[rows], "right")
+    of_number = len(choice.dimension.words) + np.searchsorted(
+        choice.cuts(groups), choice.numbers[rows], "right"
+    )
     return np.where(choice.words[rows] >= 0, choice.words[rows], of_number)
 
 
@@ -110,6 +136,6 @@ def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 def _best_cell(term: _Term, rank: np.ndarray) -> str:
     rows = term.rows[term.cells == term.cells[_means(rank[term.rows], term.cells).argmin()]]
     return " × ".join(
-        choice.vocabulary[choice.words[rows[0]]] if choice.words[rows[0]] >= 0 else span(choice.numbers[rows])
+        choice.label(choice.words[rows[0]]) if choice.words[rows[0]] >= 0 else choice.span(rows)
         for choice in term.choices
     )
