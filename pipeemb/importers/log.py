@@ -29,6 +29,8 @@ class Evaluation(NamedTuple):
     budget: float = math.nan
     error: str | None = None
     trial: str | int | None = None  # the tool's own number or id
+    others: tuple[float, ...] = ()  # its scores on `Log.other_objectives`, in the tool's own sign
+    curve: Mapping[float, float] | None = None  # its loss after each budget on the way, pruned or not
 
 
 class Incumbent(NamedTuple):
@@ -53,7 +55,12 @@ class Log:
     conditions: dict[str, dict[str, Any]] = field(default_factory=dict)  # those declared, by their child
     any_budget: bool = False  # the tool picks its best without regard to budgets
     chosen: int | None = None  # the evaluation that the tool picked by a rule of the user's own
-    objectives: tuple[str, ...] = ()
+    objectives: tuple[str, ...] = ()  # all that `objective=` could pick
+    other_objectives: dict[str, bool] = field(
+        default_factory=dict
+    )  # optimised too; whether each is maximised
+    ordered: bool = True  # False where the evaluations are not known to be in the order of the search
+    improvements_only: bool = False  # the tool logged no trial but those that beat earlier ones
     strategy: str | None = None
     study: str | None = None
     roles: dict[str, str] | None = None  # of a table's columns
@@ -70,10 +77,11 @@ class Log:
 
 def _without_false_loss(evaluation: Evaluation) -> Evaluation:
     if evaluation.status != "ok":
-        return evaluation._replace(loss=math.nan)
+        return evaluation._replace(loss=math.nan, others=())
     if math.isfinite(evaluation.loss):
         return evaluation
-    return evaluation._replace(status="crashed", loss=math.nan, error=evaluation.error or "No finite result.")
+    error = evaluation.error or "No finite result."
+    return evaluation._replace(status="crashed", loss=math.nan, others=(), error=error)
 
 
 def check_count(evaluations: int, where: object) -> None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from pipeemb.errors import PipeembError
@@ -20,6 +21,7 @@ from pipeemb.space import Space, load_configspace_dict, read_space
 from pipeemb.space.helpers import NUMBER, USED
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.trials import Run, Trials, running_best
+from pipeemb.trials.objectives import loss_column
 
 
 def named(found: Sequence[Log | Own]) -> dict[str, Log | Own]:
@@ -103,14 +105,11 @@ def _moved(name: str, trials: Trials, space: Space) -> Trials:
 
 def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bool) -> Trials:
     with expecting("a run", name):
-        pipelines, unfinished = _pipelines(log, own, space)
-    rows = log.evaluations
-    if unfinished:
-        note(f"{name}: trials that stopped before they had all values are placed roughly: {len(unfinished)}.")
-        rows = [row._replace(error=unfinished.get(row.config, row.error)) for row in rows]
-    frame = pd.DataFrame(rows, columns=Evaluation._fields, dtype=object).assign(step=range(1, len(rows) + 1))
+        pipelines, undrawn = _pipelines(log, own, space)
+    if undrawn:
+        note(f"{name}: trials that stopped before they had all values are placed roughly: {len(undrawn)}.")
     ids = [pipeline.id for pipeline in pipelines]
-    frame = frame.assign(run=name, pipeline_id=[ids[row.config] for row in rows]).drop(columns="config")
+    frame = _frame(log, undrawn).assign(run=name, pipeline_id=[ids[row.config] for row in log.evaluations])
     run = Run(
         name,
         reach(space, own, log),
@@ -121,11 +120,31 @@ def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bo
         strategy=log.strategy,
         study=log.study,
         objectives=log.objectives,
+        other_objectives=log.other_objectives or None,
+        unordered=not log.ordered,
+        improvements_only=log.improvements_only,
         roles=log.roles,
         any_budget=log.any_budget,
         inferred=inferred,
     )
     return Trials(space, [run], pipelines, frame, _incumbents(log, frame, ids).assign(run=name))
+
+
+def _frame(log: Log, undrawn: Mapping[int, tuple[str, ...]]) -> pd.DataFrame:
+    rows = log.evaluations
+    frame = pd.DataFrame(rows, columns=Evaluation._fields, dtype=object).assign(step=range(1, len(rows) + 1))
+    for index, (objective, maximised) in enumerate(log.other_objectives.items()):
+        scores = np.array([row.others[index] if row.others else np.nan for row in rows], float)
+        frame[loss_column(objective)] = np.where(
+            np.isfinite(scores), -scores if maximised else scores, np.nan
+        )
+    if undrawn:
+        frame["undrawn"] = [undrawn.get(row.config) for row in rows]
+        remarks = (
+            frame["undrawn"].dropna().map(lambda names: f"It stopped before it drew {', '.join(names)}.")
+        )
+        frame["error"] = frame["error"].where(frame["error"].notna(), remarks)
+    return frame.drop(columns=["config", "others", *([] if frame["curve"].notna().any() else ["curve"])])
 
 
 def _incumbents(log: Log, frame: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
@@ -144,8 +163,13 @@ def _incumbents(log: Log, frame: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
     return path
 
 
-def _pipelines(log: Log, own: Space | None, space: Space) -> tuple[list[Pipeline], dict[int, str]]:
-    """The pipeline of each of the log's configs, and a remark on each that had to be completed."""
+def _pipelines(
+    log: Log, own: Space | None, space: Space
+) -> tuple[list[Pipeline], dict[int, tuple[str, ...]]]:
+    """The pipeline of each of the log's configs, and the parameters that a config stopped short of.
+
+    A pipeline needs a value for those to have a place on a map, but nothing else may read them.
+    """
     if own is not None:
         if isinstance(own, ParameterSpace) or own.key == space.key:
             return [space.from_config(config) for config in log.configs], {}
@@ -156,12 +180,11 @@ def _pipelines(log: Log, own: Space | None, space: Space) -> tuple[list[Pipeline
     names = (item["name"] for item in definition["hyperparameters"])
     switches = [name for name in names if name.endswith((USED, NUMBER)) and name not in given]
     finished = {row.config for row in log.evaluations if row.status == "ok"}
-    pipelines, unfinished = [], {}
+    pipelines, undrawn = [], {}
     for index, logged in enumerate(log.configs):
         config = with_switches(logged, switches)
         whole = config if index in finished else completed(config, definition)
         if len(whole) > len(config):
-            missing = ", ".join(name for name in whole if name not in config)
-            unfinished[index] = f"It stopped before it drew {missing}; first values stand in for them."
+            undrawn[index] = tuple(name for name in whole if name not in config)
         pipelines.append(space.from_config(whole))
-    return pipelines, unfinished
+    return pipelines, undrawn

@@ -35,7 +35,7 @@ _STATUSES = {
 _JOURNAL_STATES = dict(enumerate(_STATUSES))
 _JOURNAL_MAXIMISE = 2
 _CREATE_STUDY, _DELETE_STUDY, _SET_STUDY_ATTRIBUTE = 0, 1, 3
-_CREATE_TRIAL, _SET_PARAMETER, _SET_STATE, _SET_TRIAL_ATTRIBUTE = 4, 5, 6, 9
+_CREATE_TRIAL, _SET_PARAMETER, _SET_STATE, _REPORT, _SET_TRIAL_ATTRIBUTE = 4, 5, 6, 7, 9
 _METRIC_NAMES = "study:metric_names"
 
 
@@ -47,6 +47,7 @@ class _Trial:
     values: dict[int, Any] = field(default_factory=dict)
     parameters: dict[str, tuple[float, str]] = field(default_factory=dict)  # internal value, distribution
     attributes: dict[str, Any] = field(default_factory=dict)
+    reports: dict[Any, Any] = field(default_factory=dict)  # its intermediate values, by step
 
     @property
     def infeasible(self) -> bool:
@@ -83,6 +84,11 @@ def read_database(database: sqlite3.Connection, path: Path, objective: Objective
             trials[key].parameters[name] = value, distribution
         for key, index, value in query("SELECT trial_id, objective, value FROM trial_values"):
             trials[key].values[index] = value
+        if query("SELECT 1 FROM sqlite_master WHERE name = 'trial_intermediate_values'").fetchone():
+            for key, step, value in query(
+                "SELECT trial_id, step, intermediate_value FROM trial_intermediate_values"
+            ):
+                trials[key].reports[step] = value
         constraints = "SELECT trial_id, key, value_json FROM trial_system_attributes WHERE key LIKE ?"
         for key, name, value in query(constraints, ["constraints%"]):
             trials[key].attributes[name] = json.loads(value)
@@ -107,7 +113,8 @@ def read_study(live: Any, objective: Objective) -> Log:
             for name, distribution in trial.distributions.items()
         }
         times, values = (trial.datetime_start, trial.datetime_complete), dict(enumerate(trial.values or ()))
-        study.trials.append(_Trial(trial.state.name, *times, values, parameters, trial.system_attrs))
+        facts = values, parameters, trial.system_attrs, trial.intermediate_values
+        study.trials.append(_Trial(trial.state.name, *times, *facts))
     return _log(study, (study.name,), objective)
 
 
@@ -132,12 +139,14 @@ class _Journal:
                 maximised = [direction == _JOURNAL_MAXIMISE for direction in entry["directions"]]
                 self.studies[self.studies_created] = _Study(str(entry["study_name"]), maximised)
                 self.studies_created += 1
-        elif operation in (_SET_PARAMETER, _SET_STATE, _SET_TRIAL_ATTRIBUTE):
+        elif operation in (_SET_PARAMETER, _SET_STATE, _REPORT, _SET_TRIAL_ATTRIBUTE):
             trial = self.trials[entry["trial_id"]]
             if _STATUSES[trial.state] != "running":
                 return
             if operation == _SET_PARAMETER:
                 trial.parameters[entry["param_name"]] = entry["param_value_internal"], entry["distribution"]
+            elif operation == _REPORT:
+                trial.reports[entry["step"]] = entry["intermediate_value"]
             elif operation == _SET_TRIAL_ATTRIBUTE:
                 trial.attributes.update(entry["system_attr"])
             else:
@@ -153,6 +162,7 @@ class _Journal:
             study.metrics = entry["system_attr"].get(_METRIC_NAMES, study.metrics)
         elif operation == _CREATE_TRIAL:
             trial = _Trial("RUNNING", attributes=dict(entry.get("system_attrs", {})))
+            trial.reports = dict(entry.get("intermediate_values") or {})
             for name, value in entry.get("params", {}).items():
                 trial.parameters[name] = value, entry["distributions"][name]
             self.set_state(trial, entry)
@@ -182,6 +192,8 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
     chosen = choose_objective(names, objective, place[-1])
     sign = -1 if study.maximised[chosen] else 1
     declared: dict[tuple[str, str], tuple[dict[str, Any], list[Any]]] = {}
+    rest = [index for index in range(count) if index != chosen]
+    from_zero = any(min(map(int, trial.reports), default=1) == 0 for trial in study.trials)
     configs, evaluations = [], []
     for index, trial in enumerate(study.trials):
         config = {}
@@ -192,9 +204,24 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
         configs.append(config)
         status = "infeasible" if trial.state == "COMPLETE" and trial.infeasible else _STATUSES[trial.state]
         loss = sign * number(trial.values.get(chosen))
-        evaluations.append(Evaluation(index, status, loss, _seconds(trial), trial=index))
+        others = tuple(number(trial.values.get(other)) for other in rest)
+        curve = {int(step) + from_zero: sign * number(value) for step, value in trial.reports.items()}
+        budget = max(curve, default=math.nan)
+        evaluations.append(
+            Evaluation(
+                index,
+                status,
+                loss,
+                _seconds(trial),
+                budget=budget,
+                trial=index,
+                others=others,
+                curve=curve or None,
+            )
+        )
     log = Log(place, "Optuna", configs, evaluations, names[chosen], study.maximised[chosen])
-    log.objectives, log.study = tuple(names), study.name
+    log.objectives, log.study, log.any_budget = tuple(names), study.name, True
+    log.other_objectives = {names[other]: study.maximised[other] for other in rest}
     for parameter, _ in declared.values():
         name = parameter["name"]
         log.domains[name] = wider_parameter(log.domains.get(name, parameter), parameter)

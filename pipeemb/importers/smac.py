@@ -123,6 +123,7 @@ def _read_history(
         evaluations = [_evaluation(row, index_of, chosen) for row in rows]
     log = Log(place, "SMAC", configs, evaluations, names[chosen] + _aggregate(evaluations))
     log.objectives = tuple(names)
+    log.other_objectives = dict.fromkeys([*names[:chosen], *names[chosen + 1 :]], False)
     return log, index_of, chosen
 
 
@@ -165,6 +166,7 @@ def _cost(cost: Any, chosen: int) -> float:
 def _evaluation(row: Mapping[str, Any], index_of: Mapping[int, int], chosen: int) -> Evaluation:
     status, details = _status(row), row.get("additional_info")
     error = details.get("error") if isinstance(details, dict) else None
+    width = len(row["cost"]) if isinstance(row["cost"], list) else 1
     return Evaluation(
         config=index_of[int(row["config_id"])],
         status=status,
@@ -175,6 +177,7 @@ def _evaluation(row: Mapping[str, Any], index_of: Mapping[int, int], chosen: int
         budget=number(row.get("budget")),
         error=None if error is None else str(error),
         trial=int(row["config_id"]),
+        others=tuple(_cost(row["cost"], index) for index in range(width) if index != chosen),
     )
 
 

@@ -13,6 +13,8 @@ from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.space.table import Column, Table, tabulate, take
+from pipeemb.trials.curves import curves_of
+from pipeemb.trials.objectives import Objective, objectives_of, unbeaten
 from pipeemb.trials.observations import Observations, as_searched
 from pipeemb.trials.results import RESULT_COLUMNS, ranks_in_runs, results_of
 from pipeemb.trials.run import Run
@@ -57,6 +59,9 @@ class Trials:
 
     `step` counts a run's evaluations from 1. An incumbent's step is the evaluation after which it took over.
     `space` holds the pipelines of all runs; each run's own, perhaps culled, space is in `runs`.
+
+    Where runs have them, `frame` also has `loss:NAME` for each further objective, the `curve` of losses that
+    a trial reported by budget, and the parameters that stayed `undrawn` because it stopped before them.
     """
 
     def __init__(
@@ -130,6 +135,35 @@ class Trials:
         return list(groups.values())
 
     @cached_property
+    def objectives(self) -> list[Objective]:
+        """What the runs optimised, beginning with the one that `loss` measures."""
+        return objectives_of(list(self.runs.values()))
+
+    @cached_property
+    def front(self) -> pd.DataFrame:
+        """The rows of `to_frame()` that no other of their task beats on all objectives: the Pareto set."""
+        return self.to_frame()[self.on_front[self.tried["status"] != "invalid"].to_numpy()]
+
+    @cached_property
+    def on_front(self) -> pd.Series:
+        """For each row of `tried`, whether it is in `front`. Only a complete trial can be."""
+        tried, columns = self.tried, [each.column for each in self.objectives]
+        whole = tried[tried["complete"]].dropna(subset=columns)
+        flags = pd.Series(False, tried.index)
+        for names in self.tasks:
+            own = whole.loc[whole["run"].isin(names), columns]
+            flags[own.index] = unbeaten(own.to_numpy(float))
+        return flags
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """The learning curves: for a `row` of `tried`, its `run` and its `loss` after each `budget`.
+
+        They are what trials reported on the way, or else a pipeline's results at several budgets.
+        """
+        return curves_of(self.frame, self.tried, self.tried_rows)
+
+    @cached_property
     def observations(self) -> Observations:
         return Observations.of(self)
 
@@ -145,7 +179,30 @@ class Trials:
 
     @cached_property
     def _params(self) -> list[dict[str, Any]]:
-        return list(map(self.space.params, self.pipelines.values()))
+        """Without the values that only stand in for what no trial of that pipeline drew."""
+        params = dict(zip(self.pipelines, map(self.space.params, self.pipelines.values()), strict=True))
+        if "undrawn" in self.frame:
+            partial = self.frame[self.frame["undrawn"].notna()]
+            partial = partial[~partial["pipeline_id"].isin(self.frame["pipeline_id"].drop(partial.index))]
+            for key, names in partial.groupby("pipeline_id")["undrawn"]:
+                never = set.intersection(*map(set, names))
+                params[str(key)] = {
+                    name: value for name, value in params[str(key)].items() if name not in never
+                }
+        return list(params.values())
+
+    @cached_property
+    def tried_table(self) -> Table:
+        """The parameters of each row of `tried`, missing also where the trial stopped before it drew them."""
+        table = self.table(self.tried["pipeline_id"])
+        undrawn = self.tried["undrawn"].dropna().explode() if "undrawn" in self.tried else pd.Series()
+        for name, rows in undrawn.groupby(undrawn).groups.items():
+            if column := table.get(str(name)):
+                kept = np.setdiff1d(np.flatnonzero(column.active), rows).tolist()
+                table[column.name] = Column.of(
+                    column.dimension, len(column.active), {row: column.values[row] for row in kept}
+                )
+        return table
 
     @cached_property
     def _table(self) -> Table:
@@ -179,18 +236,23 @@ class Trials:
         """One row per trial, with a typed column per parameter, which is missing where it has no effect.
 
         A trial of our own searches is a pipeline with all its folds, and has the loss of `results`.
-        `score` is the loss in the tool's own sign. A parameter named like a column here gets `param_` first.
+        `score` is the loss in the tool's own sign. With several objectives each has a column too, in its own
+        sign. A parameter named like another column gets `param_` first, and an objective `objective_`.
         """
-        tried = self.tried[self.tried["status"] != "invalid"].reset_index(drop=True)
+        rows = np.flatnonzero(self.tried["status"] != "invalid")
+        tried = self.tried.iloc[rows].reset_index(drop=True)
         ours = tried["run"].isin([name for name, run in self.runs.items() if run.tool == "pipeemb"])
         results = tried.join(self.results.set_index(_KEYS)["loss"].rename("result"), on=_KEYS)["result"]
         loss, ids = tried["loss"].mask(ours, results), tried["pipeline_id"]
         signs = tried["run"].map({name: -1.0 if run.maximised else 1.0 for name, run in self.runs.items()})
         texts = ids.map({key: str(self.pipelines[key]) for key in ids.unique()})
         table = tried.assign(loss=loss, score=loss * signs.astype(float), pipeline=texts)[_TRIAL_COLUMNS]
+        for each in self.objectives if len(self.objectives) > 1 else ():
+            name = f"objective_{each.name}" if each.name in _TRIAL_COLUMNS else each.name
+            table.insert(table.columns.tolist().index("complete"), name, tried[each.column] * each.sign)
         params = {
-            f"param_{name}" if name in _TRIAL_COLUMNS else name: _typed(column)
-            for name, column in self.table(ids).items()
+            f"param_{name}" if name in table else name: _typed(column)
+            for name, column in take(self.tried_table, rows).items()
             if column.active.any()
         }
         return table.join(pd.DataFrame(params))
@@ -204,9 +266,12 @@ class Trials:
         """
         frame = self.frame
         groups = frame.assign(status=frame["status"].where(frame["status"] != "ok")).groupby(self.tried_rows)
-        table = groups[[*_KEYS, "step", "trial", "budget", "status", "error"]].first()
+        undrawn = ["undrawn"] if "undrawn" in frame else []
+        table = groups[[*_KEYS, "step", "trial", "budget", "status", "error", *undrawn]].first()
         table["folds"], table["seconds"] = groups["loss"].count(), groups["seconds"].sum(min_count=1)
         table["loss"] = groups["loss"].mean().where(lambda loss: table["status"].isna() & np.isfinite(loss))
+        for each in self.objectives[1:]:
+            table[each.column] = groups[each.column].mean().where(table["loss"].notna())
         table["status"] = table["status"].fillna("ok")
         result, scored = table[_KEYS].join(self.results.set_index(_KEYS), on=_KEYS), table["loss"].notna()
         table["complete"] = result["complete"].astype(bool) & scored & ~(table["budget"] < result["budget"])

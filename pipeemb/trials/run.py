@@ -45,7 +45,10 @@ class Run:
 
     # Of other tools' runs.
     study: str | None = None
-    objectives: Sequence[str] = ()
+    objectives: Sequence[str] = ()  # all that `objective=` could pick
+    other_objectives: Mapping[str, bool] | None = None  # optimised beside `metric`; whether each is maximised
+    unordered: bool = False  # its trials are not known to be in the order of the search
+    improvements_only: bool = False  # the tool logged no trial but those that beat earlier ones
     roles: Mapping[str, str] | None = None  # what each column of a table was read as
     any_budget: bool = False  # the tool compares trials whatever their budgets, such as epochs
     inferred: bool = False  # the space was inferred from the values tried

@@ -88,6 +88,7 @@ def test_trials_that_stopped_early_are_kept_and_change_no_space():
     assert after.space.key == before.space.key
     assert list(after.frame["status"][-2:]) == ["running", "running"]
     assert "stopped before it drew model" in after.frame["error"].iloc[-2]
+    assert after.to_frame()["model"].iloc[-2:].isna().tolist() == [True, False]
 
 
 def test_each_objective_has_its_own_direction(tmp_path):
@@ -188,3 +189,33 @@ def test_a_narrower_study_has_a_narrower_space_and_neither_names_the_shared_one(
     narrow = trials.runs["narrow"].space.parameters
     assert (narrow["x"].high, narrow["k"], trials.space.name) == (1, ["a", "b"], "both (inferred)")
     assert trials.runs["wide"].space.key == trials.space.key
+
+
+@pytest.mark.parametrize("kind", ["memory", "sqlite", "journal"])
+def test_intermediate_values_and_further_objectives_are_kept(tmp_path, kind):
+    path = tmp_path / "study.db"
+    storage = {"memory": None, "sqlite": f"sqlite:///{path}", "journal": kind == "journal" and journal(path)}
+    pruned = optuna.create_study(study_name="pruned", direction="maximize", storage=storage[kind])
+    for steps, state in ((3, "COMPLETE"), (1, "PRUNED")):
+        trial = pruned.ask()
+        trial.suggest_float("x", 0, 1)
+        for step in range(steps):
+            trial.report(0.5 + step, step)
+        pruned.tell(trial, 2.5 if state == "COMPLETE" else None, optuna.trial.TrialState[state])
+    both = optuna.create_study(study_name="both", directions=["minimize", "maximize"], storage=storage[kind])
+    for values in ([1, 1], [2, 3], [3, 2], [1, 1]):
+        trial = both.ask()
+        trial.suggest_float("x", 0, 1)
+        both.tell(trial, values)
+
+    trials = pe.read_trials(pruned if kind == "memory" else path, runs="pruned")
+    curves = [[0, 1, -0.5], [0, 2, -1.5], [0, 3, -2.5], [1, 1, -0.5]]
+    assert trials.curves[["row", "budget", "loss"]].to_numpy().tolist() == curves
+    assert trials.to_frame()["budget"].tolist() == [3, 1]
+    trials = pe.read_trials(both if kind == "memory" else path, runs="both")
+    assert [(each.name, each.maximised) for each in trials.objectives] == [
+        ("values_0", False),
+        ("values_1", True),
+    ]
+    assert trials.to_frame()["values_1"].tolist() == [1, 3, 2, 1]
+    assert trials.front["trial"].tolist() == [0, 1, 3]
