@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from pipeemb.files import PathLike, write_csv, write_text
 from pipeemb.knowledge import Knowledge, shipped_knowledge
 from pipeemb.output import Output, file_stem
-from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.space.exports import space_files
 from pipeemb.space.grammar_space import GrammarSpace
@@ -21,6 +20,10 @@ _RESULTS = (
     *(_RECORD, "changes.csv", "first.json", "space.json", "space.bnf", "space_optuna.py", "space_sklearn.py"),
     *("culled.png", "knowledge.png", "knowledge.csv"),
 )
+
+
+def written_in(folder: Path) -> list[str]:
+    return [name for name in _RESULTS if (folder / name).exists()]
 
 
 def write_folder(
@@ -37,7 +40,6 @@ def write_folder(
             kept.knowledge.save(folder / "knowledge.csv")
         if draw and kept.whole and kept.knowledge:
             _draw(folder, kept.whole, kept.knowledge, kept, layout, by, show)
-    note(f"Wrote {', '.join(name for name in _RESULTS if (folder / name).exists())} to {folder}")
     return folder
 
 

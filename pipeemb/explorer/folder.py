@@ -1,7 +1,7 @@
 """The folder that `pipeemb explore` and `Explorer.save` write."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,7 +40,9 @@ class Request:
         return Output("explore", [*_PAGES, _ATLAS, "advised*"], settings, paths or runs)
 
 
-def write_folder(explorer: "Explorer", request: Request, out: PathLike | None) -> Path:
+def write_folder(
+    explorer: "Explorer", request: Request, out: PathLike | None, say: Callable[[str], None] = note
+) -> Path:
     from pipeemb import plot
 
     runs = list(explorer.trials.runs)
@@ -53,8 +55,8 @@ def write_folder(explorer: "Explorer", request: Request, out: PathLike | None) -
             (folder / stale).unlink(missing_ok=True)
         for name, text in files.items():
             write_text(folder / name, text)
-        note(_save_map(explorer.atlas, folder, request.settings.get("atlas") is not None))
-    note(f"Wrote {', '.join(dict.fromkeys([*_PAGES, _ATLAS, *files]))} to {folder}")
+        say(_save_map(explorer.atlas, folder, request.settings.get("atlas") is not None))
+    say(f"Wrote {', '.join(dict.fromkeys([*_PAGES, _ATLAS, *files]))} to {folder}")
     return folder
 
 

@@ -4,8 +4,6 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
-from pipeemb.analysis.matters import what_matters
-from pipeemb.analysis.scales import Scale
 from scipy.spatial.distance import cdist
 
 import pipeemb as pe
@@ -13,9 +11,11 @@ from pipeemb.analysis.coverage import given_up, never_tried
 from pipeemb.analysis.journeys import journeys
 from pipeemb.analysis.regions import region_title, survey
 from pipeemb.space import Range
+from pipeemb.space.dimension import Dimension
+from pipeemb.trials.importance import what_matters
 
-SIZES = Scale("size", Range(1, 1000, integer=True, log=True), [None])
-KERNELS = Scale("kernel", None, ["rbf", "poly", "linear"])
+SIZES = Dimension("size", [Range(1, 1000, integer=True, log=True), None])
+KERNELS = Dimension("kernel", ["rbf", "poly", "linear"])
 
 
 def test_the_sample_shows_where_tpe_stopped_and_that_both_bests_lie_on_a_bound(shared):
@@ -50,7 +50,7 @@ def test_the_sheet_holds_the_lines_and_every_trial_of_the_main_parameter(tuned_e
 
 def test_advice_on_many_results_models_a_sample_of_them(tuned, monkeypatch):
     fitted, fit = [], pe.Surrogate.fit
-    monkeypatch.setattr("pipeemb.analysis.advice._MOST_MODELLED", 80)
+    monkeypatch.setattr("pipeemb.surrogate.forest._MOST_MODELLED", 80)
     monkeypatch.setattr(pe.Surrogate, "fit", lambda *given: fitted.append(fit(*given)) or fitted[-1])
     advice = pe.advise(tuned)
     assert [len(each.losses) for each in fitted] == [80]
@@ -75,8 +75,8 @@ def test_a_parameter_is_judged_where_it_is_active():
     table = pd.DataFrame({"model": rng.choice(["a", "b", "c"], 150), "other": rng.random(150)})
     table["depth"] = np.where(table["model"] == "a", rng.random(150), np.nan)
     table["loss"] = table["depth"].fillna(0.5) + rng.normal(0, 0.05, 150)
-    (effect,) = what_matters(pe.read_trials(table)).effects.itertuples()
-    assert (effect.parameter, effect.trials) == ("depth", table["depth"].count())
+    (effect,) = what_matters(pe.read_trials(table).observations).effects.itertuples()
+    assert (effect.parameter, effect.active) == ("depth", pytest.approx(table["depth"].notna().mean()))
 
 
 def test_ground_that_was_given_up_or_never_tried_is_named():
@@ -90,7 +90,7 @@ def test_ground_that_was_given_up_or_never_tried_is_named():
 
 
 def test_random_search_seldom_seems_to_have_given_anything_up():
-    rng, scale = np.random.default_rng(0), Scale("rate", Range(0, 1, integer=False, log=False), [])
+    rng, scale = np.random.default_rng(0), Dimension("rate", Range(0, 1, integer=False, log=False))
     runs = [rng.random(rng.integers(5, 60)) for _ in range(500)]
     assert sum(bool(given_up(scale, places)) for places in runs) <= 5
 

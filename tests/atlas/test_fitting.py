@@ -103,7 +103,7 @@ def test_a_culling_of_a_shipped_space_gets_the_shipped_map(classic, broad):
     assert choose_atlas(broad.restrict(["RandomForest"]), "structure").space.key == broad.key
 
 
-def test_a_cached_map_serves_until_trials_fall_outside_it(tmp_path, monkeypatch, caplog):
+def test_a_cached_map_serves_until_trials_fall_outside_it(tmp_path, make_trials, monkeypatch, caplog):
     monkeypatch.setattr("pipeemb.atlas.choosing._BRIEF_STEPS", 0)
     monkeypatch.setenv("PIPEEMB_CACHE", str(tmp_path / "cache"))
     first, narrower, wider = (flat_space(tmp_path, list(letters)) for letters in ("abc", "ab", "abcd"))
@@ -111,7 +111,8 @@ def test_a_cached_map_serves_until_trials_fall_outside_it(tmp_path, monkeypatch,
     assert np.array_equal(choose_atlas(narrower, "structure").place(narrower), places)
     assert "refitted" not in caplog.text and len(list(cache_folder().iterdir())) == 1
 
-    assert choose_atlas(wider, "structure").space.key == wider.key
+    run = make_trials(wider, {"run": [(pipeline, [0.1]) for pipeline in wider]})
+    assert choose_atlas(run, "structure").space.key == wider.key
     assert "refitted" in caplog.text
     assert np.array_equal(choose_atlas(narrower, "structure").place(narrower), places)
 

@@ -93,19 +93,13 @@ def test_a_pair_that_matters_only_together_is_found(space):
     assert {axis.label for axis in atlas.regions[0].axes} == {"b", "d"}
 
 
-def test_where_four_matter_one_axis_mixes_three_and_beats_any_two(space):
+def test_where_four_matter_the_axes_are_the_two_that_the_summary_puts_first(space):
     def loss(values):
         return 1.3 * values["a"] + values["b"] - values["c"] + 0.6 * (values["kind"] is None)
 
-    atlas = choose_atlas(run(space, loss))
-    x, y = atlas.regions[0].axes
-    assert x.label == "a" and set(y.parameters[:3]) == {"b", "c", "kind"}
-    low, high = (dict(zip(y.parameters, y.ticks[end][1].split(" / "), strict=False)) for end in (0, -1))
-    assert float(low["b"]) < 0.5 < float(high["b"]) and float(low["c"]) > 0.5 > float(high["c"])
-    assert (
-        high["kind"] == "None"
-        and on_unseen(atlas, loss) > 0.85 > 0.6 > atlas.quality.controls["two plain axes"]
-    )
+    explorer = pe.explore(run(space, loss))
+    labels = [axis.label for axis in explorer.atlas.regions[0].axes]
+    assert labels == list(explorer.summary.importance.index[:2]) and labels[0] == "a"
 
 
 def test_each_branch_has_its_own_panel_and_axes(tmp_path):

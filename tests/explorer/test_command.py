@@ -62,3 +62,13 @@ def test_the_advised_follow_up_lands_on_the_same_map_with_the_cut_ground_grey(tm
     assert status == 0 and "refitted" in notes
     assert np.array_equal(pe.load_atlas(out / "previous.atlas.safetensors").place(tried), before.place(tried))
     assert "refitted" not in run_cli("explore", first, second, "--out", out)[2]
+
+
+def test_python_writes_the_folder_that_the_command_writes(tmp_path, run_cli, no_figures):
+    source = stored(study(original, 40, "first"), tmp_path / "first.db")
+    assert run_cli("explore", source, "--out", tmp_path / "command")[0] == 0
+    folder = pe.explore(source).save(tmp_path / "python")
+    for path in (tmp_path / "command").glob("[!.]*"):
+        assert path.suffix == ".safetensors" or (folder / path.name).read_bytes() == path.read_bytes()
+    with pytest.raises(pe.PipeembError, match="other runs"):
+        pe.explore(study(original, 40, "second")).save(folder)

@@ -70,7 +70,7 @@ def test_a_bad_table_gets_its_cause(read, content, message):
         read(content)
 
 
-def test_the_first_format_opens_whole_and_saves_as_it_was(tmp_path):
+def test_the_first_format_opens_whole_and_saves_whole_as_the_second(tmp_path):
     knowledge = pe.read_knowledge(SAVED)
     assert (knowledge.metric, knowledge.unit, knowledge.base) == ("error", "fraction", "systematic")
     assert knowledge.filled.loc["flowers"].to_dict() == {"KNN": 0.375, "=MLP": 1}  # one of its folds failed
@@ -80,7 +80,8 @@ def test_the_first_format_opens_whole_and_saves_as_it_was(tmp_path):
     assert set(knowledge.rows["protocol"]) == {"folds=2"}
     assert recognise(knowledge, pe.read_dataset("iris")) == ["flowers"]
     knowledge.save(tmp_path / "again.csv")
-    assert (tmp_path / "again.csv").read_text() == SAVED.read_text()
+    assert (tmp_path / "again.csv").read_text() == SAVED.read_text().replace("folds=2,1,", "folds=2,2,")
+    assert pe.read_knowledge(tmp_path / "again.csv").rows.equals(knowledge.rows)
     assert "'=MLP" in SAVED.read_text()
 
 

@@ -113,7 +113,7 @@ def landscape(
     require(tolerance, Real, "The tolerance")
     if not 0 <= tolerance < math.inf:
         raise PipeembError(f"The tolerance must be a finite number from 0, not {tolerance}.")
-    everything = _states(trials)
+    everything = states_of(trials)
     counts = {state: int(everything["state"].eq(state).sum()) for state in STATES}
     if (scored := counts["measured"] + counts["estimated"]) < FEWEST_PIPELINES:
         raise PipeembError(
@@ -156,7 +156,7 @@ def landscape(
             {name: views[name].agreement(tree, held_out.get(name)) for name in others}
         ),
         prediction=prediction(views, tree.losses, _components(pipelines)),
-        importance=_importance(choices, tree.rank),
+        importance=importance_table(choices, tree.rank),
         rules=find_rules(choices, _best_ones(tree), tree.losses),
         optima=_stacked({name: _optima(view, places) for name, view in views.items()}),
         network=_stacked({name: view.network for name, view in views.items()}),
@@ -167,7 +167,7 @@ def landscape(
     )
 
 
-def _states(trials: Trials) -> pd.DataFrame:
+def states_of(trials: Trials) -> pd.DataFrame:
     """By pipeline id, in its order: the state, which is one of `STATES`, and the loss.
 
     The runs' evaluations are joined fold by fold, which asks more of the runs than being one task.
@@ -197,7 +197,7 @@ def _protocol(trials: Trials, run: Run, frame: pd.DataFrame) -> dict[str, Hashab
     }
 
 
-def _importance(columns: Sequence[Column], rank: np.ndarray) -> pd.DataFrame:
+def importance_table(columns: Sequence[Column], rank: np.ndarray) -> pd.DataFrame:
     effects = importance(columns, rank).effects
     names = [" × ".join(filter(None, pair)) for pair in effects[["parameter", "other"]].to_numpy()]
     return effects.assign(choice=names, applies_to=effects["active"])[

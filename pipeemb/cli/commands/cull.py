@@ -81,6 +81,7 @@ def command(
     whatever the file is called. Without --space, it is the knowledge's own space.
     """
     from pipeemb.culling import cull, parse_strategy
+    from pipeemb.culling.folder import written_in
     from pipeemb.importers import load_space
     from pipeemb.knowledge.choosing import space_for
 
@@ -98,7 +99,8 @@ def command(
     )
     _print(kept, options["as_json"])
     if full or out or options["runs"]:
-        kept.save(out, **{name: options[name] for name in ("draw", "layout", "by", "show")})
+        folder = kept.save(out, **{name: options[name] for name in ("draw", "layout", "by", "show")})
+        click.echo(f"Wrote {', '.join(written_in(folder))} to {folder}", err=True)
     if not full:
         click.echo("No shipped space has these predictors. Give --space to export and draw one.", err=True)
 

@@ -55,13 +55,14 @@ def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options
     click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
     gc.set_threshold(1_000_000)
     from pipeemb.explorer import explore
-    from pipeemb.explorer.folder import Request
+    from pipeemb.explorer.folder import Request, write_folder
 
-    Request(sources, options).output(out).check(out)
+    request = Request(sources, options)
+    request.output(out).check(out)
     explorer = explore(*sources, **options)
     _print_findings(explorer, as_json)
     click.echo(err=True)
-    explorer.save(out)
+    write_folder(explorer, request, out, partial(click.echo, err=True))
 
 
 def _print_findings(explorer: "Explorer", as_json: bool) -> None:

@@ -5,11 +5,15 @@ import re
 import numpy as np
 import pytest
 from ConfigSpace import ConfigurationSpace
-from pipeemb.analysis.landscape.choices import choices_of
-from pipeemb.analysis.landscape.importance import importance
 
 import pipeemb as pe
+from pipeemb.analysis.landscape.report import importance_table as importance
 from pipeemb.analysis.landscape.rules import find_rules
+from pipeemb.space.table import varying
+
+
+def choices_of(pipelines, space):
+    return varying(space.table(pipelines).values())
 
 
 def values(pipelines, name):

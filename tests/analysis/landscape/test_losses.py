@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from pipeemb.analysis.landscape.losses import pooled
 
 import pipeemb as pe
+from pipeemb.analysis.landscape.report import states_of
 from pipeemb.trials import Run, Trials
 
 FOLD_OFFSETS = (-0.09, 0.02, 0.07)
@@ -47,7 +47,7 @@ def test_a_small_budget_is_put_on_the_scale_of_the_largest(grid, plant):
         dropped: [{"budget": 1, "loss": 0.6}],
         stranger: [{"budget": 2, "loss": 0.3}],
     }
-    table = pooled(plant(grid, results)).loc[[p.id for p in results]]
+    table = states_of(plant(grid, results)).loc[[p.id for p in results]]
     assert list(table["state"]) == ["measured", "estimated", "unfinished"]
     assert list(table["loss"]) == pytest.approx([0.1, 0.2, math.nan], nan_ok=True)
 
@@ -99,7 +99,7 @@ def test_too_little_and_bad_settings_are_refused(grid, wells, plant, atlas):
 
 def test_smacs_race_over_instances_keeps_its_incumbent_as_the_best(shared):
     trials = pe.read_trials(shared / "runs" / "smac-instances")
-    table, incumbent = pooled(trials), trials.incumbents.iloc[-1]
+    table, incumbent = states_of(trials), trials.incumbents.iloc[-1]
     history = json.loads((shared / "runs/smac-instances/run/0/runhistory.json").read_text())
     ran_on = [
         {row["instance"] for row in history["data"] if row["config_id"] == int(n)} for n in history["configs"]
