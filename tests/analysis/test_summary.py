@@ -53,7 +53,7 @@ def test_advice_on_many_results_models_a_sample_of_them(tuned, monkeypatch):
     monkeypatch.setattr("pipeemb.surrogate.forest._MOST_MODELLED", 80)
     monkeypatch.setattr(pe.Surrogate, "fit", lambda *given: fitted.append(fit(*given)) or fitted[-1])
     advice = pe.advise(tuned)
-    assert [len(each.losses) for each in fitted] == [80]
+    assert [len(each._model.ranks) for each in fitted] == [80]
     assert tuned.best.pipeline in advice.space and advice.space.parameters["rate"].high < 5
 
 
