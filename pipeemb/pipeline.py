@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 from pipeemb.errors import PipeembError, require
@@ -18,7 +20,7 @@ MAX_DEPTH = 100
 
 
 class Node(NamedTuple):
-    """A component or a value. The last three fields come from the space and are no part of the id."""
+    """A component or a value. The last four fields come from the space and are no part of the id."""
 
     name: str  # the step's role or the parameter's name; empty for a terminal written in place
     value: str
@@ -26,10 +28,11 @@ class Node(NamedTuple):
     position: float | None = None  # where a number lies on its parameter's own scale, from 0 to 1
     ranged: bool = False  # drawn from a range, so no vocabulary lists the value
     qualified: bool = False  # labelled `name=value`, as in a ConfigSpace
+    keyed: bool = False  # labelled so too, as in a run's own trees, where a component's settings vary
 
     @property
     def label(self) -> str:
-        return f"{self.name}={self.value}" if self.qualified else self.value
+        return f"{self.name}={self.value}" if self.qualified or self.keyed else self.value
 
     @property
     def shown(self) -> str:
@@ -116,15 +119,31 @@ class Pipeline:
         return hash(self.text)
 
     def __str__(self) -> str:
-        steps = (step if step.qualified else step._replace(name="") for step in self.steps)
+        steps = (step if step.qualified or step.keyed else step._replace(name="") for step in self.steps)
         return " -> ".join(_write(step, shown=True) for step in steps)
 
     def __repr__(self) -> str:
         return f"<Pipeline {self}>"
 
 
+def branches(children: tuple[Node, ...]) -> tuple[Node, ...]:
+    """The children, where those that share a name hang under one node, as the steps of one branch do.
+
+    Otherwise `Union(a=P, a=Q, b=R)` and `Union(a=P, b=Q, b=R)` would be the same tree.
+    """
+    if len(children) < 2 or len({child.name for child in children}) == len(children):
+        return children
+    found: list[Node] = []
+    for name, group in groupby(children, attrgetter("name")):
+        own = tuple(group)
+        is_branch = name and len(own) > 1 and not (own[0].keyed or own[0].qualified)
+        found += [Node("", f"<{name}>", own)] if is_branch else own
+    return tuple(found)
+
+
 def _tree(node: Node, tags: bool) -> Tree:
-    tree = node.label, tuple([_tree(child, tags) for child in node.children])
+    children = node.children if tags else branches(node.children)
+    tree = node.label, tuple([_tree(child, tags) for child in children])
     return (f"<{node.name}>", (tree,)) if tags and node.name else tree
 
 

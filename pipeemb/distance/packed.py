@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeemb.errors import PipeembError, unknown
-from pipeemb.pipeline import ROOT, Node, Pipeline, Tree
+from pipeemb.pipeline import ROOT, Node, Pipeline, Tree, branches
 
 COSTS = ("unit", "graded")
 
@@ -75,7 +75,8 @@ def _graded(nodes: tuple[Node, ...], parent: str, tags: bool) -> list[Any]:
         if node.position is not None:
             parameter = ("" if node.qualified else parent, node.name or place)
             label = _Number((label, parameter, node.position))
-        tree = label, _graded(node.children, node.value, tags) if node.children else ()
+        children = node.children if tags else branches(node.children)
+        tree = label, _graded(children, node.value, tags) if children else ()
         trees.append((f"<{node.name}>", (tree,)) if tags and node.name else tree)
     return trees
 

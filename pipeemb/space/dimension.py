@@ -31,6 +31,8 @@ class Dimension:
     grid: tuple[float, float] | None = None  # the start and the step of a range that was drawn in steps
     guessed: bool = False  # the ends of its range were inferred from the values tried
     picks_component: bool = False
+    presence: bool = False  # whether a tree has a component or a link, so False unless `params` names it
+    derived: bool = False  # it describes a tree, as a link or the size does, and no search chooses it
 
     @cached_property
     def range(self) -> Range | None:

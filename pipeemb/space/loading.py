@@ -17,6 +17,7 @@ from pipeemb.space.grammar_space import read_grammar
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.space.parameters import value_text
 from pipeemb.space.pcs import read_pcs
+from pipeemb.space.trees import TreeSpace
 
 MAX_FILE_BYTES = 20_000_000
 SUFFIXES = (".bnf", ".json", ".yaml", ".yml", ".pcs")
@@ -60,6 +61,8 @@ def read_space(source: Any, predictor: str | None = None) -> Space:
         document = _plain(read_pcs(read_text(path), str(path)).to_serialized_dict())
     else:
         document = read_json(path) if suffix == ".json" else _read_yaml(path)
+    if isinstance(document, dict) and TreeSpace._STORED_AS in document:
+        return Space.from_dict(document)
     space = load_configspace_dict(document, str(path), predictor)
     if isinstance(space, ParameterSpace):
         space.name = path.stem

@@ -73,7 +73,10 @@ Table: TypeAlias = dict[str, Column]
 
 def tabulate(dimensions: Mapping[str, Dimension], rows: Sequence[Mapping[str, Any]]) -> Table:
     """A column for each dimension, and one such as `PCA.n#2` for each repeat within a pipeline."""
-    given: dict[str, dict[int, Any]] = {name: {} for name in dimensions}
+    given: dict[str, dict[int, Any]] = {
+        name: dict.fromkeys(range(len(rows)), False) if each.presence else {}
+        for name, each in dimensions.items()
+    }
     for row, values in enumerate(rows):
         for name, value in values.items():
             given.setdefault(name, {})[row] = value
