@@ -1,4 +1,4 @@
-"""Options that say what the columns of a table of trials hold."""
+"""Options that say what the columns of a table of trials hold, and how runs are named."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,17 +18,22 @@ def _names(context: click.Context, option: click.Parameter, given: str | None) -
 
 
 def role_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """`roles` and `parameters`, as `read_trials` takes them."""
+    """`roles`, `parameters` and `names`, as `read_trials` takes them."""
     roles = click.option(
         "--role",
         "roles",
         multiple=True,
         metavar="COLUMN=ROLE",
         callback=_roles,
-        help="What a table's column holds: score, parameter, result, trial, date, run, status, feasible, "
-        "seconds, budget, fold, seed, message or ignored. Repeatable; * matches anything.",
+        help="What a table's column holds: score, parameter, result, trial, date, run, task, optimiser, "
+        "status, feasible, seconds, budget, fold, seed, message or ignored. Repeatable; * matches anything.",
     )
     parameters = click.option(
         "--parameters", metavar="A,B,...", callback=_names, help="All the columns of a table's parameters."
     )
-    return roles(parameters(command))
+    names = click.option(
+        "--names",
+        metavar="PATTERN",
+        help="How the runs are named, as in '{task}/{optimiser}/{seed}'; * matches anything.",
+    )
+    return roles(parameters(names(command)))

@@ -8,6 +8,7 @@ from typing import Any
 
 from pipeemb.errors import PipeembError, require, unknown
 from pipeemb.files import read_text
+from pipeemb.importers.grouping import group
 from pipeemb.importers.log import Log, Objective
 from pipeemb.importers.merging import merge, named
 from pipeemb.importers.roles import check_roles
@@ -30,6 +31,7 @@ def read_trials(
     runs: Iterable[str] | str = (),
     roles: Mapping[str, str] | None = None,
     parameters: Iterable[str] | str = (),
+    names: str | None = None,
 ) -> Trials:
     """Read runs into one `Trials`, on the one space that holds them all. Their files are never changed.
 
@@ -42,10 +44,12 @@ def read_trials(
     instead of the declared or inferred one, and `predictor` names the parameter that chooses the predictor.
     `runs` keeps the runs with these names, in which `*` matches anything. For a table, `roles` gives columns
     their roles, as in `{"rank": "parameter"}`, and `parameters` names all of its parameters' columns.
+    `names` is the pattern of the runs' names or paths, as in `"{task}/{optimiser}/{seed}"`.
     """
     require(objective, str | int | None, "The objective")
     require(maximise, bool | None, "maximise")
     require(roles, Mapping | None, "The roles", 'Write them as in {"rank": "parameter"}.')
+    require(names, str | None, "The names", 'Write them as in "{task}/{optimiser}/{seed}".')
     check_roles(roles or {})
     space = None if space is None else load_space(space)
     reader = Reader(objective, maximise, roles, _texts(parameters, "The parameters"), space)
@@ -65,6 +69,7 @@ def read_trials(
     for remark in dict.fromkeys(item.remark for item in found.values() if isinstance(item, Log)):
         if remark:
             note(remark)
+    group(found, names)
     return merge(found, space, predictor)
 
 

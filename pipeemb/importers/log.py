@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.files import read_text
+from pipeemb.importers.origin import Origin
 from pipeemb.progress import note
 
 MAX_EVALUATIONS = 1_000_000
@@ -61,6 +62,7 @@ class Log:
     )  # optimised too; whether each is maximised
     ordered: bool = True  # False where the evaluations are not known to be in the order of the search
     improvements_only: bool = False  # the tool logged no trial but those that beat earlier ones
+    origin: Origin = field(default_factory=Origin)
     strategy: str | None = None
     study: str | None = None
     roles: dict[str, str] | None = None  # of a table's columns

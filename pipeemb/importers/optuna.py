@@ -20,6 +20,7 @@ from pipeemb.importers.log import (
     json_lines,
     number,
 )
+from pipeemb.importers.origin import Origin
 from pipeemb.importers.union import choice, numbers, wider_parameter
 from pipeemb.importers.values import plain, without_addresses
 
@@ -34,7 +35,7 @@ _STATUSES = {
 }
 _JOURNAL_STATES = dict(enumerate(_STATUSES))
 _JOURNAL_MAXIMISE = 2
-_CREATE_STUDY, _DELETE_STUDY, _SET_STUDY_ATTRIBUTE = 0, 1, 3
+_CREATE_STUDY, _DELETE_STUDY, _SET_USER_ATTRIBUTE, _SET_STUDY_ATTRIBUTE = 0, 1, 2, 3
 _CREATE_TRIAL, _SET_PARAMETER, _SET_STATE, _REPORT, _SET_TRIAL_ATTRIBUTE = 4, 5, 6, 7, 9
 _METRIC_NAMES = "study:metric_names"
 
@@ -61,6 +62,7 @@ class _Study:
     name: str
     maximised: list[bool] = field(default_factory=list)
     metrics: list[str] | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)  # the user's
     trials: list[_Trial] = field(default_factory=list)
 
 
@@ -74,6 +76,9 @@ def read_database(database: sqlite3.Connection, path: Path, objective: Objective
         attributes = "SELECT study_id, value_json FROM study_system_attributes WHERE key = ?"
         for key, names in query(attributes, [_METRIC_NAMES]):
             studies[key].metrics = json.loads(names)
+        if query("SELECT 1 FROM sqlite_master WHERE name = 'study_user_attributes'").fetchone():
+            for key, name, value in query("SELECT study_id, key, value_json FROM study_user_attributes"):
+                studies[key].attributes[name] = json.loads(value)
         trials = {}
         columns = "trial_id, study_id, state, datetime_start, datetime_complete"
         for key, study, *fields in query(f"SELECT {columns} FROM trials ORDER BY number"):
@@ -106,7 +111,7 @@ def read_journal(path: Path, objective: Objective) -> list[Log]:
 
 def read_study(live: Any, objective: Objective) -> Log:
     maximised = [direction.name == "MAXIMIZE" for direction in live.directions]
-    study = _Study(live.study_name, maximised, live.metric_names)
+    study = _Study(live.study_name, maximised, live.metric_names, live.user_attrs)
     for trial in live.get_trials(deepcopy=False):
         parameters = {
             name: (distribution.to_internal_repr(trial.params[name]), _as_json(distribution))
@@ -115,7 +120,9 @@ def read_study(live: Any, objective: Objective) -> Log:
         times, values = (trial.datetime_start, trial.datetime_complete), dict(enumerate(trial.values or ()))
         facts = values, parameters, trial.system_attrs, trial.intermediate_values
         study.trials.append(_Trial(trial.state.name, *times, *facts))
-    return _log(study, (study.name,), objective)
+    log = _log(study, (study.name,), objective)
+    log.origin = log.origin._replace(engine=type(live.sampler).__name__.removesuffix("Sampler") or "Sampler")
+    return log
 
 
 def _as_json(distribution: Any) -> str:
@@ -158,6 +165,8 @@ class _Journal:
         study = self.studies[entry["study_id"]]
         if operation == _DELETE_STUDY:
             del self.studies[entry["study_id"]]
+        elif operation == _SET_USER_ATTRIBUTE:
+            study.attributes.update(entry["user_attr"])
         elif operation == _SET_STUDY_ATTRIBUTE:
             study.metrics = entry["system_attr"].get(_METRIC_NAMES, study.metrics)
         elif operation == _CREATE_TRIAL:
@@ -222,6 +231,7 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
     log = Log(place, "Optuna", configs, evaluations, names[chosen], study.maximised[chosen])
     log.objectives, log.study, log.any_budget = tuple(names), study.name, True
     log.other_objectives = {names[other]: study.maximised[other] for other in rest}
+    log.origin = Origin.of(study.attributes, "the studies' attributes")
     for parameter, _ in declared.values():
         name = parameter["name"]
         log.domains[name] = wider_parameter(log.domains.get(name, parameter), parameter)

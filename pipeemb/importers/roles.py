@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from pipeemb.errors import PipeembError, require, unknown
 
 ROLES = (
-    *("score", "parameter", "result", "trial", "date", "run", "status", "feasible"),
-    *("seconds", "budget", "fold", "seed", "message", "ignored"),
+    *("score", "parameter", "result", "trial", "date", "run", "task", "optimiser"),
+    *("status", "feasible", "seconds", "budget", "fold", "seed", "message", "ignored"),
 )
 
 

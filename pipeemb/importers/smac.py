@@ -22,10 +22,12 @@ from pipeemb.importers.log import (
     number,
     seed,
 )
+from pipeemb.importers.origin import Origin
 from pipeemb.importers.values import plain
 
 HISTORY = "runhistory.json"
 
+_FACADES = {"HyperparameterOptimization": "HPO", "AlgorithmConfiguration": "AC"}
 _PLACEHOLDER_COST = 2**31 - 1
 _STATUS_CODES = {0: "running", 1: "ok", 2: "crashed", 3: "timeout", 4: "memout"}
 _STATUS_NAMES = {
@@ -49,6 +51,12 @@ def read_folder(folder: Path, place: tuple[str, ...], objective: Objective) -> L
     names = _objective_names(folder)
     log, index_of, chosen = _read_history(history, names, objective, folder / HISTORY, place)
     log.definition = saved_space(folder)
+    if (path := folder / "scenario.json").is_file():
+        with expecting("a SMAC scenario", path):
+            scenario = read_json(path)
+            log.origin = _origin(
+                scenario.get("seed"), scenario.get("_meta", {}).get("facade", {}).get("name")
+            )
     if (path := folder / "intensifier.json").is_file():
         with expecting("a SMAC trajectory", path):
             log.incumbents = _trajectory(read_json(check_size(path))["trajectory"], index_of, chosen)
@@ -68,9 +76,15 @@ def read_facade(facade: Any, objective: Objective) -> Log:
     }
     place = (f"{scenario.name}/{scenario.seed}",)
     log, index_of, chosen = _read_history(history, _names(scenario.objectives), objective, place[0], place)
+    log.origin = _origin(scenario.seed, type(facade).__name__)
     log.definition = _json_form(scenario.configspace.to_serialized_dict())
     log.incumbents = _trajectory([asdict(item) for item in facade.intensifier.trajectory], index_of, chosen)
     return _with_true_costs(log)
+
+
+def _origin(own_seed: Any, facade: str | None) -> Origin:
+    kind = str(facade or "").removesuffix("Facade")
+    return Origin(seed=seed(own_seed), engine=f"SMAC {_FACADES.get(kind, kind)}".strip())
 
 
 def _json_form(value: Any) -> Any:

@@ -20,15 +20,25 @@ def comparable(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def strategy_ranks(runs: pd.DataFrame, loss: str = "cv_loss") -> pd.DataFrame:
-    """A row per dataset, a column per strategy. Fewer failed runs rank first, and then the lower mean loss.
+    """A row per dataset, a column per strategy, by the rule of `rank_cells`."""
+    cells = comparable(runs).groupby(["dataset", "strategy"], sort=False)[loss]
+    keys = pd.DataFrame({"failed": cells.size() - cells.count(), "mean": cells.mean().fillna(0)})
+    ranks = pd.Series(np.nan, keys.index)
+    for rows in keys.groupby("dataset").indices.values():
+        ranks.iloc[rows] = rank_cells(*keys.iloc[rows].to_numpy(float).T)
+    return ranks.unstack().reindex(index=ranks.index.unique("dataset"), columns=runs["strategy"].unique())
+
+
+def rank_cells(failed: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Ranks along the first axis. Fewer runs without a result rank first, and then the lower mean loss.
 
     So a strategy gains nothing from failing on the seeds on which it would have done badly.
     """
-    cells = comparable(runs).groupby(["dataset", "strategy"], sort=False)[loss]
-    keys = pd.DataFrame({"failed": cells.size() - cells.count(), "mean": cells.mean().round(12).fillna(0)})
-    places = keys.groupby(["failed", "mean"]).ngroup()
-    table = places.groupby("dataset").rank().unstack()
-    return table.reindex(index=places.index.unique("dataset"), columns=runs["strategy"].unique())
+    digits, power = np.frexp(means)  # the same losses, summed in another order, must still tie
+    places = stats.rankdata(np.ldexp(digits.round(12), power), axis=0)
+    if not failed.any():
+        return np.asarray(places)
+    return np.asarray(stats.rankdata(stats.rankdata(failed, "min", axis=0) * len(means) + places, axis=0))
 
 
 @dataclass(frozen=True)

@@ -191,7 +191,7 @@ def _sorted_blocks(table: Table, layout: Layout) -> None:
     if layout.tool == "MLflow" and first:  # its export has a fixed order, and ends with tags
         layout.give("result", filter(table.holds_numbers, free[first:]))
         layout.give("ignored", free[first:])
-    # To these tools each run stands alone, whatever its seed or its dataset.
+    # To these tools each run stands alone, whatever its seed.
     layout.give(
         "parameter",
         (

@@ -57,7 +57,7 @@ _ROLES = {
     "trial": r"(trial|config(uration)?|exp(eriment)?|eval(uation)?|job|combination|combo|candidate)"
     r"( ?(id|no|nr|num|number|index|idx))?|model (id|no|num|number|index)|number|no|nr|t?id|index|idx|",
     "step": r"step|iter(ation)?|round",
-    "run": r"run( ?(id|name|no|num|number))?|study( name)?|dataset( (id|name))?",
+    "run": r"run( ?(id|name|no|num|number))?|study( name)?",
     "status": r"(trial |run )?(status|state)",
     "feasible": r"(is )?feasible",
     "fold": r"(cv )?fold( (id|no|index))?|split|instance",

@@ -9,8 +9,9 @@ import numpy as np
 from pipeemb.data.cells import cell_error, is_gap
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import Evaluation, Log, Objective, expecting, seed
+from pipeemb.importers.origin import seed_in
 from pipeemb.importers.roles import ROLES, matching
-from pipeemb.importers.tables import cv_results, names, scores
+from pipeemb.importers.tables import cv_results, names, scores, searches
 from pipeemb.importers.tables.exports import layout_of
 from pipeemb.importers.tables.guessing import guess_roles
 from pipeemb.importers.tables.layout import Layout
@@ -18,6 +19,7 @@ from pipeemb.importers.tables.table import Table, failure
 from pipeemb.space import Space
 from pipeemb.wording import listing
 
+_REPEATING = ("run", "task", "optimiser", "fold", "seed", "budget")  # the roles over which a counter restarts
 _YES = {
     "true": True,
     "yes": True,
@@ -70,11 +72,9 @@ def read_table(
     _restore_order(table, layout)
     configs = table.configs({label: name for name, label in columns.items()}, layout.one_process)
     rows = _evaluations(table, layout, score, maximise)
-    runs: dict[str, list[Evaluation]] = {}
-    grouping = layout.first("run")
-    for run, row in zip(table.cells[grouping] if grouping else [""] * len(rows), rows, strict=True):
-        runs.setdefault(run, []).append(row)
-    repeats = " (mean over repeats)" if len({(row.fold, row.seed) for row in rows}) > 1 else ""
+    runs = searches.split(table, layout, configs, rows)
+    is_repeated = any(len({(row.fold, row.seed) for row in own}) > 1 for _, own in runs.values())
+    repeats = " (mean over repeats)" if is_repeated else ""
     shown = {name: layout.roles[name] for name in table.columns if name not in table.added}
     remark = _described(table.where, layout, shown, maximise)
     return [
@@ -88,10 +88,11 @@ def read_table(
             any_budget=layout.any_budget,
             domains=dict(layout.domains),
             objectives=layout.objectives or tuple(map(layout.label, [score, *layout.having("result")])),
+            origin=origin,
             roles=shown,
             remark=remark,
         )
-        for run, own in runs.items()
+        for run, (origin, own) in runs.items()
     ]
 
 
@@ -120,8 +121,9 @@ def _assign(
     layout.roles |= dict.fromkeys(layout.having("score"), "result") | {score: "score"}
     if score != declared:
         layout.metric = None
+    searches.find_origins(table, layout, given)
     # Of several columns for one fact the first is used, though a table's own counter comes before pandas'.
-    for role in set(ROLES) - {"parameter", "result", "ignored"}:
+    for role in set(ROLES) - {"parameter", "result", "ignored", "task", "optimiser"}:
         rivals = sorted(
             layout.having(role), key=lambda name: name not in given and _weakness(table, role, name)
         )
@@ -145,8 +147,8 @@ def _restore_order(table: Table, layout: Layout) -> None:
     counter, date = layout.first("trial"), layout.first("date")
     numbered = counter is not None and table.holds_numbers(counter) and layout.tool != "NePS"
     if counter and numbered:
-        repeated = [layout.first(role) for role in ("run", "fold", "seed", "budget")]
-        numbered = table.distinct(counter, *filter(None, repeated)) == len(table)
+        repeated = [name for role in _REPEATING for name in layout.having(role)]
+        numbered = table.distinct(counter, *repeated) == len(table)
     weak = counter in table.unnamed
     keys = [date, counter if numbered else None] if weak else [counter if numbered else None, date]
     if layout.rows == "newest first":
@@ -207,6 +209,8 @@ def _evaluations(table: Table, layout: Layout, score: str, maximised: bool) -> l
         return [cell or None for cell in table.cells[name]]
 
     def seeds(name: str) -> list[int | None]:
+        if not table.holds_numbers(name):
+            return list(map(seed_in, table.cells[name]))
         with expecting("a table of trials", table.where):
             return [None if math.isnan(number) else seed(number) for number in table.numbers(name)]
 
