@@ -16,8 +16,9 @@ from pipeemb.errors import PipeembError
 from pipeemb.plot.basemap import draw_land, name_extremes, view_of
 from pipeemb.plot.canvas import FAINT_INK
 from pipeemb.plot.curves import best_so_far, outcomes, require_runs
+from pipeemb.plot.flow import PAGE_HEIGHT, PAGE_WIDTH
 from pipeemb.plot.marks import Marks
-from pipeemb.plot.page import PAGE_HEIGHT, PAGE_WIDTH, Contents, Heading, Page
+from pipeemb.plot.page import Contents, Heading, Page
 from pipeemb.plot.scale import LossScale
 from pipeemb.plot.shading import small_print, terrain_bar
 from pipeemb.plot.traces import Panel, draw_panel, trace_key
@@ -26,7 +27,6 @@ from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 MOST_PANELS = 64
-_NARROWEST, _WIDEST = 3.0, 40.0  # in inches
 _CURVES_HEIGHT = 1.45
 
 
@@ -70,8 +70,6 @@ def draw_sheet(
         raise PipeembError(
             f"There are {len(groups)} panels to draw, and the limit is {MOST_PANELS}. Choose runs."
         )
-    if width is not None and not _NARROWEST <= width <= _WIDEST:
-        raise PipeembError(f"The width must be from {_NARROWEST:g} to {_WIDEST:g} inches, not {width:g}.")
     traces, found = traces or place_trials(atlas, trials), finding(trials)
     ground = terrain(atlas, surrogate or surrogate_for(atlas, trials))
     panels = [Panel.of(name, runs, atlas, traces) for name, runs in groups.items()]
