@@ -14,6 +14,7 @@ from pipeemb.analysis.traces import Measure
 from pipeemb.atlas import Atlas, choose_atlas
 from pipeemb.errors import PipeembError
 from pipeemb.files import read_json
+from pipeemb.frames import TEXT
 from pipeemb.knowledge import read_knowledge
 from pipeemb.space import Space
 from pipeemb.space.table import varying
@@ -23,7 +24,7 @@ _NAMES = ("dataset", "group", "strategy", "predictor", "choice", "pipeline", "pi
 
 def _table(path: Path) -> pd.DataFrame:
     """Names stay text even where they look like numbers, and lose the quote that guards spreadsheets."""
-    table = pd.read_csv(path, dtype=dict.fromkeys(_NAMES, "str"), keep_default_na=False, na_values="")
+    table = pd.read_csv(path, dtype=dict.fromkeys(_NAMES, TEXT), keep_default_na=False, na_values="")
     return table.replace(r"^'(?=[-+=@])", "", regex=True)
 
 

@@ -92,7 +92,7 @@ def regrets_by_rank(knowledge: Knowledge, datasets: list[str]) -> np.ndarray:
     """
     table, regrets = knowledge.measurements, np.zeros((len(datasets), _LEVELS))
     losses, is_random = table[knowledge.metric].to_numpy(), (table["origin"] == "random").to_numpy()
-    places = table.groupby("dataset").indices
+    places = table.groupby("dataset", observed=True).indices
     for own, rows in zip(regrets, map(places.__getitem__, datasets), strict=True):
         rows = rows[np.isfinite(losses[rows])]
         drawn = rows[is_random[rows]] if is_random[rows].any() else rows

@@ -12,6 +12,7 @@ from pipeemb.data.arff_file import SparseTable
 from pipeemb.data.cells import Numbers, is_gap, is_number
 from pipeemb.data.columns import as_labels
 from pipeemb.errors import PipeembError
+from pipeemb.frames import TEXT
 from pipeemb.progress import note
 
 _FEW = 10
@@ -140,7 +141,7 @@ def _categories(column: pd.Series, known: "pd.Index | tuple[()]" = ()) -> tuple[
     labels = cells.one_spelling(written, known) if _is_text(column) else written
     levels = [*known, *sorted(set(labels.dropna()) - set(known))]
     form = None if labels is written else "category, any spelling"
-    return labels.astype(pd.CategoricalDtype(pd.Index(levels, dtype="str"))), form
+    return labels.astype(pd.CategoricalDtype(pd.Index(levels, dtype=TEXT))), form
 
 
 def sparse_features(table: SparseTable, names: list[str], where: str) -> sparse.csr_matrix:

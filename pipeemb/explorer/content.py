@@ -10,6 +10,7 @@ from pipeemb.analysis.traces import by_strategy, plotted_range, usual_range
 from pipeemb.errors import PipeembError
 from pipeemb.explorer.layouts import layout, plain_list
 from pipeemb.explorer.points import Points
+from pipeemb.frames import TEXT
 from pipeemb.knowledge import Knowledge
 from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
@@ -101,11 +102,11 @@ def _observations(
     def located(own: pd.DataFrame) -> pd.DataFrame:
         return own.assign(run=own["run"].map(run_of), point=own["pipeline_id"].map(point_of))
 
-    shown = located(table).assign(number=table["trial"].astype("str"), complete=table["complete"].astype(int))
+    shown = located(table).assign(number=table["trial"].astype(TEXT), complete=table["complete"].astype(int))
     evaluations = frame.assign(
         trial=rows,
-        fold=frame["fold"].astype("str"),
-        seed=frame["seed"].astype(object).astype("str"),  # JavaScript would round a long one
+        fold=frame["fold"].astype(TEXT),
+        seed=frame["seed"].astype(object).astype(TEXT),  # JavaScript would round a long one
         error=frame["error"].str.slice(0, _LONGEST_ERROR),
     )
     says_more = rows.duplicated(keep=False) | frame["error"].notna()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.errors import PipeembError
+from pipeemb.frames import TEXT
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
@@ -22,7 +23,7 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     columns: dict[str, pd.Series] = {}
     for name, default in LABELS.items():
         labels = (table[name] if name in table else pd.Series(default, table.index)).astype("category")
-        labels = labels.cat.rename_categories(labels.cat.categories.astype("str"))
+        labels = labels.cat.rename_categories(labels.cat.categories.astype(TEXT))
         if labels.isna().any():
             labels = labels.cat.set_categories(labels.cat.categories.union([default])).fillna(default)
         used = np.bincount(labels.cat.codes, minlength=len(labels.cat.categories)) > 0
@@ -52,7 +53,7 @@ def checked(table: pd.DataFrame, space: Space, metric: str, name: str) -> pd.Dat
     own = [space.adopt(each) if isinstance(each, Pipeline) else space.parse(str(each)) for each in given]
     losses = [column for column in metrics_of(table) if pd.api.types.is_numeric_dtype(table[column])]
     table = table[[*table.columns.intersection([*LABELS, *NUMBERS]), *losses]].assign(
-        dataset=table["dataset"].astype("str"), **labels_of(own, codes)
+        dataset=table["dataset"].astype(TEXT), **labels_of(own, codes)
     )
     table = tidy(table)
     untried = (table["status"] == "ok") & table[losses].isna().all(axis=1)
@@ -85,6 +86,6 @@ def by_predictor(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     defaults = table[table["origin"] == "default"]
     best = defaults.loc[defaults.sort_values("loss", kind="stable").drop_duplicates(cell).index.sort_values()]
     others = table[~table["dataset"].isin(defaults["dataset"].unique())]
-    means = others.groupby(cell, sort=False, as_index=False)[["loss", "seconds"]].mean()
+    means = others.groupby(cell, sort=False, observed=True, as_index=False)[["loss", "seconds"]].mean()
     means = means.assign(pipelines="all", status=np.where(means["loss"].isna(), "crashed", "ok"))
     return pd.concat([best.assign(pipelines="single"), means], ignore_index=True).drop(columns="origin")

@@ -104,7 +104,7 @@ def measure_pipelines(
 
 def proven_in(measurements: pd.DataFrame, space: Space, metric: str = "error") -> list[Pipeline]:
     """The few best pipelines of each dataset."""
-    tables = (table for _, table in measurements.groupby("dataset", sort=False))
+    tables = (table for _, table in measurements.groupby("dataset", sort=False, observed=True))
     best = (text for table in tables for text in table.nsmallest(_PROVEN_PER_DATASET, metric)["pipeline"])
     return list(map(space.parse, best))
 

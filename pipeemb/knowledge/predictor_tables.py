@@ -113,7 +113,7 @@ def _wide_rows(table: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
         if table.columns[0].casefold() in SYNONYMS["predictor"]
         else ["dataset", "predictor"]
     )
-    return wide.set_axis(names).stack().rename_axis(axes).rename("loss").reset_index()
+    return wide.set_axis(names).stack(future_stack=True).rename_axis(axes).rename("loss").reset_index()
 
 
 def _holds_words(column: pd.Series) -> bool:
@@ -210,4 +210,6 @@ def with_protocols(rows: pd.DataFrame) -> pd.DataFrame:
     if "protocol" not in rows:
         return rows
     given = rows["protocol"].astype(object).mask(rows["protocol"] == "")
-    return rows.assign(protocol=given.fillna(given.groupby(rows["dataset"]).transform("first")))
+    return rows.assign(
+        protocol=given.fillna(given.groupby(rows["dataset"], observed=True).transform("first"))
+    )

@@ -10,6 +10,7 @@ import pandas as pd
 
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic
+from pipeemb.frames import TEXT
 from pipeemb.knowledge.measurements import LABELS, NUMBERS, metrics_of, tidy
 from pipeemb.space import Space
 
@@ -36,9 +37,9 @@ def write(
     facts |= {"space": json.dumps(space.to_dict())} if space else {}
     table = table.assign(**{column: pd.Series([value], dtype=object) for column, value in facts.items()})
     table["signature"] = table["dataset"].drop_duplicates().map(dict(signatures))
-    for column in table.select_dtypes(["object", "str"]):
+    for column in table.select_dtypes(["object", "string"]):
         # A leading quote keeps a spreadsheet from running a name as a formula. Reading takes it off.
-        table[column] = table[column].astype("str").str.replace(f"^({_FORMULA})", r"'\1", regex=True)
+        table[column] = table[column].astype(TEXT).str.replace(f"^({_FORMULA})", r"'\1", regex=True)
     # No time stamp, so that the same knowledge gives the same bytes.
     compression: Any = {"method": "gzip", "mtime": 0} if Path(path).suffix == ".gz" else "infer"
     with atomic(path) as scratch:
@@ -52,7 +53,7 @@ def _stored(stated: pd.DataFrame, measurements: pd.DataFrame) -> pd.DataFrame:
     again = table["number"].duplicated()
     for column in LABELS:
         table[column] = (table[column].mask(again) if column in _ONCE_A_PIPELINE else table[column]).astype(
-            "str"
+            TEXT
         )
     return pd.concat([stated, table.assign(role="pipeline")], ignore_index=True)
 

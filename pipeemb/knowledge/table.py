@@ -165,7 +165,9 @@ class Knowledge:
     @cached_property
     def losses(self) -> pd.DataFrame:
         """Mean losses, missing where there is no result. A cross-validation with a failed fold has none."""
-        means = self._wide(self.evaluations, "loss", "mean", skipna=self.base != "systematic")
+        means = self._wide(self.evaluations, "loss", "mean")
+        if self.base == "systematic":
+            means = means.where(self.counts == self._wide(self.evaluations, "loss", "size"))
         # Equal means must tie, in whatever order their folds were added up.
         return means.round(12) if self.counts.max(axis=None) > 1 else means
 
@@ -208,10 +210,8 @@ class Knowledge:
         rows = self.rows[self.rows["role"] == "landmarker"]
         return self._wide(rows, "loss", "mean", rows["predictor"].unique())
 
-    def _wide(
-        self, rows: pd.DataFrame, column: str, how: str, names: Any = None, **options: Any
-    ) -> pd.DataFrame:
-        table = rows.groupby(_CELL)[column].agg(how, **options).unstack()
+    def _wide(self, rows: pd.DataFrame, column: str, how: str, names: Any = None) -> pd.DataFrame:
+        table = rows.groupby(_CELL, observed=True)[column].agg(how).unstack()
         return table.reindex(index=self.datasets, columns=self.predictors if names is None else names)
 
     def single_component(self) -> "Knowledge":

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.errors import PipeembError, unknown
+from pipeemb.frames import TEXT
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.space.table import Column, Table, tabulate, take
@@ -22,20 +23,20 @@ from pipeemb.trials.run import Run
 STATUSES = ("ok", "crashed", "timeout", "memout", "invalid", "infeasible", "pruned", "running")
 
 _FRAME_COLUMNS = {
-    "run": "str",
+    "run": TEXT,
     "step": "int64",
-    "pipeline_id": "str",
-    "status": "str",
+    "pipeline_id": TEXT,
+    "status": TEXT,
     "loss": "float64",
     "seconds": "float64",
     "fold": "object",  # our fold number, or another tool's instance name
     "seed": "Int64",
     "budget": "float64",
-    "error": "str",
+    "error": TEXT,
     "trial": "object",  # the tool's own number or id, which the folds of one trial share
 }
 _KEYS = ["run", "pipeline_id"]
-_INCUMBENT_COLUMNS = {"run": "str", "step": "int64", "pipeline_id": "str", "loss": "float64"}
+_INCUMBENT_COLUMNS = {"run": TEXT, "step": "int64", "pipeline_id": TEXT, "loss": "float64"}
 _TRIAL_COLUMNS = [
     *("run", "trial", "status", "loss", "score", "complete", "budget", "seconds"),
     *("error", "pipeline", "pipeline_id"),
@@ -317,7 +318,7 @@ def _typed(column: Column) -> pd.Series:
         bool: "boolean" if gaps else "bool",
         int: "Int64" if gaps else "int64",
         float: "float64",
-        str: "str",
+        str: TEXT,
     }
     if kinds == {int} and given.abs().max() >= 2**63:
         return values

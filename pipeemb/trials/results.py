@@ -7,6 +7,8 @@ plain mean of a pipeline that stopped early says more about its folds than about
 import numpy as np
 import pandas as pd
 
+from pipeemb.frames import TEXT
+
 FAILED = ("crashed", "timeout", "memout")
 ROUNDING = 1e-11  # means of the same fold losses in another order differ by less than this share
 RESULT_COLUMNS = [
@@ -56,7 +58,7 @@ def results_of(frame: pd.DataFrame, folds: int | None = None) -> pd.DataFrame:
     columns = (
         frame["step"].to_numpy()[first],
         frame["trial"].to_numpy()[first],
-        pd.array(statuses, dtype="str"),
+        pd.array(statuses, dtype=TEXT),
         losses,
         complete,
         _means(own[furthest], loss[furthest], len(ids)),

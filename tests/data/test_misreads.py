@@ -85,6 +85,7 @@ def test_a_limit_is_its_number_among_measurements_and_a_level_among_ranks(read):
         read(["<LOD", "n.d.", "trace", *np.arange(12) / 8])
 
 
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 reads dates only from 1677 to 2262")
 def test_dates_of_any_year_are_read_and_a_stray_among_them_is_named(read):
     days = read(["9999-12-31", "0001-01-01", "31/12/9999", "0000-00-00", "1970-01-02 12:00"]).X["x"]
     assert days.fillna(0).tolist() == [2932896, -719162, 2932896, 0, 1.5]

@@ -13,7 +13,9 @@ class NotApplicable(PipeembError):
 def fold_losses(knowledge: Knowledge) -> pd.DataFrame:
     """The evaluations that are of one fold each, in the cells that have a result."""
     rows = knowledge.evaluations.dropna(subset="loss")
-    failed = knowledge.failed.stack().reindex(pd.MultiIndex.from_frame(rows[["dataset", "predictor"]]))
+    failed = knowledge.failed.stack(future_stack=True).reindex(
+        pd.MultiIndex.from_frame(rows[["dataset", "predictor"]])
+    )
     folds = rows[(rows["fold"] != "") & ~failed.to_numpy(bool)]
     if folds.empty:
         raise NotApplicable(f"This needs a loss for each fold, and {knowledge.name} has means only.")

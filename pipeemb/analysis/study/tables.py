@@ -69,13 +69,13 @@ def _cells(runs: pd.DataFrame, ranks: dict[str, pd.DataFrame]) -> pd.DataFrame:
     ended = runs[runs["status"] != "pending"]
     groups = ended.assign(failed=ended["status"] == "failed").groupby(_CELL, sort=False)
     table = groups.agg(runs=("seed", "size"), failures=("failed", "sum"))
-    table["consistency"] = groups.apply(consistency)
+    table["consistency"] = groups.apply(consistency, include_groups=False)
     # Until a first seed has ended for all strategies, there is nothing to be like for like with.
     alike = comparable(runs)
     measured = pd.concat([alike, ended[~ended["dataset"].isin(alike["dataset"])]]).groupby(_CELL)
     for by in LOSSES:
         table[f"{by}_loss"] = measured[f"{by}_loss"].mean()
-        table[f"{by}_rank"] = ranks[by].stack().reindex(table.index)
+        table[f"{by}_rank"] = ranks[by].stack(future_stack=True).reindex(table.index)
     return table.reset_index()
 
 

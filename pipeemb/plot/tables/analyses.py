@@ -49,7 +49,7 @@ def _magnitudes(table: pd.DataFrame, label: str, title: str) -> Axes:
     def short(value: float) -> str:
         return f"{value:.0f}" if value >= 10 else f"{value:.2g}" if value >= 0.01 else f"{value:.3f}"
 
-    positive = table.where(table > 0).stack()
+    positive = table.where(table > 0).stack(future_stack=True)
     norm = (
         LogNorm(positive.min(), positive.max(), clip=True) if positive.max() > 30 * positive.min() else None
     )
