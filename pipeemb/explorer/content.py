@@ -8,13 +8,15 @@ import pandas as pd
 from pipeemb.analysis.terrain import RAMP, surrogate_for
 from pipeemb.analysis.traces import by_strategy, plotted_range, usual_range
 from pipeemb.errors import PipeembError
-from pipeemb.explorer.layouts import layout, plain_list
+from pipeemb.explorer.layouts import layout
+from pipeemb.explorer.packing import by_column
+from pipeemb.explorer.parameters import parameters
 from pipeemb.explorer.points import Points
 from pipeemb.frames import TEXT
 from pipeemb.knowledge import Knowledge
 from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
-from pipeemb.trials import Run, Trials
+from pipeemb.trials import FAILED, Run, Trials
 
 _LONGEST_ERROR = 500
 _MOST_SOURCES = 500
@@ -35,11 +37,10 @@ def content(
     return {
         "space": described,
         "datasets": sorted({run.dataset for run in runs if run.dataset}),
-        "pieces": list(points.pieces),
-        "points": {
-            "parts": points.parts,
-            "predictor": [predictor_of.get(name or "", -1) for name in points.predictors],
-        },
+        "parameters": parameters(points, trials),
+        "trees": points.trees(),
+        "predictors": [predictor_of.get(each.predictor or "", -1) for each in points.pipelines],
+        "failures": FAILED,
         "layouts": [
             layout(
                 points,
@@ -80,8 +81,6 @@ def _space(space: Space) -> dict[str, Any]:
         "qualified": any(node.qualified for _, node in space.vocabulary),
         "predictors": space.predictors,
         "predictorParameter": space.predictor_parameter,
-        "roles": [role for role in space.roles if role in space.parameters],
-        "settings": list(space.parameters),
     }
 
 
@@ -121,8 +120,7 @@ def _observations(
 
 
 def _columns(table: pd.DataFrame, names: str) -> dict[str, list[Any]]:
-    table = table[names.split()].round({"seconds": 3, "rank": 4})
-    return {str(name): plain_list(column) for name, column in table.items()}
+    return by_column(table[names.split()].round({"seconds": 3, "rank": 4}))
 
 
 def _sources(trials: Trials, table: pd.DataFrame, points: Points) -> dict[int, str]:
@@ -132,8 +130,9 @@ def _sources(trials: Trials, table: pd.DataFrame, points: Points) -> dict[int, s
     leading = pd.concat([trials.finals, table.sort_values("rank")]).drop_duplicates("pipeline_id")
     found = {}
     for run, key in leading[_KEYS].head(_MOST_SOURCES).itertuples(index=False):
+        own = trials.runs[run]
         with suppress(PipeembError):  # a component is not registered
             found[points.point_of[key]] = portable_source(
-                points.tried[key], trials.runs[run].columns, metric=trials.runs[run].metric_name
+                points.tried[key], own.columns, metric=own.metric_name
             )
     return found

@@ -1,6 +1,5 @@
 """The ground of one layout: its regions and names, its terrain, and what each run's space left of it."""
 
-import base64
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from pipeemb.analysis.regions import region_title, survey
 from pipeemb.analysis.terrain import Grid, Terrain, kept_share, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import Axis
+from pipeemb.explorer.packing import as_bytes, plain_list
 from pipeemb.explorer.points import Points
 from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
@@ -47,11 +47,6 @@ def layout(
     }
 
 
-def plain_list(column: pd.Series) -> list[Any]:
-    """With None for what is missing or infinite, as JSON has neither."""
-    return column.astype(object).where(column.notna() & ~column.isin([np.inf, -np.inf]), None).tolist()
-
-
 def _outlined(ground: Any, **more: Any) -> dict[str, Any]:
     return {"name": ground.name, "outline": ground.outline.round(_DECIMALS).tolist(), **more}
 
@@ -81,4 +76,4 @@ def _picture(grid: Grid, cells: np.ndarray) -> str:
     """A byte for each cell, from the top row down. Off land it is the nearest, so that no shore is ragged."""
     nearest = ndimage.distance_transform_edt(~grid.land, return_distances=False, return_indices=True)
     filled = np.nan_to_num(cells[tuple(nearest)]).clip(0, 1)
-    return base64.b64encode((255 * filled[::-1]).round().astype(np.uint8).tobytes()).decode()
+    return as_bytes((255 * filled[::-1]).round())

@@ -87,7 +87,7 @@ class Explorer:
         if is_comparison(self.trials):
             return comparison_finding(self.trials, points)
         if not runs or (len({run.dataset for run in runs}) > 1 and all(run.strategy for run in runs)):
-            return {"finding": {"best": None}, "scales": []}  # a study has a report of its own
+            return {"finding": {"best": None}, "plotted": []}  # a study has a report of its own
         return run_finding(self.summary, self.advice, points)
 
     def save(self, path: PathLike | None = None) -> Path:

@@ -1,9 +1,8 @@
-"""The pipelines on the page: each layout's untried samples, and then those that were tried.
+"""The pipelines on the page: each layout's untried samples, and then those that were tried."""
 
-A pipeline is written as pieces of its text. In a listed space, pipelines share a piece for each step.
-"""
-
+from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,30 +10,29 @@ import pandas as pd
 from pipeemb.analysis.traces import Traces
 from pipeemb.atlas import LAYOUTS, Atlas, stored_atlas
 from pipeemb.pipeline import Node, Pipeline
+from pipeemb.space import Space
+from pipeemb.space.dimension import Dimension
+from pipeemb.space.table import Column, Table
 from pipeemb.trials import Trials
 
 
 class Points:
     def __init__(self, atlas: Atlas, trials: Trials, traces: Traces) -> None:
         self.atlases = [atlas, *_other_layouts(atlas)]
-        self.pieces: dict[str, int] = {}
-        self.parts: list[tuple[int, ...]] = []
-        self.predictors: list[str | None] = []
-        self._listed = atlas.everything is not None
-        self._step_piece = cache(self._step_piece_of)
+        self.pipelines: list[Pipeline] = []
+        self._tables: list[tuple[Table, int]] = []
         self.samples: list[range] = []  # for each atlas
         for each in self.atlases:
             self.samples.append(self._add_samples(each))
         self._places = pd.concat([traces.visits, traces.incumbents]).drop_duplicates("pipeline_id")
-        own = trials.space.key == atlas.space.key
-        pipelines = {key: trials.pipeline(key) for key in self._places["pipeline_id"]}
-        self.tried = pipelines if own else {key: atlas.space.adopt(each) for key, each in pipelines.items()}
-        self.point_of = self._add_tried()  # by pipeline id
+        self.tried = {key: atlas.space.adopt(trials.pipeline(key)) for key in self._places["pipeline_id"]}
+        self.point_of = self._add_tried(trials)  # by pipeline id
+        self.table = _stacked(self._tables)
 
     def positions(self, number: int) -> np.ndarray:
         """Of every point on that atlas, (n, 2). The samples of another atlas have none."""
         atlas, samples = self.atlases[number], self.samples[number]
-        positions = np.full((len(self.parts), 2), np.nan)
+        positions = np.full((len(self.pipelines), 2), np.nan)
         positions[samples.start : samples.stop] = (
             atlas.everything if self.is_listed(atlas) else atlas.positions
         )
@@ -44,42 +42,64 @@ class Points:
 
     def is_listed(self, atlas: Atlas) -> bool:
         """Whether its samples are all the pipelines of its space."""
-        return self._listed and atlas.everything is not None and atlas.space.key == self.atlases[0].space.key
+        first = self.atlases[0]
+        is_stored = first.everything is not None and atlas.everything is not None
+        return is_stored and atlas.space.key == first.space.key
+
+    def trees(self) -> dict[str, list[Any]]:
+        """Each point's `steps`, as numbers into the distinct `nodes`, which are [name, value, children].
+
+        A ConfigSpace's node has no value, as the table holds that under its name.
+        """
+        nodes: dict[tuple[Any, ...], int] = {}
+
+        def nested(node: Node) -> tuple[Any, ...]:
+            return node.name, None if node.qualified else node.value, tuple(map(nested, node.children))
+
+        def number(step: Node) -> int:
+            return nodes.setdefault(nested(step), len(nodes))
+
+        number_of = cache(number) if self.is_listed(self.atlases[0]) else number
+        return {"steps": [list(map(number_of, each.steps)) for each in self.pipelines], "nodes": list(nodes)}
 
     def _add_samples(self, atlas: Atlas) -> range:
-        first = len(self.parts)
-        if self.is_listed(atlas) and first:
+        if self.is_listed(atlas) and self.samples:
             return self.samples[0]
-        if self.is_listed(atlas):
-            for pipeline in atlas.space:
-                self.parts.append(self._parts(pipeline))
-                self.predictors.append(pipeline.predictor)
-        else:
-            self.parts += [(self._piece(text),) for text in atlas.references.texts]
-            self.predictors += atlas.predictors
-        return range(first, len(self.parts))
+        return self._add(atlas.space, list(atlas.space if self.is_listed(atlas) else atlas.references))
 
-    def _add_tried(self) -> dict[str, int]:
-        known, points = {self.parts[point]: point for point in self.samples[0]}, {}
-        for key, pipeline in self.tried.items():
-            if (parts := self._parts(pipeline)) not in known:
-                known[parts] = len(self.parts)
-                self.parts.append(parts)
-                self.predictors.append(pipeline.predictor)
-            points[key] = known[parts]
-        return points
+    def _add_tried(self, trials: Trials) -> dict[str, int]:
+        space = self.atlases[0].space
+        known = {self.pipelines[point].steps: point for point in self.samples[0]}
+        points = {key: known.get(pipeline.steps, -1) for key, pipeline in self.tried.items()}
+        new = [key for key, point in points.items() if point < 0]
+        table = trials.table(new) if trials.space.key == space.key else None
+        return points | dict(zip(new, self._add(space, [self.tried[key] for key in new], table), strict=True))
 
-    def _parts(self, pipeline: Pipeline) -> tuple[int, ...]:
-        return tuple(map(self._step_piece, pipeline.steps)) if self._listed else (self._piece(pipeline.text),)
-
-    def _step_piece_of(self, step: Node) -> int:
-        return self._piece(Pipeline((step,), None).text)
-
-    def _piece(self, text: str) -> int:
-        return self.pieces.setdefault(text, len(self.pieces))
+    def _add(self, space: Space, pipelines: Sequence[Pipeline], table: Table | None = None) -> range:
+        self._tables.append((space.table(pipelines) if table is None else table, len(pipelines)))
+        self.pipelines += pipelines
+        return range(len(self.pipelines) - len(pipelines), len(self.pipelines))
 
 
-def _other_layouts(atlas: Atlas) -> list[Atlas]:
+def _other_layouts(atlas: Atlas) -> Iterable[Atlas]:
     """Those that are at hand. None is fitted for the sake of the page."""
     found = (stored_atlas(atlas.space, layout=layout) for layout in LAYOUTS if layout != atlas.layout)
     return [other for other in found if other is not None]
+
+
+def _stacked(parts: Sequence[tuple[Table, int]]) -> Table:
+    """Tables with their lengths, one below the other. A column is on the first dimension of its name."""
+    table = {}
+    for name in dict.fromkeys(name for part, _ in parts for name in part):
+        dimension = next(part[name].dimension for part, _ in parts if name in part)
+        columns = [_on(dimension, part.get(name), length) for part, length in parts]
+        arrays = zip(*((each.active, each.values, each.numbers, each.words) for each in columns), strict=True)
+        table[name] = Column(dimension, *map(np.concatenate, arrays))
+    return table
+
+
+def _on(dimension: Dimension, column: Column | None, length: int) -> Column:
+    if column and column.dimension is dimension:
+        return column
+    rows = np.flatnonzero(column.active).tolist() if column else []
+    return Column.of(dimension, length, {row: column.values[row] for row in rows} if column else {})

@@ -370,7 +370,7 @@ class Space(ABC):
         if numbering is None:
             raise PipeembError(f"{self.name} has endlessly many pipelines. Use sample() instead.")
         count, unrank = numbering
-        pipelines = map(unrank, range(count))
+        pipelines = map(self._checked, map(unrank, range(count)))
         return pipelines if count == self.size else iter(dict.fromkeys(pipelines))
 
     def __contains__(self, pipeline: object) -> bool:

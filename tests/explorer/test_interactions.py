@@ -137,7 +137,8 @@ def test_hover_and_clicks_show_pipelines_and_their_difference(page, tried):
     ours, theirs = tried["KNN"].settings(), tried["MLP"].settings()
     pairs = ([name, ours.get(name, "–"), theirs.get(name, "–")] for name in ours | theirs)
     results = ["result", "error 0.15 (2 folds)", "crashed"]
-    assert page.rows("#difference") == [results, *(pair for pair in pairs if pair[1] != pair[2])]
+    first, *rows = page.rows("#difference")
+    assert first == results and sorted(rows) == sorted(pair for pair in pairs if pair[1] != pair[2])
 
 
 def test_the_best_pipeline_is_two_tabs_away_and_its_copied_source_fits_on_text(page, tried):

@@ -2,7 +2,7 @@
 
 import { extentOf } from "./camera.js";
 import { shortened, write, writeTicks, writeUpwards } from "./canvas.js";
-import { asNumber } from "./pipelines.js";
+import { asNumber } from "./dom.js";
 import { state } from "./state.js";
 import { tone } from "./theme.js";
 

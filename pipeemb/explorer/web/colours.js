@@ -1,8 +1,8 @@
 // Colourings. Each gives the colour of an untried sample and of a trial, and its own legend.
 
-import { rounded } from "./dom.js";
+import { asNumber, rounded } from "./dom.js";
 import { channels } from "./dots.js";
-import { asNumber, pointCount, predictorOf, settingOf } from "./pipelines.js";
+import { columnsByName, pointCount, predictorOf, valueIn } from "./parameters.js";
 import { derived, state } from "./state.js";
 import { tone } from "./theme.js";
 import { direction, measure, runs, trials } from "./trials.js";
@@ -146,9 +146,6 @@ const COLOURINGS = {
 
 export const colouring = derived(["colour", "dark"], () => {
   const name = state.colour.replace(/^setting:/, "");
-  // To leave out a step is a choice like any other.
-  const absent = data.space.roles.includes(name) ? "none" : undefined;
-  return name === state.colour
-    ? COLOURINGS[name]()
-    : byValue(name, (point) => settingOf(point, name) ?? absent);
+  const column = columnsByName.get(name);
+  return name === state.colour ? COLOURINGS[name]() : byValue(name, (point) => valueIn(column, point));
 });

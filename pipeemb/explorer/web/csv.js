@@ -1,7 +1,8 @@
 // The selection as CSV: a row for each trial, and one for each untried sample that is shown.
 
-import { el } from "./dom.js";
-import { asNumber, settingsOf, textOf } from "./pipelines.js";
+import { asNumber, el } from "./dom.js";
+import { settingsOf } from "./parameters.js";
+import { textOf } from "./pipelines.js";
 import { state } from "./state.js";
 import { runs, scoreOf, statusOf, trials } from "./trials.js";
 

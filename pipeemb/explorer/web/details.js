@@ -2,6 +2,7 @@
 
 import { runColour } from "./colours.js";
 import {
+  asNumber,
   breakable,
   button,
   byId,
@@ -15,17 +16,8 @@ import {
   rounded,
   swatch,
 } from "./dom.js";
-import {
-  asNumber,
-  differences,
-  nearestTo,
-  predictorOf,
-  quoted,
-  shortName,
-  shortValue,
-  stepsOf,
-  summaryOf,
-} from "./pipelines.js";
+import { differences, nearestTo, predictorOf } from "./parameters.js";
+import { quoted, shortName, shortValue, stepsOf, summaryOf } from "./pipelines.js";
 import { samplesInView, trialsInView } from "./selection.js";
 import { sourceOf } from "./source.js";
 import { pick, state, watch } from "./state.js";

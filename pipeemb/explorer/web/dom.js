@@ -68,6 +68,7 @@ export function copyable(texts) {
   return el("div", { className: "copyable" }, el("p", {}, chooser, copy), shown);
 }
 
+export const asNumber = (text) => (text?.trim() && Number.isFinite(Number(text)) ? Number(text) : null);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const rounded = (value, digits = 4) =>
   value === null ? "–" : String(Number(value.toPrecision(digits)));

@@ -1,10 +1,11 @@
 // The bar that shows what the selection is made of, with the search box and the slider that add to it.
 
 import { button, byId, counted, fill } from "./dom.js";
-import { QueryError, readQuery } from "./query.js";
-import { SELECTING, selection, setFilter } from "./selection.js";
+import { readQuery } from "./query.js";
+import { SELECTING, samplesInView, selection, setFilter } from "./selection.js";
 import { state, update, watch } from "./state.js";
-import { countOf, runs } from "./trials.js";
+import { hintFor, QueryError } from "./terms.js";
+import { allTrials, countOf, runs, trials } from "./trials.js";
 
 const TYPING_PAUSE = 150;
 
@@ -17,6 +18,10 @@ export function selectedCount() {
   );
 }
 
+const findsNothing = ({ holds }) =>
+  !allTrials.some((trial) => holds(trials.point[trial], trial)) &&
+  !samplesInView().some((point) => holds(point, null));
+
 function showSearch() {
   const [box, problem] = [byId("search"), byId("problem")];
   let [waiting, applied] = [null, false];
@@ -28,8 +33,12 @@ function showSearch() {
     let holds = null;
     clearTimeout(waiting);
     complain("");
+    byId("hint").textContent = "";
     try {
-      holds = readQuery(box.value);
+      const read = readQuery(box.value);
+      const idle = read.terms.find(findsNothing);
+      holds = read.holds;
+      if (idle) byId("hint").textContent = hintFor(idle.words);
     } catch (error) {
       if (!(error instanceof QueryError)) throw error;
       complain(`Not understood: ${error.message}`);
@@ -45,7 +54,8 @@ function showSearch() {
     if (key === "Enter") search();
   };
   watch(["filters"], () => {
-    if (applied && !state.filters.has("search")) [box.value, applied] = ["", false];
+    if (applied && !state.filters.has("search"))
+      [box.value, byId("hint").textContent, applied] = ["", "", false];
   });
 }
 

@@ -2,13 +2,17 @@
 
 import { colouring, rankedPredictors } from "./colours.js";
 import { breakable, byId, el, fill, swatch } from "./dom.js";
+import { columns } from "./parameters.js";
 import { state, update, watch } from "./state.js";
 import { tone } from "./theme.js";
 import { allTrials, hasFailed, hasPartials, paths, runs, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
 function colourOptions() {
-  const { predictors, roles, settings, predictorParameter } = data.space;
+  const { predictors, predictorParameter } = data.space;
+  const [roles, settings] = [true, false].map((picks) =>
+    columns.filter(({ picksComponent }) => picksComponent === picks).map(({ name }) => name),
+  );
   const named = (names) => names.map((name) => [`setting:${name}`, name]);
   const steps = roles.filter(
     (name) => ![predictorParameter, "predictor"].includes(name) || !predictors.length,
@@ -21,7 +25,7 @@ function colourOptions() {
       rankedPredictors.length && ["rank", "meta-knowledge rank"],
     ],
     Components: [predictors.length && ["predictor", predictorParameter ?? "predictor"], ...named(steps)],
-    Parameters: named(settings.filter((name) => !roles.includes(name) && name !== predictorParameter)),
+    Parameters: named(settings),
   };
   return Object.entries(groups)
     .map(([label, options]) =>

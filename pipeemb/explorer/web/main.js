@@ -37,7 +37,7 @@ function showHeadings() {
 const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 
 for (const element of document.querySelectorAll(".of-runs")) element.hidden = !runs.length;
-byId("plots-section").hidden = !data.scales.length;
+byId("plots-section").hidden = !data.plotted.length;
 for (const show of [
   showTheme,
   showHeadings,

@@ -3,9 +3,10 @@
 import { ink, shortened, trace, writeUpwards } from "./canvas.js";
 import { Chart, roundTicks } from "./chart.js";
 import { colouring } from "./colours.js";
-import { byId, el, percent, rounded } from "./dom.js";
+import { asNumber, byId, el, percent, rounded } from "./dom.js";
 import { paintRings, paintTrials, spotsOf } from "./marks.js";
-import { asNumber, pointCount, quoted, settingOf } from "./pipelines.js";
+import { columnsByName, placeIn } from "./parameters.js";
+import { quoted } from "./pipelines.js";
 import { SELECTING, setFilter, trialsInView } from "./selection.js";
 import { pick, runsInView, state, watch } from "./state.js";
 import { tone } from "./theme.js";
@@ -31,10 +32,9 @@ const scoreAxis = {
   ticks: [...scoreTicks, ...(hasOwnRow ? [[beyond(1.17), "worse"]] : [])],
 };
 
-// A parameter's scale is as space/dimension.py describes it.
 class Plot {
   constructor(scale) {
-    Object.assign(this, { scale, key: `brush:${scale.name}`, places: new Float64Array(pointCount).fill(-9) });
+    Object.assign(this, { scale, key: `brush:${scale.name}` });
     this.chart = new Chart(`Score against ${scale.name}`, () => this.paint());
     const share = scale.share ? el("span", {}, ` ${percent(scale.share)}`) : "";
     const title = scale.name + (scale.share ? `: ${percent(scale.share)} of the variation in rank` : "");
@@ -44,42 +44,23 @@ class Plot {
     // Trials that share a listed value are spread out, so that their number shows.
     this.across = Float64Array.from(trials.point, (point, trial) => {
       const place = this.placeOf(point);
-      const isListed = !scale.range || place > 1.01;
-      return place + isListed * (this.isWordy ? 0.3 : 0.6) * scale.step * (((trial * 0.618034) % 1) - 0.5);
+      const isListed = !scale.ranged || place > 1.01;
+      return place + isListed * (this.isWordy ? 0.3 : 0.6) * scale.gap * (((trial * 0.618034) % 1) - 0.5);
     });
     this.followPointer(this.chart.canvas);
   }
 
   placeOf(point) {
-    if (this.places[point] === -9) {
-      const { name, range, listed } = this.scale;
-      const text = settingOf(point, name) ?? (data.space.roles.includes(name) ? "None" : undefined);
-      const [number, warp] = [asNumber(text), range?.log ? Math.log : Number];
-      const same =
-        listed.find(([value]) => value === text) ??
-        listed.find(([value]) => number !== null && asNumber(value) === number);
-      const inRange =
-        range && number !== null
-          ? (warp(number) - warp(range.low)) / (warp(range.high) - warp(range.low))
-          : NaN;
-      this.places[point] = same?.[1] ?? inRange;
-    }
-    return this.places[point];
+    return placeIn(this.scale, point);
   }
 
   wordsFor([from, to]) {
-    const { name, range, listed } = this.scale;
-    const words = listed
-      .filter(([, place]) => from <= place && place <= to)
-      .map(([value]) => `=${quoted(value)}`);
-    if (range && from <= 1) {
-      const [low, high] = [Math.max(0, from), Math.min(1, to)].map((at) =>
-        range.log ? range.low * (range.high / range.low) ** at : range.low + at * (range.high - range.low),
-      );
-      words.unshift(
-        range.integer ? ` ${Math.ceil(low)} to ${Math.floor(high)}` : ` ${rounded(low)} to ${rounded(high)}`,
-      );
-    }
+    const { name, ranged, values, places } = this.scale;
+    const inside = values.filter((_, at) => from <= (places[at] ?? NaN) && places[at] <= to);
+    const numbers = ranged ? inside.filter((value) => asNumber(value) !== null) : [];
+    const words = inside.slice(numbers.length).map((value) => `=${quoted(value)}`);
+    if (numbers.length)
+      words.unshift(` ${rounded(Number(numbers[0]))} to ${rounded(Number(numbers.at(-1)))}`);
     return words.map((word) => quoted(name) + word).join(" or ") || `${quoted(name)} with no value`;
   }
 
@@ -121,7 +102,7 @@ class Plot {
   // The marks are kept as pixels, as the rings above them change with every move of the pointer.
   paint() {
     const { chart, scale } = this;
-    const worded = { limits: scale.limits.map((end) => end - 0.25 * scale.step), ticks: [] };
+    const worded = { limits: scale.limits.map((end) => end - 0.25 * scale.gap), ticks: [] };
     const context = chart.begin(this.isWordy ? worded : scale, scoreAxis);
     const inputs = [chart.width, chart.height, colouring(), ...SELECTING.map((key) => state[key])];
     if (this.inputs?.every((input, at) => input === inputs[at])) context.putImageData(this.pixels, 0, 0);
@@ -143,7 +124,7 @@ class Plot {
   // Words are too long to stand in a row, so each runs up beside its column, on a stripe that holds both.
   paintWords(context) {
     const { top, foot } = this.chart.box;
-    const width = this.chart.xOf(this.scale.step) - this.chart.xOf(0);
+    const width = this.chart.xOf(this.scale.gap) - this.chart.xOf(0);
     this.scale.ticks.forEach(([place, text], at) => {
       const left = this.chart.xOf(place) - 0.75 * width;
       context.fillStyle = `${tone("faint")}18`;
@@ -174,7 +155,7 @@ class Plot {
 }
 
 export function showPlots() {
-  const plots = data.scales.map((scale) => new Plot(scale));
+  const plots = data.plotted.map(({ name, share }) => new Plot({ ...columnsByName.get(name), share }));
   byId("plots-note").textContent =
     `${measure ? `${measure.metric} (${direction(measure)})` : "Rank within its run"} against each main parameter. Drag across one to select.`;
   byId("plots").append(...plots.map(({ element }) => element));

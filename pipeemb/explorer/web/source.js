@@ -1,18 +1,19 @@
 // A pipeline as Python.
 
-import { asNumber, settingsOf, textOf } from "./pipelines.js";
+import { columns } from "./parameters.js";
+import { textOf } from "./pipelines.js";
 import { data } from "./unpack.js";
 
 function configurationSource(point) {
-  const literal = (value) =>
-    /^(None|True|False|\([\d., ]*\))$/.test(value) ||
-    (asNumber(value) !== null && /^-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?$/.test(value))
-      ? value
-      : JSON.stringify(value);
-  const lines = [...settingsOf(point)].map(
-    ([name, value]) => `    ${JSON.stringify(name)}: ${literal(value)},\n`,
-  );
-  return `config = {\n${lines.join("")}}`;
+  function line({ name, values, strings, absent, codes }) {
+    const at = codes[point] - 1;
+    const literal = strings.includes(at) ? JSON.stringify(values[at]) : values[at];
+    return `    ${JSON.stringify(name)}: ${codes[point] === absent ? "None" : literal},\n`;
+  }
+  return `config = {\n${columns
+    .filter(({ codes }) => codes[point])
+    .map(line)
+    .join("")}}`;
 }
 
 // The page carries source for the best pipelines. For the others it gives the call that writes it.

@@ -1,8 +1,8 @@
 // The table of the selected trials, a page at a time.
 
 import { runColour } from "./colours.js";
-import { button, byId, el, rounded, swatch } from "./dom.js";
-import { asNumber, summaryOf, textOf } from "./pipelines.js";
+import { asNumber, button, byId, el, rounded, swatch } from "./dom.js";
+import { summaryOf, textOf } from "./pipelines.js";
 import { SELECTING, selection } from "./selection.js";
 import { pick, state, update, watch } from "./state.js";
 import {

@@ -18,8 +18,7 @@ export const direction = ({ sign }) => `${sign < 0 ? "higher" : "lower"} is bett
 export const scored = (run, loss) => (loss === null ? null : loss * runs[run].sign);
 export const scoreOf = (trial) => scored(trials.run[trial], trials.loss[trial]);
 
-const FAILURES = ["crashed", "timeout", "memout"];
-export const hasFailed = (trial) => FAILURES.includes(trials.status[trial]);
+export const hasFailed = (trial) => data.failures.includes(trials.status[trial]);
 // It rests on fewer folds or a smaller budget than others, so its score may flatter it.
 export const isPartial = (trial) => trials.loss[trial] !== null && !trials.complete[trial];
 export const statusOf = (trial) => (isPartial(trial) ? "partial" : trials.status[trial]);
