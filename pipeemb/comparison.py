@@ -90,10 +90,10 @@ def compare(
     )
     entries = contest.entries(listed(strategies) or contest.defaults())
     with Searcher(space, dataset, out, only=[entry.name for entry in entries], **options) as searcher:
-        for number, entry in enumerate(entries, 1):
-            note(f"[{number}/{len(entries)}] {entry.name}: {entry.reason}")
-            if problem := contest.run(searcher, entry, budget).problem:
-                note(f"{entry.name}: {problem}")
+        searcher.expect({entry.name: entry.plan.optimiser for entry in entries}, budget)
+        names = (f"[{number}/{len(entries)}] {entry.name}" for number, entry in enumerate(entries, 1))
+        grid = [(entry.strategy, entry.plan.seed) for entry in entries]
+        list(contest.play(searcher, grid, budget, lambda _, __, reason: note(f"{next(names)}: {reason}")))
         found, store = searcher.trials(), searcher.store.copy()
         if (best := found.best) is None:
             why = next(iter(found.runs.values())).problem

@@ -6,30 +6,49 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from multiprocessing import get_context
 
 from pipeemb.evaluate.registry import preload
-from pipeemb.evaluate.scoring import prepare, score_every_metric
-from pipeemb.evaluate.workers import Outcome
+from pipeemb.evaluate.scoring import prepare
+from pipeemb.evaluate.workers import Outcome, supervisor
 
 _inherited = {}
 
 
 class Forked:
-    """Stands in for `Workers` where every metric is wanted. It forks this process, and so starts at once."""
+    """Stands in for `Workers` of one. It forks this process, and so starts at once."""
+
+    size = 1
 
     def __init__(self, data, time_limit):
         preload()
         prepare(data)
-        _inherited["data"], self._limit, self._child = data, time_limit, None
+        self._data, self.time_limit, self._child, self._jobs = data, time_limit, None, []
+        self.seconds = 0.0  # of all its fits
 
     def fit(self, job):
+        _inherited["data"], limit = self._data, job.time_limit or self.time_limit
         self._child = self._child or ProcessPoolExecutor(1, get_context("fork"))
         try:
-            return self._child.submit(_fit, job, self._limit).result()
+            outcome = self._child.submit(_fit, job, limit).result()
         except BrokenExecutor:
-            self._child = None
-            return Outcome("timeout", None, self._limit)
+            self._child, outcome = None, Outcome("timeout", None, limit)
+        self.seconds += outcome.seconds
+        return outcome
 
     def run(self, jobs):
         return ((job, self.fit(job)) for job in jobs)
+
+    def submit(self, job):
+        self._jobs.append(job)
+
+    def next_done(self):
+        job = self._jobs.pop()
+        return job, self.fit(job)
+
+    @property
+    def pending(self):
+        return len(self._jobs)
+
+    def wait_until_ready(self):
+        pass
 
     def __enter__(self):
         return self
@@ -41,12 +60,7 @@ class Forked:
 
 def _fit(job, limit):
     signal.setitimer(signal.ITIMER_PROF, limit)  # its signal ends the process, even inside C code
-    start, rows = time.process_time(), (job.train_rows, job.test_rows)
-    try:
-        status, losses = (
-            "ok",
-            score_every_metric(job.pipeline, _inherited["data"], *rows, job.impute, job.seed),
-        )
-    except Exception:
-        status, losses = "crashed", None
-    return Outcome(status, None, time.process_time() - start, losses=losses)
+    start = time.process_time()
+    outcome = supervisor._fit(job, _inherited["data"])
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return outcome._replace(seconds=time.process_time() - start)

@@ -9,7 +9,7 @@ from statistics import median
 import pandas as pd
 
 from models.build.forked import Forked
-from pipeemb.evaluate.metrics import metrics_for
+from pipeemb.evaluate.metrics import EVERY_METRIC, metrics_for
 from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.validity import Validity
 from pipeemb.evaluate.workers import Job
@@ -54,7 +54,7 @@ def measure(surrogate, data, rows, seconds):
             )
             if is_slow or not works(pipeline):
                 continue
-            outcome = pool.fit(Job(pipeline, *fold, impute=False))
+            outcome = pool.fit(Job(pipeline, *fold, EVERY_METRIC, impute=False))
             ratios.append(outcome.seconds / expected)
             late[pipeline.predictor] += outcome.status == "timeout"
             facts = {"dataset": data.name, "pipeline": pipeline.text, "origin": origin, "rows": len(fold[0])}

@@ -110,6 +110,7 @@ def judge(trials: Trials) -> Verdict:
     from scipy import stats  # slow to import
 
     finals = results[["strategy", "run", "pipeline_id"]].merge(trials.frame, on=["run", "pipeline_id"])
+    finals = finals[~(finals["budget"] < finals["budget"].max())]  # the samples are no folds
     folds = finals.pivot_table(index="fold", columns="strategy", values="loss")
     with warnings.catch_warnings(action="ignore"):  # equal losses give no p-value, which counts as a tie
         tied = [

@@ -17,7 +17,12 @@ _WORKER_OPTIONS = (
     ),
 )
 _FIT_OPTIONS = (
-    click.option("--folds", type=click.IntRange(2), default=10, metavar="N", help="Cross-validation folds."),
+    click.option(
+        "--folds",
+        type=click.IntRange(2),
+        metavar="N",
+        help="Cross-validation folds. [default: 10, or 3 in a search of over 5,000 training rows]",
+    ),
     click.option("--metric", help=f"The loss: {_METRICS}. [default: error, or rmse]"),
     click.option(
         "--time-limit",

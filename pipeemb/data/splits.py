@@ -47,13 +47,13 @@ class Splitter(NamedTuple):
             return list(kind(n_folds, shuffle=True, random_state=seed).split(y, y))
 
 
-def stratified_order(y: np.ndarray, seed: int) -> np.ndarray:
-    """An order of the rows that starts with one of each class, and whose every prefix is stratified."""
+def stratified_order(y: np.ndarray, seed: int, fewest: int = 1) -> np.ndarray:
+    """An order of the rows that starts with so few of each class, and whose every prefix is stratified."""
     shuffled = np.random.default_rng(seed).permutation(len(y))
     labels = pd.Series(y[shuffled])
     by_class = labels.groupby(labels)
     place = by_class.cumcount().to_numpy()
-    depth = np.where(place == 0, 0, (place + 0.5) / by_class.transform("size").to_numpy())
+    depth = np.where(place < fewest, 0, (place + 0.5) / by_class.transform("size").to_numpy())
     return shuffled[np.argsort(depth, kind="stable")]
 
 

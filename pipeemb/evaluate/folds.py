@@ -5,11 +5,14 @@ from numbers import Integral
 import numpy as np
 
 from pipeemb.data.dataset import Dataset, checked_seed
-from pipeemb.data.splits import Fold, Splitter
+from pipeemb.data.splits import Fold, Splitter, stratified_order
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.metrics import metric_for, metric_named
 
 __all__ = ["Fold", "make_folds"]
+
+_FEWEST_SAMPLED, _FEWEST_SCORED = 1_000, 2_000
+_FEWEST_OF_A_CLASS = 10  # so that what works on all rows, such as SMOTE, works on a sample too
 
 
 def make_folds(
@@ -32,6 +35,16 @@ def make_folds(
     if reason := why_unscorable(y, folds, metric):
         raise PipeembError(reason)
     return folds
+
+
+def samples_of(data: Dataset, fold: Fold, growth: int, seed: int) -> list[Fold]:
+    """Parts of a fold, the smallest first. Each has `growth` times the training rows of the one before."""
+    train, test = (rows[stratified_order(data.strata[rows], seed, _FEWEST_OF_A_CLASS)] for rows in fold)
+    fewest = max(_FEWEST_SAMPLED, 2 * _FEWEST_OF_A_CLASS * len(np.unique(data.strata)))
+    size, found = len(train), list[Fold]()
+    while (size := size // growth) >= fewest:
+        found.insert(0, (np.sort(train[:size]), np.sort(test[: max(size, _FEWEST_SCORED)])))
+    return found
 
 
 def why_unscorable(y: np.ndarray, folds: list[Fold], metric: str) -> str | None:

@@ -9,12 +9,14 @@ from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.metrics import metric_for, metric_named
 from pipeemb.evaluate.workers.jobs import MEMORY_LIMIT, TIME_LIMIT
 
+FOLDS = 10
+
 
 @dataclass(frozen=True)
 class Protocol:
-    """`seed` fixes the splits and the estimators. Without a `metric`, the task decides."""
+    """`seed` fixes the splits and the estimators. The data decide `folds` and `metric`, if need be."""
 
-    folds: int = 10
+    folds: int | None = None
     metric: str | None = None
     test_share: float = 0.25
     seed: int = 0
@@ -22,7 +24,7 @@ class Protocol:
     memory_limit: float | None = MEMORY_LIMIT
 
     def __post_init__(self) -> None:
-        require(self.folds, Integral, "folds")
+        require(self.folds, Integral | None, "folds")
         require(self.metric, str | None, "metric")
         require(self.test_share, Real, "test_share")
         for limit in ("time_limit", "memory_limit"):
@@ -34,13 +36,13 @@ class Protocol:
     def metric_on(self, data: Dataset) -> str:
         return metric_for(data.task, self.metric)
 
-    def settings(self, data: Dataset) -> dict[str, Any]:
+    def settings(self, data: Dataset, folds: int) -> dict[str, Any]:
         """What the runs of one store have in common."""
         return {
             "splitting": data.splitting,
             "dataset": data.fingerprint,
             "test share": self.test_share if data.test is None or not self.test_share else None,
-            "folds": self.folds,
+            "folds": folds,
             "metric": self.metric_on(data),
             "seed": self.seed,
             "time limit": self.time_limit,

@@ -13,7 +13,7 @@ from pipeemb.evaluate.crossvalidate import cross_validate
 from pipeemb.evaluate.folds import make_folds
 from pipeemb.evaluate.landmarks import landmark_table
 from pipeemb.evaluate.metrics import metrics_for
-from pipeemb.evaluate.protocol import Protocol
+from pipeemb.evaluate.protocol import FOLDS, Protocol
 from pipeemb.evaluate.registry import component
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.evaluate.workers import Workers
@@ -101,7 +101,9 @@ def _add_defaults(
     part = data.subsample(rows) if rows else data
     if not names:
         raise PipeembError("The space has no predictors to measure. Say where they are with --predictor.")
-    folds = make_folds(part, protocol.folds, protocol.seed, ledger.metric)
+    folds = make_folds(
+        part, FOLDS if protocol.folds is None else protocol.folds, protocol.seed, ledger.metric
+    )
     done = ledger.measured("predictor", but=_UNFINISHED if retry else ())
     pending = {name: Pipeline((Node("", name),), name) for name in names if name not in done}
     if not ledger.measured("landmarker"):
@@ -147,7 +149,7 @@ class _Ledger:
             " split=time" if data.times is not None else " split=groups" if data.groups is not None else ""
         )
         used = min(rows or len(data.y), len(data.y))
-        self._protocol = f"rows={used} folds={protocol.folds} seed={protocol.seed}{split}"
+        self._protocol = f"rows={used} folds={protocol.folds or FOLDS} seed={protocol.seed}{split}"
         self._rows: list[pd.DataFrame] = []
         self._pipelines: list[dict[str, Any]] = []
         self._saved_at = time.monotonic()

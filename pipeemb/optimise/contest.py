@@ -1,6 +1,6 @@
 """Strategies on one dataset: what each one keeps, and a run of it for each seed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -19,6 +19,8 @@ from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Run, Trials
 
 CONTEST_OPTIMISERS = ("forest", "smac", "random")  # `guided` is a strategy here, as it uses knowledge
+
+Announce = Callable[[Strategy, int, str], None]  # is told the strategy, the seed and the reason of each run
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,23 @@ class Contest:
                 raise PipeembError("The earlier run found no pipeline for r30 to take. Give another.")
             return _with_structure(Entry(name, strategy, plan, reason), best.pipeline)
         return Entry(name, strategy, plan, reason)
+
+    def play(
+        self, searcher: Searcher, grid: Iterable[tuple[Strategy, int]], budget: Budget, announce: Announce
+    ) -> Iterator[Run]:
+        """The run of each strategy and seed as it ends. A strategy that does not apply gives a failed one."""
+        for strategy, seed in grid:
+            try:
+                entry = self.entry(strategy, seed)
+            except PipeembError as error:
+                announce(strategy, seed, "it does not apply")
+                run = Run(strategy.name, self.space, problem=str(error))
+            else:
+                announce(strategy, seed, entry.reason)
+                run = self.run(searcher, entry, budget)
+            if run.problem:
+                note(f"{self.train.name}, {strategy.name}, seed {seed}: {run.problem}")
+            yield run
 
     def run(self, searcher: Searcher, entry: Entry, budget: Budget) -> Run:
         """Run an entry, or resume it. One that has ended returns at once."""

@@ -13,7 +13,7 @@ from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.crossvalidate import cross_validate
 from pipeemb.evaluate.folds import make_folds
 from pipeemb.evaluate.metrics import metric_named
-from pipeemb.evaluate.protocol import Protocol
+from pipeemb.evaluate.protocol import FOLDS, Protocol
 from pipeemb.evaluate.spaces import imputes_itself, require_registered
 from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.workers import MEMORY_LIMIT, TIME_LIMIT, Workers
@@ -34,7 +34,7 @@ def evaluate_all(
     out: PathLike | None = None,
     *,
     sample: int | None = None,
-    folds: int = 10,
+    folds: int | None = None,
     metric: str | None = None,
     seed: int = 0,
     time_limit: float | None = TIME_LIMIT,
@@ -48,8 +48,9 @@ def evaluate_all(
     """
     require(space, Space, "The space", "Load one with pe.load_space.")
     require(data, Dataset, "The data", "Read them with pe.read_dataset.")
+    folds = FOLDS if folds is None else folds
     protocol = Protocol(folds, metric, 0, seed, time_limit, memory_limit)
-    metric, settings = protocol.metric_on(data), protocol.settings(data)
+    metric, settings = protocol.metric_on(data), protocol.settings(data, folds)
     wanted, label = _pipelines(space, sample, seed), metric_named(metric).label
     require_registered(space, data.task)
     splits, impute = make_folds(data, folds, seed, metric), not imputes_itself(space)

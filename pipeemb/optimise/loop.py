@@ -10,6 +10,7 @@ from pipeemb.optimise import dropping
 from pipeemb.optimise.fits import Fits
 from pipeemb.optimise.guided import Guide
 from pipeemb.optimise.history import History
+from pipeemb.optimise.ladder import Ladder
 from pipeemb.optimise.plan import DEFAULT_TRIALS, MAX_INVALID_IN_A_ROW, Budget, Plan
 from pipeemb.optimise.proposals import ForestProposer, at_random
 from pipeemb.optimise.racing import PATIENCE, Race
@@ -23,8 +24,12 @@ class Loop:
 
     def __init__(self, run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store) -> None:
         self._run, self._plan, self._budget, self._fits, self._store = run, plan, budget, fits, store
-        self._history = History(len(fits.folds))
-        self._race = Race(self._history, self._challenger, plan.seed, PATIENCE.get(plan.optimiser, 0))
+        self._history = history = History(fits.stages.folds, len(fits.stages.samples))
+        self._race = (
+            Ladder(history, self._challenger, plan.seed, self._seconds_of_fits_left)
+            if fits.stages.samples
+            else Race(history, self._challenger, plan.seed, PATIENCE.get(plan.optimiser, 0))
+        )
         self._space = plan.space.restrict(run.kept) if run.dropped else plan.space
         self._proposer = self._new_proposer()
         self._ended = "trials"
@@ -67,7 +72,7 @@ class Loop:
         return replace(
             self._run,
             ended=self._ended,
-            trials=len(history.failed.union(pipeline for pipeline, own in history.losses.items() if own)),
+            trials=len(history.fitted),
             failed=len(history.failed),
             invalid=len(history.invalid),
             seconds=self._elapsed,
@@ -83,11 +88,11 @@ class Loop:
                 self._report(report)
             if not workers.pending:
                 return
-            pipeline, fold, outcome = self._fits.next_done()
+            pipeline, stage, outcome = self._fits.next_done()
             if outcome is None:
                 self._ended = "seconds"
             else:
-                self._record(pipeline, fold, outcome)
+                self._record(pipeline, stage, outcome)
             self._report(report)
 
     def _next_fit(self) -> tuple[Pipeline, int] | None:
@@ -100,18 +105,34 @@ class Loop:
         """The clock stops no race until there is an incumbent, so that a short run still has a result."""
         return self._budget.seconds_left(self._elapsed) if self._race.incumbent else math.inf
 
-    def _start(self, pipeline: Pipeline, fold: int) -> None:
-        allowed = self._seconds_for_a_fit()
-        observed = self._store.earlier(pipeline, fold)
+    def _seconds_of_fits_left(self) -> float:
+        """Further workers help little at the end, when one pipeline is left."""
+        return self._budget.seconds_left(self._elapsed) * min(self._fits.workers.size, 1.5)
+
+    def _start(self, pipeline: Pipeline, stage: int) -> None:
+        allowed, limit = self._seconds_for_a_fit(), self._fits.workers.time_limit
+        observed = self._store.earlier(pipeline, *self._fits.stages.stored(stage))
+        is_new_to_folds = not self._history.losses.get(pipeline)
+        if (
+            observed is None
+            and is_new_to_folds
+            and (expected := self._race.expected_seconds(pipeline)) > limit
+        ):
+            why = (
+                f"Given up, as its times on samples predict {expected:.0f} s on "
+                f"{self._fits.stages.rows:,} rows, and the limit is {limit:g} s"
+            )
+            self._record(pipeline, stage, Outcome("timeout", None, 0.0, why))
+            return
         if observed is None:
             self._charged -= self._fits.wait_for_workers()
-            self._fits.submit(pipeline, fold, allowed)
+            self._fits.submit(pipeline, stage, allowed)
             return
         outcome = Outcome(*observed)
         cost = outcome.seconds / self._fits.workers.size  # it would have held up one worker of several
         self._charged += min(cost, max(allowed, 0))
         if cost <= allowed:
-            self._record(pipeline, fold, outcome, reused=True)
+            self._record(pipeline, stage, outcome, reused=True)
 
     def _challenger(self) -> Pipeline | None:
         """A new pipeline that is worth fitting. Invalid ones on the way are recorded, and are free."""
@@ -162,10 +183,11 @@ class Loop:
         self._space = space.restrict(kept)
         self._proposer = self._new_proposer()
 
-    def _record(self, pipeline: Pipeline, fold: int | None, outcome: Outcome, reused: bool = False) -> None:
+    def _record(self, pipeline: Pipeline, stage: int | None, outcome: Outcome, reused: bool = False) -> None:
         status, loss, seconds, error = outcome[:4]
+        fold, budget = (None, None) if stage is None else self._fits.stages.stored(stage)
         evaluation = Evaluation(
-            pipeline, fold, self._fits.seed, status, loss, seconds, error, self._elapsed, reused
+            pipeline, fold, self._fits.seed, status, loss, seconds, error, self._elapsed, reused, budget
         )
         incumbent_loss = self._absorb(evaluation)
         self._store.add(self._run.name, self._step, evaluation, incumbent_loss)
@@ -175,7 +197,8 @@ class Loop:
         if evaluation.fold is None:
             self._history.add(evaluation.pipeline, None, None)
             return None
-        return self._race.tell(evaluation.pipeline, evaluation.fold, evaluation.loss)
+        stage = self._fits.stages.stage_of(evaluation.fold, evaluation.budget)
+        return self._race.tell(evaluation.pipeline, stage, evaluation.loss, evaluation.seconds)
 
     def _share_used(self) -> float:
         return self._budget.share_used(len(self._history.losses), self._elapsed)

@@ -35,12 +35,21 @@ class Race:
     def ask(self) -> tuple[Pipeline, int] | None:
         """The next fit, or None if there is none until a running one has been told."""
         pipeline = next(filter(self._may_go_on, self._entrants), None) or self._challenger()
-        return None if pipeline is None else (pipeline, self._enter(pipeline).pop(0))
+        return None if pipeline is None else self.admit(pipeline)
 
-    def tell(self, pipeline: Pipeline, fold: int, loss: float | None) -> float | None:
+    def admit(self, pipeline: Pipeline) -> tuple[Pipeline, int]:
+        """The next fit of this pipeline, which may be new to the race."""
+        return pipeline, self._enter(pipeline).pop(0)
+
+    def expected_seconds(self, pipeline: Pipeline) -> float:
+        """Nothing is known of a fit's time beforehand."""
+        return 0.0
+
+    def tell(self, pipeline: Pipeline, fold: int, loss: float | None, seconds: float = 0.0) -> float | None:
         """Returns the pipeline's mean loss if it has now become the incumbent."""
         history = self._history
-        waiting = self._entrants.get(pipeline, []) if pipeline in history else self._enter(pipeline)
+        has_raced = history.losses.get(pipeline) or pipeline in history.failed
+        waiting = self._entrants.get(pipeline, []) if has_raced else self._enter(pipeline)
         if fold in waiting:  # a stored evaluation, which nobody has asked for
             waiting.remove(fold)
         history.add(pipeline, fold, loss)

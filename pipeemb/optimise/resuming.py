@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from pipeemb.evaluate.table import prepare
 from pipeemb.optimise.fits import Fits
+from pipeemb.optimise.forecast import Forecast
 from pipeemb.optimise.loop import Loop
 from pipeemb.optimise.plan import MAX_INVALID_IN_A_ROW, Budget, Plan
 from pipeemb.output import ELSEWHERE, Taken
@@ -19,12 +20,14 @@ _ENDED_EARLY = {
 }
 
 
-def start_or_resume(run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store) -> Run:
+def start_or_resume(
+    run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store, forecast: Forecast
+) -> Run:
     """Start `run`, or resume the stored one of its name. One that has spent this budget returns at once."""
     run = store.open_run(_described(run, plan, fits), plan.settings)
     if run.budget != asdict(budget) or not run.ended:
         _refuse_smaller(budget, run)
-        run = _search(replace(run, optimiser=plan.optimiser), plan, budget, fits, store)
+        run = _search(replace(run, optimiser=plan.optimiser), plan, budget, fits, store, forecast)
     if run.best and run.test_loss is None:
         best = run.space.parse(run.best)
         observed = store.test(best)
@@ -34,6 +37,7 @@ def start_or_resume(run: Run, plan: Plan, budget: Budget, fits: Fits, store: Sto
         _, loss, _, error = observed
         problem = error and f"The best pipeline failed on the test rows: {error}"
         run = store.save_run(replace(run, test_loss=loss, problem=problem))
+    forecast.finish(run.name)
     return run
 
 
@@ -65,10 +69,15 @@ def _refuse_smaller(budget: Budget, run: Run) -> None:
             )
 
 
-def _search(run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store) -> Run:
+def _search(run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store, forecast: Forecast) -> Run:
     run = replace(run, budget=asdict(budget), ended=None, best=None, loss=None, test_loss=None, problem=None)
     with progress(run.name, budget.trials or budget.seconds or 1) as report:
-        run = Loop(store.save_run(run), plan, budget, fits, store).run(report)
+
+        def tell(done: float, detail: str) -> None:
+            report(done, detail)
+            forecast.update(run.name)
+
+        run = Loop(store.save_run(run), plan, budget, fits, store).run(tell)
     if run.best is None:
         causes = Counter(row.error for row in store.evaluations(run.name) if row.error)
         problem = (

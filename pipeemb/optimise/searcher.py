@@ -1,6 +1,6 @@
 """Searches that share a dataset, its folds, the workers, and every evaluation made so far."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -14,12 +14,14 @@ from pipeemb.evaluate.source import to_source
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.files import PathLike
 from pipeemb.optimise.fits import Fits
+from pipeemb.optimise.forecast import Forecast
 from pipeemb.optimise.plan import Budget, Plan
 from pipeemb.optimise.resuming import start_or_resume
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
+from pipeemb.trials.schema import stored_settings
 from pipeemb.trials.store import FILE_NAME, Store
 
 
@@ -47,10 +49,12 @@ class Searcher:
         load_plugins(plugins)
         require_registered(space, data.task)
         self.space, self._out = space, out
-        self._fits = Fits(space, data, Protocol(**protocol))
+        file = None if out is None else Path(out, FILE_NAME)
+        self._fits = Fits(space, data, Protocol(**protocol), file and stored_settings(file))
+        self._forecast = Forecast(self._fits, {}, Budget())
         self.train = self._fits.train
         with ExitStack() as stack:
-            self.store = Store(None if out is None else Path(out, FILE_NAME), space, self._fits.settings)
+            self.store = Store(file, space, self._fits.settings)
             stack.callback(self.store.close)
             if only is not None:
                 self.store.require_only(only)
@@ -80,7 +84,11 @@ class Searcher:
         self.space.adopt(plan.space.default)
         label = metric_named(self._fits.metric).label
         run = Run(name, plan.space, label, spent_seconds=spent_seconds, **facts)
-        return start_or_resume(run, plan, budget, self._fits, self.store)
+        return start_or_resume(run, plan, budget, self._fits, self.store, self._forecast)
+
+    def expect(self, optimisers: Mapping[str, str], budget: Budget) -> None:
+        """Name the runs to come, with their optimisers, so that notes can say how long they will take."""
+        self._forecast = Forecast(self._fits, optimisers, budget)
 
     def trials(self) -> Trials:
         """Every run in the store."""

@@ -48,6 +48,7 @@ def search(
         optimiser = optimiser or searcher.store.settings_of(RUN).get("proposals")
         surrogate = _surrogate(searcher, protocol.metric_on(dataset), listed(knowledge), optimiser)
         optimiser = optimiser or ("guided" if surrogate else "forest")
+        searcher.expect({RUN: optimiser}, budget)
         run = searcher.follow(RUN, Plan(space, seed, optimiser, validity, surrogate=surrogate), budget)
         if run.best and out is not None:
             with output.claim(out, wait=True):

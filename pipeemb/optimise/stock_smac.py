@@ -21,7 +21,10 @@ _MOST_REPEATS = 100
 
 
 class StockSmac:
-    """One trial of SMAC's is a pipeline on all folds. `trials` sets the size of its initial design."""
+    """One trial of SMAC's is a pipeline on all folds, or on the first sample of large data.
+
+    `trials` sets the size of its initial design.
+    """
 
     def __init__(self, space: Space, history: History, seed: int, trials: int) -> None:
         self._space, self._history = space, history
@@ -58,16 +61,22 @@ class StockSmac:
                 self._asked.append((pipeline, TrialInfo(configuration, seed=0)))
             self._known.add(pipeline)
         for pipeline, trial in self._asked:
-            if history.has_ended(pipeline):
+            if self._is_known(pipeline):
                 self._smac.tell(trial, self._value(pipeline), save=False)
-        self._asked = [each for each in self._asked if not history.has_ended(each[0])]
+        self._asked = [each for each in self._asked if not self._is_known(each[0])]
+
+    def _is_known(self, pipeline: Pipeline) -> bool:
+        return self._history.has_ended(pipeline) or any(pipeline in own for own in self._history.samples)
 
     def _value(self, pipeline: Pipeline) -> TrialValue:
         losses = self._history.losses
+        first = self._history.samples[0] if self._history.samples else {}
+        if pipeline in first and pipeline not in self._history.failed:
+            return TrialValue(first[pipeline])
         if len(losses.get(pipeline, ())) == self._history.folds:
             return TrialValue(fmean(losses[pipeline].values()))
         # SMAC's own cost for a crash is infinite, which its forest cannot learn.
-        worst = max([1.0, *(loss for own in losses.values() for loss in own.values())])
+        worst = max([1.0, *first.values(), *(loss for own in losses.values() for loss in own.values())])
         return TrialValue(worst, status=StatusType.CRASHED)
 
 

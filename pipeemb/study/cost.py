@@ -12,8 +12,11 @@ import pandas as pd
 from pipeemb.errors import NotApplicable
 from pipeemb.files import PathLike
 from pipeemb.knowledge import knowledge_for
+from pipeemb.knowledge.facts import Facts
 from pipeemb.optimise.fits import Fits
+from pipeemb.optimise.forecast import expected_fits
 from pipeemb.optimise.plan import Budget
+from pipeemb.optimise.stages import Stages
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import progress
 from pipeemb.space.usual import draw
@@ -23,9 +26,6 @@ from pipeemb.study.running import open_ledgers, require_files
 from pipeemb.surrogate import Profiles, Surrogate
 
 _DRAWN, _PROBES = 1000, 12
-_FOLDS_PER_CHALLENGER = 1.5  # most lose the race on their first fold
-_INCUMBENTS = 3  # and these few run on every fold
-_GUIDED_SHARE = 0.7  # of all folds, in its more patient race
 # Seconds beside the fits themselves: for a proposal, to hand over and store a fit, and to start on a dataset.
 _PER_TRIAL, _PER_FIT, _PER_DATASET = 0.03, 0.01, 3.0
 
@@ -45,9 +45,8 @@ def estimate_cost(design: Design, out: PathLike, datasets: Sequence[str] = ()) -
         for ledger in ledgers:
             kinds, r30 = [plan.kind for plan, _ in ledger.pending], design.r30_budget
             awaits_r30 = kinds.count("r30") == len(design.seeds)
-            seconds = sum(_run_seconds(ledger, design.budget, sample, kind == "guided") for kind in kinds)
-            if kinds and design.budget.trials:
-                seconds += _PER_DATASET * (1 + ("narrowed" in kinds))  # narrowing takes about as long
+            seconds = sum(_run_seconds(ledger, design.budget, sample, kind) for kind in kinds)
+            seconds += _PER_DATASET if kinds and design.budget.trials else 0
             rows.append(
                 {
                     "dataset": ledger.source.name,
@@ -60,41 +59,48 @@ def estimate_cost(design: Design, out: PathLike, datasets: Sequence[str] = ()) -
     return pd.DataFrame(rows)
 
 
-def _run_seconds(ledger: Ledger, budget: Budget, sample: Callable[[], Likely], guided: bool = False) -> float:
+def _run_seconds(ledger: Ledger, budget: Budget, sample: Callable[[], Likely], kind: str = "") -> float:
     limit = budget.seconds or math.inf
     if budget.trials is None:
         return limit
-    folds = ledger.design.protocol.folds
-    raced = budget.trials * _FOLDS_PER_CHALLENGER + _INCUMBENTS * folds
-    fits = (
-        min(max(raced, guided * _GUIDED_SHARE * budget.trials * folds), budget.trials * folds) + 1
-    )  # the test
-    return min(limit, fits * (_fit_seconds(ledger, sample) + _PER_FIT) + budget.trials * _PER_TRIAL)
+    optimiser = kind if kind == "guided" else ledger.design.optimiser
+    seconds, stages = _timing(ledger, sample)
+    fits = expected_fits(stages, budget.trials, optimiser)
+    return min(limit, fits * (seconds + _PER_FIT) + budget.trials * _PER_TRIAL)
 
 
-def _fit_seconds(ledger: Ledger, sample: Callable[[], Likely]) -> float:
-    """The mean time of the fits that a search will make. A few are timed here, to scale the known times."""
+def _timing(ledger: Ledger, sample: Callable[[], Likely]) -> tuple[float, Stages]:
+    """The mean time of a search's fits on a whole fold. A few are timed here, to scale the known times."""
     if ledger.fit_seconds is None:
-        space, protocol = ledger.design.space, ledger.design.protocol
-        fits = Fits(space, ledger.read_data(), protocol)
-        likely, profiles = sample()
-        expected = profiles.seconds(likely, len(fits.folds[0][0])) if profiles else np.ones(len(likely))
+        fits = Fits(ledger.design.space, ledger.read_data(), ledger.design.protocol)
+        (likely, profiles), stages = sample(), fits.stages
+        first = -len(stages.samples)
+
+        def expected(stage: int) -> np.ndarray:
+            facts = Facts.of(fits.train)._replace(rows=stages.rows_of(stage))
+            in_proportion = np.full(len(likely), stages.rows_of(stage))
+            is_timed = profiles and "log_seconds" in profiles.weights
+            return profiles.for_data(facts).seconds(likely) if profiles and is_timed else in_proportion
+
         valid = (number for number, pipeline in enumerate(likely) if not fits.why_invalid(pipeline))
         probes, seconds = list(islice(valid, _PROBES)) or [0], 0.0
         with fits.start():
             for number in probes:
-                fits.submit(likely[number], 0, math.inf)
+                fits.submit(likely[number], first, math.inf)
                 if outcome := fits.next_done()[2]:
                     seconds += outcome.cpu_seconds or outcome.seconds
-        ledger.save(fit_seconds=float(seconds / expected[probes].sum() * expected.mean()))
-    return ledger.fit_seconds or 0.0
+        mean = seconds / expected(first)[probes].sum() * expected(0).mean()
+        ledger.save(fit_seconds=float(mean), stages=stages)
+    return ledger.fit_seconds or 0.0, ledger.stages
 
 
 def _likely(design: Design) -> Likely:
     """Pipelines such as searches fit, and what knows their fit times, if anything does."""
     drawn = draw(design.space, _DRAWN, design.protocol.seed)
     try:
-        surrogate = Surrogate.fit(design.space, knowledge_for(design.space, None, design.knowledge))
+        surrogate = Surrogate.fit(
+            design.space, knowledge_for(design.space, None, design.knowledge, design.protocol.metric)
+        )
     except NotApplicable:
         return drawn, None
     # Searches spend most of their fits on good pipelines, which are often slow ones.

@@ -4,6 +4,7 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,11 @@ from typing import Any
 from pipeemb.culling import PAPER_STRATEGIES, Strategy, default_k, parse_strategy
 from pipeemb.data import Dataset, read_dataset
 from pipeemb.data.reading import BUNDLED
+from pipeemb.data.tasks import TASKS, Task
 from pipeemb.errors import PipeembError, unknown
+from pipeemb.evaluate.metrics import metric_for, metric_named
 from pipeemb.evaluate.protocol import Protocol
+from pipeemb.evaluate.spaces import DEFAULT_SPACES, task_of
 from pipeemb.files import PathLike, read_text
 from pipeemb.importers import load_space
 from pipeemb.knowledge import shipped_knowledge
@@ -46,6 +50,7 @@ _STUDY_KEYS = _BUDGET_KEYS | {
     **dict.fromkeys(("rows", "folds"), _whole(2)),
     **dict.fromkeys(("datasets", "r30"), _TABLE),
     "optimiser": (" or ".join(CONTEST_OPTIMISERS), lambda value: value in CONTEST_OPTIMISERS),
+    "task": (" or ".join(TASKS), lambda value: value in TASKS),
     "seed": _whole(0, 2**30),
     "time_limit": _POSITIVE,
     "test_share": _SHARE,
@@ -100,6 +105,10 @@ class Design:
     culling: Mapping[str, bool]
 
     @property
+    def task(self) -> Task:
+        return metric_named(str(self.protocol.metric)).task
+
+    @property
     def runs_per_dataset(self) -> int:
         return len(self.strategies) * len(self.seeds)
 
@@ -132,17 +141,20 @@ def _design(given: dict[str, Any], file: Path, data: PathLike | None) -> Design:
             raise PipeembError(
                 f"it names no {key}. Add `{key}`; the study page of the manual has an example."
             )
-    space_name = given.get("space", "broad")
-    space = load_space(
-        space_name if space_name in shipped_spaces() else file.parent / space_name, given.get("predictor")
-    )
-    given = {"metric": "error"} | given
-    protocol = Protocol(**{each.name: given[each.name] for each in fields(Protocol) if each.name in given})
     folder = file.parent / given.get("data", "") if data is None else Path(data)
+    sources = _sources(given["datasets"], folder, given.get("rows"), given.get("task"))
+    name = given.get("space")
+    named = name and load_space(
+        name if name in shipped_spaces() else file.parent / name, given.get("predictor")
+    )
+    task = given.get("task") or _task(given.get("metric"), named or None, sources[0])
+    space = named or load_space(DEFAULT_SPACES[task], given.get("predictor"))
+    given = given | {"metric": metric_for(task, given.get("metric"))}
+    protocol = Protocol(**{each.name: given[each.name] for each in fields(Protocol) if each.name in given})
     design = Design(
         file.stem,
         space,
-        _sources(given["datasets"], folder, given.get("rows")),
+        sources,
         _strategies(given["strategies"], given.get("k"), space),
         range(protocol.seed, protocol.seed + given.get("seeds", 1)),
         _budget(given, "a run"),
@@ -155,6 +167,15 @@ def _design(given: dict[str, Any], file: Path, data: PathLike | None) -> Design:
     if (runs := len(design.datasets) * design.runs_per_dataset) > MOST_RUNS:
         raise PipeembError(f"it asks for {runs:,} runs, and the limit is {MOST_RUNS:,}. Split the study.")
     return design
+
+
+def _task(metric: str | None, space: Space | None, first: Source) -> Task:
+    """That of the metric, or of the space, or else of the first dataset, if its file is there."""
+    if task := metric_named(metric).task if metric else space and task_of(space):
+        return task
+    with suppress(PipeembError):  # running the study says what is wrong with the file
+        return first.read().task
+    return "classification"
 
 
 def _check(table: dict[str, Any], keys: Mapping[str, tuple[str, Any]], prefix: str = "") -> dict[str, Any]:
@@ -182,7 +203,7 @@ def _strategies(names: list[str], k: int | None, space: Space) -> list[Strategy]
     return list({plan.name: plan for plan in plans}.values())
 
 
-def _sources(table: Mapping[str, Any], folder: Path, rows: int | None) -> list[Source]:
+def _sources(table: Mapping[str, Any], folder: Path, rows: int | None, task: Task | None) -> list[Source]:
     sources: dict[str, Source] = {}
     for name, entry in table.items():
         if name in _STUDY_KEYS and not isinstance(entry, dict):
@@ -202,6 +223,6 @@ def _sources(table: Mapping[str, Any], folder: Path, rows: int | None) -> list[S
             folder / options["test"] if "test" in options else None,
             options.get("rows", rows),
             options.get("group"),
-            {key.removesuffix("_by"): options[key] for key in _READING if key in options},
+            {key.removesuffix("_by"): options[key] for key in _READING if key in options} | {"task": task},
         )
     return list(sources.values())

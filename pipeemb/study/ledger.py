@@ -11,7 +11,9 @@ import pandas as pd
 from pipeemb.culling import Strategy
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
+from pipeemb.evaluate.protocol import FOLDS
 from pipeemb.files import PathLike, read_json, read_text, write_text
+from pipeemb.optimise.stages import Stages
 from pipeemb.output import digest, require_same
 from pipeemb.study.design import Design, Source
 
@@ -61,8 +63,18 @@ class Ledger:
         """The mean time of a fit, once the estimate has measured it."""
         return self._content.get("fit_seconds")
 
+    @property
+    def stages(self) -> Stages:
+        """The folds and samples of its searches, as the estimate found them."""
+        return Stages(*self._content.get("stages", (self._content["settings"]["folds"], 1)))
+
     def read_data(self) -> Dataset:
         data = self.source.read()
+        if data.task != self.design.task:
+            raise PipeembError(
+                f"The task of {data.name} is {data.task}, and a study has one task, here {self.design.task}. "
+                "Give it a study of its own, or set `task` at the top of the file."
+            )
         if (earlier := self._content.get("fingerprint", data.fingerprint)) != data.fingerprint:
             if self.has_searched:
                 old, new = {"dataset": earlier}, {"dataset": data.fingerprint}
@@ -131,6 +143,7 @@ def _settings(design: Design, source: Source) -> dict[str, Any]:
         "optimiser": design.optimiser,
         **asdict(design.budget),
         **asdict(design.protocol),
+        "folds": design.protocol.folds or FOLDS,  # each store of trials has the number that its data got
         **design.culling,
     }
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
+from itertools import count
 from typing import Any
 
+from pipeemb.culling import Strategy
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.files import PathLike
 from pipeemb.knowledge import knowledge_for, read_knowledge
 from pipeemb.optimise.contest import Contest
 from pipeemb.optimise.searcher import Searcher
-from pipeemb.progress import note
 from pipeemb.study.design import Design
 from pipeemb.study.ledger import Ledger
 from pipeemb.trials import Run
@@ -22,7 +24,7 @@ def open_ledgers(design: Design, out: PathLike, datasets: Sequence[str] = ()) ->
 
 
 def require_files(design: Design, ledgers: Sequence[Ledger]) -> None:
-    require_registered(design.space)
+    require_registered(design.space, design.task)
     if missing := [path for ledger in ledgers for path in ledger.source.missing_files]:
         more = f", nor {len(missing) - 1} more" if len(missing) > 1 else ""
         raise PipeembError(
@@ -47,11 +49,15 @@ def run_study(
     require_files(design, ledgers)
     knowledge = [read_knowledge(table) for table in design.knowledge]
     for base in {strategy.base for strategy in design.strategies if strategy.needs_knowledge}:
-        knowledge_for(design.space, base, knowledge)
+        knowledge_for(design.space, base, knowledge, design.protocol.metric)
     for ledger in ledgers:
         ledger.read_data()
     total = len(ledgers) * design.runs_per_dataset
-    done = total - sum(len(ledger.pending) for ledger in ledgers)
+    numbers = count(1 + total - sum(len(ledger.pending) for ledger in ledgers))
+
+    def tell(dataset: str, strategy: Strategy, seed: int, _: str) -> None:
+        announce(f"[{next(numbers)}/{total}] {dataset}: {strategy.name}, seed {seed}")
+
     options = asdict(design.protocol) | pool_options
     for ledger in (each for each in ledgers if each.pending):
         with Searcher(design.space, ledger.read_data(), ledger.folder, **options) as searcher:
@@ -65,18 +71,10 @@ def run_study(
                 earlier=design.r30_budget,
                 **design.culling,
             )
-            for strategy, seed in ledger.pending:
-                done += 1
-                announce(f"[{done}/{total}] {ledger.source.name}: {strategy.name}, seed {seed}")
-                try:
-                    entry = contest.entry(strategy, seed)
-                except PipeembError as error:
-                    run = Run(strategy.name, design.space, problem=str(error))
-                else:
-                    run = contest.run(searcher, entry, design.budget)
+            grid = ledger.pending
+            runs = contest.play(searcher, grid, design.budget, partial(tell, ledger.source.name))
+            for (strategy, seed), run in zip(grid, runs, strict=True):
                 ledger.add(strategy, seed, **_described(run, searcher.store))
-                if run.problem:
-                    note(f"{ledger.source.name}, {strategy.name}, seed {seed}: {run.problem}")
 
 
 def _described(run: Run, store: Store) -> dict[str, Any]:

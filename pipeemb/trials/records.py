@@ -265,7 +265,10 @@ class Trials:
         `loss` is what was measured. `estimate` is the same for a `complete` trial; for a partial one it is
         corrected, and never leads. `rank` is the estimate's within its run.
         """
-        frame = self.frame
+        furthest = self.frame["budget"].groupby(self.tried_rows).transform("max")
+        frame = self.frame.assign(
+            loss=self.frame["loss"].mask(self.frame["budget"] < furthest), budget=furthest
+        )
         groups = frame.assign(status=frame["status"].where(frame["status"] != "ok")).groupby(self.tried_rows)
         undrawn = ["undrawn"] if "undrawn" in frame else []
         table = groups[[*_KEYS, "step", "trial", "budget", "status", "error", *undrawn]].first()
@@ -283,8 +286,9 @@ class Trials:
 
     @cached_property
     def tried_rows(self) -> pd.Series:
-        """The row of `tried` that each row of `frame` belongs to."""
-        frame = self.frame
+        """The row of `tried` that each row of `frame` belongs to. Our own trials span their budgets."""
+        ours = self.frame["run"].isin([name for name, run in self.runs.items() if run.tool == "pipeemb"])
+        frame = self.frame.assign(budget=self.frame["budget"].mask(ours))
         alone = frame["step"].where(frame["trial"].isna() | (frame["status"] == "invalid"))
         keys = ["run", "trial", "alone", "pipeline_id", "budget"]
         return frame.assign(alone=alone).groupby(keys, sort=False, dropna=False).ngroup()

@@ -17,7 +17,7 @@ from pipeemb.trials.run import Run
 
 FILE_NAME = "trials.sqlite"
 APPLICATION_ID = int.from_bytes(b"pemb")
-VERSION = 1
+VERSION = 2
 BUSY_SECONDS = 30
 
 CREATE = (
@@ -32,7 +32,7 @@ CREATE = (
         run TEXT NOT NULL REFERENCES runs, step INTEGER NOT NULL,
         pipeline_id TEXT NOT NULL REFERENCES pipelines, fold INTEGER, seed INTEGER NOT NULL,
         status TEXT NOT NULL, loss REAL, seconds REAL NOT NULL, error TEXT,
-        elapsed REAL NOT NULL, reused INTEGER NOT NULL,
+        elapsed REAL NOT NULL, reused INTEGER NOT NULL, budget INTEGER,
         PRIMARY KEY (run, step)) WITHOUT ROWID""",
     "CREATE INDEX evaluations_by_fit ON evaluations (pipeline_id, fold)",
     """CREATE TABLE incumbents (
@@ -43,6 +43,7 @@ CREATE = (
         pipeline_id TEXT PRIMARY KEY REFERENCES pipelines,
         status TEXT NOT NULL, loss REAL, seconds REAL NOT NULL, error TEXT) WITHOUT ROWID""",
 )
+UPGRADES = {1: ("ALTER TABLE evaluations ADD COLUMN budget INTEGER", "PRAGMA user_version = 2")}
 
 
 def read_store(path: PathLike) -> Trials:
@@ -50,14 +51,30 @@ def read_store(path: PathLike) -> Trials:
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise PipeembError(f"{file}: no such file. Give the folder that a search wrote to.")
+    with _reading(file) as database:
+        if is_blank(database, file):
+            raise PipeembError(f"{file}: no search has written to it yet.")
+        return read_tables(database, file)
+
+
+def stored_settings(file: Path) -> dict[str, Any]:
+    """The settings to which a store's results hold further searches. Without results, there are none."""
+    if not file.is_file():
+        return {}
+    with _reading(file) as database:
+        query = "SELECT settings FROM search WHERE EXISTS (SELECT 1 FROM evaluations)"
+        row = None if is_blank(database, file) else database.execute(query).fetchone()
+    return json.loads(row[0]) if row else {}
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[sqlite3.Connection]:
     address = f"{file.resolve().as_uri()}?mode=ro"
     with (
         explained(file),
         closing(sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True, isolation_level=None)) as database,
     ):
-        if is_blank(database, file):
-            raise PipeembError(f"{file}: no search has written to it yet.")
-        return read_tables(database, file)
+        yield database
 
 
 def read_tables(database: sqlite3.Connection, where: PathLike) -> Trials:

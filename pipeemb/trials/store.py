@@ -34,6 +34,7 @@ class Evaluation(NamedTuple):
     error: str | None
     elapsed: float  # the run's clock when this finished
     reused: bool
+    budget: int | None = None  # its training rows, in a search that races on samples
 
 
 class Store:
@@ -51,6 +52,10 @@ class Store:
             )
             stack.callback(self._database.close)
             self._create_or_check({**settings, "space": space.key})
+            [(version,)] = self._select("PRAGMA user_version")
+            with self._writing() as database:
+                for statement in schema.UPGRADES.get(version, ()):
+                    database.execute(statement)
             # A write-ahead log lets readers in at any time, and survives a kill without a sync per row.
             self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA synchronous = NORMAL")
@@ -111,29 +116,32 @@ class Store:
         with self._writing() as database:
             database.execute("INSERT OR IGNORE INTO pipelines VALUES (?, ?)", [pipeline.id, pipeline.text])
             row = run, step, pipeline.id, *evaluation[1:]
-            database.execute("INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            database.execute("INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             if incumbent_loss is not None:
                 database.execute("INSERT INTO incumbents VALUES (?, ?, ?, ?)", [*row[:3], incumbent_loss])
 
     def evaluations(self, run: str) -> list[Evaluation]:
         rows = self._select(
-            "SELECT text, fold, seed, status, loss, seconds, error, elapsed, reused FROM evaluations "
+            "SELECT text, fold, seed, status, loss, seconds, error, elapsed, reused, budget FROM evaluations "
             "JOIN pipelines ON id = pipeline_id WHERE run = ? ORDER BY step",
             run,
         )
         pipelines = {text: self._space.parse(text) for text in {row[0] for row in rows}}
         return [Evaluation(pipelines[text], *rest) for text, *rest in rows]
 
-    def earlier(self, pipeline: Pipeline, fold: int) -> Observed | None:
+    def earlier(self, pipeline: Pipeline, fold: int, budget: int | None = None) -> Observed | None:
         """What any run has already observed for this fit."""
         query = (
-            "SELECT status, loss, seconds, error FROM evaluations WHERE pipeline_id = ? AND fold = ? LIMIT 1"
+            "SELECT status, loss, seconds, error FROM evaluations "
+            "WHERE pipeline_id = ? AND fold = ? AND budget IS ? LIMIT 1"
         )
-        return next(iter(self._select(query, pipeline.id, fold)), None)
+        return next(iter(self._select(query, pipeline.id, fold, budget)), None)
 
     def fold_losses(self, run: str, pipeline: Pipeline) -> list[float]:
-        query = "SELECT loss FROM evaluations WHERE run = ? AND pipeline_id = ? ORDER BY fold"
-        return [loss for (loss,) in self._select(query, run, pipeline.id)]
+        """At the largest budget that it reached."""
+        query = "SELECT loss, budget FROM evaluations WHERE run = ? AND pipeline_id = ? ORDER BY budget, fold"
+        rows = self._select(query, run, pipeline.id)
+        return [loss for loss, budget in rows if budget == rows[-1][1]]
 
     def test(self, pipeline: Pipeline) -> Observed | None:
         query = "SELECT status, loss, seconds, error FROM tests WHERE pipeline_id = ?"

@@ -11,6 +11,7 @@ import pytest
 from pipeemb.evaluate.workers import Outcome
 from pipeemb.optimise.loop import Loop
 from pipeemb.optimise.plan import Budget, Plan
+from pipeemb.optimise.stages import Stages
 from pipeemb.trials import Run
 from pipeemb.trials.store import Store
 
@@ -27,9 +28,9 @@ class TableFits:
 
     seed = 0
 
-    def __init__(self, loss, folds, size, stop_after):
-        self.folds, self.made = list(range(folds)), []
-        self.workers = SimpleNamespace(pending=0, size=size)
+    def __init__(self, loss, folds, size, stop_after, samples, duration):
+        self.stages, self.made, self._duration = Stages(folds, 27_000, samples), [], duration
+        self.workers = SimpleNamespace(pending=0, size=size, time_limit=60)
         self._loss, self._stop_after, self._queue, self._rng = loss, stop_after, deque(), Random(0)
 
     def wait_for_workers(self):
@@ -47,7 +48,11 @@ class TableFits:
         self.workers.pending -= 1
         self.made.append((pipeline.id, fold))
         loss = self._loss(pipeline, fold)
-        return pipeline, fold, Outcome("crashed" if loss is None else "ok", loss, 10.0)
+        return (
+            pipeline,
+            fold,
+            Outcome("crashed" if loss is None else "ok", loss, self._duration(pipeline, fold)),
+        )
 
 
 @pytest.fixture
@@ -76,11 +81,13 @@ def _simulate(
     seconds=None,
     spent=0.0,
     stop_after=math.inf,
+    samples=(),
+    duration=lambda *_: 10.0,
     **plan,
 ):
     store = store or Store(None, space, {})
-    run = store.open_run(Run(name, space, seconds=spent), {})
-    fits = TableFits(loss, folds, workers, stop_after)
+    run = store.open_run(Run(name, space, seconds=spent, tool="pipeemb" if samples else None), {})
+    fits = TableFits(loss, folds, workers, stop_after, samples, duration)
     fits.why_invalid = why_invalid
     loop = Loop(run, Plan(space, seed, optimiser, **plan), Budget(trials, seconds), fits, store)
     try:

@@ -73,7 +73,7 @@ def test_a_store_without_results_takes_new_settings(tmp_path, classic):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("PRAGMA user_version = 2", "format 2.*Upgrade"),
+        ("PRAGMA user_version = 3", "format 3.*Upgrade"),
         ("PRAGMA application_id = 0", "not written by pipeemb"),
         ("DROP TABLE incumbents", "no such table"),
         ("DELETE FROM search", "damaged"),

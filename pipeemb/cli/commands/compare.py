@@ -73,6 +73,7 @@ def command(
     DATA is a table of examples, or one of scikit-learn's datasets: breast_cancer (the default), digits, iris
     or wine. The same command again resumes. With --out, more strategies, seeds or budget add to it.
     """
+    from pipeemb.analysis.comparison import kept_predictors
     from pipeemb.comparison import compare
     from pipeemb.evaluate.metrics import metric_for
     from pipeemb.optimise.options import space_for
@@ -87,14 +88,15 @@ def command(
     if as_json:
         print_table(result.summary, as_json)
     else:
-        _print_summary(result.summary, len(whole.predictors))
+        counts = {run.strategy: len(kept_predictors(run)) for run in result.trials.runs.values()}
+        _print_summary(result.summary, len(whole.predictors), counts)
     click.echo(result.verdict, err=as_json)
     click.echo(f"Wrote map.png, summary.csv, explorer.html and more to {out}", err=True)
 
 
-def _print_summary(summary: "pd.DataFrame", predictors: int) -> None:
+def _print_summary(summary: "pd.DataFrame", predictors: int, kept_by: dict[str | None, int]) -> None:
     for row in summary.to_dict("records"):
-        kept = f"all {predictors} predictors" if row["kept"].count(", ") + 1 == predictors else row["kept"]
+        kept = f"all {predictors} predictors" if kept_by[row["strategy"]] == predictors else row["kept"]
         click.echo("\n" + textwrap.fill(f"{row['strategy']} kept {kept}", 110, subsequent_indent=" " * 8))
         best = f"best: {row['best_pipeline'] if row['failed_runs'] < row['seeds'] else 'no pipeline worked'}"
         click.echo(textwrap.fill(best, 110, initial_indent="  ", subsequent_indent=" " * 8))

@@ -49,7 +49,7 @@ def command(
     space: str | None,
     predictor: str | None,
     seed: int,
-    folds: int,
+    folds: int | None,
     metric: str | None,
     plugins: tuple[str, ...],
     count: int,
@@ -76,7 +76,7 @@ def command(
 
     from pipeemb.evaluate import load_plugins, to_source
     from pipeemb.evaluate.crossvalidate import compare_pipelines
-    from pipeemb.evaluate.protocol import Protocol
+    from pipeemb.evaluate.protocol import FOLDS, Protocol
     from pipeemb.knowledge.systematic import measure, summarise
     from pipeemb.optimise.options import space_for
     from pipeemb.pipeline import Pipeline
@@ -87,7 +87,9 @@ def command(
     if as_source:
         click.echo(to_source(parsed[0], data.read(), seed), nl=False)
     elif parsed:
-        table = compare_pipelines(parsed, data.read(), folds=folds, metric=metric, seed=seed, **pool_options)
+        table = compare_pipelines(
+            parsed, data.read(), folds=folds or FOLDS, metric=metric, seed=seed, **pool_options
+        )
         print_table(table if as_json else table.drop(columns=["losses", "error"]), as_json)
         failed = table[table["status"] != "ok"]
         for row in failed.itertuples():
