@@ -137,7 +137,7 @@ def branches(children: tuple[Node, ...]) -> tuple[Node, ...]:
     for name, group in groupby(children, attrgetter("name")):
         own = tuple(group)
         is_branch = name and len(own) > 1 and not (own[0].keyed or own[0].qualified)
-        found += [Node("", f"<{name}>", own)] if is_branch else own
+        found += [Node("", f"<{name}>", tuple(step._replace(name="") for step in own))] if is_branch else own
     return tuple(found)
 
 

@@ -4,21 +4,12 @@ Trees of one shape share their control flow, so each table cell is a vector with
 Nodes are numbered in post-order, and `left[i]` is the first node of the subtree at `i`.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 
-from pipeemb.distance.lanes import add, gap, least, load, splat, store, where_unequal
-
-
-def _compiled(function: Callable[..., None]) -> Callable[..., None]:
-    try:
-        return numba.njit(function, nogil=True, cache=True)
-    except RuntimeError:  # neither the install nor the home folder can be written
-        return numba.njit(function, nogil=True)
-
+from pipeemb.distance.lanes import add, compiled, gap, least, load, splat, store, where_unequal
 
 _inner = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 
@@ -66,7 +57,7 @@ def _against_keyroot(trees: Any, forests: Any, left_a: Any, left_b: Any, a: int,
                 store(trees, i * size_b + j, best)
 
 
-@_compiled
+@compiled
 def fill_rows(
     nodes: Any,
     numbers: Any,

@@ -1,12 +1,21 @@
 """Short SIMD vectors for numba. Left to itself, numba widens bytes to 64 bits and loses most lanes."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba import extending, types
 from numba.extending import models, register_model
 
 intrinsic: Any = extending.intrinsic  # its annotations count the typing context as an argument
+
+
+def compiled(function: Callable[..., None]) -> Callable[..., None]:
+    try:
+        return numba.njit(function, nogil=True, cache=True)
+    except RuntimeError:  # neither the install nor the home folder can be written
+        return numba.njit(function, nogil=True)
 
 
 class Lanes(types.Type):
@@ -100,3 +109,13 @@ def where_unequal(_: Any, a: Any, b: Any, value: Any) -> Any:
         return builder.select(builder.icmp_signed("!=", *values[:2]), values[2], values[2].type(None))
 
     return value(a, a, value), generate
+
+
+@intrinsic
+def choose(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """`a` in the lanes where the mask is negative, and `b` in the others."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.select(builder.icmp_signed("<", values[0], values[0].type(None)), *values[1:])
+
+    return a(mask, a, a), generate

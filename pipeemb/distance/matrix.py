@@ -2,11 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias
 
 import numpy as np
 
+from pipeemb.distance.forests import Blocks, Forests
 from pipeemb.distance.packed import PackedTrees
 from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Pipeline, Tree
@@ -14,6 +16,11 @@ from pipeemb.pipeline import Pipeline, Tree
 _ROWS_PER_TASK = 64
 _MAX_LANE_TABLE_BYTES = 2**27
 _SECONDS_PER_CELL = 2.5e-9
+_MOST_MIXED_CELLS = 2**19
+_ALIKE = 12  # trees of each shape, from which the kernel for one shape is the faster
+
+# The rows' trees as the kernel numbers them, each column's block, and what fills in some rows.
+_Prepared: TypeAlias = tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], None]]
 
 
 def tree_distances(
@@ -63,7 +70,7 @@ def pair_seconds(packed: PackedTrees, together: int) -> float:
     size = packed.sizes.mean()
     if packed.is_aligned:
         return float(size * _SECONDS_PER_CELL)
-    subtree = np.arange(len(packed.left)) - np.repeat(packed.starts[:-1], packed.sizes) - packed.left + 2
+    subtree = packed.subtree_sizes + 1
     cells = (subtree[packed.is_keyroot].sum() / len(packed)) ** 2 + 2 * size**2
     alike = np.bincount(packed.shapes)[packed.shapes] * together / len(packed)
     lanes = len(_lanes(packed, packed.sizes.max(), packed.sizes.max()))
@@ -119,6 +126,12 @@ def _lanes(packed: PackedTrees, size_a: int, size_b: int) -> tuple[np.generic, .
     return (dtype.type(0),) * (count if fits else 1)
 
 
+def _is_mixed(packed: PackedTrees, rows: np.ndarray, columns: np.ndarray) -> bool:
+    """Whether the trees are small, and too few share a shape to fill the lanes of the kernel for those."""
+    cells = packed.forest_counts[rows].max() * packed.forest_counts[columns].max()
+    return bool(cells <= _MOST_MIXED_CELLS and len(columns) < _ALIKE * len(np.unique(packed.shapes[columns])))
+
+
 def _edit(
     packed: PackedTrees,
     rows: np.ndarray,
@@ -127,20 +140,29 @@ def _edit(
     out: np.ndarray,
     threads: int | None,
 ) -> None:
-    """Run the kernel. With `half`, rows and columns are the same, and each pair is filled in one way."""
+    """Run a kernel. With `half`, rows and columns are the same, and each pair is filled in one way."""
+    order = np.lexsort((packed.shapes[columns], packed.forest_counts[columns]))
+    prepare = _mixed if _is_mixed(packed, rows, columns) else _alike
+    places = order if half else np.arange(len(rows))
+    trees, block_of, fill = prepare(packed, rows[places], columns[order], order, out)
+    row_list = np.column_stack([trees, places, block_of if half else np.zeros_like(rows)])
+    threads = threads or usable_threads()
+    step = min(_ROWS_PER_TASK, math.ceil(len(rows) / threads))
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, [row_list[start : start + step] for start in range(0, len(rows), step)]))
+
+
+def _alike(
+    packed: PackedTrees, rows: np.ndarray, columns: np.ndarray, targets: np.ndarray, out: np.ndarray
+) -> _Prepared:
     from pipeemb.distance.kernel import fill_rows
 
     size_a, size_b = int(packed.sizes[rows].max()), int(packed.sizes[columns].max())
     lanes = _lanes(packed, size_a, size_b)
-    order = np.argsort(packed.shapes[columns], kind="stable")
-    shapes = packed.shapes[columns[order]]
+    shapes = np.cumsum(np.diff(packed.shapes[columns], prepend=0) != 0)
     opens_block = (np.arange(len(shapes)) - np.searchsorted(shapes, shapes)) % len(lanes) == 0
     blocks = np.append(np.flatnonzero(opens_block), len(shapes))
-    column_list = np.column_stack([columns[order], order])
-    if half:
-        row_list = np.column_stack([column_list, np.cumsum(opens_block) - 1])
-    else:
-        row_list = np.column_stack([rows, np.arange(len(rows)), np.zeros_like(rows)])
+    column_list = np.column_stack([columns, targets])
     nodes = packed.starts, packed.labels, packed.left, packed.is_keyroot
 
     def fill(part: np.ndarray) -> None:
@@ -148,7 +170,23 @@ def _edit(
         staged = [np.zeros(size_b * len(lanes), dtype) for dtype in (np.int32, np.int32, float)]
         fill_rows(nodes, packed.numbers, part, column_list, blocks, lanes, (*cells, *staged), out)
 
-    threads = threads or usable_threads()
-    step = min(_ROWS_PER_TASK, math.ceil(len(rows) / threads))
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(fill, [row_list[start : start + step] for start in range(0, len(rows), step)]))
+    return rows, np.cumsum(opens_block) - 1, fill
+
+
+def _mixed(
+    packed: PackedTrees, rows: np.ndarray, columns: np.ndarray, targets: np.ndarray, out: np.ndarray
+) -> _Prepared:
+    from pipeemb.distance.mixed import fill_rows
+
+    lanes = _lanes(packed, packed.sizes[rows].max(), packed.sizes[columns].max())
+    own = Forests.of(packed, rows)
+    blocks, nodes = Blocks.of(packed, columns, targets, len(lanes), lanes[0].dtype)
+    forests = *own[:-1], packed.labels[own.nodes]
+    numbers = packed.numbers and tuple(values[at] for at in (own.nodes, nodes) for values in packed.numbers)
+    height = (packed.forest_counts[rows].max() + 1) * len(lanes)
+
+    def fill(part: np.ndarray) -> None:
+        tables = tuple(np.empty(height * width, lanes[0].dtype) for width in (blocks.ends.max() + 1, 1))
+        fill_rows(forests, numbers, part, tuple(blocks), lanes, tables, out)
+
+    return np.arange(len(rows)), np.arange(len(columns)) // len(lanes), fill

@@ -32,7 +32,7 @@ class PackedTrees:
         self.sizes = np.array([len(shape) for shape in shapes], np.intp)[self.shapes]
         self.starts = np.concatenate([[0], np.cumsum(self.sizes)])
         nodes = np.concatenate([np.empty((2, 0), np.intp), *(layouts[shape] for shape in shape_of)], axis=1)
-        self.left, self.is_keyroot = nodes[0], nodes[1].astype(bool)
+        self.left, self.tops = nodes[0], nodes[1].astype(bool)
 
         # A label that is no number is a parameter of its own, so that one formula gives every cost.
         self.numbers: tuple[np.ndarray, np.ndarray] | None = None
@@ -44,6 +44,20 @@ class PackedTrees:
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+    @cached_property
+    def subtree_sizes(self) -> np.ndarray:
+        return np.arange(len(self.left)) - np.repeat(self.starts[:-1], self.sizes) - self.left + 1
+
+    @cached_property
+    def is_keyroot(self) -> np.ndarray:
+        """Whether a node tops a leftmost path, and is no leaf."""
+        return self.tops & (self.subtree_sizes > 1)
+
+    @cached_property
+    def forest_counts(self) -> np.ndarray:
+        """For each tree, how many forests the algorithm compares."""
+        return np.add.reduceat(self.subtree_sizes * self.tops, self.starts[:-1])
 
     @cached_property
     def is_aligned(self) -> bool:
@@ -99,16 +113,16 @@ def _flatten(tree: Tree, labels: list[Any]) -> tuple[int, ...]:
 
 
 def _layout(arities: tuple[int, ...]) -> np.ndarray:
-    """Each node's leftmost leaf, and whether it is an inner node that tops a leftmost path."""
-    left, is_keyroot = list(range(len(arities))), [arity > 0 for arity in arities]
+    """Each node's leftmost leaf, and whether it tops a leftmost path."""
+    left, tops = list(range(len(arities))), [True] * len(arities)
     finished: list[int] = []
     for node, arity in enumerate(arities):
         if arity:
             first_child = finished[-arity]
-            left[node], is_keyroot[first_child] = left[first_child], False
+            left[node], tops[first_child] = left[first_child], False
             del finished[-arity:]
         finished.append(node)
-    return np.array([left, is_keyroot], np.intp)
+    return np.array([left, tops], np.intp)
 
 
 def _codes(values: list[Any]) -> np.ndarray:

@@ -68,6 +68,27 @@ def test_every_lane_matches_zss(a, shape):
     assert pe.tree_distances([a], alike)[0].tolist() == [reference(a, tree) for tree in alike]
 
 
+def test_lanes_of_different_shapes_match_zss_and_the_kernel_for_one_shape(monkeypatch):
+    rng = random.Random(0)
+
+    def grown(depth):
+        return rng.choice("abc"), tuple(grown(depth - 1) for _ in range(rng.randint(0, 3) if depth else 0))
+
+    mixed = [grown(4) for _ in range(100)]
+    found = pe.tree_distances(mixed)
+    for i, j in np.random.default_rng(0).integers(100, size=(20, 2)):
+        assert found[i, j] == reference(mixed[i], mixed[j])
+    monkeypatch.setattr(matrix, "_MOST_MIXED_CELLS", 0)
+    assert np.array_equal(pe.tree_distances(mixed), found)
+
+
+@pytest.mark.parametrize("cost", ["unit", "graded"])
+def test_unions_that_split_their_steps_differently_are_apart(cost):
+    texts = ["Union(a=P, a=Q, b=R) -> KNN", "Union(a=P, b=Q, b=R) -> KNN", "Union(a=R, b=P, b=Q) -> KNN"]
+    found = pe.tree_distances(map(Pipeline.parse, texts), cost=cost)
+    assert (found + np.eye(3) > 0).all()
+
+
 @pytest.mark.parametrize("tags", [False, True])
 def test_pipelines_match_zss_in_both_forms(classic, tags):
     pipelines = classic.sample(150, stratified=True)
