@@ -3,18 +3,23 @@
 import hashlib
 import json
 import re
+import sys
+import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, read_json, write_text
+from pipeemb.progress import note
 
 DEFAULT_ROOT = Path("pipeemb-out")
 ELSEWHERE = "another --out (out= in Python)"
 _VERSION = 1
+_THREAD_LOCKS: dict[Path, threading.Lock] = {}
 
 
 class Taken(PipeembError):
@@ -36,22 +41,59 @@ def numbered(stem: str) -> Iterator[str]:
 @contextmanager
 def locked(path: PathLike, *, wait: bool = False) -> Iterator[None]:
     """Be the only writer of a file, or of a folder that exists. Without `wait`, a second is refused."""
-    from filelock import FileLock, Timeout
-
     place = Path(path)
     file = place / ".pipeemb.lock" if place.is_dir() else place.with_name(f".{place.name}.lock")
-    lock = FileLock(file, timeout=-1 if wait else 0)
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise Taken(f"Another pipeemb is writing to {place}. Wait for it, or choose {ELSEWHERE}.") from None
-    except OSError as error:
-        raise PipeembError(f"{place}: cannot write ({error.strerror}). Choose another place.") from error
-    try:
+    with ExitStack() as stack:
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(_lock(file, wait))
+        except (TimeoutError, BlockingIOError):
+            raise Taken(
+                f"Another pipeemb is writing to {place}. Wait for it, or choose {ELSEWHERE}."
+            ) from None
+        except OSError as error:
+            raise PipeembError(f"{place}: cannot write ({error.strerror}). Choose another place.") from error
         yield
-    finally:
-        lock.release()
+
+
+def _lock(file: Path, wait: bool) -> AbstractContextManager[object]:
+    """Where `flock` is missing, as on many clusters, filelock fails, or a killed job stays its holder."""
+    from filelock import FileLock
+
+    if sys.platform == "win32" or _has_flock(file.parent):
+        return FileLock(file, timeout=-1 if wait else 0)
+    return _record_lock(file, wait)
+
+
+def _has_flock(folder: Path) -> bool:
+    import fcntl
+
+    with tempfile.TemporaryFile(dir=folder) as probe:
+        try:
+            fcntl.flock(probe.fileno(), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
+
+
+@contextmanager
+def _record_lock(file: Path, wait: bool) -> Iterator[None]:
+    """POSIX's own lock, which also ends with its holder. It belongs to a process, so threads need another."""
+    import fcntl
+
+    within = _THREAD_LOCKS.setdefault(file.resolve(), threading.Lock())
+    if not within.acquire(wait):
+        raise TimeoutError
+    with ExitStack() as stack:
+        stack.callback(within.release)
+        stream = stack.enter_context(file.open("a"))
+        try:
+            fcntl.lockf(stream, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise TimeoutError from None
+        except OSError:
+            note(f"{file.parent} is on a file system without locks. Let one pipeemb write there at a time.")
+        yield
 
 
 def require_same(where: PathLike, what: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:

@@ -52,14 +52,15 @@ def read_trials(
     require(names, str | None, "The names", 'Write them as in "{task}/{optimiser}/{seed}".')
     check_roles(roles or {})
     space = None if space is None else load_space(space)
-    reader = Reader(objective, maximise, roles, _texts(parameters, "The parameters"), space)
+    runs = _texts(runs, "The runs")
+    reader = Reader(objective, maximise, roles, _texts(parameters, "The parameters"), space, runs)
     given = [
         each for source in sources for each in (source if isinstance(source, list | tuple) else [source])
     ]
     if not given:
         raise PipeembError("No run was given. Name a folder or a file.")
     found = named([run for source in given for run in reader.read(source)])
-    found = _with_trials(_chosen(found, _texts(runs, "The runs")))
+    found = _with_trials(_chosen(found, runs))
     for name, item in found.items():
         if isinstance(item, Log) and maximise not in (None, item.maximised):
             raise PipeembError(

@@ -33,6 +33,7 @@ _STATUSES = {
     "COMPLETED": "ok",
     "STOPPED": "pruned",
 }
+_MOST_FACTORS = 1000
 _OWN = "tuner/"  # Hyperband keeps its books among the values
 
 
@@ -139,9 +140,15 @@ def _joined(kind: str, child: str, parts: list[Json]) -> Json:
 def _domain(kind: str, config: Json) -> Json:
     name = str(config["name"])
     if kind in ("Int", "Float"):
-        log = config.get("sampling") == "log"
-        step = config.get("step") if config.get("sampling") in (None, "linear") else None
-        return numbers(name, config["min_value"], config["max_value"], kind == "Int", log, step)
+        low, high, step = config["min_value"], config["max_value"], config.get("step")
+        if (sampling := config.get("sampling") or "linear") == "linear":
+            return numbers(name, low, high, kind == "Int", False, step)
+        count = int(math.log(high / low, step) + 1e-8) + 1 if step and step > 1 else math.inf
+        if count > _MOST_FACTORS:
+            return numbers(name, low, high, kind == "Int", sampling == "log")
+        grid = [low * math.pow(step or 1, power) for power in range(int(count))]  # the step is a factor
+        grid = grid if sampling == "log" else [high + low - value for value in grid]
+        return choice(name, list(map(int, grid)) if kind == "Int" else grid, ordered=True)
     values = (
         [False, True] if kind == "Boolean" else [config["value"]] if kind == "Fixed" else config["values"]
     )

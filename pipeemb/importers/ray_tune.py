@@ -31,15 +31,16 @@ def is_trial(folder: Path) -> bool:
 
 
 def read_experiment(experiment: Path, folders: list[Path], place: tuple[str, ...]) -> tuple[Table, Layout]:
-    metric, statuses = _state(experiment)
-    rows, configs = [], []
+    metrics, statuses = _state(experiment)
+    rows, configs, reports = [], [], {}
     for folder in folders:
         with expecting("a trial of Ray Tune", folder):
-            result = _last_result(folder)
+            results = _results(folder)
+            result = {name: value for each in results for name, value in each.items()}  # none need repeat all
             config = result.pop("config", None) or read_json(check_size(folder / _PARAMETERS))
             configs.append(flattened(config, "/"))
             row = {name: value for name, value in flattened(result, "/").items() if _is_scalar(name, value)}
-        row.setdefault("trial_id", folder.name)
+        reports[str(row.setdefault("trial_id", folder.name))] = results
         row["status"] = statuses.get(str(row["trial_id"]), "ok" if result else "running")
         if row["status"] == "running" and result.get("done") is True:  # the state is saved only now and then
             row["status"] = "ok"
@@ -51,9 +52,19 @@ def read_experiment(experiment: Path, folders: list[Path], place: tuple[str, ...
     layout = exports.ray(table)
     assert layout is not None
     exports.take_parameters(table, layout, table.spread("config", configs))
-    if metric in table.columns:
-        layout.roles[metric] = "score"
+    layout.optimise(metric for metric in metrics if metric in table.columns)
+    layout.curves = lambda score: _curves(reports, score)
     return table, layout
+
+
+def _curves(reports: dict[str, list[dict[str, Any]]], score: str) -> dict[str, dict[float, float]]:
+    curves: dict[str, dict[float, float]] = {trial: {} for trial in reports}
+    for trial, results in reports.items():
+        for count, result in enumerate(results, 1):
+            with suppress(KeyError, TypeError, ValueError, OverflowError):
+                value = result[score] if score in result else flattened(result, "/")[score]
+                curves[trial][float(result.get("training_iteration", count))] = float(value)
+    return curves if any(len(curve) > 1 for curve in curves.values()) else {}
 
 
 def _is_scalar(name: str, value: Any) -> bool:
@@ -61,20 +72,21 @@ def _is_scalar(name: str, value: Any) -> bool:
     return not isinstance(value, tuple) and not name.startswith("config/")
 
 
-def _last_result(folder: Path) -> dict[str, Any]:
-    last: dict[str, Any] = {}
+def _results(folder: Path) -> list[dict[str, Any]]:
+    results: list[dict[str, Any]] = []
     if (path := folder / _RESULTS).is_file():
-        for _, result in json_lines(path):
-            last |= result  # a report need not repeat every metric
+        results += (dict(result) for _, result in json_lines(path))
+        for result in results[:-1] if results and "config" in results[-1] else ():
+            result.pop("config", None)  # every report repeats it
     elif (path := folder / _PROGRESS).is_file():
         with suppress(csv.Error):
-            for result in csv.DictReader(io.StringIO(read_text(check_size(path)))):
-                last |= {name: cell for name, cell in result.items() if name and cell}
-    return last
+            for row in csv.DictReader(io.StringIO(read_text(check_size(path)))):
+                results.append({name: cell for name, cell in row.items() if name and cell})
+    return results
 
 
-def _state(experiment: Path) -> tuple[str, dict[str, str]]:
-    """The metric that was tuned, and each trial's status, where the experiment's latest state has them.
+def _state(experiment: Path) -> tuple[list[str], dict[str, str]]:
+    """The metrics that were tuned, and each trial's status, where the experiment's latest state has them.
 
     Its other fields are pickles in hexadecimal, which stay closed.
     """
@@ -84,5 +96,6 @@ def _state(experiment: Path) -> tuple[str, dict[str, str]]:
             texts = [each[0] for each in state.get("trial_data", ())] or state.get("checkpoints", ())
             trials = [json.loads(text) if isinstance(text, str) else text for text in texts]
             statuses = {str(trial["trial_id"]): _STATUSES.get(trial["status"], "ok") for trial in trials}
-            return str(state["runner_data"].get("_metric") or ""), statuses
-    return "", {}
+            metric = state["runner_data"].get("_metric")
+            return list(map(str, metric if isinstance(metric, list) else [metric])), statuses
+    return [], {}

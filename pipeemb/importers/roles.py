@@ -5,8 +5,9 @@ from fnmatch import fnmatchcase
 
 from pipeemb.errors import PipeembError, require, unknown
 
+DIRECTIONS = {"minimised": False, "maximised": True}  # the roles of further objectives
 ROLES = (
-    *("score", "parameter", "result", "trial", "date", "run", "task", "optimiser"),
+    *("score", *DIRECTIONS, "parameter", "result", "trial", "date", "run", "task", "optimiser"),
     *("status", "feasible", "seconds", "budget", "fold", "seed", "message", "ignored"),
 )
 

@@ -2,12 +2,10 @@
 
 import codecs
 import os
-import shutil
-import sqlite3
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,22 +13,24 @@ import pandas as pd
 
 from pipeemb.data.table import is_packed
 from pipeemb.errors import PipeembError
-from pipeemb.importers import flaml, hpbandster, keras_tuner, optuna, ray_tune, smac, syne_tune
-from pipeemb.importers.log import Log, Objective, check_count, check_size
+from pipeemb.importers import flaml, hpbandster, keras_tuner, mlflow, neps, optuna, ray_tune, smac, syne_tune
+from pipeemb.importers.log import Log, Objective, check_count, check_size, identity
+from pipeemb.importers.snapshot import is_log, snapshot
 from pipeemb.importers.tables import Table, cv_results, read_table
 from pipeemb.importers.tables.layout import Layout
+from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.trials import Trials
 from pipeemb.trials.schema import APPLICATION_ID, FILE_NAME, read_store
+from pipeemb.wording import listing
 
 _SQLITE = b"SQLite format 3\0"
 _SMAC_DEFAULT = "smac3_output"  # the one folder whose name says nothing about a run in it
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".dill", ".sav")
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-_NEPS_TABLES = ("summary/full.csv", "summary_csv/config_data.csv")
 _ACCEPTED = (
     "Give a table of trials, or the output of SMAC, Optuna, keras-tuner, Ray Tune, FLAML, HpBandSter, "
-    "Syne Tune, NePS or pipeemb."
+    "Syne Tune, NePS, MLflow or pipeemb."
 )
 
 
@@ -48,6 +48,7 @@ class Reader:
     roles: Mapping[str, str] | None = None
     parameters: Sequence[str] = ()
     space: Space | None = None
+    runs: Sequence[str] = ()  # so that a doubt about an experiment that is not wanted stops nothing
 
     def read(self, source: Any) -> list[Log | Own]:
         if isinstance(source, str | os.PathLike):
@@ -76,6 +77,7 @@ class Reader:
         )
 
     def _table(self, table: Table, layout: Layout | None = None) -> list[Log | Own]:
+        layout = layout or neps.layout_of(table)
         return [
             *read_table(table, self.objective, self.maximise, self.roles, self.parameters, layout, self.space)
         ]
@@ -100,7 +102,11 @@ class Reader:
 
     def _folder(self, folder: Path) -> list[Log | Own]:
         holding: dict[str, list[Path]] = {}
-        for above, _, names in sorted(os.walk(folder)):
+        for above, below, names in os.walk(folder):
+            below[:] = sorted(name for name in below if name != mlflow.TRASH)
+            if mlflow.is_run(names, below):
+                below.clear()  # its artifacts may be many, and may repeat its search in another tool's form
+                holding.setdefault(mlflow.META, []).append(Path(above))
             for name in _MARKS.intersection(names):
                 holding.setdefault(name, []).append(Path(above))
         found = self._smac(folder, [each / smac.HISTORY for each in holding.get(smac.HISTORY, ())])
@@ -118,13 +124,44 @@ class Reader:
         for each in holding.get(syne_tune.METADATA, ()):
             if results := syne_tune.results_in(each):
                 found += self._file(results)
+        for each in holding.get(neps.MARK, [folder]):
+            found += [run for path in neps.tables_in(each) for run in self._file(path)]
+        # A tracker beside a tuner's own files has logged the same trials, with less about them.
+        if not found and mlflow.META in holding:
+            found = self._experiments(mlflow.read_folders(holding[mlflow.META]), folder)
         if not found:
-            files = sorted(path for path in folder.iterdir() if path.is_file())
+            files = sorted(path for path in folder.iterdir() if path.is_file() and not is_log(path))
             files = [path for path in files if _start(path).startswith(_SQLITE) or _log_reader(path)]
-            files += [folder / name for name in _NEPS_TABLES if (folder / name).is_file()]
             found = [run for path in files for run in self._file(path)]
+        if not found and (database := mlflow.database_beside(folder)):
+            found = self._file(database)
         if not found:
             raise PipeembError(f"{folder}: there is no {smac.HISTORY} or other run in it. {_ACCEPTED}")
+        return found
+
+    def _experiments(self, experiments: list[mlflow.Experiment], store: Path) -> list[Log | Own]:
+        wanted = [each for each in experiments if any(fnmatchcase(each.name, run) for run in self.runs)]
+        found, idle = [], []
+        for experiment in wanted or experiments:
+            if cause := experiment.lacks():
+                idle.append(f"{experiment.name!r} ({cause})")
+                continue
+            try:
+                runs = self._table(*experiment.table(store))
+            except PipeembError as error:
+                remedy = " To read other experiments, name them with --run (runs= in Python)."
+                raise type(error)(f"{error}{remedy if len(wanted or experiments) > 1 else ''}") from error
+            if len({identity(config) for run in runs if isinstance(run, Log) for config in run.configs}) > 1:
+                found += runs
+            else:
+                idle.append(f"{experiment.name!r} ({mlflow.ONE_SETTING})")
+        if not found:
+            raise PipeembError(
+                f"{store} holds no search: {'; '.join(idle[:10]) or 'it has no run'}. "
+                "A search is two or more runs with different parameters and a metric."
+            )
+        if idle:
+            note(f"{store}: experiments that hold no search are left out: {listing(idle, 10)}.")
         return found
 
     def _smac(self, folder: Path, histories: list[Path]) -> list[Log | Own]:
@@ -165,16 +202,19 @@ class Reader:
 
     def _database(self, path: Path, header: bytes) -> list[Log | Own]:
         if int.from_bytes(header[68:72]) != APPLICATION_ID:
-            with _untouched(path, header) as database:
+            with snapshot(path) as database:
                 tables = {
                     name
                     for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
                 }
                 if tables >= optuna.TABLES:
                     return [*optuna.read_database(database, path, self.objective)]
+                if tables >= mlflow.TABLES:
+                    return self._experiments(mlflow.read_database(database, path), path)
                 if "evaluations" not in tables:  # a store just begun has its mark in its log only
                     raise PipeembError(
-                        f"{path}: this database is not of Optuna 3 or later, nor of pipeemb. {_ACCEPTED}"
+                        f"{path}: this database is not of MLflow, of Optuna 3 or later, or of pipeemb. "
+                        f"{_ACCEPTED}"
                     )
         place = (
             path.resolve().parent.parts
@@ -187,6 +227,7 @@ class Reader:
 _SMAC_FILES = ("runhistory", "intensifier", "scenario", "configspace", "optimization", "traj", "stats")
 _PARTS_OF_FOLDERS = ("oracle.json", hpbandster.CONFIGS, hpbandster.RESULTS)
 _MARKS = {smac.HISTORY, FILE_NAME, keras_tuner.TRIAL, *ray_tune.FILES, hpbandster.CONFIGS, syne_tune.METADATA}
+_MARKS |= {neps.MARK}
 _NO_TABLES = (b"{", b"[", b"PK\x03\x04", b"PAR1")
 
 
@@ -209,7 +250,7 @@ def _beside_history(path: Path) -> bool:
 
 
 def _local_path(source: str | os.PathLike[str]) -> Path:
-    text = os.fspath(source).removeprefix("sqlite:///")
+    text = re.sub("^(sqlite:///|file:(//)?)", "", os.fspath(source))
     if "://" in text:
         # The address is not repeated, as it may hold a password.
         raise PipeembError(
@@ -232,23 +273,3 @@ def _place(folder: Path) -> tuple[str, ...]:
 def _own(trials: Trials, place: tuple[str, ...]) -> list[Log | Own]:
     check_count(len(trials.frame), place[-1] if place else "the trials")
     return [Own((*place, name), trials.select(name)) for name in trials.runs]
-
-
-@contextmanager
-def _untouched(path: Path, header: bytes) -> Iterator[sqlite3.Connection]:
-    """One snapshot of a database. Even a reader writes beside one with a log, so then a copy is read."""
-    logs = [log for suffix in ("-wal", "-journal") if (log := path.with_name(path.name + suffix)).exists()]
-    with tempfile.TemporaryDirectory() as scratch:
-        address = f"{path.resolve().as_uri()}?mode=ro"
-        if logs or header[18:19] == b"\x02":
-            for file in (path, *filter(Path.exists, logs)):
-                shutil.copyfile(file, Path(scratch, file.name))
-            address = Path(scratch, path.name).as_uri()
-        try:
-            with closing(sqlite3.connect(address, timeout=30, uri=True, isolation_level=None)) as database:
-                database.execute("BEGIN")
-                yield database
-        except (sqlite3.Error, UnicodeDecodeError) as error:
-            raise PipeembError(
-                f"{path}: {error}. Check that it is a whole storage of Optuna 3 or later."
-            ) from error

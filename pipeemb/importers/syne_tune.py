@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
 from pipeemb.files import read_json
 from pipeemb.importers.log import check_size, expecting
 from pipeemb.importers.tables import Table, exports
@@ -12,6 +14,7 @@ from pipeemb.importers.values import plain
 
 METADATA = "metadata.json"
 
+_MOST_LISTED = 1000
 _RESULTS = ("results.csv.zip", "results.csv")
 
 
@@ -29,10 +32,8 @@ def layout_of(table: Table, path: Path) -> Layout | None:
     with expecting("the metadata of Syne Tune", path.with_name(METADATA)):
         names, modes = metadata.get("metric_names") or [], metadata.get("metric_mode")
         modes = modes if isinstance(modes, list) else [modes] * len(names)
-        for name, mode in zip(names, modes, strict=False):
-            if name in table.columns:
-                layout.roles[name] = "result" if layout.first("score") else "score"
-                layout.maximised |= {name: mode == "max"} if mode else {}
+        layout.optimise(name for name in names if name in table.columns)
+        layout.maximised |= {name: mode == "max" for name, mode in zip(names, modes, strict=False) if mode}
         space = metadata.get("config_space") or {}
         for name, item in (json.loads(space) if isinstance(space, str) else space).items():
             if isinstance(item, dict) and (domain := _domain(name, item)):
@@ -47,6 +48,11 @@ def _domain(name: str, item: Json) -> Json | None:
     if kind not in ("Float", "Integer", "FiniteRange"):
         return None
     log = item.get("sampler_cls") == "LogUniform" or bool(given.get("log_scale"))
-    return numbers(
-        name, given["lower"], given["upper"], kind == "Integer" or bool(given.get("cast_int")), log
-    )
+    low, high, whole = given["lower"], given["upper"], kind == "Integer" or bool(given.get("cast_int"))
+    if kind != "FiniteRange" or not 1 < given["size"] <= _MOST_LISTED:
+        return numbers(name, low, high, whole, log)
+    # Syne Tune's own arithmetic, so that the values are those in its table to the last digit.
+    start, end = np.log([low, high]) if log else (low, high)
+    grid = np.arange(given["size"]) * ((end - start) / (given["size"] - 1)) + start
+    grid = np.clip([np.exp(value) if log else value for value in grid], low, high)
+    return choice(name, (grid.round().astype(int) if whole else grid).tolist(), ordered=True)

@@ -102,7 +102,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
     ("column", "options", "loss"),
     [
         ("accuracy", {}, -0.31),
-        ("neg_log_loss", {}, -0.31),
+        ("neg_log_loss", {}, 0.125),  # no negated log loss is above zero
         ("errorRate", {}, 0.125),
         ("score", {"maximise": False}, 0.125),
         ("yield", {"objective": "yield", "maximise": True}, -0.31),
@@ -110,6 +110,18 @@ def test_a_table_as_people_save_it(tmp_path, text):
 )
 def test_the_direction(tmp_path, column, options, loss):
     assert read(tmp_path, CLEAN.replace("val_loss", column), **options).incumbents["loss"].iloc[-1] == loss
+
+
+@pytest.mark.parametrize(
+    ("column", "best"),
+    [
+        *((name, -0.125) for name in ("cv_rmse", "neg_log_loss", "log_loss", "Mean Test MAE", "r2", "score")),
+        *((name, -0.31) for name in ("accuracy", "val_auc", "val_loss", "log_mse")),
+    ],
+)
+def test_a_metric_that_cannot_be_negative_was_negated(tmp_path, column, best):
+    text = CLEAN.replace("val_loss", column).replace("e,0.", "e,-0.")
+    assert read(tmp_path, text).best.score == best
 
 
 @pytest.mark.parametrize(

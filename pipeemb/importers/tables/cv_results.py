@@ -42,9 +42,7 @@ def layout_of(table: Table, objective: Objective, scoring: str = "score") -> tup
     auto = "status" in columns and ("budgets" in columns or "rank_test_scores" in columns)
     layout = Layout("auto-sklearn" if auto else "scikit-learn", any_budget=auto, one_process=True)
     layout.objectives = tuple(name[len(SCORE) :] for key, name in columns.items() if key.startswith(SCORE))
-    other = (
-        isinstance(objective, str) and objective in table.cells and not objective.lower().startswith(SCORE)
-    )
+    other = objective in table.columns and not str(objective).lower().startswith(SCORE)
     wanted = re.sub(f"(?i)^{SCORE}", "", objective) if isinstance(objective, str) else objective
     metric = layout.objectives[choose_objective(layout.objectives, None if other else wanted, table.where)]
     score = columns[SCORE + metric.lower()]
@@ -57,9 +55,7 @@ def layout_of(table: Table, objective: Objective, scoring: str = "score") -> tup
     splits = sum(bool(re.fullmatch(rf"split\d+_test_{re.escape(metric.lower())}", key)) for key in columns)
     times = [columns[key] for key in ("mean_fit_time", "mean_score_time") if key in columns]
     if times and splits:
-        layout.roles[table.add("seconds", np.sum(list(map(table.floats, times)), axis=0) * splits)] = (
-            "seconds"
-        )
+        layout.roles[table.add("seconds", sum(map(table.floats, times), np.zeros(1)) * splits)] = "seconds"
     layout.give("seconds" if auto else "ignored", times)
     layout.give("result", (name for key, name in columns.items() if key.startswith("mean_") or key == "iter"))
     _parameters(table, layout, columns)
@@ -78,9 +74,8 @@ def _is_maximised(table: Table, columns: Mapping[str, str], metric: str, auto: b
     for key in (f"rank_test_{metric.lower()}", "rank_test_scores"):
         # With one success, its rank above the failures' worst score still tells.
         for rows in (succeeded, np.ones(len(table), bool)) if key in columns else ():
-            if (
-                ranked := rank_direction(table, columns[key], columns[SCORE + metric.lower()], rows)
-            ) is not None:
+            ranked = rank_direction(table, columns[key], columns[SCORE + metric.lower()], rows)
+            if ranked is not None:
                 return ranked
     named = names.metric(metric) if auto else None
     return named is None or named.maximised is not False
@@ -97,18 +92,14 @@ def _parameters(table: Table, layout: Layout, columns: Mapping[str, str]) -> Non
         rows = None
     if rows is not None:
         # The dicts keep what the cells lose: those leave None empty, as if unused, and write 4 as 4.0.
-        texts = table.configs({key: name for key, name in cells.items() if _holds_objects(rows, key)}, True)
-        rows = [_without_parts(row, text) | text for row, text in zip(rows, texts, strict=True)]
+        # A dict is one choice to scikit-learn, so it is taken whole from its cell.
+        nested = {name.partition(".")[0] for row in rows for name in row if "." in name}.intersection(cells)
+        texts = table.configs({key: cells[key] for key in cells if key in nested}, True)
+        rows = [
+            {name: value for name, value in row.items() if name.partition(".")[0] not in text} | text
+            for row, text in zip(rows, texts, strict=True)
+        ]
         spread = table.spread(columns["params"], rows)
         table.cells = table.cells.drop(columns=list(cells.values()))
     layout.give("ignored", ["params"] if "params" in table.cells else [])
     take_parameters(table, layout, spread or cells)
-
-
-def _holds_objects(rows: list[dict[str, Any]], key: str) -> bool:
-    """Whether the parameter's values are dicts, which are one choice each to scikit-learn."""
-    return any(name.startswith(f"{key}.") for row in rows for name in row)
-
-
-def _without_parts(row: dict[str, Any], whole: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in row.items() if name.partition(".")[0] not in whole}

@@ -1,12 +1,16 @@
 """Tools' exports, each known by its own columns, and what those say about the others."""
 
 import re
-from collections.abc import Callable, Iterable
-from itertools import pairwise
+from copy import copy
+from itertools import pairwise, takewhile
 
 import numpy as np
+import pandas as pd
 
+from pipeemb.errors import PipeembError
+from pipeemb.importers.log import Objective, choose_objective
 from pipeemb.importers.tables import names
+from pipeemb.importers.tables.guessing import looks_measured, may_be_metric, says_outcome
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table
 from pipeemb.importers.values import literal
@@ -18,28 +22,52 @@ _DICTS_OF_RESULTS = re.compile(r"summary|metrics|results?|scores", re.IGNORECASE
 
 def layout_of(table: Table) -> Layout:
     """What the table's tool fixes. A column of dicts becomes a column for each of their keys."""
-    for recognise in _EXPORTS:
-        if layout := recognise(table):
-            return layout
-    layout = Layout()
-    _prefixed(table, layout, "parameter", _PARAMETERS)
-    spread_dicts(table, layout)
+    if any(re.search(" - .*__M(IN|AX)$", name) for name in table.columns):
+        raise PipeembError(
+            f"{table.where}: this is the export of a W&B chart, with a curve in each column and no "
+            "parameters. Export the runs table instead."
+        )
+    if not (layout := next(filter(None, (recognise(table) for recognise in _EXPORTS)), None)):
+        prefixed(table, layout := Layout(), "parameter", _PARAMETERS)
+        spread_dicts(table, layout)
+    for name in layout.having("parameter"):  # keras-tuner keeps its books among the values
+        if layout.label(name).startswith("tuner/"):
+            layout.roles[name] = names.suggested_role(layout.label(name)) or "ignored"
+    layout.any_budget |= any(name.endswith("tuner/epochs") for name in table.columns)
     return layout
 
 
+def keep_one_metric(table: Table, layout: Layout, objective: Objective) -> Objective:
+    """Where one column names each row's metric, keep the rows of one, and return what is left to look for."""
+    free = layout.free(table)
+    kinds = [name for name in free if re.fullmatch("metric( name| type)?", _key(name))]
+    values = [name for name in free if re.fullmatch("mean|estimate|(metric )?value|score", _key(name))]
+    found = list(table.cells[kinds[0]].unique()) if kinds and values else []
+    if not found or not (kinds[0] == ".metric" or all(map(names.metric, found))):
+        return objective
+    if objective in (None, values[0]) and len(found) > 1:
+        raise PipeembError(
+            f"{table.where}: {values[0]} mixes {', '.join(found[:12])}, as the column {kinds[0]} says. "
+            f"Name one: --objective '{found[0]}', or objective={found[0]!r} in Python."
+        )
+    metric = found[choose_objective(found, None if objective == values[0] else objective, table.where)]
+    table.keep((table.cells[kinds[0]] == metric).to_numpy())
+    layout.roles |= {kinds[0]: "ignored", values[0]: "score"}
+    layout.labels[values[0]], layout.objectives = metric, tuple(found)
+    return None
+
+
 def spread_dicts(table: Table, layout: Layout) -> None:
-    declared = {layout.label(column) for column in layout.having("parameter")}
+    declared = layout.having("parameter")
     for name in layout.free(table):
         if (rows := table.dicts(name)) is None:
             continue
-        if _DICTS_OF_PARAMETERS.search(name):
-            if declared:
-                layout.roles[name] = "ignored"
-            else:
-                take_parameters(table, layout, table.spread(name, rows))
+        if _DICTS_OF_PARAMETERS.search(name) and declared:
+            layout.roles[name] = "ignored"
+        elif _DICTS_OF_PARAMETERS.search(name):
+            take_parameters(table, layout, table.spread(name, rows))
         elif _DICTS_OF_RESULTS.fullmatch(name):
-            for key, column in table.spread(name, rows).items():
-                layout.labels[column] = key
+            layout.labels |= {column: key for key, column in table.spread(name, rows).items()}
         elif not layout.all_parameters_known:
             table.spread(name, rows)
 
@@ -70,7 +98,7 @@ def _starting(table: Table, *prefixes: str) -> list[str]:
     return [name for name in table.columns if name.lower().startswith(prefixes)]
 
 
-def _known(table: Table, tool: str, **roles: str) -> Layout:
+def known(table: Table, tool: str, **roles: str) -> Layout:
     """A layout with each role's columns, whose names are given as a pattern of words in lower case."""
     layout = Layout(tool)
     for role, pattern in roles.items():
@@ -79,7 +107,7 @@ def _known(table: Table, tool: str, **roles: str) -> Layout:
     return layout
 
 
-def _prefixed(table: Table, layout: Layout, role: str, prefix: str) -> None:
+def prefixed(table: Table, layout: Layout, role: str, prefix: str) -> None:
     found = {name: match for name in table.columns if (match := re.match(prefix, name, re.IGNORECASE))}
     layout.roles |= dict.fromkeys(found, role)
     layout.labels |= {name: name[match.end() :] for name, match in found.items()}
@@ -89,12 +117,9 @@ def _prefixed(table: Table, layout: Layout, role: str, prefix: str) -> None:
 def _optuna(table: Table) -> Layout | None:
     if not (_has(table, "number", "state", "datetime start") >= 2 and _starting(table, "params")):
         return None
-    layout = _known(
-        table, "Optuna", trial="number", status="state", seconds="duration", result="values?|values? .*"
-    )
-    _prefixed(table, layout, "parameter", _PARAMETERS)
-    if values := layout.having("result"):
-        layout.roles[values[0]] = "score"
+    layout = known(table, "Optuna", trial="number", status="state", seconds="duration")
+    layout.optimise(name for name in table.columns if re.fullmatch("values?( .*)?", _key(name)))
+    prefixed(table, layout, "parameter", _PARAMETERS)
     if limits := _starting(table, "system_attrs_constraints"):
         rows = zip(*(table.cells[name] for name in limits), strict=True)
         layout.roles[table.add("constraints", (all(map(_is_met, row)) for row in rows))] = "feasible"
@@ -109,68 +134,60 @@ def _is_met(cell: str) -> bool:
 
 
 def _mlflow(table: Table) -> Layout | None:
-    prefixed = _starting(table, "metrics.") and _starting(table, "params.")
     own = _has(table, "source type", "source name", "artifact uri", "experiment id", "start time", "user")
+    has_prefixes = _starting(table, "metrics.") and _starting(table, "params.")
     if not (
-        prefixed or (_has(table, "run id") and own >= 2) or _has(table, "source type", "source name") == 2
+        has_prefixes or (_has(table, "run id") and own >= 2) or _has(table, "source type", "source name") == 2
     ):
         return None
-    layout = _known(
-        table,
-        "MLflow",
-        trial="run id|name|run name",
-        date="start time",
-        status="status",
-        seconds="duration",
-        ignored="experiment id|experiment name|artifact uri|end time|source type|source name|user|tags? .*"
-        "|mlflow .*|description|version|models",
-    )
+    books = "experiment id|experiment name|artifact uri|source type|source name|tags? .*|mlflow .*|user"
+    roles = {"trial": "run id|name|run name", "date": "start time", "status": "status", "seconds": "duration"}
+    layout = known(table, "MLflow", **roles, ignored=f"{books}|end time|description|version|models")
     layout.rows, layout.results_in_any_order = "newest first", True
-    parents, ids = (name for name in table.columns if name.endswith("parentRunId")), layout.first("trial")
-    for parent in parents if ids else ():  # the run of a whole search repeats its best trial
-        table.keep(~table.cells[ids].isin(table.cells[parent]).to_numpy())
-    _prefixed(table, layout, "parameter", r"params\.")
-    _prefixed(table, layout, "result", r"metrics\.")
+    layout.parents = [name for name in table.columns if name.endswith("parentRunId")]
+    prefixed(table, layout, "parameter", r"params\.")
+    prefixed(table, layout, "result", r"metrics\.")
     if not layout.all_parameters_known:
         _sorted_blocks(table, layout)
     if layout.first("seconds") is None and {"start_time", "end_time"} <= set(table.columns):
-        layout.roles[table.add("seconds", table.seconds_between("start_time", "end_time"))] = "seconds"
+        times = table.cells[["start_time", "end_time"]]
+        start, end = (
+            pd.to_datetime(own, format="ISO8601", utc=True, errors="coerce") for _, own in times.items()
+        )
+        layout.roles[table.add("seconds", (end - start).dt.total_seconds())] = "seconds"
+    if _has(table, "metrics rank test score", "params best index", "tags mlflow autologging") >= 2:
+        layout.rows = "without order"
+        layout.remarks.append(
+            "By default autolog keeps only a search's best five. Its cv_results.csv has all."
+        )
     return layout
 
 
 def _wandb(table: Table) -> Layout | None:
-    from_api = {"summary", "config"} <= set(table.columns) or {"_runtime", "_step", "_wandb"} & {
-        *table.columns
-    }
+    columns = set(table.columns)
+    from_api = {"summary", "config"} <= columns or {"_runtime", "_step", "_wandb"} & columns
     own = _has(table, "state", "notes", "user", "tags", "created", "runtime", "sweep")
     if not (from_api or (_has(table, "name") and own >= 2 and _has(table, "created", "runtime", "sweep"))):
         return None
-    layout = Layout("W&B", rows="newest first", results_in_any_order=True)
+    layout = Layout("W&B", rows="unsorted" if from_api else "newest first", results_in_any_order=True)
     spread_dicts(table, layout)
     for name in layout.free(table):
         key = layout.label(name)
-        if key.startswith("_") or key[0].isupper() or key in ("name", "id", "state", "created_at"):
-            role = _WANDB.get(_key(key), "ignored" if key.startswith("_") else None)
+        if key.startswith("_") or key[0].isupper() or key in ("name", "id", "state", "created_at", "group"):
+            roles = (role for role, pattern in _WANDB.items() if re.fullmatch(pattern, _key(key)))
+            role = next(roles, "ignored" if key.startswith("_") else None)
             layout.roles |= {name: role} if role else {}
         elif key in ("epoch", "step", "trainer/global_step", "global_step"):
             layout.roles[name] = "result"
+    layout.parents = [name for key in ("job type", "group") for name in table.columns if _key(name) == key]
     if not layout.all_parameters_known:
         _sorted_blocks(table, layout)
     return layout
 
 
-_WANDB = {
-    **dict.fromkeys(("name", "id"), "trial"),
-    **dict.fromkeys(("created", "created at", "timestamp"), "date"),
-    "state": "status",
-    "runtime": "seconds",
-    **dict.fromkeys(
-        ("notes", "user", "tags", "sweep", "group", "job type", "updated", "end time"), "ignored"
-    ),
-    **dict.fromkeys(
-        ("hostname", "description", "commit", "git hub", "gpu count", "gpu type", "agent"), "ignored"
-    ),
-}
+_WANDB = {"trial": "name|id", "date": "created( at)?|timestamp", "status": "state", "seconds": "runtime"}
+_WANDB["ignored"] = "notes|user|tags|sweep|group|job type|updated|end time|hostname|description|commit|agent"
+_WANDB["ignored"] += "|git hub|gpu count|gpu type"
 
 
 def _sorted_blocks(table: Table, layout: Layout) -> None:
@@ -192,14 +209,8 @@ def _sorted_blocks(table: Table, layout: Layout) -> None:
         layout.give("result", filter(table.holds_numbers, free[first:]))
         layout.give("ignored", free[first:])
     # To these tools each run stands alone, whatever its seed.
-    layout.give(
-        "parameter",
-        (
-            name
-            for name in free
-            if names.suggested_role(name) in ("seed", "run", "fold") and table.distinct(name) < len(table)
-        ),
-    )
+    repeats = (name for name in free if names.suggested_role(name) in ("seed", "run", "fold"))
+    layout.give("parameter", (name for name in repeats if table.distinct(name) < len(table)))
 
 
 def _varies(table: Table, name: str) -> bool:
@@ -211,92 +222,101 @@ def ray(table: Table) -> Layout | None:
     printed = _has(table, "trial name") and _has(table, "loc", "iter", "total time s")
     if not (printed or own >= 2 or (own and _has(table, "trial id"))):
         return None
-    layout = _known(
-        table,
-        "Ray Tune",
-        trial="trial id|trial name|logdir",
-        date="timestamp",
-        status="status",
-        budget="training iteration|iter",
-        seconds="time total s|total time s",
-        ignored="date|done|pid|hostname|node ip|loc|time this iter s|.* since restore|experiment id"
-        "|experiment tag|checkpoint dir name|should checkpoint|warmup time|timesteps total|episodes total",
+    books = (
+        "date|done|pid|hostname|node ip|loc|time this iter s|.* since restore|experiment id|experiment tag"
+    )
+    books += "|checkpoint dir name|should checkpoint|warmup time|timesteps total|episodes total"
+    roles = {"trial": "trial id|trial name|logdir", "date": "timestamp", "status": "status", "ignored": books}
+    layout = known(
+        table, "Ray Tune", **roles, budget="training iteration|iter", seconds="time total s|total time s"
     )
     layout.any_budget = True
-    _prefixed(table, layout, "parameter", r"config[/.:]")
+    prefixed(table, layout, "parameter", r"config[/.:]")
     spread_dicts(table, layout)
-    if printed and _key(table.columns[-1]) != "trial name" and (counted := layout.first("budget")):
+    ids, counted = layout.first("trial"), layout.first("budget")
+    if printed and counted and _key(table.columns[-1]) != "trial name":
         layout.give("result", table.columns[table.columns.index(counted) :])
-    if (ids := layout.first("trial")) and (counted := layout.first("budget")):
-        table.keep(np.sort(_last_rows(table.cells[ids], table.floats(counted))))
+    if ids and counted and table.distinct(ids) < len(table):  # Ray judges a trial by its last result
+        whole, steps = copy(table), np.nan_to_num(table.floats(counted))
+        reports = pd.Series(steps).sort_values(kind="stable").groupby(pd.Series(table.cells[ids].to_numpy()))
+        layout.curves = lambda score: {
+            str(key): dict(zip(own, whole.floats(score)[own.index], strict=True)) for key, own in reports
+        }
+        table.keep(np.union1d(reports.tail(1).index, np.flatnonzero(table.cells[ids] == "")))
     return layout
-
-
-def _last_rows(ids: Iterable[str], budgets: np.ndarray) -> np.ndarray:
-    """Ray judges a trial by its last result."""
-    labels = list(ids)
-    order = np.argsort(np.nan_to_num(budgets), kind="stable")
-    return np.array(list({labels[at] or at: at for at in order}.values()))
 
 
 def _ax(table: Table) -> Layout | None:
     if not (_has(table, "arm name") and _has(table, "trial index", "trial status")):
         return None
-    layout = _known(
-        table,
-        "Ax",
-        trial="trial index",
-        status="trial status",
-        feasible="is feasible",
-        message="reason|fail reason|status reason",
-        ignored="arm name|generation .*|trial type|trial properties .*",
+    books = {
+        "ignored": "arm name|generation .*|trial type|trial properties .*",
+        "message": ".*reason",
+    }
+    layout = known(table, "Ax", trial="trial index", status="trial status", feasible="is feasible", **books)
+    layout.results_in_any_order = True
+    layout.remarks.append(
+        "Ax's table does not say what was optimised, which way, or under which constraints."
     )
     # Ax lists metrics and then parameters. A parameter is known before a trial has run, and a metric is not.
-    free = layout.free(table)
+    free, position = layout.free(table), table.columns.index
     ended = table.cells[layout.first("status") or free[0]].map(names.status).to_numpy()
     unfinished = np.isin(ended, ("running", "crashed", "pruned")) & bool(layout.first("status"))
-    measured = [name for name in free if unfinished.any() and (table.cells[name][unfinished] == "").all()]
-    measured = [name for name in measured if (table.cells[name][~unfinished] != "").all()]
-    if limit := layout.first("feasible"):
-        before = [name for name in table.columns[: table.columns.index(limit)] if name in free]
-        measured += before if len(before) < len(free) else []
-    in_order = _has(table, "trial index") and table.columns.index(layout.having("trial")[0]) <= 1
-    layout.give("result", [*free[:1] * bool(in_order and _varies(table, free[0])), *measured])
-    layout.results_in_any_order = True
+    sure = [name for name in free if unfinished.any() and ((table.cells[name] == "") == unfinished).all()]
+    if (limit := layout.first("feasible")) and position(limit) < position(free[-1]):
+        sure += [name for name in free if position(name) < position(limit)]
+    layout.give("result", sure)
+    if sure or not _has(table, "trial index") or position(layout.having("trial")[0]) > 1:
+        return layout
+    for at, name in enumerate(takewhile(table.holds_numbers, free[:-1])):
+        named = names.is_time(name) or says_outcome(table, name) or _key(name) == "model size"
+        if not at or named or (names.metric(name) and (names.is_result(name) or looks_measured(table, name))):
+            layout.roles[name] = "result"
+        else:
+            layout.doubtful = [name] if may_be_metric(table, name) and looks_measured(table, name) else []
+            break
     return layout
 
 
-def _neps(table: Table) -> Layout | None:
-    scores = "objective to minimi[sz]e|result loss|result objective to minimi[sz]e"
-    if not any(re.fullmatch(scores, _key(name)) for name in table.columns):
+def _mlr3(table: Table) -> Layout | None:
+    if not (
+        _has(table, "batch nr") and (_has(table, "runtime learners", "uhash") or _starting(table, "x_domain"))
+    ):
         return None
-    if not _starting(table, "config."):
-        return None
-    layout = _known(
-        table,
-        "NePS",
-        score=scores,
-        trial="id|config id",
-        date="time end|metadata time end",
-        status="state|status|reported as",
-        seconds="evaluation duration|metadata evaluation duration",
-        message="err",
+    books = "batch nr|uhash|warnings|errors|resample result|x domain|internal tuned values|iteration|acq .*"
+    layout = known(table, "mlr3", ignored=books, seconds="runtime learners", date="timestamp")
+    layout.give(
+        "result", (name for name in table.columns if re.fullmatch(r"(classif|regr|surv|clust)\.\w+", name))
     )
-    layout.maximised, layout.any_budget = dict.fromkeys(layout.having("score"), False), True
-    _prefixed(table, layout, "parameter", r"config\.")
-    if ids := layout.first("trial"):  # 7_0 and 7_1 are one configuration, and differ in the fidelity alone
-        rungs = table.cells.groupby(table.cells[ids].str.partition("_")[0])
-        rising = [name for name in layout.having("parameter") if rungs[name].nunique().max() > 1]
-        layout.roles |= dict.fromkeys(rising if len(rising) == 1 else (), "budget")
+    # The plain columns are on the tuner's own scale, and these have what the learner was given.
+    prefixed(table, layout, "parameter", r"x_domain[_.]")
+    layout.give("ignored", set(layout.labels.values()) & set(table.columns))
+    return layout
+
+
+def _tidymodels(table: Table) -> Layout | None:
+    if ".metric" not in table.columns:
+        return None
+    layout = known(table, "tidymodels", trial="config", fold="id", ignored="estimator|n|std err|iter|id2")
+    layout.rows = "in order" if ".iter" in table.columns else "without order"
+    return layout
+
+
+def _autogluon(table: Table) -> Layout | None:
+    if not (_has(table, "score val") and _has(table, "stack level", "fit order", "can infer")):
+        return None
+    roles = {"trial": "fit order", "seconds": "fit time marginal", "parameter": "model", "ignored": ".*"}
+    layout = known(table, "AutoGluon", score="score val", result="score test|pred time .*", **roles)
+    layout.maximised = dict.fromkeys(_starting(table, "score"), True)
     return layout
 
 
 def _syne_tune(table: Table) -> Layout | None:
     if not (_has(table, "trial id") and _has(table, "st decision", "st status", "st tuner time")):
         return None
-    layout = _known(table, "Syne Tune", trial="trial id")
+    layout = known(table, "Syne Tune", trial="trial id")
     layout.rows, layout.any_budget = "in order", True
-    _prefixed(table, layout, "parameter", "config[_ ]")
+    prefixed(table, layout, "parameter", "config[_ ]")
     reports = table.cells.groupby(layout.having("trial")[0], sort=False).cumcount().to_numpy()
     for name in sorted(layout.free(table), key=_starting(table, "st_").__contains__):
         if reports.any() and any(np.array_equal(table.floats(name), reports + start) for start in (0, 1)):
@@ -313,20 +333,12 @@ def _hyperopt(table: Table) -> Layout | None:
     for name in ("result", "misc", "vals"):
         if name in table.cells and (rows := table.dicts(name)) is not None:
             table.spread(name, rows)
-    layout = _known(
-        table,
-        "hyperopt",
-        score="result loss|loss",
-        trial="tid",
-        status="result status|status",
-        ignored="state|spec|exp key|owner|version|book time|refresh time|misc (?!vals).*",
+    books = "state|spec|exp key|owner|version|book time|refresh time|misc (?!vals).*"
+    layout = known(
+        table, "hyperopt", score="(result )?loss", trial="tid", status="(result )?status", ignored=books
     )
     layout.maximised = dict.fromkeys(layout.having("score"), False)
-    drawn = {
-        re.sub(r"(misc\.)?vals\.", "", name): name
-        for name in table.columns
-        if re.match(r"(misc\.)?vals\.", name)
-    }
+    drawn = {name.partition("vals.")[2]: name for name in _starting(table, "vals.", "misc.vals.")}
     if drawn:  # each is a list of one value, or of none where the parameter was not used
         rows = [{key: value[0] for key, value in row.items() if value} for row in table.configs(drawn)]
         layout.give("ignored", drawn.values())
@@ -334,7 +346,4 @@ def _hyperopt(table: Table) -> Layout | None:
     return layout
 
 
-_EXPORTS: tuple[Callable[[Table], Layout | None], ...] = (
-    *(_optuna, _syne_tune, _neps, _ax, ray),
-    *(_mlflow, _wandb, _hyperopt),
-)
+_EXPORTS = _optuna, _syne_tune, _ax, ray, _mlflow, _wandb, _hyperopt, _mlr3, _tidymodels, _autogluon

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.errors import PipeembError
+from pipeemb.importers.roles import DIRECTIONS
 from pipeemb.importers.tables import names
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table
@@ -22,31 +23,29 @@ def guess_roles(table: Table, layout: Layout) -> None:
     """Give a role to every column. The score is chosen later, from those whose role is `result`."""
     layout.give("ignored", (name for name in layout.free(table) if not _worth_reading(table, layout, name)))
     layout.give("result", (name for name in layout.free(table) if _is_plain_result(table, layout, name)))
-    doubtful = []
-    for name in layout.free(table):
-        if role := _fact(table, layout, name):
-            layout.roles[name] = role
-            doubtful += (
-                [name] if role in ("trial", "seconds", "ignored") and name not in table.unnamed else []
-            )
+    for name in set(layout.doubtful) & set(layout.free(table)) if not layout.all_parameters_known else ():
+        raise ambiguous(table, name, f", as {layout.tool} lists its results and then its parameters")
+    facts = {name: _fact(table, layout, name) for name in layout.free(table)}
+    layout.roles |= {name: role for name, role in facts.items() if role}
     if layout.all_parameters_known:
         layout.give("result", (name for name in layout.free(table) if table.holds_numbers(name)))
         layout.give("ignored", layout.free(table))
-        return
-    _generic_names(table, layout)
-    _labels(table, layout)
-    _heading(table, layout)
-    _by_order(table, layout)
-    _epochs(table, layout)
-    if not layout.having("parameter"):  # as in a table of the loss for each `rank`, or each `name`
-        lone = [name for name in doubtful if names.suggested_role(name) in ("rank", "step")]
+        return _epochs(table, layout, [name for name, role in facts.items() if role in (None, "run")])
+    for guess in (_generic_names, _labels, _heading, _by_order):
+        guess(table, layout)
+    _epochs(table, layout, list(facts))
+    _doubt_followers(table, layout, list(facts))
+    if not layout.having("parameter"):  # as in a table of the loss for each `rank`, or each `step`
+        lone = [
+            name for name, role in facts.items() if role and names.suggested_role(name) in ("rank", "step")
+        ]
         layout.roles |= dict.fromkeys(lone[:1], "parameter")
 
 
-def ambiguous(table: Table, column: str, first: str, second: str) -> PipeembError:
+def ambiguous(table: Table, column: str, why: str = "") -> PipeembError:
     return PipeembError(
-        f"{table.where}: the column {column!r} may be a {first} or a {second}. "
-        f"Give its role: --role '{column}={first}', or roles={{{column!r}: {first!r}}} in Python."
+        f"{table.where}: the column {column!r} may be a parameter or a result{why}. Say which: --role "
+        f"'{column}=parameter' or --role '{column}=result' (in Python, roles={{{column!r}: 'result'}})."
     )
 
 
@@ -64,31 +63,28 @@ def _looks_set(table: Table, name: str) -> bool:
     if len(values) > max(len(numbers) / 2, _ENOUGH_ROWS):
         return False
     whole = bool((values % 1 == 0).all())
-    digits = max(
-        (len(f"{value:.6e}".partition("e")[0].strip("-0").strip(".")) for value in values), default=0
-    )
+    digits = max([0, *(len(f"{value:.6e}".partition("e")[0].strip("-0").strip(".")) for value in values)])
     if len(values) <= len(numbers) / 2:
         return whole or digits <= 3
-    return (digits <= 1 and values.max() >= 10 * values.min()) or (
-        whole and bool((np.log2(abs(values) + 1e-99) % 1 == 0).all())
-    )
+    doubling = whole and bool((np.log2(abs(values) + 1e-99) % 1 == 0).all())
+    return doubling or (digits <= 1 and values.max() >= 10 * values.min())
 
 
-def _looks_measured(table: Table, name: str) -> bool:
-    return (
-        table.holds_numbers(name) and not _looks_set(table, name) and bool(np.nansum(table.floats(name) % 1))
-    )
+def looks_measured(table: Table, name: str) -> bool:
+    return not _looks_set(table, name) and bool(np.nansum(table.floats(name) % 1))
 
 
 def _is_plain_result(table: Table, layout: Layout, name: str) -> bool:
     metric = names.metric(layout.label(name))
     if metric is None or metric.generic or not table.holds_numbers(name):
         return False
-    return metric.sure or _looks_measured(table, name)
+    # `trial_f1` recurs in a small grid as a setting would, but a weight such as `aux_loss` is rounder.
+    prefixed = names.is_result(names.words(name)[-1]) and np.nansum((table.floats(name) * 20).round(6) % 1)
+    return metric.sure or bool(prefixed) or looks_measured(table, name)
 
 
-def _results(table: Table, layout: Layout) -> list[str]:
-    return [name for name in table.columns if layout.roles.get(name) in ("score", "result")]
+def results_in(table: Table, layout: Layout) -> list[str]:
+    return [name for name in table.columns if layout.roles.get(name) in ("score", "result", *DIRECTIONS)]
 
 
 def _counts_rows(table: Table, name: str) -> bool:
@@ -124,11 +120,8 @@ def _fact(table: Table, layout: Layout, name: str) -> str | None:
     if role == "step":
         return "trial" if _counts_rows(table, name) else None
     if role == "rank":
-        return (
-            "ignored"
-            if any(rank_direction(table, name, other) is not None for other in _results(table, layout))
-            else None
-        )
+        ranked = (rank_direction(table, name, other) is not None for other in results_in(table, layout))
+        return "ignored" if any(ranked) else None
     if role == "fold" and label.casefold() == "split" and not all(map(str.isdigit, cells)):
         return None  # a rule for splitting, or a share
     if role in ("seed", "budget") and not numeric:
@@ -146,7 +139,7 @@ def _are_timestamps(table: Table, name: str) -> bool:
 
 def _is_chosen_time(table: Table, layout: Layout, name: str) -> bool:
     """A time that was set, as in a recipe, takes a few values and stands before the results."""
-    results = _results(table, layout)
+    results = results_in(table, layout)
     early = bool(results) and table.columns.index(name) < table.columns.index(results[0])
     few = 1 < table.distinct(name) <= len(table) / 4
     return early and few and len(names.words(name)) == 1 and _looks_set(table, name)
@@ -187,14 +180,11 @@ def _are_places(ranks: np.ndarray) -> bool:
 def _generic_names(table: Table, layout: Layout) -> None:
     """`cost`, `value` or `y` is a result, unless a clearer one follows and it stands among the settings."""
     free = layout.free(table)
-    generic = [
-        name
-        for name in free
-        if (metric := names.metric(layout.label(name))) and metric.generic and table.holds_numbers(name)
-    ]
+    metrics = {name: names.metric(layout.label(name)) for name in free}
+    generic = [name for name, read in metrics.items() if read and read.generic and table.holds_numbers(name)]
     if len(generic) > 1 and {"x", "y"} <= {name.casefold() for name in free}:
         generic = [name for name in generic if name.casefold() != "y"]
-    clear = _results(table, layout) or generic[-1:]
+    clear = results_in(table, layout) or generic[-1:]
     for name in generic:
         if name not in clear and not _stands_among_settings(table, layout, name, clear[0]):
             layout.roles[name] = "result"
@@ -207,26 +197,16 @@ def _stands_among_settings(table: Table, layout: Layout, name: str, result: str)
     siblings = {other.casefold() for other in others}
     if name.casefold() == "y":
         return "x" in siblings or _looks_set(table, name)
-    if name.casefold() == "cost" and siblings & {
-        "gamma",
-        "kernel",
-        "sigma",
-        "rbf_sigma",
-        "epsilon",
-        "degree",
-    }:
+    is_cost = name.casefold() == "cost"
+    if is_cost and siblings & {"gamma", "kernel", "sigma", "rbf_sigma", "epsilon", "degree"}:
         return True
     before = [other for other in others if table.columns.index(other) < min(at, end)]
     if at > end:
         return not before and _looks_set(table, name)
     between = [other for other in others if at < table.columns.index(other) < end and not names.metric(other)]
-    if _looks_set(table, name) or (between and name.casefold() == "cost"):
-        return True
-    if name.casefold() == "cost":
-        if before:
-            raise ambiguous(table, name, "parameter", "result")
-        return True
-    return False
+    if is_cost and before and not (between or _looks_set(table, name)):
+        raise ambiguous(table, name)
+    return is_cost or _looks_set(table, name)
 
 
 def _labels(table: Table, layout: Layout) -> None:
@@ -241,10 +221,7 @@ def _labels(table: Table, layout: Layout) -> None:
             is_label = counts and name == table.columns[0] and table.floats(name)[0] in (0, 1)
             is_label = is_label and len(table) >= _ENOUGH_ROWS and not names.is_setting(name)
             is_label = is_label or (names.is_label(name) and _counts_rows(table, name))
-        elif any(
-            cell.startswith(("(", "[", "{", "<")) or (cell[0].isdigit() and not _LABEL.fullmatch(cell))
-            for cell in cells
-        ):
+        elif any(cell[0] in "([{<" or (cell[0].isdigit() and not _LABEL.fullmatch(cell)) for cell in cells):
             continue
         else:
             is_label = len(cells) >= _ENOUGH_ROWS or names.is_label(name) or all(map(_LABEL.fullmatch, cells))
@@ -258,37 +235,34 @@ def _heading(table: Table, layout: Layout) -> None:
     free, date = layout.free(table), layout.first("date")
     before = [name for name in free if date and table.columns.index(name) < table.columns.index(date)]
     if len(before) < len(free) and not any(map(table.holds_numbers, before)):
-        results = _results(table, layout)
+        results = results_in(table, layout)
         if date and all(table.columns.index(date) < table.columns.index(name) for name in results):
             layout.give("ignored", (name for name in before if not names.is_setting(name)))
 
 
 def _by_order(table: Table, layout: Layout) -> None:
-    free, results, position = layout.free(table), _results(table, layout), table.columns.index
+    free, results, position = layout.free(table), results_in(table, layout), table.columns.index
     if not results:
-        layout.give("parameter", free)
-        return
+        return layout.give("parameter", free)
     first, last = position(results[0]), position(results[-1])
     leading = [name for name in free if position(name) < first]
     trailing = [name for name in free if position(name) > first]
     known = [name for name in layout.having("parameter") if position(name) < first]
     shown = [name.casefold() for name in table.columns if name not in table.unnamed]
     mixed = any(names.is_setting(name) for name in trailing)
+    varied = (name for name in leading if table.distinct(name) > 1)
     if mixed and len(shown) > 4 and shown == sorted(shown):  # the keys of a dict, whose order says nothing
         leading, trailing = free, []
-    elif not known and not any(
-        table.distinct(name) > 1 and not (names.is_outcome(name) or _says_outcome(table, name))
-        for name in leading
-    ):
+    elif not known and all(names.is_outcome(name) or says_outcome(table, name) for name in varied):
         among = [name for name in trailing if position(name) < last and not names.is_setting(name)]
-        layout.give("result", (name for name in among if _looks_measured(table, name)))
+        layout.give("result", (name for name in among if looks_measured(table, name)))
         leading, trailing = layout.free(table), []
-    layout.give("result", (name for name in leading if _says_outcome(table, name)))
+    layout.give("result", (name for name in leading if says_outcome(table, name)))
     settings = known + [name for name in leading if name not in layout.roles]
     # A grid that tells every row apart leaves nothing to set for an odd column between it and the results.
     while len(settings) > 2:
         *grid, odd = settings
-        if names.is_setting(odd) or not _looks_measured(table, odd) or not _is_grid(table, grid):
+        if names.is_setting(odd) or not looks_measured(table, odd) or not _is_grid(table, grid):
             break
         layout.roles[settings.pop()] = "result"
     layout.give("parameter", settings)
@@ -297,18 +271,13 @@ def _by_order(table: Table, layout: Layout) -> None:
         settings += [name] if layout.roles[name] == "parameter" else []
 
 
-def _says_outcome(table: Table, name: str) -> bool:
+def says_outcome(table: Table, name: str) -> bool:
     """As `best_epoch` or `n_params` do, wherever they stand."""
     said = set(names.words(name))
-    named = said & {"best", "stopped", "actual", "round"} and said & {
-        "epoch",
-        "epochs",
-        "iteration",
-        "iter",
-        "step",
-    }
+    ended = said & {"best", "stopped", "actual", "round"}
+    named = ended and said & {"epoch", "epochs", "iteration", "iter", "step"}
     counted = said & {"params", "parameters", "flops"} and len(said) <= 2
-    gauged = said & {"mb", "gb", "memory", "throughput", "second", "sec"} and _looks_measured(table, name)
+    gauged = said & {"mb", "gb", "memory", "throughput", "second", "sec"} and looks_measured(table, name)
     return bool(named or counted or gauged) and table.holds_numbers(name)
 
 
@@ -320,32 +289,24 @@ def _is_grid(table: Table, columns: list[str]) -> bool:
 
 def _after_the_results(table: Table, name: str, settings: list[str]) -> str:
     """A column behind the first result is most likely another, but people also add settings at the end."""
-    numeric = table.holds_numbers(name)
-    other = "result" if numeric else "ignored"
+    other = "result" if table.holds_numbers(name) else "ignored"
     if re.search(r"\w(:|__)\w", name):  # as in `svc:C`
         return "parameter"
     if names.is_outcome(name) or names.metric(name) or _is_grid(table, settings):
         return other
     if names.is_setting(name):
         ran = {"epochs", "iterations", "estimators"} & set(names.words(name))  # until it stopped early
-        sized = "size" in names.words(name) and "model" in names.words(name)
+        sized = {"model", "size"} <= set(names.words(name))
         return other if sized or (ran and not _looks_set(table, name)) else "parameter"
     if _is_conditional(table, name, settings):
         return "parameter"
-    values = table.distinct(name)
-    if (
-        not (1 < values <= len(table) / 2 and _looks_set(table, name))
-        or max(map(len, table.filled(name))) > 20
-    ):
+    values, cells = table.distinct(name), table.filled(name)
+    if not (1 < values <= len(table) / 2 and _looks_set(table, name)) or max(map(len, cells)) > 20:
         return other
     if table.distinct(name, *settings) >= 1.5 * table.distinct(*settings):
         return "parameter"  # without it, the rows would repeat each other
-    if (
-        len(table) >= _ENOUGH_ROWS
-        and values <= len(table) / 3
-        and len(table.filled(name)) >= min(len(table), 500)
-    ):
-        raise ambiguous(table, name, "parameter", "result")
+    if len(table) >= _ENOUGH_ROWS and values <= len(table) / 3 and len(cells) >= min(len(table), 500):
+        raise ambiguous(table, name)
     return other
 
 
@@ -353,17 +314,59 @@ def _is_conditional(table: Table, name: str, settings: list[str]) -> bool:
     """Whether a choice decides which rows have a value. A frame of dicts puts such late keys last."""
     filled = table.cells[name] != ""
     choices = (other for other in settings if 1 < table.distinct(other) <= len(table) / 2)
-    return 1 < filled.sum() < len(table) and any(
-        filled.groupby(table.cells[other]).nunique().max() == 1 for other in choices
-    )
+    deciding = (filled.groupby(table.cells[other]).nunique().max() == 1 for other in choices)
+    return 1 < filled.sum() < len(table) and any(deciding)
 
 
-def _epochs(table: Table, layout: Layout) -> None:
+def _epochs(table: Table, layout: Layout, guessed: list[str]) -> None:
     """A row for each epoch of each trial is a learning curve: the epoch is a budget, and any may be best."""
-    parameters = layout.having("parameter")
-    for name in parameters:
-        others = [other for other in parameters if other != name]
-        if names.suggested_role(name) != "epoch" or not others or table.distinct(*others) > len(table) / 2:
-            continue
-        if (np.diff(table.floats(name)) == 1).mean() >= 0.5:
-            layout.roles[name], layout.any_budget = "budget", True
+    clocks = [name for name in guessed if names.suggested_role(name) in ("epoch", "step")]
+    if not (clocks := list(filter(table.holds_numbers, clocks))) or layout.first("budget"):
+        return
+    clock = max(clocks, key=table.distinct)
+    is_epoch, steps = names.suggested_role(clock) == "epoch", np.unique(table.floats(clock))
+    ids = [name for name in guessed if names.is_label(name) and not re.search("(?i)data|task|model", name)]
+    ids = [name for name in (*layout.having("trial"), *ids) if 1 < table.distinct(name) <= len(table) / 2][:1]
+    settings = [name for name in layout.having("parameter") if name not in (*ids, *clocks)]
+    # Within a trial only results change, and perhaps a rate on a schedule.
+    changing = [name for name in settings if ids and table.distinct(*ids, name) > table.distinct(*ids)]
+    tied = ids and len(changing) < (len(settings) if is_epoch else 1)
+    counts = steps[0] <= 1 and (np.diff(steps) == 1).all() and len(steps) > (1 if is_epoch else 4)
+    if settings and (tied or (counts and table.distinct(*settings) <= len(table) / 2)):
+        layout.roles |= dict.fromkeys(clocks, "ignored") | {clock: "budget"}
+        layout.roles |= dict.fromkeys(changing, "result") | dict.fromkeys(ids, "trial") if tied else {}
+        layout.any_budget = True
+
+
+def may_be_metric(table: Table, name: str) -> bool:
+    """Whether neither the name nor the values are those of a setting, as `lr`, `x1` and `svc__C` are."""
+    is_symbol = re.fullmatch(r"(?i)[a-z]_?\d*|.*\w(:|__)\w.*", name)
+    return not (is_symbol or names.is_setting(name) or _looks_set(table, name))
+
+
+def _doubt_followers(table: Table, layout: Layout, guessed: list[str]) -> None:
+    """A metric under an unknown name follows another, and depends on the settings as no drawn value does."""
+    settings = [name for name in layout.having("parameter") if table.distinct(name) > 1]
+    for name in (name for name in settings if name in guessed and may_be_metric(table, name)):
+        own, others = pd.Series(table.floats(name)), [other for other in settings if other != name]
+        for result in results_in(table, layout) if others and own.count() >= 5 else ():
+            beside = abs(table.columns.index(name) - table.columns.index(result)) == 1 and own.count() >= 12
+            follows = abs(own.rank().corr(pd.Series(table.floats(result)).rank(), min_periods=5))
+            if follows >= (0.8 if beside else 0.95) and not _looks_drawn(table, own.dropna(), others):
+                raise ambiguous(table, name, f", as it follows {layout.label(result)}")
+
+
+def _looks_drawn(table: Table, own: pd.Series, others: list[str]) -> bool:
+    """Whether the values are evenly spaced, or many, uniform on some scale and independent of the others."""
+    scales = [np.sort(own), *([np.log(np.sort(own))] if own.min() > 0 else [])]
+    gap = min(abs((each - each[0]) / np.ptp(each) - np.linspace(0, 1, len(own))).max() for each in scales)
+    if gap < 0.01 or len(own) < 20 or gap > 1.63 / len(own) ** 0.5:  # Kolmogorov's test, at 1%
+        return bool(gap < 0.01)
+    for other in others:
+        levels = pd.Series(
+            table.floats(other) if table.holds_numbers(other) else table.cells[other].to_numpy()
+        )
+        means = own.rank().groupby((levels.rank(pct=True)[own.index] * 3.99 // 1).fillna(4)).transform("mean")
+        if len(own) * means.var() / own.rank().var() > 14:  # Kruskal and Wallis's, at 0.3%
+            return False
+    return True

@@ -1,6 +1,6 @@
 """What is known of a table's columns: first from its tool and from the user, and then by guessing."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,12 +15,17 @@ class Layout:
     all_parameters_known: bool = False
     maximised: dict[str, bool] = field(default_factory=dict)  # by column, where the tool says
     results_in_any_order: bool = False  # the tool sorted them, so that being first means nothing
-    rows: str = "unsorted"  # or "newest first", or "in order"
+    rows: str = "unsorted"  # or "newest first", "in order", or "without order"
     any_budget: bool = False  # the tool picks its best without regard to budgets
     one_process: bool = False  # so that a memory address stands for one object
     domains: dict[str, dict[str, Any]] = field(default_factory=dict)
     metric: str | None = None  # the score as people read it, where its column's name is not that
     objectives: tuple[str, ...] = ()
+    optimised: list[str] = field(default_factory=list)  # the columns of all that the tool searched for
+    parents: list[str] | None = None  # of a tracker, the columns that name a run's parent or its group
+    curves: Callable[[str], Mapping[str, Mapping[float, float]]] | None = None  # of a result, by trial
+    doubtful: list[str] = field(default_factory=list)  # columns that may be parameters or results
+    remarks: list[str] = field(default_factory=list)
 
     def having(self, role: str) -> list[str]:
         return [column for column, given in self.roles.items() if given == role]
@@ -38,3 +43,7 @@ class Layout:
         """Give this role to those of the columns that have none yet."""
         for column in columns:
             self.roles.setdefault(column, role)
+
+    def optimise(self, columns: Iterable[str]) -> None:
+        self.optimised = list(columns)
+        self.roles |= dict.fromkeys(self.optimised, "result") | dict.fromkeys(self.optimised[:1], "score")

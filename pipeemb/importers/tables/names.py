@@ -2,24 +2,23 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_LOWER = _set(
-    "loss logloss cost error err mse rmse mae mape smape msle rmsle rmspe mase regret perplexity ppl "
-    "nll wer cer fid brier crossentropy mlogloss merror deviance mmce"
-)
-_HIGHER = _set(
-    "accuracy acc auc auroc auprc aucpr prauc f1 f2 fscore fmeasure r2 reward return iou dice bleu rouge "
-    "ndcg mrr ap roc gini silhouette psnr ssim bacc"
-)
+# Those of the first kind are never below zero, so their sign shows whether someone has negated them.
+_ERRORS = _set("logloss error err mse rmse mae mape smape msle rmsle rmspe mase perplexity ppl wer cer fid")
+_ERRORS |= _set("brier bbrier mbrier crossentropy ce mlogloss merror deviance mmce")
+_SHARES = _set("accuracy acc auc auroc auprc aucpr prauc f1 f2 fscore fmeasure iou dice bleu rouge ndcg mrr")
+_SHARES |= _set("ap roc bacc cindex")
+_LOWER = _ERRORS | _set("loss cost regret nll")
+_HIGHER = _SHARES | _set("r2 rsq reward return gini silhouette psnr ssim")
 # Reported beside a headline score, but seldom the one that was tuned for.
-_HIGHER_ASIDE = _set("precision recall sensitivity specificity sens spec kappa mcc")
+_HIGHER_ASIDE = _set("precision prec recall sensitivity specificity sens spec kappa kap mcc")
 _EITHER = _set("value values objective result metric target y fitness performance")
 _METRICS = _LOWER | _HIGHER | _HIGHER_ASIDE | _EITHER | {"score"}
 
@@ -31,19 +30,17 @@ _SPLITS = {
 }
 _DEVIATIONS = _set("std sd stdev stddev var variance sem se ci")
 _SPREADS = _DEVIATIONS | _set("gap diff delta")
-_QUALIFIERS = {
-    *_SPLITS,
-    *_SPREADS,
-    *_set("mean avg average median best final last min max macro micro weighted balanced binary top at"),
-    *_set("neg negative log rate root squared absolute percent pct cross pr hold out set overall"),
-}
+_QUALIFIERS = _SPREADS.union(_SPLITS) | _set(
+    "mean avg average median best final last min max macro micro weighted balanced bal binary top at mn neg "
+    "negative log rate root squared absolute percent pct cross pr hold out set overall classif regr surv"
+)
 _SETTINGS = _set(
     "lr eta learning batch bs depth width layers layer units neuron neurons hidden dropout momentum decay "
     "alpha beta gamma lambda epsilon eps c k degree kernel solver penalty optimizer optimiser opt "
     "activation criterion estimators leaves leaf neighbors neighbours subsample colsample filters heads "
     "dim reg regularization l1 l2 weight weights scale threshold tol patience smoothing margin coef "
     "temperature warmup scheduler features epochs iterations model learner classifier regressor "
-    "estimator algorithm architecture arch backbone method scaler"
+    "estimator algorithm architecture arch backbone method scaler wd sigma noise strength fraction"
 )
 _OUTCOMES = _set(
     "best final last actual stopped trained completed used run ran total params parameters flops memory "
@@ -51,23 +48,25 @@ _OUTCOMES = _set(
 )
 _LABELS = _set("name id uuid hash label tag tags path dir file checkpoint url description trial run")
 _TIMES = _set("time duration seconds second secs sec runtime elapsed walltime latency minutes hours")
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median):?", re.IGNORECASE)
 SECONDS_IN = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "mins": 60, "minutes": 60, "h": 3600, "hours": 3600}
 
 _ROLES = {
     "trial": r"(trial|config(uration)?|exp(eriment)?|eval(uation)?|job|combination|combo|candidate)"
     r"( ?(id|no|nr|num|number|index|idx))?|model (id|no|num|number|index)|number|no|nr|t?id|index|idx|",
-    "step": r"step|iter(ation)?|round",
+    "step": r"((global|train(ing)?) )?(step|iter(ation)?)|round",
     "run": r"run( ?(id|name|no|num|number))?|study( name)?",
     "status": r"(trial |run )?(status|state)",
     "feasible": r"(is )?feasible",
-    "fold": r"(cv )?fold( (id|no|index))?|split|instance",
+    "fold": r"(cv )?fold( (id|no|num|number|index|idx))?|split|instance",
     "seed": r"(random )?seed|random state|rep(eat|etition|licate)?",
-    "budget": r"budget|fidelity",
+    "budget": r"budget|fidelity|tuner epochs",
     "epoch": r"epoch",
     "rank": r"rank(ing)?( .*)?",
     "message": r"(error )?(message|msg)|exception|traceback|error",
     "ignored": r"date( ?time.*)?|timestamp|(start|end)( ?time)?|(note|comment|remark)s?|\w+ attrs .*"
-    r"|(user|owner|author|person|host|machine)( ?name)?|\w+ by",
+    r"|(user|owner|author|person|host|machine)( ?name)?|\w+ by|ensemble weight"
+    r"|tuner (initial epoch|bracket|round|trial id)",
 }
 _STATUSES = {
     "ok": "ok|success(ful| but .*)?|succeeded|completed?|finished|done|terminated|donotadvance|",
@@ -76,15 +75,14 @@ _STATUSES = {
     "memout": "mem(ory)? ?out|oom|out of memory",
     "invalid": "invalid",
     "infeasible": "infeasible",
-    "pruned": "pruned|(early )?stop(ped)?|cancell?ed|abandoned|preempted|skipped|interrupted",
+    "pruned": "pruned|(early )?stop(ped)?|cancell?ed|abandoned|preempt(ed|ing)|skipped|interrupted",
     "running": "running|waiting|pending|scheduled|queued|candidate|staged|dispatched|evaluating|paused|new"
     "|suspended|in progress|submitted",
 }
 STATUS_WORDS = tuple(_STATUSES)
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(NamedTuple):
     """A name read as that of a result."""
 
     maximised: bool | None
@@ -104,8 +102,8 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", name))
 
 
-def metric(name: str) -> Metric | None:
-    """None unless the name speaks of a metric, or of the rows that something was measured on."""
+def metric(name: str, sign: int = 0) -> Metric | None:
+    """None unless the name speaks of a metric or of the rows measured. `sign` is that of all the values."""
     said = {word if word in _METRICS else word.rstrip("0123456789") for word in words(name)} - {""}
     named, splits = said & _METRICS, [_SPLITS[word] for word in said if word in _SPLITS]
     sure = bool(named) and said <= _METRICS | _QUALIFIERS
@@ -114,8 +112,10 @@ def metric(name: str) -> Metric | None:
     if not (sure or splits) and said & {"min", "max"}:
         return None  # a limit
     maximised = False if named & _LOWER else True if named - _EITHER else None
+    unsigned = ("loss" in said if "log" in said else named & (_ERRORS | _SHARES)) and not said & _SPREADS
+    negated = sign < 0 if sign and unsigned else bool(said & {"neg", "negative"})
     return Metric(
-        maximised=None if maximised is None else maximised != bool(said & {"neg", "negative"}),
+        maximised=None if maximised is None else maximised != negated,
         split=min(splits, default=UNSTATED),
         sure=sure,
         generic=said <= _EITHER or said in ({"cost"}, {"precision"}),
@@ -144,9 +144,7 @@ def is_time(name: str) -> bool:
 
 
 def is_setting(name: str) -> bool:
-    return (
-        bool(_SETTINGS.intersection(word.rstrip("0123456789") for word in words(name))) or name in _SETTINGS
-    )
+    return name in _SETTINGS or not _SETTINGS.isdisjoint(word.rstrip("0123456789") for word in words(name))
 
 
 def is_outcome(name: str) -> bool:
@@ -164,6 +162,5 @@ def suggested_role(name: str) -> str | None:
 
 def status(cell: str) -> str | None:
     spelled = " ".join(words(cell.rpartition(".")[2] if cell[:1].isalpha() else cell))
-    if cell[:1].isdigit():
-        return None
-    return next((meaning for meaning, pattern in _STATUSES.items() if re.fullmatch(pattern, spelled)), None)
+    meanings = (meaning for meaning, pattern in _STATUSES.items() if re.fullmatch(pattern, spelled))
+    return None if cell[:1].isdigit() else next(meanings, None)

@@ -9,10 +9,11 @@ import numpy as np
 from pipeemb.data.cells import cell_error, is_gap
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import Evaluation, Log, Objective, expecting, seed
+from pipeemb.importers.nesting import gather_children
 from pipeemb.importers.origin import seed_in
-from pipeemb.importers.roles import ROLES, matching
+from pipeemb.importers.roles import DIRECTIONS, ROLES, matching
 from pipeemb.importers.tables import cv_results, names, scores, searches
-from pipeemb.importers.tables.exports import layout_of
+from pipeemb.importers.tables.exports import keep_one_metric, layout_of
 from pipeemb.importers.tables.guessing import guess_roles
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table, failure
@@ -20,16 +21,7 @@ from pipeemb.space import Space
 from pipeemb.wording import listing
 
 _REPEATING = ("run", "task", "optimiser", "fold", "seed", "budget")  # the roles over which a counter restarts
-_YES = {
-    "true": True,
-    "yes": True,
-    "1": True,
-    "1.0": True,
-    "false": False,
-    "no": False,
-    "0": False,
-    "0.0": False,
-}
+_YES = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 
 
 def read_table(
@@ -41,25 +33,24 @@ def read_table(
     layout: Layout | None = None,
     space: Space | None = None,
 ) -> list[Log]:
-    """The table's runs. `layout` is for a reader that knows more than the columns say.
-
-    A column that the `space` names is a parameter.
-    """
+    """The table's runs. `layout` is for a reader that knows more. What the `space` names is a parameter."""
     table.drop_summaries()
     if layout is None and cv_results.is_cv_results(table.columns):
         layout, objective = cv_results.layout_of(table, objective)
     layout = layout or layout_of(table)
     if space is not None:
         wanted = {item["name"] for item in space.configspace_dict()["hyperparameters"]}
-        named = (name for name in table.columns if name in wanted)
-        layout.give(
-            "parameter", (name for name in named if not (names.is_result(name) and table.holds_numbers(name)))
-        )
+        results = {name for name in table.columns if names.is_result(name) and table.holds_numbers(name)}
+        layout.give("parameter", (name for name in table.columns if name in wanted - results))
     with np.errstate(all="ignore"):  # a cell may be infinite
-        score = _assign(table, layout, objective, roles or {}, parameters)
+        score = _assign(table, layout, keep_one_metric(table, layout, objective), roles or {}, parameters)
+    others = _other_objectives(table, layout, score, maximise)
     maximise = layout.maximised.get(score, maximise)
-    if maximise is None:
-        maximise = scores.direction(table, layout, score)
+    if maximise is None and (maximise := scores.direction(table, layout, score)) is None:
+        raise scores.NoDirection(
+            f"{table.where}: is a higher {layout.label(score)} better or worse? "
+            "Give --maximise or --minimise (maximise=True or False in Python)."
+        )
     columns = {name: layout.label(name) for name in table.columns if layout.roles[name] == "parameter"}
     if len(set(columns.values())) < len(columns):
         columns = {name: name for name in columns}
@@ -71,7 +62,7 @@ def read_table(
         )
     _restore_order(table, layout)
     configs = table.configs({label: name for name, label in columns.items()}, layout.one_process)
-    rows = _evaluations(table, layout, score, maximise)
+    rows = _evaluations(table, layout, score, maximise, others)
     runs = searches.split(table, layout, configs, rows)
     is_repeated = any(len({(row.fold, row.seed) for row in own}) > 1 for _, own in runs.values())
     repeats = " (mean over repeats)" if is_repeated else ""
@@ -87,7 +78,10 @@ def read_table(
             maximise,
             any_budget=layout.any_budget,
             domains=dict(layout.domains),
-            objectives=layout.objectives or tuple(map(layout.label, [score, *layout.having("result")])),
+            objectives=layout.objectives
+            or tuple(map(layout.label, [score, *others, *layout.having("result")])),
+            other_objectives={layout.label(name): DIRECTIONS[layout.roles[name]] for name in others},
+            ordered=layout.rows != "without order",
             origin=origin,
             roles=shown,
             remark=remark,
@@ -106,43 +100,60 @@ def _assign(
     if parameters:
         layout.roles |= dict.fromkeys(layout.having("parameter"), "ignored")
         layout.all_parameters_known = True
-    given |= {
-        name: role for pattern, role in roles.items() for name in matching(pattern, labels, table.where)
-    }
+    for pattern, role in roles.items():
+        given |= dict.fromkeys(matching(pattern, labels, table.where), role)
     if objective is not None and not str(objective).isdigit():
         given = {scores.named_score(table, layout, str(objective)): "score"} | given
         objective = None
-    declared = layout.first("score")
+    declared, directed = layout.first("score"), [name for name in given if given[name] in DIRECTIONS]
+    layout.maximised |= {name: DIRECTIONS[given[name]] for name in directed}
+    scored = [name for name in given if given[name] == "score"]
+    layout.optimised = [name for name in layout.optimised if name not in given] + scored
     layout.roles = given | {name: role for name, role in layout.roles.items() if name not in given}
     guess_roles(table, layout)
+    if layout.parents is not None:
+        gather_children(table, layout, given)
     layout.roles |= {name: "ignored" for name in layout.having("parameter") if not table.filled(name)}
-    score = layout.first("score") if objective is None else None
+    score = (
+        layout.first("score") or (directed[0] if len(directed) > 1 else None) if objective is None else None
+    )
     score = score or scores.choose_score(table, layout, objective)
     layout.roles |= dict.fromkeys(layout.having("score"), "result") | {score: "score"}
     if score != declared:
         layout.metric = None
     searches.find_origins(table, layout, given)
     # Of several columns for one fact the first is used, though a table's own counter comes before pandas'.
-    for role in set(ROLES) - {"parameter", "result", "ignored", "task", "optimiser"}:
-        rivals = sorted(
-            layout.having(role), key=lambda name: name not in given and _weakness(table, role, name)
-        )
-        layout.roles |= dict.fromkeys(rivals[1:], "ignored")
+    for role in set(ROLES) - {*DIRECTIONS, "parameter", "result", "ignored", "task", "optimiser"}:
+        rivals = {name: name not in given and _weakness(table, role, name) for name in layout.having(role)}
+        layout.roles |= dict.fromkeys(sorted(rivals, key=rivals.__getitem__)[1:], "ignored")
     return score
+
+
+def _other_objectives(table: Table, layout: Layout, score: str, maximise: bool | None) -> list[str]:
+    for name in (name for name in layout.optimised if name != score):
+        maximised = layout.maximised.get(name, scores.direction(table, layout, name))
+        if maximised is None and maximise is not False:  # a maximised score is often set against a cost
+            layout.remarks.append(
+                f"To count {name} too, give --role '{name}=minimised' or '{name}=maximised'."
+            )
+        else:
+            layout.roles[name] = "maximised" if maximised else "minimised"
+    return [name for name in table.columns if layout.roles[name] in DIRECTIONS]
 
 
 def _weakness(table: Table, role: str, name: str) -> int:
     if role == "seconds":
-        said = set(names.words(name))
-        return len(said & {"inference", "predict", "prediction", "test", "latency", "std", "per"}) - (
-            "total" in said
+        said, lesser = (
+            names.words(name),
+            {"inference", "predict", "prediction", "test", "latency", "std", "per"},
         )
+        return len(lesser.intersection(said)) - ("total" in said)
     return 2 * (name in table.unnamed) + (not table.holds_numbers(name)) if role == "trial" else 0
 
 
 def _restore_order(table: Table, layout: Layout) -> None:
     """Put the trials in the order in which they ran, as people sort them by score, and tools newest first."""
-    if layout.rows == "in order":
+    if layout.rows in ("in order", "without order"):
         return
     counter, date = layout.first("trial"), layout.first("date")
     numbered = counter is not None and table.holds_numbers(counter) and layout.tool != "NePS"
@@ -152,7 +163,7 @@ def _restore_order(table: Table, layout: Layout) -> None:
     weak = counter in table.unnamed
     keys = [date, counter if numbered else None] if weak else [counter if numbered else None, date]
     if layout.rows == "newest first":
-        keys = [date]
+        keys, layout.rows = [date], "in order" if date else "without order"
         table.keep(np.arange(len(table))[::-1])
     for key in filter(None, keys):
         if (moments := table.moments(key)) is not None:
@@ -167,8 +178,8 @@ def _described(where: str, layout: Layout, roles: Mapping[str, str], maximised: 
     lines = [f"{where}{kind}: {'maximising' if maximised else 'minimising'} {score}."]
     for role in ROLES[1:]:
         if columns := [layout.label(name) for name in roles if roles[name] == role]:
-            lines.append(f"  {role + ':':10} {listing(columns, 50 if role == 'parameter' else 12)}")
-    return "\n".join(lines)
+            lines.append(f"{role + ':':10} {listing(columns, 50 if role == 'parameter' else 12)}")
+    return "\n  ".join([*lines, *layout.remarks])
 
 
 def _statuses(table: Table, layout: Layout, score: str) -> list[str]:
@@ -182,9 +193,7 @@ def _statuses(table: Table, layout: Layout, score: str) -> list[str]:
     if name := layout.first("feasible"):
         for at, cell in enumerate(table.cells[name]):
             if cell.casefold() not in _YES and not is_gap(cell):
-                raise cell_error(
-                    table.where, table.cells[name], cell, "is neither True nor False. Correct it."
-                )
+                raise cell_error(table.where, table.cells[name], cell, "is not True or False. Correct it.")
             if statuses[at] == "ok" and not _YES.get(cell.casefold(), True):
                 statuses[at] = "infeasible"
     return statuses
@@ -200,7 +209,9 @@ def _status(table: Table, name: str, cell: str) -> str:
     raise cell_error(table.where, table.cells[name], cell, cause)
 
 
-def _evaluations(table: Table, layout: Layout, score: str, maximised: bool) -> list[Evaluation]:
+def _evaluations(
+    table: Table, layout: Layout, score: str, maximised: bool, others: list[str]
+) -> list[Evaluation]:
     def column(role: str, read: Callable[[str], Any], absent: Any) -> list[Any]:
         name = layout.first(role)
         return [absent] * len(table) if name is None else np.asarray(read(name), object).tolist()
@@ -219,15 +230,21 @@ def _evaluations(table: Table, layout: Layout, score: str, maximised: bool) -> l
         whole = all(len(cell) < 19 and cell.isdecimal() and str(int(cell)) == cell for cell in cells if cell)
         return [(int(cell) if whole else cell) if cell else None for cell in cells]
 
-    losses = table.numbers(score) * (-1 if maximised else 1)
+    sign = -1 if maximised else 1
+    reports = layout.curves(score) if layout.curves else {}
+    reported = (reports.get(key, {}) for key in column("trial", texts, None))
+    curves = [{step: sign * value for step, value in own.items()} or None for own in reported]
+    budgets = column("budget", table.numbers, None)
     fields = (
         _statuses(table, layout, score),
-        losses.tolist(),
+        (table.numbers(score) * sign).tolist(),
         column("seconds", table.seconds, math.nan),
         column("fold", texts, None),
         column("seed", seeds, None),
-        column("budget", table.numbers, math.nan),
+        budgets if layout.first("budget") else [max(own or [math.nan]) for own in curves],
         column("message", texts, None),
         column("trial", ids, None),
+        list(zip(*map(table.numbers, others), strict=True)) or [()] * len(table),
+        curves,
     )
     return [Evaluation(index, *row) for index, row in enumerate(zip(*fields, strict=True))]

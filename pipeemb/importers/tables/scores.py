@@ -1,14 +1,12 @@
 """Which of a table's results is its score, and which way is better."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import Objective, choose_objective
 from pipeemb.importers.roles import matching
 from pipeemb.importers.tables import names
-from pipeemb.importers.tables.guessing import rank_direction
+from pipeemb.importers.tables.guessing import rank_direction, results_in
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table
 
@@ -34,8 +32,7 @@ def named_score(table: Table, layout: Layout, objective: str) -> str:
 
 
 def choose_score(table: Table, layout: Layout, objective: Objective) -> str:
-    results = [name for name in table.columns if layout.roles.get(name) in ("score", "result")]
-    results = list(filter(table.holds_numbers, results))
+    results = list(filter(table.holds_numbers, results_in(table, layout)))
     named = [name for name in results if names.metric(layout.label(name))]
     if objective is not None:
         return (named or results)[choose_objective(named or results, objective, table.where)]
@@ -52,30 +49,27 @@ def choose_score(table: Table, layout: Layout, objective: Objective) -> str:
     return _likeliest(table, layout, named)
 
 
-def _metric(layout: Layout, name: str) -> names.Metric:
-    return names.metric(layout.label(name)) or _UNNAMED
+def _metric(table: Table, layout: Layout, name: str) -> names.Metric:
+    numbers = table.floats(name)[np.isfinite(table.floats(name))]
+    return names.metric(layout.label(name), int((numbers > 0).any()) - int((numbers < 0).any())) or _UNNAMED
+
+
+def _ranks(layout: Layout) -> list[str]:
+    return [name for name in layout.having("ignored") if names.suggested_role(name) == "rank"]
 
 
 def _likeliest(table: Table, layout: Layout, results: list[str]) -> str:
     """Validation before test before training. Equally likely columns must agree on the best row."""
-    metrics = {name: _metric(layout, name) for name in results}
+    metrics = {name: _metric(table, layout, name) for name in results}
     filled = {name: np.isfinite(table.floats(name)).sum() for name in results}
 
     def doubt(name: str) -> tuple[int, ...]:
-        metric = metrics[name]
-        return (
-            metric.detail or not filled[name],
-            metric.split == names.TRAINING,
-            metric.maximised is None,
-            metric.generic,
-            filled[name] < max(filled.values()) / 2,
-            metric.split,
-            not metric.sure,
-            metric.aside,
-        )
+        metric, is_rare = metrics[name], filled[name] < max(filled.values()) / 2
+        unfit = metric.detail or not filled[name], metric.split == names.TRAINING, metric.maximised is None
+        return *unfit, metric.generic, is_rare, metric.split, not metric.sure, metric.aside
 
     score, *others = sorted(results, key=doubt)
-    for rank in (name for name in layout.having("ignored") if names.suggested_role(name) == "rank"):
+    for rank in _ranks(layout):
         ranked = [name for name in (score, *others) if rank_direction(table, rank, name) is not None]
         if ranked and metrics[ranked[0]].split <= metrics[score].split:
             return ranked[0]
@@ -86,18 +80,11 @@ def _likeliest(table: Table, layout: Layout, results: list[str]) -> str:
         rivals = [name for name in rivals if metrics[name].maximised != first.maximised]
     if first.split == names.UNSTATED and not any(each.split == names.TRAINING for each in metrics.values()):
         # Beside `test_loss`, a bare `loss` may be of the training rows as well as of validation rows.
-        rivals += [
-            name
-            for name in others
-            if replace(metrics[name], split=first.split, maximised=first.maximised) == first
-            and metrics[name].split == names.TEST
-        ]
-    best = _best_rows(table, score, first.maximised)
-    rivals = [
-        name
-        for name in rivals
-        if first.maximised is None or not _best_rows(table, name, metrics[name].maximised)[best].any()
-    ]
+        tested = first._replace(split=names.TEST)
+        rivals += [name for name in others if metrics[name]._replace(maximised=first.maximised) == tested]
+    if first.maximised is not None:
+        best = _best_rows(table, score, first.maximised)
+        rivals = [name for name in rivals if not _best_rows(table, name, metrics[name].maximised)[best].any()]
     if rivals:
         labels = [layout.label(name) for name in (score, *rivals)]
         raise PipeembError(
@@ -116,14 +103,8 @@ class NoDirection(PipeembError):
     """Nothing in a table says which way its score is better."""
 
 
-def direction(table: Table, layout: Layout, score: str) -> bool:
-    """Whether a higher score is better: as a column of ranks shows, or else as the score's name says."""
-    for rank in (name for name in layout.having("ignored") if names.suggested_role(name) == "rank"):
-        if (ranked := rank_direction(table, rank, score)) is not None:
-            return ranked
-    if (maximised := _metric(layout, score).maximised) is None:
-        raise NoDirection(
-            f"{table.where}: is a higher {layout.label(score)} better or worse? "
-            "Give --maximise or --minimise (maximise=True or False in Python)."
-        )
-    return maximised
+def direction(table: Table, layout: Layout, score: str) -> bool | None:
+    """Whether a higher score is better: as a column of ranks shows, or else as its name and sign say."""
+    ranked = (rank_direction(table, rank, score) for rank in _ranks(layout))
+    named = False if names.is_time(layout.label(score)) else _metric(table, layout, score).maximised
+    return next((maximised for maximised in ranked if maximised is not None), named)

@@ -24,7 +24,7 @@ _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")
 _SPREAD = re.compile(r"\s*\(?(±|\+/-|\+-).*")
 _BOOLEANS = {"true": True, "false": False}
 _SIZES = re.compile(r"[1-9]\d*(,[1-9]\d*)+")
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std|sd|min|max|best):?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?([ T_].*)?|\d{8}[-_T]\d{4,6}|\d\d?[-/.]\d\d?[-/.]\d{4}([ T,].*)?"
 )
@@ -45,7 +45,7 @@ class Table:
         self.cells = cells.copy(deep=False)
         self.cells.attrs = {}  # pandas would copy them for every column
         self.added: set[str] = set()
-        self._exact: dict[str, dict[Any, Any]] = {}  # by column and row, values that text would blur
+        self._exact: dict[str, dict[str, Any]] = {}  # by column and cell, values that text would blur
         self._floats: dict[str, np.ndarray] = {}
         # To a reader of numbers, the tuple (100,) is a debt with a decimal comma.
         head = self.cells.head(200).map(lambda cell: "" if cell.startswith("(") else cell)
@@ -63,16 +63,14 @@ class Table:
     ) -> "Table":
         if isinstance(frame.columns, pd.MultiIndex):
             frame = frame.set_axis([_joined(map(str, levels)) for levels in frame.columns], axis=1)
-        if frame.columns.has_duplicates:
+        if (frame := _without_twin(frame)).columns.has_duplicates:
             raise PipeembError("Two columns of the table have the same name. Rename one.")
         labels = [level or f"Unnamed: {at}" for at, level in enumerate(frame.index.names)]
         if not (frame.index.equals(pd.RangeIndex(len(frame))) and frame.index.name is None):
             frame = frame.rename_axis(labels).reset_index(drop=any(label in frame for label in labels))
         texts = {
-            str(name): [
-                "" if gap else str(cell).strip() for cell, gap in zip(cells, cells.isna(), strict=True)
-            ]
-            for name, cells in frame.items()
+            str(name): ["" if gap else str(cell).strip() for cell, gap in zip(own, own.isna(), strict=True)]
+            for name, own in frame.items()
         }
         return cls(pd.DataFrame(texts, dtype=object), where, place)
 
@@ -131,13 +129,6 @@ class Table:
         units = [names.SECONDS_IN[word] for word in names.words(name)[-1:] if word in names.SECONDS_IN]
         return self.floats(name) * (units[0] if units else 1)
 
-    def seconds_between(self, start: str, end: str) -> pd.Series:
-        began, ended = (
-            pd.to_datetime(self.cells[name], format="ISO8601", utc=True, errors="coerce")
-            for name in (start, end)
-        )
-        return (ended - began).dt.total_seconds()
-
     def add(self, what: str, values: Iterable[Any]) -> str:
         """Add a column that was worked out from others, and return its name."""
         self.added.add(name := f"({what})")
@@ -157,10 +148,10 @@ class Table:
                 moments = None if dates is None else dates[0].to_numpy(float)
         return moments if moments is not None and np.isfinite(moments).mean() >= 0.8 else None
 
-    def keep(self, rows: np.ndarray) -> None:
-        """Keep these rows alone, given by their positions or by a mask."""
-        self.cells = self.cells.iloc[rows]
-        self._floats = {name: numbers[rows] for name, numbers in self._floats.items()}
+    def keep(self, rows: np.ndarray, cells: pd.DataFrame | None = None) -> None:
+        """Keep these rows alone, given by their positions or by a mask, and take any new `cells` for them."""
+        self.cells = (self.cells if cells is None else cells).iloc[rows]
+        self._floats = {name: numbers[rows] for name, numbers in self._floats.items() if cells is None}
 
     def drop_rows_without(self, columns: Iterable[str]) -> None:
         """A row of units or of totals sets no parameter, and is no trial."""
@@ -176,14 +167,13 @@ class Table:
         """Leave out the last rows while they open with a word such as `Total`, where it is no choice."""
         while len(self) > 2:
             name, word = next(((name, cell) for name, cell in self.cells.iloc[-1].items() if cell), ("", ""))
-            if not _SUMMARY.fullmatch(word) or (self.cells[name] == word).sum() > 1:
+            sums = names.SUMMARY.fullmatch(word) or re.fullmatch("(?i)(std|sd|min|max|best):?", word)
+            if not sums or (self.cells[name] == word).sum() > 1:
                 return
             labels = word[0].isupper() and self.distinct(name) == len(self) > 6
             if not (labels or "total" in word.lower() or self.holds_numbers(name)):
                 return
-            note(
-                f"{self.where}:{self.cells.index[-1]}: the row {word!r} sums up the others, and is left out."
-            )
+            note(f"{self.where}:{self.cells.index[-1]}: the row {word!r} sums up the others. It is left out.")
             self.keep(np.arange(len(self) - 1))
 
     def dicts(self, name: str) -> list[Config] | None:
@@ -191,13 +181,11 @@ class Table:
         if not (first := self.filled(name)[:1]) or read_dict(first[0]) is None:
             return None
         read = [{} if cell.casefold() in _UNUSED else read_dict(cell) for cell in self.cells[name]]
+        if None in read and name.casefold() != "params":
+            return None
         if None in read:
-            if name.casefold() != "params":
-                return None
             cell = self.cells[name].iloc[read.index(None)]
-            raise cell_error(
-                self.where, self.cells[name], cell, "is no dict, as the others are. Complete it."
-            )
+            raise cell_error(self.where, self.cells[name], cell, "is no dict, unlike the rest. Complete it.")
         return [row or {} for row in read]
 
     def spread(self, name: str, rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
@@ -205,60 +193,65 @@ class Table:
         columns = {key: f"{name}.{key}" for row in rows for key in row}
         texts = {}
         for key, column in columns.items():
-            exact = {line: row[key] for line, row in zip(self.cells.index, rows, strict=True) if key in row}
-            self._exact[column] = exact
-            texts[column] = [str(row[key]) if key in row else "" for row in rows]
+            exact = self._exact[column] = {}
+            texts[column] = [_cell(row[key], exact) if key in row else "" for row in rows]
         at = self.columns.index(name) if name in self.cells else self.cells.shape[1]
-        before, after = (
-            part.drop(columns=[name, *texts], errors="ignore")
-            for part in (self.cells.iloc[:, :at], self.cells.iloc[:, at:])
-        )
+        parts = self.cells.iloc[:, :at], self.cells.iloc[:, at:]
+        before, after = (part.drop(columns=[name, *texts], errors="ignore") for part in parts)
         self.cells = pd.concat([before, pd.DataFrame(texts, self.cells.index, dtype=object), after], axis=1)
         return columns
 
     def configs(self, columns: Mapping[str, str], one_process: bool = False) -> list[Config]:
         """Each row's parameters, given the column of each. An empty cell is a parameter not in use."""
-        configs: dict[Any, Config] = {line: {} for line in self.cells.index}
+        configs: list[Config] = [{} for _ in range(len(self))]
         for parameter, name in columns.items():
-            if (exact := self._exact.get(name)) is None:
-                values = self._values(self.cells[name])
-                cells = zip(configs, self.cells[name].tolist(), strict=True)
-                exact = {line: values[cell] for line, cell in cells if cell in values}
-            lines = [line for line in configs if line in exact]
-            read = without_addresses(map(exact.get, lines), one_process)
-            for line, value in zip(lines, read, strict=True):
-                configs[line][parameter] = value
-        return list(configs.values())
+            values = self._exact.get(name) or self._values(self.cells[name])
+            used = {at: values[cell] for at, cell in enumerate(self.cells[name].tolist()) if cell in values}
+            for at, value in zip(used, without_addresses(used.values(), one_process), strict=True):
+                configs[at][parameter] = value
+        return configs
 
     def _values(self, column: pd.Series) -> dict[str, Any]:
         cells = column.drop_duplicates()
         cells = cells[[cell.casefold() not in _UNUSED for cell in cells.tolist()]]
         for cell in filter(_SPREADSHEET_ERROR.fullmatch, cells.tolist()):
             raise cell_error(self.where, column, cell, "is a spreadsheet's error. Correct the cell.")
-        values = {}
-        if self._has_points:  # then 64,32 is two layers, though 10,000 is one number
-            sizes = list(filter(_SIZES.fullmatch, cells))
-            if not all(cell.endswith("00") for cell in sizes):
-                values = {cell: literal(f"({cell})") for cell in sizes}
+        sizes = list(filter(_SIZES.fullmatch, cells)) if self._has_points else []
+        values = {cell: literal(f"({cell})") for cell in sizes} if _are_layers(column, sizes) else {}
         numeric = cells.loc[[cell not in values and _is_number(cell) for cell in cells.tolist()]]
-        numbers = self._numbers.require(numeric).tolist()
-        whole = all(number.is_integer() and abs(number) < 2**53 for number in numbers)
-        values |= {
-            cell: int(n) if whole else plain(n) for cell, n in zip(numeric.tolist(), numbers, strict=True)
-        }
-        return values | {
-            cell: _BOOLEANS.get(cell.casefold(), literal(cell))
-            for cell in cells.tolist()
-            if cell not in values
-        }
+        numbers = dict(zip(numeric.tolist(), self._numbers.require(numeric).tolist(), strict=True))
+        whole = {cell for cell, number in numbers.items() if number.is_integer() and abs(number) < 2**53}
+        # pandas writes a count as 4.0. But to a forest 1.0 is all features, and 1 is one of them.
+        pointed = {cell for cell in whole if re.search(r"[.,]0$", cell)}
+        if len(whole) < len(numbers) or max(numbers.values(), default=0) <= 1 or {"1", "1.0"} <= whole:
+            whole = whole - pointed if pointed or len(whole) == len(numbers) else set()
+        values |= {cell: int(number) if cell in whole else plain(number) for cell, number in numbers.items()}
+        words = (cell for cell in cells.tolist() if cell not in values)
+        return values | {cell: _BOOLEANS.get(cell.casefold(), literal(cell)) for cell in words}
+
+
+def _cell(value: Any, exact: dict[str, Any]) -> str:
+    """Text for the value, by which `exact` finds it again. The number 1 and the word "1" stay apart."""
+    text = str(value) or repr(value)
+    while type(exact.setdefault(text, value)) is not type(value):
+        text += " "
+    return text
+
+
+def _are_layers(column: pd.Series, cells: list[str]) -> bool:
+    """True of 64,32 and 128,256, and false of 1,250 and 16,384, which are one number each."""
+    if not all(map(_THOUSANDS.fullmatch, cells)):
+        return True
+    named = re.search("layer|hidden|sizes|units|shape", str(column.name).casefold())
+    parts = [list(map(int, cell.split(","))) for cell in cells]
+    usual = all(own[0] >= 8 and (named or not any(part % 16 for part in own)) for own in parts)
+    return usual and not any(int(cell.replace(",", "")).bit_count() == 1 for cell in cells)
 
 
 def failure(cell: str) -> str | None:
     """The status that a cell says in place of a score, as `#DIV/0!` or `OOM` do."""
-    if _SPREADSHEET_ERROR.fullmatch(cell):
-        return "crashed"
     status = names.status(cell) if cell[:1].isalpha() else None
-    return None if status == "ok" else status
+    return "crashed" if _SPREADSHEET_ERROR.fullmatch(cell) else None if status == "ok" else status
 
 
 def _is_number(cell: str) -> bool:
@@ -269,9 +262,7 @@ def _seconds(cell: str) -> float:
     if not (found := _DURATION.fullmatch(cell)):
         return math.nan
     if found[2]:
-        return sum(
-            float(part or 0) * unit for part, unit in zip(found.groups(), (86400, 3600, 60, 1), strict=True)
-        )
+        return float(np.dot([float(part or 0) for part in found.groups()], (86400, 3600, 60, 1)))
     parts = re.findall(r"(\d+(?:\.\d*)?)\s*([a-z]+)", cell)
     return sum(float(amount) * names.SECONDS_IN[unit] for amount, unit in parts)
 
@@ -280,24 +271,31 @@ def _joined(levels: Iterable[str]) -> str:
     return "_".join(level for level in levels if level and not level.startswith("Unnamed: "))
 
 
+def _without_twin(frame: pd.DataFrame) -> pd.DataFrame:
+    """NePS writes one of its columns twice."""
+    return frame.loc[:, ~(frame.columns.duplicated() & (frame.columns == "evaluation_duration"))]
+
+
 def _read_cells(path: Path) -> pd.DataFrame:
     try:
         cells = read_table(path)
     except PipeembError:
-        if (joined := _under_two_headers(path)) is None:
+        if (joined := _under_odd_header(path)) is None:
             raise
         return joined
     may_have_two = "params" in map(str.lower, cells) and len(cells) > 1 and (cells.iloc[0] == "").sum() > 1
-    joined = _under_two_headers(path) if may_have_two else None
+    joined = _under_odd_header(path) if may_have_two else None
     return cells if joined is None else joined
 
 
-def _under_two_headers(path: Path) -> pd.DataFrame | None:
-    """Optuna's `multi_index` frames have the parameters' names in a second row, below `params`."""
+def _under_odd_header(path: Path) -> pd.DataFrame | None:
+    """That of NePS, or of Optuna's `multi_index` frames, with the parameters' names below `params`."""
     rows = read_table(path, header=False)
     if len(rows) < 2:
         return None
-    upper, lower = [cell.lower() for cell in rows.iloc[0]], rows.iloc[1].tolist()
+    upper, lower, rows.attrs = [cell.lower() for cell in rows.iloc[0]], rows.iloc[1].tolist(), {}
+    if upper.count("evaluation_duration") > 1 and len(set(rows.iloc[0])) == len(upper) - 1:
+        return _without_twin(rows.iloc[1:].set_axis(rows.iloc[0].tolist(), axis=1))
     if "params" not in upper or lower[upper.index("params")][:1] in "{":
         return None
     # Below a column with one name, as `number` or `state`, the second row is empty.
@@ -306,5 +304,4 @@ def _under_two_headers(path: Path) -> pd.DataFrame | None:
     for at in range(1, len(upper)):  # a spreadsheet merges equal names
         upper[at] = upper[at] or (upper[at - 1] if lower[at] else "")
     joined = [_joined(pair) or f"Unnamed: {at}" for at, pair in enumerate(zip(upper, lower, strict=True))]
-    rows.attrs = {}
     return rows.iloc[2:].set_axis(joined, axis=1) if len(set(joined)) == len(joined) else None
