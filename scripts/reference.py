@@ -33,7 +33,7 @@ PUBLIC = {
     "Trials": "space runs frame incumbents pipeline select results by_pipeline best to_frame",
     "Comparison": "trials summary verdict explorer journeys figure save",
     "Surrogate": "space losses left_out rows seed fit updated predict forecast skill has_skill",
-    "Explorer": "atlas trials html surrogate summary advice save",
+    "Explorer": "atlas trials html surrogate summary advice ranking benchmark save",
     "Advice": "space widened changes verdict lines files",
 }
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pipeemb.analysis.advice import Advice
+from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.analysis.comparison import judge, kept_predictors, summarise_strategies
 from pipeemb.analysis.summary import MOST_SHOWN, Summary
 from pipeemb.analysis.traces import by_strategy
@@ -56,13 +57,26 @@ def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
     }
 
 
+def benchmark_finding(benchmark: Benchmark, advice: Advice, points: Points) -> dict[str, Any]:
+    """Of several tasks, no pipeline is the best."""
+    trials, shares = benchmark.trials, benchmark.importance.head(MOST_SHOWN)
+    best = _point(trials.best, points) if len(trials.tasks) == 1 else None
+    return {
+        "finding": {"best": best, "account": benchmark.lines(), "advice": _advised(advice)},
+        "plotted": [{"name": name, "share": share} for name, share in shares.items()],
+    }
+
+
+def _advised(advice: Advice) -> dict[str, Any]:
+    return {"lines": advice.lines(), "exports": _by_format(advice.files()) or None}
+
+
 def run_finding(account: Summary, advice: Advice, points: Points) -> dict[str, Any]:
-    advised = {"lines": advice.lines(), "exports": _by_format(advice.files()) or None}
     return {
         "finding": {
             "best": _point(account.stories[0].best, points),
             "account": account.lines(),
-            "advice": advised,
+            "advice": _advised(advice),
         },
         "plotted": _plotted(account.shown, account.matters),
     }

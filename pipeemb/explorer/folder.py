@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.atlas import Atlas, load_atlas
 from pipeemb.errors import PipeembError
-from pipeemb.files import PathLike, write_text
+from pipeemb.files import PathLike, write_csv, write_text
 from pipeemb.output import Output
 from pipeemb.progress import note
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _ATLAS, _PREVIOUS = "map.atlas.safetensors", "previous.atlas.safetensors"
 _PAGES = ("explorer.html", "map.png", "summary.png")
+_DPI = {"map.png": 200, "summary.png": 150}
 _PROBES = 100
 
 
@@ -37,7 +39,7 @@ class Request:
         ):
             settings["atlas"] = None  # the folder keeps its own map
         paths = [os.fspath(source) for source in self.sources if isinstance(source, str | os.PathLike)]
-        return Output("explore", [*_PAGES, _ATLAS, "advised*"], settings, paths or runs)
+        return Output("explore", [*_PAGES, _ATLAS, "advised*", *Benchmark.FILES], settings, paths or runs)
 
 
 def write_folder(
@@ -45,19 +47,39 @@ def write_folder(
 ) -> Path:
     from pipeemb import plot
 
-    runs = list(explorer.trials.runs)
-    sheet, files = plot.summary(explorer.summary), explorer.advice.files() | {"explorer.html": explorer.html}
-    figure = plot.comparison(explorer.atlas, explorer.trials, surrogate=explorer.surrogate)
+    runs, files = list(explorer.trials.runs), explorer.advice.files() | {"explorer.html": explorer.html}
+    tables, figures = explorer.benchmark.files() if explorer.benchmark else {}, _figures(explorer, say)
+    written = [*figures, *files, *tables]
     with request.output(out, runs).claim(out, runs[0]) as folder:
-        plot.save(figure, folder / "map.png")
-        plot.save(sheet, folder / "summary.png", dpi=150)
-        for stale in set(explorer.advice.FILES) - set(files):
+        for stale in {*_PAGES, *explorer.advice.FILES, *Benchmark.FILES} - set(written):
             (folder / stale).unlink(missing_ok=True)
+        for name, table in tables.items():
+            write_csv(folder / name, table)
         for name, text in files.items():
             write_text(folder / name, text)
+        for name, figure in figures.items():
+            plot.save(figure, folder / name, dpi=_DPI[name])
         say(_save_map(explorer.atlas, folder, request.settings.get("atlas") is not None))
-    say(f"Wrote {', '.join(dict.fromkeys([*_PAGES, _ATLAS, *files]))} to {folder}")
+    say(f"Wrote {', '.join([*written, _ATLAS])} to {folder}")
     return folder
+
+
+def _figures(explorer: "Explorer", say: Callable[[str], None]) -> dict[str, Any]:
+    """A figure that is past its limit costs the user nothing else."""
+    from pipeemb import plot
+
+    figures = {}
+    for name in _DPI:
+        try:
+            if name == "summary.png":
+                figures[name] = plot.summary(explorer.summary)
+            elif explorer.benchmark:
+                figures[name] = plot.optimisers(explorer.benchmark)
+            else:
+                figures[name] = plot.comparison(explorer.atlas, explorer.trials, surrogate=explorer.surrogate)
+        except PipeembError as error:
+            say(f"{name} is not drawn. {error}")
+    return figures
 
 
 def _save_map(atlas: Atlas, folder: Path, pinned: bool) -> str:

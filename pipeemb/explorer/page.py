@@ -12,6 +12,7 @@ from string import Template
 import pandas as pd
 
 from pipeemb.analysis.advice import Advice, advise
+from pipeemb.analysis.benchmark import Benchmark, is_benchmark
 from pipeemb.analysis.comparison import is_comparison
 from pipeemb.analysis.summary import Summary, summarise
 from pipeemb.analysis.terrain import surrogate_for
@@ -19,7 +20,7 @@ from pipeemb.analysis.traces import place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError, require
 from pipeemb.explorer.content import content
-from pipeemb.explorer.finding import comparison_finding, run_finding
+from pipeemb.explorer.finding import benchmark_finding, comparison_finding, run_finding
 from pipeemb.explorer.folder import Request, write_folder
 from pipeemb.explorer.narrowing import narrowing
 from pipeemb.explorer.points import Points
@@ -57,18 +58,29 @@ class Explorer:
         return surrogate_for(self.atlas, self.trials)
 
     @cached_property
-    def summary(self) -> Summary:
+    def benchmark(self) -> Benchmark | None:
+        """The optimisers compared, if several were each run on several tasks or with several seeds."""
+        return Benchmark(self.atlas, self.trials) if is_benchmark(self.trials) else None
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """A row for each count of trials and a column for each optimiser: its mean rank over the tasks."""
+        return (self.benchmark or Benchmark(self.atlas, self.trials)).ranking
+
+    @cached_property
+    def summary(self) -> Summary | Benchmark:
         """What happened in the runs. Print it, or draw it with `pe.plot.summary`."""
         if not self.trials.runs:
             raise PipeembError("There is no run to sum up. Give trials, as in pe.explore(run).")
-        return summarise(self.atlas, self.trials)
+        return self.benchmark or summarise(self.atlas, self.trials)
 
     @cached_property
     def advice(self) -> Advice:
         """What `pe.advise` makes of the runs that the summary tells of."""
         # Knowledge of predictors alone can colour the map, but says nothing of values.
         known = self.knowledge if self.knowledge and self.knowledge.covers(self.trials.space) else None
-        fitted = self.surrogate if self.atlas.traits.follows_runs and not self.summary.left_out else None
+        is_whole = self.summary.trials is self.trials
+        fitted = self.surrogate if self.atlas.traits.follows_runs and is_whole else None
         return advise(self.summary.trials, known, surrogate=fitted)
 
     @cached_property
@@ -83,11 +95,12 @@ class Explorer:
         )
 
     def _finding(self, points: Points) -> dict[str, object]:
-        runs = self.trials.runs.values()
         if is_comparison(self.trials):
             return comparison_finding(self.trials, points)
-        if not runs or (len({run.dataset for run in runs}) > 1 and all(run.strategy for run in runs)):
-            return {"finding": {"best": None}, "plotted": []}  # a study has a report of its own
+        if not self.trials.runs:
+            return {"finding": {"best": None}, "plotted": []}
+        if isinstance(self.summary, Benchmark):
+            return benchmark_finding(self.summary, self.advice, points)
         return run_finding(self.summary, self.advice, points)
 
     def save(self, path: PathLike | None = None) -> Path:

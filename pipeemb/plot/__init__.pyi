@@ -1,5 +1,6 @@
 # No module shares a name with a function, as importing it would hide the function.
 from .animation import animate as animate
+from .benchmark_sheet import benchmark as benchmark
 from .canvas import save as save
 from .curves import best_so_far as best_so_far
 from .details import neighbours as neighbours, pairs as pairs, zoom as zoom
@@ -24,3 +25,4 @@ from .tables.studies import (
     study_ranks as study_ranks,
 )
 from .traces import trace as trace
+from .whereabouts import optimisers as optimisers

@@ -10,8 +10,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.analysis.summary import Summary
 from pipeemb.analysis.traces import plotted_range
+from pipeemb.plot.benchmark_sheet import benchmark
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, colours, literal, new_figure, tidy
 from pipeemb.plot.charts import REST, importance_bars, label, step_lengths
 from pipeemb.plot.curves import best_so_far
@@ -26,8 +28,10 @@ _MOST_UPRIGHT = 30  # labels of a long list, which stand on end
 _MOST_DOTS = 4_000  # in one plot; more would only cover one another
 
 
-def summary(told: Summary) -> Figure:
+def summary(told: Summary | Benchmark) -> Figure:
     """The summary's lines; the score against each main parameter, above where the trials went; and totals."""
+    if isinstance(told, Benchmark):
+        return benchmark(told)
     sheet = _Sheet(told)
     names, top = told.shown, sheet.text_height
     if names:

@@ -68,8 +68,14 @@ def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options
 def _print_findings(explorer: "Explorer", as_json: bool) -> None:
     from pipeemb.analysis.runs import summarise_runs
 
-    table = summarise_runs(explorer.trials)
-    print_table(table if as_json else table.drop(columns="pipeline"), as_json)
+    if as_json:
+        table = summarise_runs(explorer.trials)
+        print_table(table.join(explorer.benchmark.runs, on="run") if explorer.benchmark else table, as_json)
+    elif explorer.benchmark:
+        click.echo("The best score of a run, as the mean over seeds")
+        print_table(explorer.benchmark.results.rename_axis(columns=None).reset_index(), as_json)
+    else:
+        print_table(summarise_runs(explorer.trials).drop(columns="pipeline"), as_json)
     for title, lines in (("What happened", explorer.summary.lines()), ("Advice", explorer.advice.lines())):
         click.echo(f"\n{title}", err=as_json)
         for line in lines:

@@ -1,0 +1,110 @@
+"""How optimisers differ in the way they search, as numbers and in words. None of it rests on the flat map."""
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.analysis.journeys import step_lengths
+from pipeemb.atlas import Atlas
+from pipeemb.space.table import Column
+from pipeemb.trials import Trials
+from pipeemb.wording import counted
+
+PART = 0.2  # of a run: the first such part is early, and the last is late
+GOOD = 0.1  # the good ground is this share of the pipelines tried on a task, the best ones
+_CLOSER, _ROAMING = 0.8, 0.9  # late steps, as a share of the early ones
+_EDGE = 0.02  # of a range, on its own scale
+_FEWEST_STEPS = 25  # in a range of whole numbers; a shorter one is mostly ends
+_OFTEN_AT_BOUND, _OFTEN_REPEATED = 0.15, 0.05
+
+
+def marked(tried: pd.DataFrame) -> pd.DataFrame:
+    """The trials, with whether each was `early` or `late` in its run, and whether on the `good` ground."""
+    order, count = tried.groupby("run").cumcount(), tried.groupby("run")["run"].transform("size")
+    part = np.ceil(PART * count)
+    return tried.assign(early=order < part, late=order >= count - part, good=_is_good(tried))
+
+
+def habits(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
+    """A row for each optimiser. `tried` has the `marked` trials, with their task and optimiser."""
+    tried = tried.assign(repeat=tried.duplicated(["run", "pipeline_id", "budget"]))
+    by_run = tried.groupby(["optimiser", "run"], sort=False).agg({"repeat": "mean", "good": "any"})
+    groups = by_run.groupby("optimiser", sort=False)
+    table = pd.DataFrame(
+        {
+            "runs": groups.size(),
+            "runs_on_good_ground": groups["good"].sum(),
+            "late_on_good_ground": tried[tried["late"]].groupby("optimiser")["good"].mean(),
+            "repeats": groups["repeat"].mean(),
+        },
+        index=groups.size().index,
+    )
+    return table.join([_closing_in(atlas, trials, tried), _bounds(trials, tried)])
+
+
+def _is_good(tried: pd.DataFrame) -> pd.Series:
+    """A pipeline counts once, however often it was tried, and those tied at the limit are all good."""
+    distinct = tried.groupby(["task", "pipeline_id"])["loss"].mean()
+    limits = distinct.groupby("task").quantile(GOOD, interpolation="lower")
+    return tried["loss"] <= tried["task"].map(limits)
+
+
+def _closing_in(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
+    early, late = (
+        own.assign(step=step_lengths(atlas, trials, own)).groupby(["optimiser", "run"])["step"].mean()
+        for own in (tried[tried["early"]], tried[tried["late"]])
+    )
+    shrinking = (early - late).groupby("optimiser")
+    return pd.DataFrame(
+        {
+            "late_steps": late.groupby("optimiser").mean() / early.groupby("optimiser").mean(),
+            "closes_in": shrinking.mean() > 2 * shrinking.sem(),  # beyond the noise of its runs
+        }
+    )
+
+
+def _bounds(trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
+    """The end of a range that each keeps to most, where that sets it apart from another optimiser."""
+    shares = {}
+    for name, column in trials.table(tried["pipeline_id"]).items():
+        for side, end in (("lower", 0), ("upper", 1)) if _has_bounds(column) else ():
+            at_end = pd.Series(abs(column.positions - end) <= _EDGE, tried.index)
+            shares[f"the {side} bound of {name}"] = at_end.groupby(tried["optimiser"]).mean()
+    table = pd.DataFrame(shares, index=tried["optimiser"].unique())
+    table = table.where((table >= _OFTEN_AT_BOUND) & (table >= 2 * table.min())).dropna(how="all")
+    if table.empty:
+        return pd.DataFrame(columns=["bound", "at_bound"])
+    return pd.DataFrame({"bound": table.idxmax(axis=1), "at_bound": table.max(axis=1)})
+
+
+def _has_bounds(column: Column) -> bool:
+    scale = column.dimension.range
+    if scale is None:
+        return False
+    step = column.dimension.grid[1] if column.dimension.grid else int(scale.integer)
+    return scale.high - scale.low >= _FEWEST_STEPS * step
+
+
+def in_words(habit: pd.Series) -> list[tuple[str, str]]:
+    """A row of `habits` as claims, each with the figure that bears it out."""
+    said, steps = [], f"late steps are {habit['late_steps']:.0%} as long as early ones"
+    if habit["closes_in"] and habit["late_steps"] < _CLOSER:
+        said.append(("closes in", steps))
+    elif habit["late_steps"] >= _ROAMING:
+        said.append(("keeps roaming", steps))
+    elif pd.notna(habit["late_steps"]):
+        said.append(("hardly closes in" if habit["closes_in"] else "may be closing in", steps))
+    if pd.notna(habit["bound"]):
+        said.append(("keeps to the bounds", f"{habit['at_bound']:.0%} of trials lie at {habit['bound']}"))
+    if habit["repeats"] >= _OFTEN_REPEATED:
+        said.append(("repeats itself", f"{habit['repeats']:.0%} of trials were tried before"))
+    return [*said, _ground(habit["runs"], habit["runs_on_good_ground"], habit["late_on_good_ground"])]
+
+
+def _ground(runs: int, reaching: int, late: float) -> tuple[str, str]:
+    if not reaching:
+        return "never reaches the good ground", f"in none of its {counted(runs, 'run')}"
+    there = f"{'under 1%' if 0 < late < 0.01 else f'{late:.0%}'} of late trials"
+    if reaching == runs:
+        return "always reaches the good ground", f"{there} lie there"
+    claim = "often misses the good ground" if reaching < 0.8 * runs else "mostly reaches the good ground"
+    return claim, f"{reaching:,} of {runs:,} runs get there, and {there}"

@@ -1,0 +1,175 @@
+"""A benchmark's tables and lines, each worked out when it is first asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.analysis.benchmark import wording
+from pipeemb.analysis.benchmark.habits import habits, marked
+from pipeemb.analysis.benchmark.progress import Progress
+from pipeemb.analysis.benchmark.roster import complete_block, roster
+from pipeemb.analysis.benchmark.routes import Whereabouts, whereabouts
+from pipeemb.analysis.benchmark.verdict import Verdict
+from pipeemb.atlas import Atlas
+from pipeemb.errors import PipeembError, unknown
+from pipeemb.trials import Trials
+from pipeemb.trials.importance import what_matters
+
+AXES = ("trials", "budget", "seconds")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Benchmark:
+    """Runs of several optimisers, compared within each task. `str()` gives the lines."""
+
+    FILES = (
+        *("ranking.csv", "standings.csv", "scores-by-task.csv"),
+        *("ranked-runs.csv", "ranking-curves.csv", "importance-by-task.csv"),
+    )
+
+    atlas: Atlas
+    trials: Trials
+    _progress: dict[str, Progress] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """By run: its `task`, `optimiser` and `seed`, and whether it is `ranked`."""
+        runs = roster(self.trials)
+        if (ranked := complete_block(runs)).empty:
+            raise PipeembError(
+                "No two optimisers ran on the same task, so none can be ranked. If they did, say so with "
+                "--names '{task}/{optimiser}/{seed}' (names= in Python)."
+            )
+        return runs.assign(ranked=runs.index.isin(ranked.index))
+
+    @cached_property
+    def _tried(self) -> pd.DataFrame:
+        """The ranked runs' trials in order. One that did not run to its end has no loss."""
+        runs, tried = self.runs[self.runs["ranked"]], self.trials.tried
+        tried = tried[tried["run"].isin(runs.index) & ~tried["status"].isin(["invalid", "running"])]
+        tried = tried.assign(loss=tried["loss"].where(tried["complete"]), trials=1)
+        return tried.sort_values("step", kind="stable").join(runs[["task", "optimiser"]], on="run")
+
+    @cached_property
+    def axes(self) -> list[str]:
+        """What all runs have logged of what they spent. The first is the one on which they are judged."""
+        tried = self._tried
+        logged = [name for name in AXES if (tried[name] > 0).groupby(tried["run"]).any().all()]
+        if "budget" in logged and tried.groupby("task")["budget"].nunique().max() > 1:
+            return ["budget", *(name for name in logged if name != "budget")]
+        return [name for name in logged if name != "budget"]
+
+    def progress(self, x: str | None = None) -> Progress:
+        x = x or self.axes[0]
+        if x not in AXES:
+            raise unknown("x axis", x, AXES)
+        if x not in self.axes:
+            raise PipeembError(f"Not all of these runs tell their trials apart by {x}. Use {self.axes[0]}.")
+        if x not in self._progress:
+            tried = self._tried.assign(spent=self._tried[x].fillna(0).groupby(self._tried["run"]).cumsum())
+            self._progress[x] = Progress(x, self.runs[self.runs["ranked"]], tried)
+        return self._progress[x]
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """A row for each count of trials and a column for each optimiser: its mean rank over the tasks."""
+        return self.progress("trials").ranking
+
+    def curves(self, x: str | None = None, targets: Mapping[str, float] | None = None) -> pd.DataFrame:
+        """Mean `rank`, normalised `regret` and the share of runs that `reached` the target, with their bands.
+
+        `x` is what was spent: "trials", "budget" or "seconds". `targets` gives tasks a score to reach, in
+        place of that at which their median run ended.
+        """
+        for task in targets or ():
+            if task not in self._signs:
+                raise unknown("task", task, self._signs.index)
+        return self.progress(x).curves({task: self._signs[task] * at for task, at in (targets or {}).items()})
+
+    @cached_property
+    def _signs(self) -> pd.Series:
+        firsts = self.runs.drop_duplicates("task")
+        return pd.Series(
+            [-1 if self.trials.runs[name].maximised else 1 for name in firsts.index], firsts["task"]
+        )
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A row for each task and a column for each optimiser: the mean over seeds of the best score."""
+        progress = self.progress()
+        means = progress.finals.groupby([progress.runs["task"], progress.runs["optimiser"]]).mean().unstack()
+        means = means.loc[progress.task_ranks.index, self.verdict.mean_ranks.index]
+        return means.mul(self._signs[means.index], axis=0)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict(self.progress())
+
+    @cached_property
+    def standings(self) -> pd.DataFrame:
+        """A row for each optimiser, the best first: how it ended, and how it searched."""
+        ends = self.curves().drop_duplicates("optimiser", keep="last").set_index("optimiser")
+        table = ends[["rank", "regret", "reached"]].join(self.habits)
+        return table.loc[self.verdict.mean_ranks.index].rename_axis("optimiser")
+
+    @cached_property
+    def _marked(self) -> pd.DataFrame:
+        return marked(self.progress().counted)
+
+    @cached_property
+    def habits(self) -> pd.DataFrame:
+        return habits(self.atlas, self.trials, self._marked)
+
+    @cached_property
+    def whereabouts(self) -> Whereabouts:
+        return whereabouts(self.atlas, self.trials, self._marked)
+
+    @cached_property
+    def importance_by_task(self) -> pd.DataFrame:
+        """A row for each parameter that matters and a column for each task: its share there, or else 0."""
+        observed, shares = self.trials.observations, {}
+        for number, names in enumerate(self.trials.tasks):
+            effects = what_matters(observed.take(np.flatnonzero(observed.rows["task"] == number))).effects
+            shares[self.runs["task"][names[0]]] = effects.groupby("parameter")["share"].sum()
+        table = pd.DataFrame(shares).fillna(0.0).rename_axis(index="parameter", columns="task")
+        return table.loc[table.mean(axis=1).sort_values(ascending=False, kind="stable").index]
+
+    @property
+    def importance(self) -> pd.Series:
+        """The mean share of each parameter that matters on any task, largest first."""
+        return self.importance_by_task.mean(axis=1).rename("share")
+
+    @property
+    def grouping(self) -> str:
+        return wording.grouping(self.runs)
+
+    @property
+    def caveats(self) -> list[str]:
+        """What is missing or unequal, and what was done about it."""
+        return [*wording.gaps(self.runs), *wording.inequalities(self.progress(), self.trials)]
+
+    def lines(self) -> list[str]:
+        order = self.verdict.mean_ranks.index
+        return [
+            self.grouping,
+            *self.caveats,
+            *self.verdict.lines(),
+            *wording.conduct(self.habits.reindex(order).dropna(subset="runs")),
+            *wording.shared_effects(self.importance_by_task),
+        ]
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        """The tables that `explore` writes, by their files' names."""
+        progress, signs = self.progress(), self.runs["task"].map(self._signs)
+        runs = self.runs.assign(best=progress.finals * signs, spent=progress.lengths, counted=progress.limits)
+        curves = pd.concat({x: self.curves(x) for x in self.axes}, names=["x", "row"]).droplevel("row")
+        tables = self.ranking, self.standings, self.results, runs, curves, self.importance_by_task
+        return {name: table.reset_index() for name, table in zip(self.FILES, tables, strict=True)}
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    __repr__ = __str__

@@ -1,0 +1,160 @@
+"""Who wins a benchmark, and when: rank, regret and targets reached, the test over tasks, and what matters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+
+from pipeemb.analysis.benchmark import Benchmark
+from pipeemb.analysis.study import RankTest
+from pipeemb.plot.canvas import FAINT_INK, INK, colours, literal
+from pipeemb.plot.charts import REST, label
+from pipeemb.plot.flow import Cell, Flow, sizes_for
+from pipeemb.plot.tables import marks
+from pipeemb.plot.tables.studies import critical_difference
+
+_CHARTS = {
+    "rank": ("Rank", "mean rank (1 is best)"),
+    "regret": ("Regret", "normalised regret"),
+    "reached": ("Target reached", "share of runs"),
+}
+_DASHES = ("-", (0, (4, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)))
+_MOST_COLOURED, _MOST_PARAMETERS = 8, 10
+_SCREEN_WIDTH, _LETTER = 12.0, 0.064  # in inches
+
+
+def benchmark(
+    benchmark: Benchmark,
+    title: str | None = None,
+    *,
+    x: str | None = None,
+    targets: Mapping[str, float] | None = None,
+    width: float | None = None,
+) -> Figure:
+    """The sheet of a benchmark. `x` and `targets` are those of its `curves`, and `width` is in inches."""
+    page, verdict = Flow(width or _SCREEN_WIDTH, sizes_for(width)), benchmark.verdict
+    curves, x = benchmark.curves(x, targets), x or benchmark.axes[0]
+    page.write(title or verdict.headline, page.sizes.title, fontweight="bold")
+    page.top += 0.02
+    page.write(benchmark.grouping, page.sizes.subtitle)
+    page.top += page.margin
+    names, narrow = list(verdict.mean_ranks.index), page.width < 5
+    key = _key(names)
+    page.key_and_bars([*key.values()][: _MOST_COLOURED + 1], 0)
+    across = 1 if narrow else len(_CHARTS)
+    charts, height = [], 1.35 if narrow else 0.24 * page.width
+    for place, measure in enumerate(_CHARTS):
+        left = page.margin + place % across * page.room / across
+        charts.append(_chart(page, Cell(left, page.top, page.room / across, height), 0.65, 0.45))
+        _draw_curves(charts[-1], curves, measure, x, key)
+        if (place + 1) % across == 0:
+            page.top += height + page.margin
+    start, shares = page.top, benchmark.importance_by_task.head(_MOST_PARAMETERS)
+    room = page.room if narrow else page.room / 2 - page.margin
+    if verdict.test:
+        charts.append(_draw_test(page, verdict.test, room))
+    ranks = benchmark.progress().task_ranks[names].T
+    if ranks.shape[1] > 1:
+        look = "Blues_r", Normalize(-0.3 * len(ranks), 1.15 * len(ranks)), "{:.3g}".format
+        charts.append(_draw_table(page, page.margin, room, "Rank on each task", ranks, *look))
+    end = page.top
+    if len(shares):
+        beside = not narrow and end > start
+        left, page.top = (page.width - page.margin - room, start) if beside else (page.margin, end)
+        look = "Greens", Normalize(0), lambda share: f"{max(share, 0.01):.0%}"
+        title = "What matters" if shares.shape[1] == 1 else "What matters on each task"
+        charts.append(_draw_table(page, left, room, title, shares.where(shares > 0), *look))
+    page.top = max(page.top, end)
+    small_print = " ".join([_small_print(bool(targets)), *benchmark.caveats])
+    page.write(small_print, page.sizes.small_print, color=FAINT_INK)
+    return page.finished(charts)
+
+
+def _chart(page: Flow, cell: Cell, left: float, below: float) -> Axes:
+    """Axes in a cell, with so much room for their labels on a screen, and less in print."""
+    left, below, above = np.multiply((left, below, 0.26), page.sizes.charts)
+    return page.axes(
+        Cell(cell.left + left, cell.top + above, cell.width - left - 0.1, cell.height - above - below)
+    )
+
+
+def _key(names: list[str]) -> dict[str, Line2D]:
+    """The leading optimisers have a colour each."""
+    leading = names[: _MOST_COLOURED - 1] if len(names) > _MOST_COLOURED else names
+    key = {
+        name: Line2D([], [], color=colour, ls=_DASHES[place % len(_DASHES)], lw=1.6, label=literal(name, 30))
+        for place, (name, colour) in enumerate(zip(leading, colours(len(leading)), strict=True))
+    }
+    if rest := len(names) - len(leading):
+        key[""] = Line2D([], [], color=REST, lw=0.7, label=f"{rest} others")
+    return key
+
+
+def _draw_curves(ax: Axes, curves: pd.DataFrame, measure: str, x: str, key: Mapping[str, Line2D]) -> None:
+    for name, own in curves.groupby("optimiser", sort=False):
+        line = key.get(str(name)) or key[""]
+        (drawn,) = ax.plot(own["spent"], own[measure], zorder=3 if name in key else 2)
+        drawn.set(color=line.get_color(), lw=line.get_linewidth(), gid=measure)
+        drawn.set_linestyle(_DASHES[list(key).index(name) % len(_DASHES)] if name in key else "-")
+        if name in key:
+            band = own[f"{measure}_low"], own[f"{measure}_high"]
+            ax.fill_between(own["spent"], *band, color=line.get_color(), alpha=0.13, lw=0)
+    label(ax, _CHARTS[measure][0], x if x == "trials" else f"{x} spent", _CHARTS[measure][1])
+    ax.margins(x=0)
+    if x == "trials":
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    else:
+        ax.set_xscale("log")
+    if measure == "rank":
+        ax.set_ylim(curves["optimiser"].nunique() + 0.1, 0.9)
+        ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+    elif measure == "reached":
+        ax.set_ylim(-0.02, 1.02)
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    elif (least := curves["regret"][curves["regret"] > 0].min()) < 0.1:
+        ax.set(yscale="log", ylim=(0.6 * least, 1.05))
+        ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    else:
+        ax.set_ylim(bottom=0)
+
+
+def _draw_test(page: Flow, test: RankTest, room: float) -> Axes:
+    height = (0.13 * len(test.mean_ranks) + 1.2) * page.sizes.charts
+    ax = critical_difference(test, _chart(page, Cell(page.margin, page.top, room, height), 0, 0.05))
+    title = f"On other tasks like these (Friedman p = {test.p:.2g})"
+    ax.set_title(title, loc="left", fontsize=9.5, fontweight="bold", color=INK, y=1)
+    page.top += height + page.margin
+    return ax
+
+
+def _draw_table(page: Flow, left: float, room: float, title: str, table: pd.DataFrame, *look: Any) -> Axes:
+    """The tasks are the columns. `look` is the colours, their scale, and how to write a number."""
+    rows, columns = (_LETTER * min(max(len(str(name)) for name in names), 32) for names in table.axes)
+    cell = (room / page.sizes.charts - rows - 0.25) / table.shape[1]
+    is_level = columns < cell or table.shape[1] > marks.MOST_NAMED
+    below = 0.25 if is_level else 0.15 + 0.82 * columns
+    height = (0.2 * min(len(table), marks.MOST_NAMED) + below + 0.26) * page.sizes.charts
+    ax = _chart(page, Cell(left, page.top, room, height), rows + 0.15, below)
+    marks.cells(ax, table, *look[: 3 if cell > 0.27 else 2])
+    ax.set_title(title, loc="left", fontsize=9.5, fontweight="bold", color=INK)
+    for tick in ax.get_xticklabels() if is_level else ():
+        tick.set(rotation=0, ha="center")
+    page.top += height + page.margin
+    return ax
+
+
+def _small_print(has_targets: bool) -> str:
+    target = "was given, or else is" if has_targets else "is"
+    return (
+        "Bands hold 95% of the means when the seeds are drawn again. Regret runs from 0, "
+        "the best result found on a task, to 1, its median opening trial. "
+        f"A task's target {target} where its median run ended. "
+        "A bar joins optimisers that Nemenyi's test cannot tell apart. "
+        "In the tables, darker is better or matters more, and grey does not stand out from chance."
+    )

@@ -1,0 +1,198 @@
+"""Where each optimiser goes: one map for all tasks, a panel for each, and its habits in words."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch, Patch
+from scipy import ndimage
+
+from pipeemb.analysis.benchmark import Benchmark
+from pipeemb.analysis.benchmark.habits import in_words
+from pipeemb.analysis.benchmark.wording import TERMS
+from pipeemb.analysis.regions import Survey, survey
+from pipeemb.analysis.terrain import Grid
+from pipeemb.errors import PipeembError
+from pipeemb.plot.basemap import draw_land, fitted, scatter, view_of
+from pipeemb.plot.canvas import FAINT_INK, INK, Style, literal
+from pipeemb.plot.flow import Cell, Flow, sizes_for
+from pipeemb.plot.marks import BEST, mark
+
+MOST_OPTIMISERS = 36
+_LAND = "#fbfbfb"
+_CROWDS = (2, 3.2, 6, 12)  # times as many trials as if they were spread evenly
+_EARLY = "#6f9bc9", ["#dce9f6", "#c3daf0", "#a8c8e8", "#8fb6de"]  # the trials, and their crowds
+_LATE = "#c2440b", ["#fee6c4", "#fdc88d", "#fba55c", "#f0803a"]
+_OUTLINED, _GREEN, _PALE_GREEN = 0.8, "#0b7a63", "#e3f3ea"
+_END: Style = {"marker": "o", "mfc": "white", "mec": INK, "mew": 0.7, "ms": 4.2}
+_READING = (
+    "Shades mark where trials crowd. A route follows the middle of a run's trials from early to late, "
+    "and is wider if more runs took it."
+)
+_MOST_DOTS, _MOST_SPACES = 350, 3
+
+
+def optimisers(benchmark: Benchmark, title: str | None = None, *, width: float | None = None) -> Figure:
+    """A map for each optimiser, over all its tasks and seeds.
+
+    `width` is in inches: 3.4 suits one column of a paper. An empty `title` leaves the heading to a caption.
+    """
+    ranks, atlas, sizes = benchmark.verdict.mean_ranks, benchmark.atlas, sizes_for(width)
+    if len(ranks) > MOST_OPTIMISERS:
+        raise PipeembError(
+            f"There are {len(ranks)} optimisers, and the limit is {MOST_OPTIMISERS}. Choose runs."
+        )
+    land = survey(atlas)
+    columns = len(ranks) if len(ranks) <= 3 else 2 if len(ranks) == 4 else 3 if len(ranks) <= 9 else 4
+    page = Flow(width or 4.1 * columns + 0.3, sizes)
+    if title != "":
+        page.write(title or "Where each optimiser goes", sizes.title, fontweight="bold")
+        page.top += 0.02
+        page.write(_subtitle(benchmark), sizes.subtitle)
+        page.top += sizes.margin
+    left, right, bottom, top = view_of(land)
+    shape, names = float(np.clip((top - bottom) / (right - left), 0.3, 1.05)), list(ranks.index)
+    columns = 1 if page.width < 5 else min(columns, int(page.room // 1.7))
+    for start in range(0, len(names), columns):
+        row, cell = names[start : start + columns], (page.room + 2 * page.margin) / columns
+        bottoms = []
+        for place, name in enumerate(row):
+            corner = Cell(page.margin + place * cell, page.top, cell - 2 * page.margin, 0)
+            beside = columns == 1 and len(land.regions) == 1
+            ax, inches, end = _lay_out(page, corner, shape, benchmark, name, beside)
+            _draw_map(ax, benchmark, name, inches)
+            bottoms.append(end)
+        page.top = max(bottoms) + 1.5 * page.margin
+    page.key_and_bars(_key(benchmark), 0)
+    page.write(f"{TERMS} {_READING} {atlas.small_print}", sizes.small_print, color=FAINT_INK)
+    return page.finished([])
+
+
+def _subtitle(benchmark: Benchmark) -> str:
+    runs = benchmark.progress().runs
+    tasks, counts = runs["task"].nunique(), runs["optimiser"].value_counts()
+    each = f"{counts.min():,}" + (f" to {counts.max():,}" if counts.nunique() > 1 else "")
+    return f"The same map for each, with its {each} runs" + (f" on {tasks} tasks." if tasks > 1 else ".")
+
+
+def _lay_out(
+    page: Flow, cell: Cell, shape: float, benchmark: Benchmark, name: str, beside: bool
+) -> tuple[Axes, float, float]:
+    """Write the heading and the words. Returns the map's axes, their width, and where the cell ends."""
+    sizes, inches = page.sizes, 0.6 * cell.width if beside else cell.width
+    left = cell.left + inches + page.margin if beside else cell.left
+    room, top = cell.left + cell.width - left, cell.top
+    rank = f"mean rank {benchmark.verdict.mean_ranks[name]:.2f}"
+    if beside:
+        heading = fitted(name[:60], room, sizes.heading, bold=True)
+        page.text(left, top, heading, sizes.heading, fontweight="bold")
+        top += (heading.count("\n") + 1) * 1.25 * sizes.heading / 72
+        page.text(left, top, rank, sizes.summary, color=FAINT_INK)
+        top += 1.6 * sizes.summary / 72
+        ax = page.axes(Cell(cell.left, cell.top, inches, inches * shape))
+    else:
+        letters = int((room * 72 - 0.56 * sizes.summary * len(rank)) / (0.68 * sizes.heading))
+        page.text(left, top, literal(name, letters), sizes.heading, fontweight="bold")
+        lower = 0.75 * (sizes.heading - sizes.summary) / 72
+        page.text(left + room, top + lower, rank, sizes.summary, color=FAINT_INK, ha="right")
+        top += 1.25 * sizes.heading / 72
+        ax = page.axes(Cell(cell.left, top, inches, inches * shape))
+        top += inches * shape + 0.07
+    for claim, figure in in_words(benchmark.habits.loc[name]) if name in benchmark.habits.index else ():
+        for text, size, weight in (
+            (claim.capitalize(), sizes.summary, "bold"),
+            (figure, sizes.small_print, "normal"),
+        ):
+            lines = fitted(text, room, size, bold=weight == "bold")
+            page.text(left, top, lines, size, fontweight=weight)
+            top += (lines.count("\n") + 1) * 1.22 * size / 72
+        top += 0.35 * sizes.summary / 72
+    ax.set_label(name)
+    return ax, inches, max(top, cell.top + inches * shape)
+
+
+def _land(benchmark: Benchmark, name: str) -> Survey:
+    """Grey where none of the optimiser's runs could go. Of many cullings that would say little."""
+    runs = benchmark.progress().runs
+    own = [benchmark.trials.runs[run] for run in runs.index[runs["optimiser"] == name]]
+    spaces = {run.space.key: run.space for run in own}
+    return survey(benchmark.atlas, *(spaces.values() if len(spaces) <= _MOST_SPACES else ()))
+
+
+def _draw_map(ax: Axes, benchmark: Benchmark, name: str, inches: float) -> None:
+    where, land, size = benchmark.whereabouts, _land(benchmark, name), min(1.0, inches / 3.4) ** 0.6
+    early, late, ends, routes = (
+        table[table["optimiser"] == name] for table in (where.early, where.late, where.ends, where.routes)
+    )
+    fills = dict.fromkeys(land.regions.loc[land.regions["kept"], "name"], _LAND)
+    draw_land(ax, land, dots=False, fills=fills, parts=inches > 2.4, inches=inches)
+    view, grid = ax.axis(), Grid.of(land.atlas)
+    if len(where.good):
+        _draw_good_ground(ax, grid, where.good, size)
+    for trials, (colour, shades), gid in (early, _EARLY, "early"), (late, _LATE, "late"):
+        if len(trials):
+            levels = [*_CROWDS, grid.land.size]
+            look: Style = {"colors": shades, "alpha": 0.8, "zorder": 3, "gid": f"{gid} crowds"}
+            ax.contourf(*grid.centres, _density(grid, trials), levels, **look)
+        shown = trials.head(_MOST_DOTS)
+        area = np.clip(700 / max(len(shown), 1), 2.8, 9) * size**2
+        scatter(ax, shown, area, c=colour, alpha=0.75, zorder=4, gid=gid)
+    for route in routes.itertuples():
+        _draw_route(ax, route, size)
+    crowding = min(1.0, 25 / max(len(ends), 1)) ** 0.25
+    for is_best, style, share in (False, _END, 1.0), (True, BEST, 0.7):
+        own = ends[ends["best"] == is_best]
+        look = style | {"ms": style["ms"] * size * share * crowding, "mew": 0.7 * size * crowding}
+        ax.plot(own["x"], own["y"], zorder=7, clip_on=False, gid="ends", **look | {"ls": "none"})
+    ax.axis(view)
+
+
+def _draw_route(ax: Axes, route: Any, size: float) -> None:
+    """An arc that bends towards the route's middle stage."""
+    along, aside = route.late - route.early, route.middle - (route.early + route.late) / 2
+    bend = np.clip(2 * (along[1] * aside[0] - along[0] * aside[1]) / (along @ along), -0.35, 0.35)
+    tail = (0.9 + 4.5 * route.share) * size
+    head = f"head_width={1.6 * tail + 4.5 * size},head_length={1.1 * tail + 5.5 * size}"
+    shape: Style = {"arrowstyle": f"simple,tail_width={tail},{head}", "connectionstyle": f"arc3,rad={bend}"}
+    look: Style = {"fc": INK, "ec": "white", "lw": 0.5 * size, "shrinkA": 0, "shrinkB": 0, "zorder": 8}
+    ax.add_artist(FancyArrowPatch(route.early, route.late, gid="route", **shape, **look))
+
+
+def _draw_good_ground(ax: Axes, grid: Grid, good: pd.DataFrame, size: float) -> None:
+    """The smallest outline that holds most of it."""
+    density = _density(grid, good, widen=1.5)
+    level = np.quantile(density.filled(0)[grid.cells(good[["x", "y"]].to_numpy())], 1 - _OUTLINED)
+    if level < density.max():
+        ground = *grid.centres, density, [level, grid.land.size]
+        ax.contourf(*ground, colors=[_PALE_GREEN], zorder=1.2)
+        ax.contourf(*ground, colors="none", zorder=4.5, gid="good").set(
+            edgecolor=_GREEN, linewidth=1.2 * size
+        )
+
+
+def _density(grid: Grid, trials: pd.DataFrame, widen: float = 1) -> np.ma.MaskedArray:
+    """In times that of trials spread evenly. The blur is so wide that random ones seldom make a crowd."""
+    counts, area = np.zeros(grid.land.shape), grid.land.sum()
+    np.add.at(counts, grid.cells(trials[["x", "y"]].to_numpy()), area / len(trials))
+    blur = widen * math.sqrt(area * np.clip(1 / trials["pipeline_id"].nunique(), 0.0009, 0.02))
+    total, weight = (ndimage.gaussian_filter(cells, blur) for cells in (counts, grid.land * 1.0))
+    return np.ma.masked_where(~grid.land, total / weight.clip(min=1e-9))
+
+
+def _key(benchmark: Benchmark) -> list[Artist]:
+    swatch: Style = {"lw": 5, "solid_capstyle": "butt", "marker": "o", "ms": 2.8, "mew": 0}
+    key: list[Artist] = [
+        mark(f"{stage} trials", "-", color=shades[1], **swatch, mfc=colour)
+        for stage, (colour, shades) in (("early", _EARLY), ("late", _LATE))
+    ]
+    key += [
+        mark("end of a run", **_END),
+        mark("best on a task", **BEST | {"ms": 9}),
+    ]
+    if len(benchmark.whereabouts.routes):
+        key.append(mark("route of several runs", "-", color=INK, lw=1.4, marker=">", ms=5, mew=0))
+    return [*key, Patch(label=f"holds {_OUTLINED:.0%} of the good ground", fc=_PALE_GREEN, ec=_GREEN, lw=1.1)]
