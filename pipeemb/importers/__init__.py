@@ -1,6 +1,7 @@
 """Reading runs: our own, those of other optimisers, and any table of trials."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -20,6 +21,8 @@ from pipeemb.space.loading import MAX_FILE_BYTES, SUFFIXES
 from pipeemb.trials import Trials
 
 __all__ = ["load_space", "read_trials", "space_or_runs"]
+
+_SPACE_IN_JSON = re.compile(r'"hyperparameters"|"trees":\s*\[\s*"')
 
 
 def read_trials(
@@ -102,7 +105,7 @@ def _is_run(source: Any) -> bool:
     if source in shipped_spaces() or not (path.exists() or "://" in os.fspath(source)):
         return False
     if path.suffix.lower() == ".json" and path.is_file():  # tools log in JSON too
-        return path.stat().st_size > MAX_FILE_BYTES or '"hyperparameters"' not in read_text(path)
+        return path.stat().st_size > MAX_FILE_BYTES or not _SPACE_IN_JSON.search(read_text(path))
     return path.suffix.lower() not in SUFFIXES
 
 

@@ -15,6 +15,7 @@ from pipeemb.progress import note
 
 MAX_EVALUATIONS = 1_000_000
 MAX_FILE_BYTES = 1_000_000_000
+TREE = "(tree)"  # the one key of a config that is a whole tree, which it holds as a Pipeline
 
 Config: TypeAlias = dict[str, Any]
 Objective: TypeAlias = str | int | None
@@ -32,6 +33,8 @@ class Evaluation(NamedTuple):
     trial: str | int | None = None  # the tool's own number or id
     others: tuple[float, ...] = ()  # its scores on `Log.other_objectives`, in the tool's own sign
     curve: Mapping[float, float] | None = None  # its loss after each budget on the way, pruned or not
+    generation: float = math.nan
+    parents: tuple[Any, ...] = ()  # each is a trial's id as text, or a tree
 
 
 class Incumbent(NamedTuple):

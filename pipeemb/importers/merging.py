@@ -11,15 +11,17 @@ import pandas as pd
 
 from pipeemb.errors import PipeembError
 from pipeemb.importers.infer import completed, with_switches
-from pipeemb.importers.log import Evaluation, Log, check_count, expecting
+from pipeemb.importers.log import TREE, Evaluation, Log, check_count, expecting
 from pipeemb.importers.sources import Own
 from pipeemb.importers.spaces import common_space, inferred_space, reach, shared_name
+from pipeemb.importers.trees.gathering import holds_trees, space_of_trees, with_parents
 from pipeemb.importers.union import unrelated
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space, load_configspace_dict, read_space
 from pipeemb.space.helpers import NUMBER, USED
 from pipeemb.space.parameter_space import ParameterSpace
+from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Run, Trials, running_best
 from pipeemb.trials.objectives import loss_column
 
@@ -49,9 +51,11 @@ def merge(found: Mapping[str, Log | Own], given: Space | None, predictor: str | 
     logs = {name: item for name, item in found.items() if isinstance(item, Log)}
     check_count(sum(len(log.evaluations) for log in logs.values()), "These runs")
     declared = {name: own for name, item in found.items() if (own := _declared(name, item))}
-    stores = {name: item.trials.space for name, item in found.items() if isinstance(item, Own)}
-    inferred = given is None and not declared
-    space = given or (inferred_space(logs) if inferred else common_space(declared | stores))
+    ours = {name: item.trials for name, item in found.items() if isinstance(item, Own)}
+    stores = {name: trials.space for name, trials in ours.items()}
+    space = given or space_of_trees(logs, ours)
+    inferred = given is None and (isinstance(space, TreeSpace) if space else not declared)
+    space = space or (inferred_space(logs) if inferred else common_space(declared | stores))
     unnamed = {name: log for name, log in logs.items() if log.definition and not log.definition.get("name")}
     if not given and len(unnamed) == len(found) > 1 and isinstance(space, ParameterSpace):
         space = ParameterSpace(space.configspace_dict(), shared_name(unnamed))
@@ -99,8 +103,16 @@ def _moved(name: str, trials: Trials, space: Space) -> Trials:
         for table in (trials.frame, trials.incumbents)
     )
     return Trials(
-        space, [replace(run, name=name, space=reach(space, run.space))], adopted.values(), frame, incumbents
+        space,
+        [replace(run, name=name, space=reach(space, None if _of_trees(run.space, space) else run.space))],
+        adopted.values(),
+        frame,
+        incumbents,
     )
+
+
+def _of_trees(*spaces: Space) -> bool:
+    return any(isinstance(space, TreeSpace) for space in spaces)
 
 
 def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bool) -> Trials:
@@ -134,7 +146,7 @@ def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bo
 
 
 def _frame(log: Log, undrawn: Mapping[int, tuple[str, ...]]) -> pd.DataFrame:
-    rows = log.evaluations
+    rows = with_parents(log)
     frame = pd.DataFrame(rows, columns=Evaluation._fields, dtype=object).assign(step=range(1, len(rows) + 1))
     for index, (objective, maximised) in enumerate(log.other_objectives.items()):
         scores = np.array([row.others[index] if row.others else np.nan for row in rows], float)
@@ -147,7 +159,10 @@ def _frame(log: Log, undrawn: Mapping[int, tuple[str, ...]]) -> pd.DataFrame:
             frame["undrawn"].dropna().map(lambda names: f"It stopped before it drew {', '.join(names)}.")
         )
         frame["error"] = frame["error"].where(frame["error"].notna(), remarks)
-    return frame.drop(columns=["config", "others", *([] if frame["curve"].notna().any() else ["curve"])])
+    frame = frame.assign(generation=frame["generation"].astype(float))
+    given = {name: frame[name].notna().any() for name in ("curve", "generation")}
+    given["parents"] = any(frame["parents"])
+    return frame.drop(columns=["config", "others", *(name for name in given if not given[name])])
 
 
 def _incumbents(log: Log, frame: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
@@ -173,6 +188,9 @@ def _pipelines(
 
     A pipeline needs a value for those to have a place on a map, but nothing else may read them.
     """
+    if holds_trees(log):
+        adopted = {tree: space.adopt(tree) for tree in {config[TREE] for config in log.configs}}
+        return [adopted[config[TREE]] for config in log.configs], {}
     if own is not None:
         if isinstance(own, ParameterSpace) or own.key == space.key:
             return [space.from_config(config) for config in log.configs], {}

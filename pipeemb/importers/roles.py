@@ -9,6 +9,7 @@ DIRECTIONS = {"minimised": False, "maximised": True}  # the roles of further obj
 ROLES = (
     *("score", *DIRECTIONS, "parameter", "result", "trial", "date", "run", "task", "optimiser"),
     *("status", "feasible", "seconds", "budget", "fold", "seed", "message", "ignored"),
+    *("pipeline", "generation", "parents"),
 )
 
 

@@ -18,6 +18,7 @@ from pipeemb.importers.log import Log, Objective, check_count, check_size, ident
 from pipeemb.importers.snapshot import is_log, snapshot
 from pipeemb.importers.tables import Table, cv_results, read_table
 from pipeemb.importers.tables.layout import Layout
+from pipeemb.importers.trees import tpot
 from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.trials import Trials
@@ -30,7 +31,7 @@ _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".dill", ".sav"
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _ACCEPTED = (
     "Give a table of trials, or the output of SMAC, Optuna, keras-tuner, Ray Tune, FLAML, HpBandSter, "
-    "Syne Tune, NePS, MLflow or pipeemb."
+    "Syne Tune, NePS, MLflow, TPOT or pipeemb."
 )
 
 
@@ -59,6 +60,8 @@ class Reader:
                 raise PipeembError(f"{error.filename or path}: {error.strerror}. Check the path.") from error
         if isinstance(source, Trials):
             return _own(source, ())
+        if tpot.is_run(source):
+            return self._table(*tpot.read_live(source))
         if hasattr(source, "runhistory") and hasattr(source, "intensifier"):
             return [smac.read_facade(source, self.objective)]
         if hasattr(source, "study_name") and hasattr(source, "get_trials"):
@@ -131,7 +134,11 @@ class Reader:
             found = self._experiments(mlflow.read_folders(holding[mlflow.META]), folder)
         if not found:
             files = sorted(path for path in folder.iterdir() if path.is_file() and not is_log(path))
-            files = [path for path in files if _start(path).startswith(_SQLITE) or _log_reader(path)]
+            files = [
+                path
+                for path in files
+                if _start(path).startswith(_SQLITE) or _log_reader(path) or tpot.is_json(path)
+            ]
             found = [run for path in files for run in self._file(path)]
         if not found and (database := mlflow.database_beside(folder)):
             found = self._file(database)
@@ -191,6 +198,8 @@ class Reader:
             return self._database(path, start)
         if path.suffix.lower() in (".json", ".txt") and path.stem in _SMAC_FILES and _beside_history(path):
             return [smac.read_folder(path.parent, _place(path.parent), self.objective)]
+        if tpot.is_json(path):
+            return self._table(tpot.read_json_file(path))
         if reader := _log_reader(path):
             return [*reader(path, self.objective)]
         if path.name in _PARTS_OF_FOLDERS or path.name.startswith("experiment_state-"):

@@ -35,6 +35,7 @@ _FRAME_COLUMNS = {
     "error": TEXT,
     "trial": "object",  # the tool's own number or id, which the folds of one trial share
 }
+_DESCENT = ("generation", "parents")  # of an evolution; the parents are a tuple of `trial` ids
 _KEYS = ["run", "pipeline_id"]
 _INCUMBENT_COLUMNS = {"run": TEXT, "step": "int64", "pipeline_id": TEXT, "loss": "float64"}
 _TRIAL_COLUMNS = [
@@ -248,6 +249,8 @@ class Trials:
         signs = tried["run"].map({name: -1.0 if run.maximised else 1.0 for name, run in self.runs.items()})
         texts = ids.map({key: str(self.pipelines[key]) for key in ids.unique()})
         table = tried.assign(loss=loss, score=loss * signs.astype(float), pipeline=texts)[_TRIAL_COLUMNS]
+        for name in (name for name in reversed(_DESCENT) if name in tried):
+            table.insert(2, name, tried[name])
         for each in self.objectives if len(self.objectives) > 1 else ():
             name = f"objective_{each.name}" if each.name in _TRIAL_COLUMNS else each.name
             table.insert(table.columns.tolist().index("complete"), name, tried[each.column] * each.sign)
@@ -270,8 +273,8 @@ class Trials:
             loss=self.frame["loss"].mask(self.frame["budget"] < furthest), budget=furthest
         )
         groups = frame.assign(status=frame["status"].where(frame["status"] != "ok")).groupby(self.tried_rows)
-        undrawn = ["undrawn"] if "undrawn" in frame else []
-        table = groups[[*_KEYS, "step", "trial", "budget", "status", "error", *undrawn]].first()
+        extra = [name for name in ("undrawn", *_DESCENT) if name in frame]
+        table = groups[[*_KEYS, "step", "trial", "budget", "status", "error", *extra]].first()
         table["folds"], table["seconds"] = groups["loss"].count(), groups["seconds"].sum(min_count=1)
         table["loss"] = groups["loss"].mean().where(lambda loss: table["status"].isna() & np.isfinite(loss))
         for each in self.objectives[1:]:

@@ -17,6 +17,8 @@ from pipeemb.importers.tables.exports import keep_one_metric, layout_of
 from pipeemb.importers.tables.guessing import guess_roles
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table, failure
+from pipeemb.importers.trees import tpot
+from pipeemb.importers.trees.columns import claim_trees, with_descent, with_trees
 from pipeemb.space import Space
 from pipeemb.wording import listing
 
@@ -34,11 +36,13 @@ def read_table(
     space: Space | None = None,
 ) -> list[Log]:
     """The table's runs. `layout` is for a reader that knows more. What the `space` names is a parameter."""
+    table = tpot.upright(table)
     table.drop_summaries()
     if layout is None and cv_results.is_cv_results(table.columns):
         layout, objective = cv_results.layout_of(table, objective)
-    layout = layout or layout_of(table)
-    if space is not None:
+    layout = layout or tpot.recognise(table) or layout_of(table)
+    claim_trees(table, layout, roles or {}, space)
+    if space is not None and not layout.having("pipeline"):
         wanted = {item["name"] for item in space.configspace_dict()["hyperparameters"]}
         results = {name for name in table.columns if names.is_result(name) and table.holds_numbers(name)}
         layout.give("parameter", (name for name in table.columns if name in wanted - results))
@@ -54,7 +58,7 @@ def read_table(
     columns = {name: layout.label(name) for name in table.columns if layout.roles[name] == "parameter"}
     if len(set(columns.values())) < len(columns):
         columns = {name: name for name in columns}
-    table.drop_rows_without(columns)
+    table.drop_rows_without(layout.having("pipeline") or columns)
     if not len(table):
         raise PipeembError(
             f"{table.where}: no column holds a parameter. Add one for each that was searched, "
@@ -62,7 +66,8 @@ def read_table(
         )
     _restore_order(table, layout)
     configs = table.configs({label: name for name, label in columns.items()}, layout.one_process)
-    rows = _evaluations(table, layout, score, maximise, others)
+    configs = with_trees(table, layout, configs)
+    rows = with_descent(table, layout, _evaluations(table, layout, score, maximise, others))
     runs = searches.split(table, layout, configs, rows)
     is_repeated = any(len({(row.fold, row.seed) for row in own}) > 1 for _, own in runs.values())
     repeats = " (mean over repeats)" if is_repeated else ""
@@ -123,7 +128,7 @@ def _assign(
         layout.metric = None
     searches.find_origins(table, layout, given)
     # Of several columns for one fact the first is used, though a table's own counter comes before pandas'.
-    for role in set(ROLES) - {*DIRECTIONS, "parameter", "result", "ignored", "task", "optimiser"}:
+    for role in set(ROLES) - {*DIRECTIONS, "parameter", "result", "ignored", "task", "optimiser", "parents"}:
         rivals = {name: name not in given and _weakness(table, role, name) for name in layout.having(role)}
         layout.roles |= dict.fromkeys(sorted(rivals, key=rivals.__getitem__)[1:], "ignored")
     return score
@@ -165,7 +170,7 @@ def _restore_order(table: Table, layout: Layout) -> None:
     if layout.rows == "newest first":
         keys, layout.rows = [date], "in order" if date else "without order"
         table.keep(np.arange(len(table))[::-1])
-    for key in filter(None, keys):
+    for key in filter(None, [*keys, layout.first("generation")]):
         if (moments := table.moments(key)) is not None:
             falling = (np.diff(moments) <= 0).all() and moments[0] > moments[-1]
             table.keep(np.arange(len(table))[::-1] if falling else np.argsort(moments, kind="stable"))

@@ -15,6 +15,7 @@ from pipeemb.data.table import read_table, table_stem
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import Config, check_count
 from pipeemb.importers.tables import names
+from pipeemb.importers.trees.objects import with_trees_written
 from pipeemb.importers.values import literal, plain, read_dict, without_addresses
 from pipeemb.progress import note
 
@@ -65,6 +66,7 @@ class Table:
             frame = frame.set_axis([_joined(map(str, levels)) for levels in frame.columns], axis=1)
         if (frame := _without_twin(frame)).columns.has_duplicates:
             raise PipeembError("Two columns of the table have the same name. Rename one.")
+        frame = with_trees_written(frame)
         labels = [level or f"Unnamed: {at}" for at, level in enumerate(frame.index.names)]
         if not (frame.index.equals(pd.RangeIndex(len(frame))) and frame.index.name is None):
             frame = frame.rename_axis(labels).reset_index(drop=any(label in frame for label in labels))

@@ -13,7 +13,7 @@ from pipeemb.space.domains import Range
 from pipeemb.space.trees.anatomy import anatomy, link_name
 
 ROOT, SIZE = "root", "tree size"
-_MOST_EXAMPLES = 2_000
+_MOST_EXAMPLES = 4_000
 _MOST_LISTED = 12  # a setting with more numbers than this has a range
 _MOST_LINKS, _FEWEST_LINKED = 60, 5
 
