@@ -20,7 +20,7 @@ from pipeemb.wording import counted
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # of rank, for contours
 RAMP = ("#17707f", "#3f9d9b", "#7fc1a6", "#c3deb0", "#eeebc4", "#fbf3df")  # from the best to the worst
-_COLUMNS = {"structure": 320, "behaviour": 180}
+_COLUMNS = {"structure": 320, "behaviour": 180, "umap": 180}
 _NEAR = 40  # about this many pipelines speak for a place
 _NO_IDEA = 12**-0.5  # the standard deviation of a rank drawn at random
 _DOUBTS, _SURENESSES = (0.78, 1.05), (1.0, 0.3)  # ground fades between these shares of that

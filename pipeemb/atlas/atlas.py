@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pipeemb.atlas.cloud.projection import Cloud
 from pipeemb.atlas.field.projection import Field
 from pipeemb.atlas.geography import Fitted, Island, Projection, Region, Traits
 from pipeemb.atlas.layout import UmapSettings
@@ -31,9 +32,9 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 SUFFIX = ".atlas.safetensors"
-LAYOUTS = ("structure", "behaviour")
+LAYOUTS = ("structure", "behaviour", "umap")
 REFERENCES = 5000
-_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles, Field, Panels)}
+_PROJECTIONS: dict[str, type[Projection]] = {each.kind: each for each in (Circles, Cloud, Field, Panels)}
 PROBES = 300  # pipelines that stand for a space, when asking whether another holds it
 _BATCH = 2000
 _MOST_TEXT_BYTES = 2**28
@@ -90,12 +91,12 @@ class Atlas:
 
     @property
     def layout(self) -> str:
-        """What near means: few edits apart for `structure`, and performing alike for `behaviour`."""
+        """What near means: performing alike for `behaviour`, and else few edits apart."""
         return self.projection.layout
 
     @property
     def kind(self) -> str:
-        """How it is drawn: as `circles`, as one `landscape`, or as `panels` with axes."""
+        """How it is drawn: as `circles`, as one `landscape` or `cloud`, or as `panels` with axes."""
         return self.projection.kind
 
     @property
@@ -272,7 +273,7 @@ def _from_state(arrays: dict[str, np.ndarray], meta: dict[str, Any]) -> Atlas:
     return Atlas(
         space=space,
         projection=projection,
-        quality=(Quality if projection.layout == "structure" else Explained).from_dict(meta["quality"]),
+        quality=(Explained if projection.layout == "behaviour" else Quality).from_dict(meta["quality"]),
         references=References(space, texts),
         positions=arrays["positions"].astype(float),
         island=arrays["island"].astype(int),

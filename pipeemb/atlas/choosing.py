@@ -16,6 +16,7 @@ from pipeemb.output import digest
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
+from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Trials
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ def choose_atlas(
     """The map for a space or for runs. A map that is not at hand is fitted, and cached if it can serve again.
 
     Unless `pinned` or `layout` decides, it is the first of these: a shipped behaviour map, one shaped by
-    `knowledge` or by the runs' results if that shows a pattern, and the structure map.
+    `knowledge` or by the runs' results if that shows a pattern, and the structure map. A run's own trees
+    always get the layout `umap`.
     """
     require(subject, Space | Trials, "What the map is for")
     require(pinned, Atlas | str | os.PathLike | None, "The atlas")
@@ -47,6 +49,8 @@ def choose_atlas(
     space, trials = (subject.space, subject) if isinstance(subject, Trials) else (subject, None)
     if pinned is not None:
         return pinned_atlas(pinned, layout).covering(space)
+    if layout == "umap" or isinstance(space, TreeSpace):
+        return _cloud(space, layout)
     pipelines = list(trials.pipelines.values()) if trials else []
     inferred = bool(trials and any(run.inferred for run in trials.runs.values()))
     if layout == "structure":
@@ -159,6 +163,19 @@ def _new_atlas(space: Space) -> Atlas:
     note(f"There is no map of {space.name} yet. Making one takes about 20 seconds, once.")
     fitted = Fitter(space, train(space, steps=_BRIEF_STEPS), 0, _FEW_REFERENCES).fit(None)
     return _cache(assemble(space, fitted), cache_folder() / f"{space.key}{SUFFIX}")
+
+
+def _cloud(space: Space, layout: str | None) -> Atlas:
+    if layout == "behaviour":
+        raise PipeembError(f"{space.name} holds trees, which have no behaviour map. Leave the layout out.")
+    structure = None if isinstance(space, TreeSpace) else stored_atlas(space)
+    space = structure.space if structure else space
+    path = cache_folder() / "umap" / f"{digest([space.key, space.name])}{SUFFIX}"
+    if path.is_file() and (cached := _opened(path)):
+        return cached
+    from pipeemb.atlas.cloud.fitting import brief_encoder, fit_cloud
+
+    return _cache(fit_cloud(space, structure.encoder if structure else brief_encoder(space)), path)
 
 
 def _field(structure: Atlas, knowledge: "Knowledge") -> Atlas:

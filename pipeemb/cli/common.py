@@ -21,8 +21,8 @@ atlas_option = click.option(
 )
 layout_option = click.option(
     "--layout",
-    type=click.Choice(["behaviour", "structure"]),
-    help="What being near means on the map: performing alike, or few edits apart. "
+    type=click.Choice(["behaviour", "structure", "umap"]),
+    help="What being near means on the map: performing alike, or few edits apart, in circles or in one UMAP. "
     "[default: behaviour where the space has it]",
 )
 k_option = click.option(

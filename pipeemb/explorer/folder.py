@@ -12,6 +12,7 @@ from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, write_csv, write_text
 from pipeemb.output import Output
 from pipeemb.progress import note
+from pipeemb.space.trees import TreeSpace
 
 if TYPE_CHECKING:
     from pipeemb.explorer.page import Explorer
@@ -92,7 +93,7 @@ def _save_map(atlas: Atlas, folder: Path, pinned: bool) -> str:
         )
     elif pinned:
         words += " It is pinned, so no point has moved."
-    elif atlas.traits.follows_runs:
+    elif atlas.traits.follows_runs or isinstance(atlas.space, TreeSpace):
         words += f" It was fitted to these runs. To draw later ones on it, give --atlas {path}."
     atlas.save(path)
     return words

@@ -7,26 +7,23 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.atlas.geography import Fitted
-from pipeemb.atlas.layout import FEWEST_REFERENCES, METRICS, UmapSettings, check_references, lay_out
+from pipeemb.atlas.layout import METRICS, UmapSettings, check_references, lay_out
 from pipeemb.atlas.quality import Quality, measure
+from pipeemb.atlas.references import CHECKED, Check, choose_references
 from pipeemb.atlas.structure.arrangement import arrange
 from pipeemb.atlas.structure.circles import Circles, Discs
 from pipeemb.atlas.structure.islands import divide, numbers_of
 from pipeemb.atlas.structure.learning import learn_network
-from pipeemb.distance import affordable, tree_distances
 from pipeemb.embed import Encoder
-from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
 
-_NODES_PER_REFERENCE = 50  # larger trees get fewer references, which keeps the time level
 _MOST_SHOWN = 5000  # more references make a better fit, but only a slower and no clearer picture
 _WIDEST = 256
 # Numbers differ by less than choices do, so without a push their pipelines would shrink into dots.
 _SPREADING = 0.5
 _SMALLEST_ISLAND, _SMALLEST_REGION = 0.45, 0.75  # radii; a region needs room for its name
-_CHECKED, _BALANCED_CHECKED, _FEWEST_CHECKED = 1500, 1000, 200
-_CHECK_SECONDS = 1.0
+_BALANCED_CHECKED = 1000
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "neighbours": (5, 15, 30, 50),
     "min_distance": (0.0, 0.1, 0.5, 0.9),
@@ -40,7 +37,7 @@ class Fitter:
     def __init__(self, space: Space, encoder: Encoder, seed: int, references: int) -> None:
         check_references(references)
         self._space, self._encoder, self._seed = space, encoder, seed
-        stratified, uniform = _choose_references(space, references, seed)
+        stratified, uniform = choose_references(space, references, seed)
         self._references = stratified + uniform
         self._uniform = np.arange(len(stratified), len(self._references))
         vectors = encoder.embed(self._references).astype(float)
@@ -50,20 +47,12 @@ class Fitter:
         self._means = np.array([part.mean(0) for part in parts], dtype=np.float32)
         self._spreads = np.array([np.sqrt(part.var(0).sum()) or 1e-3 for part in parts], dtype=np.float32)
         self._vectors = vectors
-        self._checks = [self._check(_CHECKED, seed + 2)]
+        self._checks = [self._check(CHECKED, seed + 2)]
         if len(space.predictors) > 1:
             self._checks.append(self._check(_BALANCED_CHECKED, seed + 2, stratified=True))
 
-    def _check(
-        self, count: int, seed: int, stratified: bool = False
-    ) -> tuple[list[Pipeline], np.ndarray, bool]:
-        """Pipelines to measure the map on, their true distances, and whether they are new to it."""
-        seen, how = set(self._references), {"tags": self._encoder.tags, "cost": self._encoder.cost}
-        sample = self._space.sample(count, seed, stratified, where=lambda p: p not in seen)
-        if not (unseen := len(sample) >= _FEWEST_CHECKED):
-            sample = self._space.sample(count, seed, stratified)
-        sample = list(affordable(sample, _CHECK_SECONDS, **how))  # type: ignore[arg-type]
-        return sample, tree_distances(sample, **how), unseen  # type: ignore[arg-type]
+    def _check(self, count: int, seed: int, stratified: bool = False) -> Check:
+        return Check.drawn(self._space, self._encoder, set(self._references), count, seed, stratified)
 
     def fit(self, settings: UmapSettings | None) -> Fitted:
         """Without settings the fit is brief: it starts from each circle's principal plane, not from UMAP."""
@@ -111,7 +100,7 @@ class Fitter:
 
         The choice is made on one sample and the returned atlas is measured on another.
         """
-        reported, self._checks = self._checks, [self._check(_CHECKED, self._seed + 3)]
+        reported, self._checks = self._checks, [self._check(CHECKED, self._seed + 3)]
         tried = {start: self._quality(self._circles(start))}
         best = start
         for name, values in _CHOICES.items():
@@ -133,19 +122,6 @@ class Fitter:
             for each, found in tried.items()
         ]
         return self.fit(best), pd.DataFrame(rows)
-
-
-def _choose_references(space: Space, count: int, seed: int) -> tuple[list[Pipeline], list[Pipeline]]:
-    """Three fifths take the predictors in turn, so that rare ones are mapped too. The rest are uniform."""
-    nodes = np.mean([len(pipeline.tokens()) for pipeline in space.sample(30, seed)])
-    count = max(
-        int(count * min(1, _NODES_PER_REFERENCE / nodes)), FEWEST_REFERENCES, 2 * len(space.predictors)
-    )
-    stratified = space.sample(count * 3 // 5, seed, stratified=True)
-    taken = set(stratified)
-    return stratified, space.sample(
-        count - len(taken), seed + 1, where=lambda pipeline: pipeline not in taken
-    )
 
 
 def _basis(inputs: np.ndarray) -> np.ndarray:

@@ -106,6 +106,7 @@ def _frame(table: Table) -> Layout:
     layout = Layout("TPOT", dict.fromkeys(scores, "result") | {"Instance": "pipeline"})
     layout.roles |= dict.fromkeys(scores[:1], "score")
     layout.maximised |= dict.fromkeys(scores[:1], True)
+    layout.optimised = [name for name in scores if not name.startswith("validation_")]
     layout.give("trial", table.unnamed[:1])
     layout.give("budget", (name for name in table.columns if name == "Budget"))
     layout.give("generation", ["Generation"])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pipeemb.space.base import Space
 from pipeemb.space.exports.optuna import optuna_code
 from pipeemb.space.exports.sklearn import TooManyCases, sklearn_code
+from pipeemb.space.trees import TreeSpace
 
 __all__ = ["configspace_json", "file_names", "optuna_code", "sklearn_code", "space_files"]
 
@@ -25,6 +26,8 @@ def space_files(stem: str, space: Space, widened: Space | None = None) -> dict[s
     scikit-learn knows no conditions, so a space with very many branches has no file for it.
     """
     plain, wide, optuna, sklearn = file_names(stem)
+    if isinstance(space, TreeSpace):  # no other tool has a form for it
+        return {plain: json.dumps(space.to_dict(), indent=1) + "\n"}
     widened = None if widened is None or widened.key == space.key else widened
     files = {plain: configspace_json(space)} | ({wide: configspace_json(widened)} if widened else {})
     files[optuna] = optuna_code(space, widened)
