@@ -1,4 +1,5 @@
 import json
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -61,3 +62,12 @@ def snapshot():
         return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
     return take
+
+
+@pytest.fixture(scope="session")
+def written(tmp_path_factory):
+    """Toy searches as MLflow 3.19 and NePS 0.17 wrote them, with other paths and without unread files."""
+    folder = tmp_path_factory.mktemp("written")
+    with tarfile.open(Path(__file__).with_name("written-by-tools.tar.gz")) as packed:
+        packed.extractall(folder, filter="data")
+    return folder

@@ -1,9 +1,10 @@
-"""keras-tuner, Ray Tune, FLAML, HpBandSter and Syne Tune, beyond the samples in `reports`."""
+"""keras-tuner, Ray Tune, FLAML, HpBandSter, Syne Tune and NePS, beyond the samples in `reports`."""
 
 import json
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import pipeemb as pe
@@ -80,6 +81,7 @@ def test_ray_judges_a_trial_by_its_last_result_and_knows_its_metric(tmp_path):
     trials = pe.read_trials(tmp_path)
     assert (trials.best.params, trials.best.loss) == ({"net/sizes": (98,)}, 0.3)
     assert list(trials.frame["status"]) == ["ok", "ok", "crashed", "running"]
+    assert trials.frame["curve"][0] == {1: 0.1, 2: 0.5}
 
 
 def test_hpbandster_trusts_the_largest_budget_and_keeps_failures(tmp_path):
@@ -117,3 +119,62 @@ def test_syne_tune_has_its_metric_mode_and_space_in_its_metadata(tmp_path):
     trials = pe.read_trials(tmp_path)
     assert trials.best.score == pytest.approx(0.98)
     assert (trials.space.parameters["lr"].low, trials.space.parameters["lr"].log) == (1e-6, True)
+
+
+def test_the_grid_of_syne_tune_stays_a_grid_and_a_second_metric_is_an_objective(tmp_path):
+    rows = [
+        "loss,speed,trial_id,config_n,st_decision",
+        "0.1,1,0,8,STOP",
+        "0.2,5,1,32,STOP",
+        "0.3,4,2,128,STOP",
+    ]
+    (tmp_path / "results.csv").write_text("\n".join(rows))
+    grid = {"lower": 8, "upper": 128, "size": 5, "log_scale": True, "cast_int": True}
+    space = {"n": {"domain_cls": "FiniteRange", "domain_kwargs": grid}}
+    metrics = {"metric_names": ["loss", "speed"], "metric_mode": ["min", "max"]}
+    write(tmp_path / "metadata.json", {"st_tuner_creation_timestamp": 0, "config_space": space, **metrics})
+    trials = pe.read_trials(tmp_path)
+    assert (trials.space.parameters["n"], list(trials.front["n"])) == ([8, 16, 32, 64, 128], [8, 32])
+
+
+@pytest.mark.parametrize(
+    ("sampling", "grid"), [("log", [2, 4, 8, 16, 32]), ("reverse_log", [2, 18, 26, 30, 32])]
+)
+def test_a_step_of_keras_tuner_on_a_log_scale_is_a_factor(tmp_path, sampling, grid):
+    config = {"name": "n", "min_value": 2, "max_value": 32, "step": 2, "sampling": sampling}
+    declared = {"space": [{"class_name": "Int", "config": config}], "values": {"n": 2}}
+    trial = {"trial_id": "0", "hyperparameters": declared, "metrics": {"metrics": {}}, "status": "COMPLETED"}
+    write(tmp_path / "trial_0" / "trial.json", trial | {"score": 0.5})
+    assert pe.read_trials(tmp_path, maximise=True).space.parameters["n"] == grid
+
+
+@pytest.mark.parametrize(
+    ("name", "partial"), [("flaml-improvements-only.log", True), ("flaml-log.log", False)]
+)
+def test_flaml_logs_only_improvements_by_default(name, partial):
+    (run,) = pe.read_trials(REPORTS / name).runs.values()
+    assert run.improvements_only == partial
+
+
+@pytest.mark.parametrize("name", ["random", "own-random", "hyperband", "own-hyperband"])
+def test_neps_is_read_as_its_own_summary_says(written, name):
+    folder = written / "neps" / name
+    own, trials = pd.read_csv(folder / "summary/short.csv", index_col=0)["0"], pe.read_trials(folder)
+    assert (list(trials.runs), sorted(trials.space.parameters)) == ([name], ["layers", "lr", "opt"])
+    assert trials.best.loss == pytest.approx(float(own["best_objective_to_minimize"]))
+    assert (trials.frame["status"] == "ok").sum() == float(own["num_success"])
+    assert set(trials.frame["budget"].dropna()) == {"random": {3}, "own-random": set()}.get(name, {1, 3, 9})
+    if name.startswith("own"):
+        rate = trials.space.parameters["lr"]
+        assert (rate.low, rate.high, rate.log) == (1e-4, 0.1, True)
+
+
+def test_neps_with_two_objectives_has_a_front(written):
+    path = written / "neps/two/summary/full.csv"
+    frame = pd.read_csv(path).rename(columns={"evaluation_duration.1": "evaluation_duration"})
+    pairs = {
+        key: json.loads(cell) for key, cell in frame.set_index("id")["objective_to_minimize"].dropna().items()
+    }
+    front = [key for key, (a, b) in pairs.items() if not any(c < a and d <= b for c, d in pairs.values())]
+    for source in (path, frame):
+        assert sorted(pe.read_trials(source).front["trial"]) == front

@@ -8,6 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import pipeemb as pe
+from pipeemb.importers.snapshot import snapshot as still_copy
 
 optuna = pytest.importorskip("optuna")
 pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
@@ -122,6 +123,41 @@ def test_a_write_ahead_log_is_read_and_left_alone(tmp_path, runs, snapshot):
     before = snapshot(tmp_path)
     assert len(pe.read_trials(path).frame) == 100
     assert snapshot(tmp_path) == before
+
+
+WRITER = """
+import sqlite3, sys
+database = sqlite3.connect(sys.argv[1], isolation_level=None, timeout=30)
+database.executescript(f"PRAGMA journal_mode = {sys.argv[2]}; PRAGMA wal_autocheckpoint = 200")
+print(flush=True)
+while True:
+    database.executescript(
+        "BEGIN IMMEDIATE; UPDATE trial_values SET value = value + 1; "
+        "UPDATE trial_params SET param_value = param_value + 1; COMMIT"
+    )
+    __import__("time").sleep(0.002)
+"""
+
+
+@pytest.mark.parametrize("mode", ["DELETE", "WAL"])
+def test_a_database_that_is_being_written_is_seen_between_two_changes(tmp_path, mode):
+    path = tmp_path / "live.db"
+    with closing(sqlite3.connect(path)) as database, database:
+        for table, column in (("trial_values", "value"), ("trial_params", "param_value")):
+            database.execute(f"CREATE TABLE {table} ({column}, padding)")
+            database.executemany(f"INSERT INTO {table} VALUES (0, ?)", [["x" * 500]] * 100)
+    seen = set()
+    with subprocess.Popen([sys.executable, "-c", WRITER, path, mode], stdout=subprocess.PIPE) as writer:
+        try:
+            writer.stdout.readline()
+            while len(seen) < 30:
+                with still_copy(path) as database:
+                    query = "SELECT value FROM trial_values UNION SELECT param_value FROM trial_params"
+                    (state,) = database.execute(query).fetchall()
+                seen.add(state)
+                assert writer.poll() is None
+        finally:
+            writer.kill()
 
 
 def test_the_table_of_a_study_reads_like_the_study(tmp_path):
