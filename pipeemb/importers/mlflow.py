@@ -26,7 +26,8 @@ TABLES = {"experiments", "runs", "params", "metrics", "tags"}
 ONE_SETTING = "it tried only one setting"
 
 _STATUSES = dict(zip("12345", ("RUNNING", "SCHEDULED", "FINISHED", "FAILED", "KILLED"), strict=True))
-_TAGS = ("mlflow.parentRunId", "mlflow.runName", "mlflow.autologging")
+_NAME = "mlflow.runName"
+_TAGS = (_NAME, "mlflow.parentRunId", "mlflow.autologging", "fold")
 _MACHINE = "system/"  # the metrics of processors and disks
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # both make nothing but text, lists and dicts
 
@@ -73,12 +74,12 @@ class Experiment:
         metrics = sorted({name for run in runs for name in run.metrics})
         cells = {
             "run_id": [run.id for run in runs],
-            "run_name": [run.tags.get("mlflow.runName", run.name) for run in runs],
+            "run_name": [run.tags.get(_NAME, run.name) for run in runs],
             "status": [run.status for run in runs],
             "start_time": [f"{run.start:.0f}" for run in runs],
             "duration": [str((run.end - run.start) / 1000) for run in runs],
             **{f"metrics.{name}": [str(run.metrics.get(name, "")) for run in runs] for name in metrics},
-            **{f"tags.{tag}": [run.tags.get(tag, "") for run in runs] for tag in _TAGS[::2]},
+            **{f"tags.{tag}": [run.tags.get(tag, "") for run in runs] for tag in _TAGS[1:]},
         }
         frame = pd.DataFrame(cells, range(1, len(runs) + 1), dtype=object)
         table = Table(frame.loc[:, (frame != "").any()], where, (*self.home, self.name))
@@ -224,7 +225,9 @@ def read_database(database: sqlite3.Connection, path: Path) -> list[Experiment]:
         for run, key, value in query("SELECT run_uuid, key, value FROM params"):
             if run in runs:
                 runs[run].params[str(key)] = str(value)
-        for run, key, value in query("SELECT run_uuid, key, value FROM tags WHERE key IN (?, ?, ?)", _TAGS):
+        for run, key, value in query(
+            "SELECT run_uuid, key, value FROM tags WHERE key IN (?, ?, ?, ?)", _TAGS
+        ):
             if run in runs:
                 runs[run].tags[key] = str(value)
         has_latest = query("SELECT 1 FROM sqlite_master WHERE name = 'latest_metrics'").fetchone()

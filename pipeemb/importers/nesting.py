@@ -13,7 +13,7 @@ from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table
 from pipeemb.wording import counted
 
-_FOLD = re.compile(r"(?:fold|split)[\W_]*(\d+)", re.IGNORECASE)
+_FOLD = re.compile(r"(?<![a-jl-z])(?:fold|split)[\W_]*(\d+)", re.IGNORECASE)
 
 
 class _Family(NamedTuple):
@@ -66,12 +66,11 @@ class _Runs:
             [np.isfinite(numbers) for numbers in self.results.values()] or [np.zeros(len(table))], 0
         )
         parameters = layout.having("parameter")
-        roles = {name: names.suggested_role(layout.label(name)) for name in parameters if name not in given}
+        labels = {name: layout.label(name).removeprefix("tags.") for name in table.columns}
+        roles = {name: names.suggested_role(label) for name, label in labels.items() if name not in given}
         numbered = [name for name in roles if roles[name] == "fold" and _numbers_folds(table, name)]
-        self.folds, self.seeds = (
-            layout.having("fold") + numbered,
-            [name for name in roles if roles[name] == "seed"],
-        )
+        self.folds = list(dict.fromkeys(layout.having("fold") + numbered))
+        self.seeds = [name for name in roles if roles[name] == "seed"]
         self.parameters = [name for name in parameters if name not in self.folds]
         self.settings = [name for name in self.parameters if name not in self.seeds]
         self.settings += [name for role in ("run", "task", "optimiser") for name in layout.having(role)]
@@ -174,5 +173,5 @@ class _Runs:
 
 def _numbers_folds(table: Table, name: str) -> bool:
     """True of 0, 1, 2, but not of a count of folds or of a share of the rows."""
-    numbers = np.unique(table.floats(name)[np.isfinite(table.floats(name))])
+    numbers = np.unique(table.finite(name))
     return len(numbers) > 1 and numbers[0] <= 1 and not (numbers % 1).any()

@@ -129,9 +129,6 @@ class Reader:
                 found += self._file(results)
         for each in holding.get(neps.MARK, [folder]):
             found += [run for path in neps.tables_in(each) for run in self._file(path)]
-        # A tracker beside a tuner's own files has logged the same trials, with less about them.
-        if not found and mlflow.META in holding:
-            found = self._experiments(mlflow.read_folders(holding[mlflow.META]), folder)
         if not found:
             files = sorted(path for path in folder.iterdir() if path.is_file() and not is_log(path))
             files = [
@@ -140,6 +137,10 @@ class Reader:
                 if _start(path).startswith(_SQLITE) or _log_reader(path) or tpot.is_json(path)
             ]
             found = [run for path in files for run in self._file(path)]
+        if runs := holding.get(mlflow.META):
+            if found:  # most often the same trials, with less about them
+                note(f"{runs[0].parent.parent}: MLflow's runs are left out. To read them, name this folder.")
+            found = found or self._experiments(mlflow.read_folders(runs), folder)
         if not found and (database := mlflow.database_beside(folder)):
             found = self._file(database)
         if not found:

@@ -10,7 +10,8 @@ from pipeemb.data.cells import Numbers, cell_error
 from pipeemb.errors import PipeembError
 from pipeemb.importers import load_space
 from pipeemb.importers.merging import merge
-from pipeemb.importers.tables import Table, is_result, read_table as read_logs
+from pipeemb.importers.tables import Table, read_table as read_logs
+from pipeemb.importers.tables.names import is_deviation, is_result, suggested_role, words
 from pipeemb.knowledge.measurements import labels_of, tidy
 from pipeemb.knowledge.opportunistic import measurements_of, metric_of
 from pipeemb.knowledge.predictor_tables import CELL, LOSSES, SYNONYMS
@@ -25,10 +26,8 @@ _NO_SCORE = "no score yet"
 _MEASURED = (*RATES, "origin", "rows", "cause")
 # What a long table by predictor may hold beside its results. Any other column is a parameter.
 _NO_PARAMETER = re.compile(
-    "|".join(
-        [*SYNONYMS, *LOSSES, *DEFAULTS, "version|metric|unit|base|signature|loss:.*|seed|repeat|n|count"]
-    )
-    + "|(.*_)?(min|max|std|sd|se|var|median|rank|score)|(note|comment|remark)s?|date|run"
+    "|".join([*SYNONYMS, *LOSSES, *DEFAULTS, "version|metric|unit|base|signature|loss:.*|n|count"])
+    + "|(.*_)?(min|max|median|rank)"
 )
 
 
@@ -44,8 +43,13 @@ def parameter_columns(table: pd.DataFrame, names: dict[str, str]) -> dict[str, s
     return {
         column: meaning
         for column, meaning in named.items()
-        if not _NO_PARAMETER.fullmatch(meaning) and not is_result(column) and meaning not in _MEASURED
+        if not (_NO_PARAMETER.fullmatch(meaning) or meaning in _MEASURED or _is_fact(column))
     }
+
+
+def _is_fact(column: str) -> bool:
+    role, last = suggested_role(column), "".join(words(column)[-1:])
+    return role in ("seed", "run", "ignored") or is_result(column) or is_deviation(last) or last == "score"
 
 
 def from_parameters(
@@ -54,7 +58,7 @@ def from_parameters(
     """A row for each evaluation. It is read as a table of trials, with a run for each dataset."""
     if (table[dataset] == "").any():
         raise cell_error(where, table[dataset], "", "is where this row's dataset must be named.")
-    runs = table.columns[table.columns.str.fullmatch(r"(?i)run([ _]?(id|name))?|study([ _]name)?")]
+    runs = [column for column in table if suggested_role(column) == "run"]
     roles = dict.fromkeys(runs, "ignored") | {dataset: "run"}
     objective, maximise = (metric if metric in table else None), (is_score(metric) if metric else None)
     logs = read_logs(Table(table, where, (table[dataset].iloc[0],)), objective, maximise, roles)

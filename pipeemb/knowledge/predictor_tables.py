@@ -11,6 +11,7 @@ from pipeemb.data.signature import Signature
 from pipeemb.data.table import read_table
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike
+from pipeemb.importers.tables.names import SUMMARY
 from pipeemb.knowledge import storage
 from pipeemb.knowledge.scores import SCORES, is_score, require_losses
 from pipeemb.knowledge.table import BASES, UNITS, Knowledge
@@ -36,7 +37,6 @@ _CHOICES = {
     "unit": UNITS,
     "base": BASES,
 }
-_SUMMARY = re.compile(r"total|sum|mean|average|avg|median", re.IGNORECASE)
 
 
 def standard_names(names: pd.Index) -> dict[str, str]:
@@ -87,8 +87,8 @@ def _wide_rows(table: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
         raise PipeembError(f"{where}: the first row holds numbers. Add a header that names the predictors.")
     if (labels == "").any():
         raise cell_error(where, labels, "", "is where this row's dataset must be named.")
-    measured = [name for name in table.columns[1:] if not _SUMMARY.fullmatch(name)]
-    table = table[~labels.str.fullmatch(_SUMMARY)]
+    measured = [name for name in table.columns[1:] if not SUMMARY.fullmatch(name)]
+    table = table[~labels.str.fullmatch(SUMMARY)]
     table.attrs = {}
     remarks = [name for name in measured if _holds_words(table[name])]
     if len(remarks) > len(measured) / 2:
@@ -136,7 +136,7 @@ def from_long(table: pd.DataFrame, numbers: Numbers, metric: str | None, name: s
         table[column] = storage.unquoted(table[column])
     for column in table.columns.intersection(["status", *_CHOICES]):
         table[column] = table[column].str.casefold()
-    table = table[~(table["dataset"].str.fullmatch(_SUMMARY) & (table["predictor"] == ""))]
+    table = table[~(table["dataset"].str.fullmatch(SUMMARY) & (table["predictor"] == ""))]
     _check_cells(table, where)
     if not version:
         table = table.assign(**{column: one_spelling(table[column]) for column in ("dataset", "predictor")})

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from pipeemb.errors import PipeembError
+from pipeemb.importers.tables import names
 from pipeemb.knowledge.regret import challenge
 from pipeemb.knowledge.table import Knowledge
 
@@ -20,7 +21,9 @@ _ENOUGH_TO_SKEW = 6
 
 
 def is_score(name: str) -> bool:
-    return bool(re.search(r"auc|score|precision|recall|acc", name))
+    """Whether higher is better. Under the names `f1` and `r2`, pipeemb's own tables hold losses."""
+    read = names.metric(name)
+    return bool(read and read.maximised) and name not in ("f1", "r2")
 
 
 def require_losses(knowledge: Knowledge) -> Knowledge:

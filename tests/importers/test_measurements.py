@@ -34,6 +34,17 @@ def test_an_unknown_column_that_follows_the_score_is_a_doubt(rows, order):
         assert len(pe.read_trials(frame, roles={"qwk": role}).space.parameters) == parameters
 
 
+def test_an_unknown_metric_may_recur_in_a_small_grid_as_a_setting_does():
+    frame = pd.read_csv(REPORTS / "prefixed-metrics.csv")[["cutoff", "ratio", "trial_prec", "trial_f1"]]
+    with pytest.raises(pe.PipeembError, match="'ppv' may be a parameter or a result, as it follows trial_f1"):
+        pe.read_trials(frame.rename(columns={"trial_prec": "ppv"}))
+
+
+def test_a_counter_of_trials_in_a_small_space_is_no_epoch():
+    rows = [{"iteration": at, "k": at % 3, "loss": at % 3} for at in range(20)]
+    assert len(pe.read_trials(pd.DataFrame(rows))) == 20
+
+
 @pytest.mark.parametrize("kind", ["uniform", "log", "spaced"])
 def test_a_drawn_parameter_may_decide_the_score_alone(kind):
     frame, _, rng = drawn(10 if kind == "spaced" else 60)
@@ -50,7 +61,7 @@ def test_the_further_metrics_of_ax_are_no_parameters(further, caplog):
     )
     trials = read("\n".join([f"{AX}val_loss,{further},x1,width", *rows]))
     assert sorted(trials.space.parameters) == ["width", "x1"]
-    assert "under which constraints" in caplog.text
+    assert "under what constraints" in caplog.text
 
 
 def test_an_unknown_column_behind_the_first_metric_of_ax_is_a_doubt_until_a_trial_lacks_it():
@@ -107,7 +118,12 @@ def test_a_row_for_each_epoch_is_one_trial_with_a_curve(header, interleaved):
     ]
     frame = pd.DataFrame(sorted(rows, key=lambda row: row["epoch"] if interleaved else 0))
     trials = pe.read_trials(frame[header.split(",")])
-    assert (len(trials.runs), len(trials), trials.best.params, trials.best.loss) == (1, 3, {"lr": 0.01}, 0.01)
+    assert (len(trials.runs), trials.frame["trial"].nunique(), trials.best.params, trials.best.loss) == (
+        1,
+        3,
+        {"lr": 0.01},
+        0.01,
+    )
     assert list(trials.curves.groupby("row").size()) == [4, 4, 4]
 
 

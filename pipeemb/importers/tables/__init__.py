@@ -1,7 +1,6 @@
 """Tables with a row for each trial: tools' exports, and those that people make themselves."""
 
-from pipeemb.importers.tables.names import is_result
 from pipeemb.importers.tables.reading import read_table
 from pipeemb.importers.tables.table import Table
 
-__all__ = ["Table", "is_result", "read_table"]
+__all__ = ["Table", "read_table"]

@@ -2,6 +2,7 @@
 
 import re
 from copy import copy
+from functools import partial
 from itertools import pairwise, takewhile
 
 import numpy as np
@@ -136,9 +137,8 @@ def _is_met(cell: str) -> bool:
 def _mlflow(table: Table) -> Layout | None:
     own = _has(table, "source type", "source name", "artifact uri", "experiment id", "start time", "user")
     has_prefixes = _starting(table, "metrics.") and _starting(table, "params.")
-    if not (
-        has_prefixes or (_has(table, "run id") and own >= 2) or _has(table, "source type", "source name") == 2
-    ):
+    has_source = _has(table, "source type", "source name") == 2
+    if not (has_prefixes or has_source or (_has(table, "run id") and own >= 2)):
         return None
     books = "experiment id|experiment name|artifact uri|source type|source name|tags? .*|mlflow .*|user"
     roles = {"trial": "run id|name|run name", "date": "start time", "status": "status", "seconds": "duration"}
@@ -150,16 +150,12 @@ def _mlflow(table: Table) -> Layout | None:
     if not layout.all_parameters_known:
         _sorted_blocks(table, layout)
     if layout.first("seconds") is None and {"start_time", "end_time"} <= set(table.columns):
-        times = table.cells[["start_time", "end_time"]]
-        start, end = (
-            pd.to_datetime(own, format="ISO8601", utc=True, errors="coerce") for _, own in times.items()
-        )
-        layout.roles[table.add("seconds", (end - start).dt.total_seconds())] = "seconds"
-    if _has(table, "metrics rank test score", "params best index", "tags mlflow autologging") >= 2:
+        moments = partial(pd.to_datetime, format="ISO8601", utc=True, errors="coerce")
+        took = moments(table.cells["end_time"]) - moments(table.cells["start_time"])
+        layout.roles[table.add("seconds", took.dt.total_seconds())] = "seconds"
+    if _has(table, "metrics rank test score", "tags mlflow autologging") == 2:
         layout.rows = "without order"
-        layout.remarks.append(
-            "By default autolog keeps only a search's best five. Its cv_results.csv has all."
-        )
+        layout.remarks.append("By default autolog keeps a search's best five. Its cv_results.csv has all.")
     return layout
 
 
@@ -173,27 +169,29 @@ def _wandb(table: Table) -> Layout | None:
     spread_dicts(table, layout)
     for name in layout.free(table):
         key = layout.label(name)
-        if key.startswith("_") or key[0].isupper() or key in ("name", "id", "state", "created_at", "group"):
+        if key.startswith("_") or key[0].isupper() or key in ("name", "id", "state", "created_at"):
             roles = (role for role, pattern in _WANDB.items() if re.fullmatch(pattern, _key(key)))
             role = next(roles, "ignored" if key.startswith("_") else None)
             layout.roles |= {name: role} if role else {}
         elif key in ("epoch", "step", "trainer/global_step", "global_step"):
             layout.roles[name] = "result"
-    layout.parents = [name for key in ("job type", "group") for name in table.columns if _key(name) == key]
+    groups = ("Job Type", "Group", *(("job_type", "group") if from_api else ()))
+    layout.parents = [name for name in groups if name in columns]
+    layout.give("ignored", layout.parents)
     if not layout.all_parameters_known:
         _sorted_blocks(table, layout)
     return layout
 
 
 _WANDB = {"trial": "name|id", "date": "created( at)?|timestamp", "status": "state", "seconds": "runtime"}
-_WANDB["ignored"] = "notes|user|tags|sweep|group|job type|updated|end time|hostname|description|commit|agent"
-_WANDB["ignored"] += "|git hub|gpu count|gpu type"
+_WANDB["ignored"] = "notes|user|tags|sweep|updated|end time|hostname|description|commit|agent|git hub|gpu .*"
 
 
 def _sorted_blocks(table: Table, layout: Layout) -> None:
     """The web pages sort the parameters and then the results, which begin where the alphabet does."""
     free = [name for name in layout.free(table) if table.filled(name)]
-    scores = [at for at, name in enumerate(free) if names.metric(name) and _varies(table, name)]
+    scores = [at for at, name in enumerate(free) if names.metric(name) and table.holds_numbers(name)]
+    scores = [at for at in scores if table.distinct(free[at]) > 1]
     first = next((at for at in scores if names.is_result(free[at])), scores[-1] if scores else 0)
     pairs = enumerate(pairwise(free[: first + 1]), 1)
     breaks = [at for at, (one, other) in pairs if other < one and other.casefold() < one.casefold()]
@@ -213,23 +211,16 @@ def _sorted_blocks(table: Table, layout: Layout) -> None:
     layout.give("parameter", (name for name in repeats if table.distinct(name) < len(table)))
 
 
-def _varies(table: Table, name: str) -> bool:
-    return table.holds_numbers(name) and table.distinct(name) > 1
-
-
 def ray(table: Table) -> Layout | None:
     own = _has(table, "training iteration", "time total s", "time this iter s", "node ip", "logdir", "pid")
     printed = _has(table, "trial name") and _has(table, "loc", "iter", "total time s")
     if not (printed or own >= 2 or (own and _has(table, "trial id"))):
         return None
-    books = (
-        "date|done|pid|hostname|node ip|loc|time this iter s|.* since restore|experiment id|experiment tag"
-    )
-    books += "|checkpoint dir name|should checkpoint|warmup time|timesteps total|episodes total"
+    books = "date|done|pid|hostname|node ip|loc|time this iter s|.* since restore|experiment id|warmup time"
+    books += "|experiment tag|checkpoint dir name|should checkpoint|timesteps total|episodes total"
     roles = {"trial": "trial id|trial name|logdir", "date": "timestamp", "status": "status", "ignored": books}
-    layout = known(
-        table, "Ray Tune", **roles, budget="training iteration|iter", seconds="time total s|total time s"
-    )
+    roles |= {"budget": "training iteration|iter", "seconds": "time total s|total time s"}
+    layout = known(table, "Ray Tune", **roles)
     layout.any_budget = True
     prefixed(table, layout, "parameter", r"config[/.:]")
     spread_dicts(table, layout)
@@ -249,15 +240,10 @@ def ray(table: Table) -> Layout | None:
 def _ax(table: Table) -> Layout | None:
     if not (_has(table, "arm name") and _has(table, "trial index", "trial status")):
         return None
-    books = {
-        "ignored": "arm name|generation .*|trial type|trial properties .*",
-        "message": ".*reason",
-    }
+    books = {"ignored": "arm name|generation .*|trial type|trial properties .*", "message": ".*reason"}
     layout = known(table, "Ax", trial="trial index", status="trial status", feasible="is feasible", **books)
     layout.results_in_any_order = True
-    layout.remarks.append(
-        "Ax's table does not say what was optimised, which way, or under which constraints."
-    )
+    layout.remarks.append("Ax's table does not say what was optimised, which way, or under what constraints.")
     # Ax lists metrics and then parameters. A parameter is known before a trial has run, and a metric is not.
     free, position = layout.free(table), table.columns.index
     ended = table.cells[layout.first("status") or free[0]].map(names.status).to_numpy()
@@ -266,28 +252,25 @@ def _ax(table: Table) -> Layout | None:
     if (limit := layout.first("feasible")) and position(limit) < position(free[-1]):
         sure += [name for name in free if position(name) < position(limit)]
     layout.give("result", sure)
-    if sure or not _has(table, "trial index") or position(layout.having("trial")[0]) > 1:
+    if not _has(table, "trial index") or position(layout.having("trial")[0]) > 1:
         return layout
     for at, name in enumerate(takewhile(table.holds_numbers, free[:-1])):
         named = names.is_time(name) or says_outcome(table, name) or _key(name) == "model size"
         if not at or named or (names.metric(name) and (names.is_result(name) or looks_measured(table, name))):
             layout.roles[name] = "result"
-        else:
-            layout.doubtful = [name] if may_be_metric(table, name) and looks_measured(table, name) else []
+        elif name not in sure:
+            is_odd = may_be_metric(table, name) and looks_measured(table, name)
+            layout.doubtful = name if is_odd and not sure else None
             break
     return layout
 
 
 def _mlr3(table: Table) -> Layout | None:
-    if not (
-        _has(table, "batch nr") and (_has(table, "runtime learners", "uhash") or _starting(table, "x_domain"))
-    ):
+    if not (_has(table, "batch nr") and _starting(table, "runtime_learners", "uhash", "x_domain")):
         return None
     books = "batch nr|uhash|warnings|errors|resample result|x domain|internal tuned values|iteration|acq .*"
     layout = known(table, "mlr3", ignored=books, seconds="runtime learners", date="timestamp")
-    layout.give(
-        "result", (name for name in table.columns if re.fullmatch(r"(classif|regr|surv|clust)\.\w+", name))
-    )
+    layout.give("result", filter(re.compile(r"(classif|regr|surv|clust)\.\w+").fullmatch, table.columns))
     # The plain columns are on the tuner's own scale, and these have what the learner was given.
     prefixed(table, layout, "parameter", r"x_domain[_.]")
     layout.give("ignored", set(layout.labels.values()) & set(table.columns))

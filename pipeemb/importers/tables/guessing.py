@@ -17,14 +17,16 @@ from pipeemb.importers.tables.table import Table
 
 _ENOUGH_ROWS = 8  # in fewer, even a setting may differ in every row
 _LABEL = re.compile(r"[0-9a-f-]{8,}|.*[/\\].*[/\\.].*|\D{2,}[_ -]\d+")
+_VALUE = re.compile(rf"[(\[{{<]|(?!(?:{_LABEL.pattern})$)\d")  # as (64, 32) or 3x3
 
 
 def guess_roles(table: Table, layout: Layout) -> None:
     """Give a role to every column. The score is chosen later, from those whose role is `result`."""
-    layout.give("ignored", (name for name in layout.free(table) if not _worth_reading(table, layout, name)))
+    empty = (name for name in layout.free(table) if not table.filled(name))
+    layout.give("ignored", (name for name in empty if not names.is_result(layout.label(name))))
     layout.give("result", (name for name in layout.free(table) if _is_plain_result(table, layout, name)))
-    for name in set(layout.doubtful) & set(layout.free(table)) if not layout.all_parameters_known else ():
-        raise ambiguous(table, name, f", as {layout.tool} lists its results and then its parameters")
+    if layout.doubtful in layout.free(table) and not layout.all_parameters_known:
+        raise ambiguous(table, str(layout.doubtful), f", as {layout.tool} lists results and then parameters")
     facts = {name: _fact(table, layout, name) for name in layout.free(table)}
     layout.roles |= {name: role for name, role in facts.items() if role}
     if layout.all_parameters_known:
@@ -36,9 +38,7 @@ def guess_roles(table: Table, layout: Layout) -> None:
     _epochs(table, layout, list(facts))
     _doubt_followers(table, layout, list(facts))
     if not layout.having("parameter"):  # as in a table of the loss for each `rank`, or each `step`
-        lone = [
-            name for name, role in facts.items() if role and names.suggested_role(name) in ("rank", "step")
-        ]
+        lone = [name for name in facts if facts[name] and names.suggested_role(name) in ("rank", "step")]
         layout.roles |= dict.fromkeys(lone[:1], "parameter")
 
 
@@ -49,17 +49,11 @@ def ambiguous(table: Table, column: str, why: str = "") -> PipeembError:
     )
 
 
-def _worth_reading(table: Table, layout: Layout, name: str) -> bool:
-    return bool(table.filled(name)) or names.is_result(layout.label(name))
-
-
 def _looks_set(table: Table, name: str) -> bool:
     """Whether the values are those that people choose: words, or round numbers that recur."""
     if not table.holds_numbers(name):
         return True
-    numbers = table.floats(name)
-    numbers = numbers[np.isfinite(numbers)]
-    values = np.unique(numbers)
+    values = np.unique(numbers := table.finite(name))
     if len(values) > max(len(numbers) / 2, _ENOUGH_ROWS):
         return False
     whole = bool((values % 1 == 0).all())
@@ -89,11 +83,9 @@ def results_in(table: Table, layout: Layout) -> list[str]:
 
 def _counts_rows(table: Table, name: str) -> bool:
     """Whether the numbers are those of a counter, perhaps shuffled or with gaps."""
-    numbers = table.floats(name)
-    numbers = np.unique(numbers[np.isfinite(numbers)])
-    if len(numbers) < max(0.8 * len(table), 1) or (numbers % 1).any():
-        return False
-    return len(numbers) == 1 or np.diff(numbers).min() == 1
+    numbers = np.unique(table.finite(name))
+    is_whole = len(numbers) >= max(0.8 * len(table), 1) and not (numbers % 1).any()
+    return is_whole and (len(numbers) == 1 or np.diff(numbers).min() == 1)
 
 
 def _fact(table: Table, layout: Layout, name: str) -> str | None:
@@ -120,7 +112,8 @@ def _fact(table: Table, layout: Layout, name: str) -> str | None:
     if role == "step":
         return "trial" if _counts_rows(table, name) else None
     if role == "rank":
-        ranked = (rank_direction(table, name, other) is not None for other in results_in(table, layout))
+        results = [*results_in(table, layout), *filter(names.is_result, layout.free(table))]
+        ranked = (rank_direction(table, name, other) is not None for other in results)
         return "ignored" if any(ranked) else None
     if role == "fold" and label.casefold() == "split" and not all(map(str.isdigit, cells)):
         return None  # a rule for splitting, or a share
@@ -160,9 +153,10 @@ def rank_direction(table: Table, rank: str, score: str, rows: np.ndarray | None 
     """True if the column ranks the score's highest first, False if its lowest, and else None."""
     ranks, scores = table.floats(rank), table.floats(score)
     known = np.isfinite(ranks) & np.isfinite(scores) & (True if rows is None else rows)
-    if not known.any() or (rows is None and not _are_places(ranks[known])):
-        return None
     ranks, scores = ranks[known], scores[known]
+    # The places of a competition are unlike the ranks 4, 8 and 16 of a matrix.
+    if not known.any() or (rows is None and (ranks.min() > 1.5 or ranks.max() > len(ranks) * 1.25)):
+        return None
     for maximised in (True, False):
         losses = -scores if maximised else scores
         by_rank = losses[np.lexsort((losses, ranks))]
@@ -170,11 +164,6 @@ def rank_direction(table: Table, rank: str, score: str, rows: np.ndarray | None 
         if (np.diff(by_rank) >= 0).all() and by_rank[0] < by_rank[-1] and (spread == 1 or rows is not None):
             return maximised
     return None
-
-
-def _are_places(ranks: np.ndarray) -> bool:
-    """Whether these are the places of a competition, unlike the ranks 4, 8 and 16 of a matrix."""
-    return bool(ranks.min() <= 1.5 and ranks.max() <= len(ranks) * 1.25)
 
 
 def _generic_names(table: Table, layout: Layout) -> None:
@@ -212,7 +201,7 @@ def _stands_among_settings(table: Table, layout: Layout, name: str, result: str)
 def _labels(table: Table, layout: Layout) -> None:
     """Text that differs in every row names the trials, if the other columns describe them."""
     for name in layout.free(table):
-        cells = table.filled(name)
+        cells, named_so = table.filled(name), names.is_label(name) and not names.is_setting(name)
         others = [other for other in layout.free(table) if other != name] + layout.having("parameter")
         if not others or len(cells) < 2 or len(set(cells)) < 0.9 * len(cells):
             continue
@@ -221,11 +210,10 @@ def _labels(table: Table, layout: Layout) -> None:
             is_label = counts and name == table.columns[0] and table.floats(name)[0] in (0, 1)
             is_label = is_label and len(table) >= _ENOUGH_ROWS and not names.is_setting(name)
             is_label = is_label or (names.is_label(name) and _counts_rows(table, name))
-        elif any(cell[0] in "([{<" or (cell[0].isdigit() and not _LABEL.fullmatch(cell)) for cell in cells):
+        elif not named_so and any(map(_VALUE.match, cells)):
             continue
         else:
             is_label = len(cells) >= _ENOUGH_ROWS or names.is_label(name) or all(map(_LABEL.fullmatch, cells))
-        named_so = names.is_label(name) and not names.is_setting(name)
         if is_label and (named_so or table.distinct(*others) >= 0.8 * len(table)):
             layout.roles[name] = "trial" if len(cells) >= min(len(table), 500) * 0.9 else "ignored"
 
@@ -324,35 +312,40 @@ def _epochs(table: Table, layout: Layout, guessed: list[str]) -> None:
     if not (clocks := list(filter(table.holds_numbers, clocks))) or layout.first("budget"):
         return
     clock = max(clocks, key=table.distinct)
-    is_epoch, steps = names.suggested_role(clock) == "epoch", np.unique(table.floats(clock))
+    is_epoch, steps = names.suggested_role(clock) == "epoch", np.unique(table.finite(clock))
     ids = [name for name in guessed if names.is_label(name) and not re.search("(?i)data|task|model", name)]
     ids = [name for name in (*layout.having("trial"), *ids) if 1 < table.distinct(name) <= len(table) / 2][:1]
     settings = [name for name in layout.having("parameter") if name not in (*ids, *clocks)]
     # Within a trial only results change, and perhaps a rate on a schedule.
     changing = [name for name in settings if ids and table.distinct(*ids, name) > table.distinct(*ids)]
     tied = ids and len(changing) < (len(settings) if is_epoch else 1)
-    counts = steps[0] <= 1 and (np.diff(steps) == 1).all() and len(steps) > (1 if is_epoch else 4)
-    if settings and (tied or (counts and table.distinct(*settings) <= len(table) / 2)):
-        layout.roles |= dict.fromkeys(clocks, "ignored") | {clock: "budget"}
-        layout.roles |= dict.fromkeys(changing, "result") | dict.fromkeys(ids, "trial") if tied else {}
+    counts = len(steps) > (1 if is_epoch else 4) and (np.diff(steps) == 1).mean() >= 0.5
+    # Unlike a counter of the trials, it starts again for each setting.
+    counts = counts and table.distinct(*settings) <= (table.floats(clock) == steps[0]).sum() <= len(table) / 2
+    if settings and len(steps) > 1 and (tied or counts):
+        own = ids[0] if tied else table.add("trial", table.cells.groupby(settings, sort=False).ngroup())
+        layout.roles |= dict.fromkeys([*clocks, *layout.having("trial")], "ignored")
+        layout.roles |= dict.fromkeys(changing if tied else (), "result") | {clock: "budget", own: "trial"}
         layout.any_budget = True
 
 
 def may_be_metric(table: Table, name: str) -> bool:
-    """Whether neither the name nor the values are those of a setting, as `lr`, `x1` and `svc__C` are."""
-    is_symbol = re.fullmatch(r"(?i)[a-z]_?\d*|.*\w(:|__)\w.*", name)
-    return not (is_symbol or names.is_setting(name) or _looks_set(table, name))
+    """False where the name is a setting's, as `lr`, `x1`, `max_bin` and `svc__C` are."""
+    is_symbol = re.fullmatch(r"(?i)[a-z]_?\d*|cost|m(in|ax)_.*|.*\w(:|__)\w.*", name)
+    return not (is_symbol or names.is_setting(name)) and table.holds_numbers(name)
 
 
 def _doubt_followers(table: Table, layout: Layout, guessed: list[str]) -> None:
     """A metric under an unknown name follows another, and depends on the settings as no drawn value does."""
     settings = [name for name in layout.having("parameter") if table.distinct(name) > 1]
+    results = layout.having("score") or list(filter(names.metric, results_in(table, layout)))
     for name in (name for name in settings if name in guessed and may_be_metric(table, name)):
-        own, others = pd.Series(table.floats(name)), [other for other in settings if other != name]
-        for result in results_in(table, layout) if others and own.count() >= 5 else ():
-            beside = abs(table.columns.index(name) - table.columns.index(result)) == 1 and own.count() >= 12
+        own, others = pd.Series(table.floats(name)).dropna(), [other for other in settings if other != name]
+        is_free = not _looks_set(table, name) or names.metric(name) or _is_grid(table, others)
+        for result in results if others and is_free else ():
+            beside = abs(table.columns.index(name) - table.columns.index(result)) == 1 and len(own) >= 12
             follows = abs(own.rank().corr(pd.Series(table.floats(result)).rank(), min_periods=5))
-            if follows >= (0.8 if beside else 0.95) and not _looks_drawn(table, own.dropna(), others):
+            if follows >= (0.8 if beside else 0.95) and not _looks_drawn(table, own, others):
                 raise ambiguous(table, name, f", as it follows {layout.label(result)}")
 
 
@@ -362,11 +355,7 @@ def _looks_drawn(table: Table, own: pd.Series, others: list[str]) -> bool:
     gap = min(abs((each - each[0]) / np.ptp(each) - np.linspace(0, 1, len(own))).max() for each in scales)
     if gap < 0.01 or len(own) < 20 or gap > 1.63 / len(own) ** 0.5:  # Kolmogorov's test, at 1%
         return bool(gap < 0.01)
-    for other in others:
-        levels = pd.Series(
-            table.floats(other) if table.holds_numbers(other) else table.cells[other].to_numpy()
-        )
-        means = own.rank().groupby((levels.rank(pct=True)[own.index] * 3.99 // 1).fillna(4)).transform("mean")
-        if len(own) * means.var() / own.rank().var() > 14:  # Kruskal and Wallis's, at 0.3%
-            return False
-    return True
+    levels = (table.floats(name) if table.holds_numbers(name) else table.cells[name].array for name in others)
+    quarters = ((pd.Series(each).rank(pct=True) * 3.99 // 1).fillna(4) for each in levels)
+    shares = (own.rank().groupby(each).transform("mean").var() / own.rank().var() for each in quarters)
+    return bool(len(own) * max(shares) < 14)  # Kruskal and Wallis's test, at 0.3%

@@ -24,7 +24,7 @@ class Layout:
     optimised: list[str] = field(default_factory=list)  # the columns of all that the tool searched for
     parents: list[str] | None = None  # of a tracker, the columns that name a run's parent or its group
     curves: Callable[[str], Mapping[str, Mapping[float, float]]] | None = None  # of a result, by trial
-    doubtful: list[str] = field(default_factory=list)  # columns that may be parameters or results
+    doubtful: str | None = None  # a column that may be a parameter or a result
     remarks: list[str] = field(default_factory=list)
 
     def having(self, role: str) -> list[str]:

@@ -8,11 +8,12 @@ import numpy as np
 
 from pipeemb.data.cells import cell_error, is_gap
 from pipeemb.errors import PipeembError
+from pipeemb.importers import searches
 from pipeemb.importers.log import Evaluation, Log, Objective, expecting, seed
 from pipeemb.importers.nesting import gather_children
 from pipeemb.importers.origin import seed_in
 from pipeemb.importers.roles import DIRECTIONS, ROLES, matching
-from pipeemb.importers.tables import cv_results, names, scores, searches
+from pipeemb.importers.tables import cv_results, names, scores
 from pipeemb.importers.tables.exports import keep_one_metric, layout_of
 from pipeemb.importers.tables.guessing import guess_roles
 from pipeemb.importers.tables.layout import Layout
@@ -67,12 +68,12 @@ def read_table(
     _restore_order(table, layout)
     configs = table.configs({label: name for name, label in columns.items()}, layout.one_process)
     configs = with_trees(table, layout, configs)
-    rows = with_descent(table, layout, _evaluations(table, layout, score, maximise, others))
+    rows = with_descent(table, layout, _evaluations(table, layout, score, -1 if maximise else 1, others))
     runs = searches.split(table, layout, configs, rows)
     is_repeated = any(len({(row.fold, row.seed) for row in own}) > 1 for _, own in runs.values())
     repeats = " (mean over repeats)" if is_repeated else ""
     shown = {name: layout.roles[name] for name in table.columns if name not in table.added}
-    remark = _described(table.where, layout, shown, maximise)
+    remark, results = _described(table.where, layout, shown, maximise), layout.having("result")
     return [
         Log(
             table.place if len(runs) == 1 else (*table.place, run or "unnamed"),
@@ -83,8 +84,7 @@ def read_table(
             maximise,
             any_budget=layout.any_budget,
             domains=dict(layout.domains),
-            objectives=layout.objectives
-            or tuple(map(layout.label, [score, *others, *layout.having("result")])),
+            objectives=layout.objectives or tuple(map(layout.label, [score, *others, *results])),
             other_objectives={layout.label(name): DIRECTIONS[layout.roles[name]] for name in others},
             ordered=layout.rows != "without order",
             origin=origin,
@@ -119,10 +119,8 @@ def _assign(
     if layout.parents is not None:
         gather_children(table, layout, given)
     layout.roles |= {name: "ignored" for name in layout.having("parameter") if not table.filled(name)}
-    score = (
-        layout.first("score") or (directed[0] if len(directed) > 1 else None) if objective is None else None
-    )
-    score = score or scores.choose_score(table, layout, objective)
+    stated = [*layout.having("score"), *(directed if len(directed) > 1 else ())]
+    score = stated[0] if stated and objective is None else scores.choose_score(table, layout, objective)
     layout.roles |= dict.fromkeys(layout.having("score"), "result") | {score: "score"}
     if score != declared:
         layout.metric = None
@@ -138,9 +136,7 @@ def _other_objectives(table: Table, layout: Layout, score: str, maximise: bool |
     for name in (name for name in layout.optimised if name != score):
         maximised = layout.maximised.get(name, scores.direction(table, layout, name))
         if maximised is None and maximise is not False:  # a maximised score is often set against a cost
-            layout.remarks.append(
-                f"To count {name} too, give --role '{name}=minimised' or '{name}=maximised'."
-            )
+            layout.remarks.append(f"{name} is no objective yet. Give --role '{name}=minimised' or maximised.")
         else:
             layout.roles[name] = "maximised" if maximised else "minimised"
     return [name for name in table.columns if layout.roles[name] in DIRECTIONS]
@@ -148,11 +144,8 @@ def _other_objectives(table: Table, layout: Layout, score: str, maximise: bool |
 
 def _weakness(table: Table, role: str, name: str) -> int:
     if role == "seconds":
-        said, lesser = (
-            names.words(name),
-            {"inference", "predict", "prediction", "test", "latency", "std", "per"},
-        )
-        return len(lesser.intersection(said)) - ("total" in said)
+        lesser = {"inference", "predict", "prediction", "test", "latency", "std", "per"}
+        return len(lesser.intersection(names.words(name))) - ("total" in names.words(name))
     return 2 * (name in table.unnamed) + (not table.holds_numbers(name)) if role == "trial" else 0
 
 
@@ -214,9 +207,7 @@ def _status(table: Table, name: str, cell: str) -> str:
     raise cell_error(table.where, table.cells[name], cell, cause)
 
 
-def _evaluations(
-    table: Table, layout: Layout, score: str, maximised: bool, others: list[str]
-) -> list[Evaluation]:
+def _evaluations(table: Table, layout: Layout, score: str, sign: int, others: list[str]) -> list[Evaluation]:
     def column(role: str, read: Callable[[str], Any], absent: Any) -> list[Any]:
         name = layout.first(role)
         return [absent] * len(table) if name is None else np.asarray(read(name), object).tolist()
@@ -235,7 +226,6 @@ def _evaluations(
         whole = all(len(cell) < 19 and cell.isdecimal() and str(int(cell)) == cell for cell in cells if cell)
         return [(int(cell) if whole else cell) if cell else None for cell in cells]
 
-    sign = -1 if maximised else 1
     reports = layout.curves(score) if layout.curves else {}
     reported = (reports.get(key, {}) for key in column("trial", texts, None))
     curves = [{step: sign * value for step, value in own.items()} or None for own in reported]

@@ -50,7 +50,7 @@ def choose_score(table: Table, layout: Layout, objective: Objective) -> str:
 
 
 def _metric(table: Table, layout: Layout, name: str) -> names.Metric:
-    numbers = table.floats(name)[np.isfinite(table.floats(name))]
+    numbers = table.finite(name)
     return names.metric(layout.label(name), int((numbers > 0).any()) - int((numbers < 0).any())) or _UNNAMED
 
 
@@ -61,7 +61,7 @@ def _ranks(layout: Layout) -> list[str]:
 def _likeliest(table: Table, layout: Layout, results: list[str]) -> str:
     """Validation before test before training. Equally likely columns must agree on the best row."""
     metrics = {name: _metric(table, layout, name) for name in results}
-    filled = {name: np.isfinite(table.floats(name)).sum() for name in results}
+    filled = {name: len(table.finite(name)) for name in results}
 
     def doubt(name: str) -> tuple[int, ...]:
         metric, is_rare = metrics[name], filled[name] < max(filled.values()) / 2

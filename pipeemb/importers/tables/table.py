@@ -113,6 +113,9 @@ class Table:
                 self._floats[name] = self._read(self.cells[name], lenient=True)
         return self._floats[name]
 
+    def finite(self, name: str) -> np.ndarray:
+        return np.asarray(self.floats(name)[np.isfinite(self.floats(name))])
+
     def numbers(self, name: str) -> np.ndarray:
         """The column's numbers. A cell may say that a trial failed, and any other text is a mistake."""
         return self._read(self.cells[name], lenient=False)
