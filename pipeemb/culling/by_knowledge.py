@@ -3,9 +3,12 @@
 The surrogate predicts the rank of drawn pipelines on each known dataset, and that dataset's own losses turn
 the rank into a regret. A choice goes if the best of a few draws is then expected to be better. That keeps
 predictors which complement each other, and drops the steps and values that seldom win anywhere.
+
+In a vast space that takes many rounds of draws. Where the knowledge has measured a shortlist of pipelines on
+most datasets, the first round therefore keeps just the components of the most complementary ones.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,6 +26,7 @@ from pipeemb.surrogate.profiles import rank_of
 
 DRAWS = (10, 50)  # the longer search keeps what is only now and then the best
 _POOL, _MOST_POOLS, _MOST_DATASETS = 1000, 8, 256
+_POOL_AFTER_PORTFOLIO, _POOLS_AFTER_PORTFOLIO = 300, 1
 _LEAST_LEFT = 0.2  # of a pool, before another is drawn
 _LISTABLE = 10_000  # pipelines; from so few, people draw without regard to the choices on the way
 _LEAST_GAIN = 0.003  # as a share of the whole space's expected regret
@@ -54,6 +58,11 @@ class Narrowing:
     datasets: int
 
 
+class Portfolio(NamedTuple):
+    pipelines: list[Pipeline]  # whose components stay
+    others: list[Pipeline]  # drawn from the whole space, to say what went
+
+
 def narrow(
     space: Space,
     profiles: Profiles,
@@ -63,6 +72,7 @@ def narrow(
     start: Mapping[str, Any],
     protected: Mapping[str, list[Any]],
     valid: Callable[[Pipeline], bool] | None = None,
+    portfolio: Portfolio | None = None,
     seed: int = 0,
 ) -> Narrowing:
     """Go on from the changes in `start`. Values in `protected` stay, and only `valid` pipelines count.
@@ -74,16 +84,25 @@ def narrow(
     # Small gains are the surrogate's own noise after few results, and may not carry over from few datasets.
     least = max(_LEAST_GAIN, results**-0.5) + len(regrets) ** -2
     by_choice, scale = not is_listable(space), None
-    for number in range(_MOST_POOLS + 1):
+    size, pools = _POOL, _MOST_POOLS
+    if portfolio:
+        pool = _Pool(
+            space, space, [*portfolio.others, *portfolio.pipelines], by_choice, profiles, regrets, seed
+        )
+        ranks, expected, scale = pool.predictor_ranks(), [pool.expected_rank()], pool.regrets()
+        drops = list(pool.keep_components(space, protected, changes))
+        changes |= {drop.name: drop.kept for drop in drops}
+        size, pools = _POOL_AFTER_PORTFOLIO, _POOLS_AFTER_PORTFOLIO
+    for number in range(pools + 1):
         smaller, count = space.narrow(changes), len(drops)
-        pipelines = smaller.sample(_POOL, seed + number, stratified=by_choice, where=valid)
+        pipelines = smaller.sample(size, seed + number, stratified=by_choice, where=valid)
         if not pipelines:
             raise PipeembError(f"No pipeline of {space.name} can work on this data. Choose another space.")
-        pool = _Pool(space, pipelines, by_choice, profiles, regrets, seed)
+        pool = _Pool(smaller, space, pipelines, by_choice, profiles, regrets, seed)
         ranks |= pool.predictor_ranks()
         expected.append(pool.expected_rank())
         scale = pool.regrets() if scale is None else scale
-        while number < _MOST_POOLS and pool.share_left > _LEAST_LEFT:
+        while number < pools and pool.share_left > _LEAST_LEFT:
             if (drop := pool.take_best(space.parameters | changes, protected, scale, least)) is None:
                 break
             drops.append(drop)
@@ -119,6 +138,7 @@ class _Pool:
     def __init__(
         self,
         space: Space,
+        whole: Space,
         pipelines: list[Pipeline],
         by_choice: bool,
         profiles: Profiles,
@@ -140,8 +160,10 @@ class _Pool:
         _, own, counts = np.unique(self._predictors, return_inverse=True, return_counts=True)
         weights = 1 / counts[own] if by_choice else np.ones(len(own))  # a small predictor soon runs out
         self._weights = weights / weights.sum()
-        self._draws = (self._weights * _POOL).clip(1)  # that each stands for
-        self._whole, self._options = space.parameters, dict[str, list[_Option]]()
+        self._draws = (self._weights * max(len(own), 0 if by_choice else _POOL)).clip(
+            1
+        )  # that each stands for
+        self._whole, self._options = whole.parameters, dict[str, list[_Option]]()
         self.values: dict[str, dict[int, Any]] = {}
         for row, pipeline in enumerate(pipelines):
             for name, value in space.params(pipeline).items():
@@ -159,6 +181,21 @@ class _Pool:
         order = np.argsort(self._ranks, axis=1)
         steps = np.diff(np.take_along_axis(self._ranks, order, axis=1), prepend=0)
         return float((_all_worse(self._weights, order, DRAWS[:1])[0] * steps).sum(axis=1).mean())
+
+    def keep_components(
+        self, space: Space, used: Mapping[str, list[Any]], settled: Container[str]
+    ) -> Iterator[Drop]:
+        """Of each choice among components, drop those that are not `used`. A step may still be left out."""
+        means = self._ranks.mean(axis=0)
+        for name, dimension in space.dimensions.items():
+            domain = self._whole[name]
+            if not dimension.picks_component or name in settled or not isinstance(domain, list):
+                continue
+            kept = [value for value in domain if value is None or value in used.get(name, ())]
+            rows = self.values.get(name, {})
+            going, staying = ([row for row in rows if (rows[row] in kept) == side] for side in (False, True))
+            if going and staying:
+                yield Drop(name, kept, float(means[going].mean()), float(means[staying].mean()))
 
     def take_best(
         self, domains: Mapping[str, Kept], protected: Mapping[str, list[Any]], scale: np.ndarray, least: float

@@ -107,7 +107,8 @@ def cull(
     require(space, Space | None, "The space", "Load one with pe.load_space.")
     require(landmarkers, Sequence | Mapping | None, "The landmarkers")
     require(seed, Integral, "The seed")
-    whole = knowledge_for(space, None, [knowledge], metric)
+    task = dataset.task if isinstance(dataset, Dataset) else None
+    whole = knowledge_for(space, None, [knowledge], metric, task)
     by_predictor = k is not None or bool(landmarkers) or include_target or downweight_easy
     plan = parse_strategy(_default_strategy(whole, space, by_predictor) if strategy is None else strategy, k)
     if not plan.culls:
@@ -135,9 +136,10 @@ def cull(
     else:
         if dataset is not None and not (include_target and plan.kind == "leaderboard"):
             left_out = about_target(whole, dataset)
-        weights = _weights(usable, left_out, downweight_easy)
+        usable = usable.relative()
+        weights = _weights(usable, left_out, whole.surveyed, downweight_easy)
         if plan.kind in ("landmarked", "tailored"):
-            marks = landmarks_of(whole, dataset, landmarkers)
+            marks = landmarks_of(whole.relative(), dataset, landmarkers)
         choice = _from_others(usable, plan.kind, weights, marks)
     reason = choice.reason + (
         "; easy datasets weigh less" if downweight_easy and plan.kind in _AVERAGING else ""
@@ -260,9 +262,12 @@ def _within(knowledge: Knowledge, space: Space) -> Knowledge:
     return knowledge.only(space.predictors) if foreign else knowledge
 
 
-def _weights(knowledge: Knowledge, left_out: list[str], downweight_easy: bool) -> pd.Series:
+def _weights(
+    knowledge: Knowledge, left_out: list[str], surveyed: list[str], downweight_easy: bool
+) -> pd.Series:
     """A weight for each dataset that may be used, and on which some predictor has a result."""
     informative = ~knowledge.failed.all(axis=1) & ~knowledge.failed.index.isin(left_out)
+    informative &= informative.index.isin(surveyed)
     if not informative.any():
         raise PipeembError(
             f"{knowledge.name} has results on no dataset but the target. Add others, or use the oracle."

@@ -1,13 +1,14 @@
 """Narrowing for a dataset: what must stay so that its pipelines can run, and what went, in words."""
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pipeemb.culling.by_knowledge import DRAWS, Narrowing, is_listable, narrow
+from pipeemb.culling.by_knowledge import DRAWS, Narrowing, Portfolio, is_listable, narrow
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.registry import find
@@ -15,12 +16,14 @@ from pipeemb.knowledge.table import Knowledge
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.space.changes import Change
+from pipeemb.space.usual import usable
 from pipeemb.surrogate import Surrogate, openings
-from pipeemb.surrogate.portfolio import require_profiles
+from pipeemb.surrogate.portfolio import familiar, require_profiles
 from pipeemb.wording import counted
 
 EVIDENCE = ["parameter", "kept", "dropped", "rank_kept", "rank_dropped", "why"]
 _FIRST_PIPELINES, _LEVELS = 5, 51
+_PORTFOLIO, _FEWEST_FAMILIAR, _OTHERS = 10, 40, 240
 _CLEARLY_WORSE = 0.01
 
 Check = Callable[[Pipeline], bool]
@@ -71,12 +74,40 @@ def narrow_for(
         narrowing = run(valid=valid)
         return narrowing, openings(surrogate, narrowing.space, count, valid)
     # Draws from a large space seldom meet its best pipelines, so those come first and keep what they need.
-    first = openings(surrogate, space.narrow(start), count, valid)
-    for name, value in (setting for pipeline in first for setting in space.params(pipeline).items()):
+    portfolio = _portfolio(surrogate, knowledge, valid, bool(start))
+    leaders = portfolio.pipelines if portfolio else openings(surrogate, space.narrow(start), count, valid)
+    for name, value in (setting for pipeline in leaders for setting in space.params(pipeline).items()):
         protected.setdefault(name, []).append(value)
     # Checking every draw is slow, and matters only where whole predictors cannot be scored.
-    narrowing = run(valid=valid if knowledge.metric == "log_loss" else None)
-    return narrowing, list(map(narrowing.space.adopt, first))
+    narrowing = run(valid=valid if knowledge.metric == "log_loss" else None, portfolio=portfolio)
+    return narrowing, list(map(narrowing.space.adopt, leaders[:count]))
+
+
+def _portfolio(
+    surrogate: Surrogate, knowledge: Knowledge, valid: Check | None, needs_no_imputer: bool
+) -> Portfolio | None:
+    """The most complementary of the pipelines that were measured on most datasets, if there are many."""
+    space = surrogate.space
+    candidates = familiar(surrogate, space)
+    if needs_no_imputer:
+        candidates = [each for each in candidates if not any(_is_imputer(step.value) for step in each.steps)]
+    table = knowledge.measurements
+    drawn = table.loc[table["origin"] == "random", "pipeline"]
+    if len(candidates) < _FEWEST_FAMILIAR or len(drawn) < _OTHERS:
+        return None
+
+    @cache
+    def working(pipeline: Pipeline) -> list[Pipeline]:
+        return [pipeline] if valid is None or valid(pipeline) else usable(space, [pipeline], valid)
+
+    chosen = openings(surrogate, space, _PORTFOLIO, lambda each: bool(working(each)), candidates)
+    others = []
+    for text in drawn.sample(_OTHERS, random_state=surrogate.seed):
+        with suppress(PipeembError):  # the space may be a part of the knowledge's
+            others.append(space.parse(text))
+    if not chosen or len(others) < _OTHERS / 2:
+        return None
+    return Portfolio(list(dict.fromkeys(working(each)[0] for each in chosen)), others)
 
 
 def _has_gaps(dataset: Dataset) -> bool:

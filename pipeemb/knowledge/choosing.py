@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+from pipeemb.data.tasks import Task
 from pipeemb.errors import NotApplicable, PipeembError
+from pipeemb.evaluate.metrics import METRICS, metrics_for
+from pipeemb.evaluate.spaces import DEFAULT_SPACES, task_of
 from pipeemb.files import PathLike
 from pipeemb.knowledge.merging import merge_knowledge
 from pipeemb.knowledge.reading import read_knowledge, shipped_knowledge
@@ -17,18 +20,36 @@ def knowledge_for(
     base: int | None = None,
     given: Sequence[PathLike | Knowledge] = (),
     metric: str | None = None,
+    task: Task | None = None,
 ) -> Knowledge:
     """The knowledge for a strategy of this base: the given tables merged, or else the space's shipped one.
 
     A given table that does not state its base serves either. The result is in `metric` if it has that.
+    Knowledge of another task than the `task`, or else the metric's, is refused.
     """
-    tables = [read_knowledge(source, space=space) for source in given] or [_shipped_for(space, base)]
+    task = task or (METRICS[metric].task if metric in METRICS else None)
+    tables = [read_knowledge(source, space=space) for source in given] or [_shipped_for(space, base, task)]
+    tables = [for_task(table, task) for table in tables]
     suitable = [table for table in tables if base is None or table.base in (_BASES[base], "mixed", None)]
     if not suitable:
         raise PipeembError(f"Base {base} is {_BASES[base or 2]} knowledge, and none of the given tables is.")
     if metric and all(metric in table.metrics for table in suitable):
         suitable = [table.in_metric(metric) for table in suitable]
     return merge_knowledge(suitable)
+
+
+def for_task(knowledge: Knowledge, task: Task | None) -> Knowledge:
+    """The knowledge in a metric of this task."""
+    if task is None or not knowledge.tasks:
+        return knowledge
+    if task not in knowledge.tasks:
+        raise PipeembError(
+            f"{knowledge.name} holds {knowledge.metric}, which says nothing of {task}. "
+            f"Give knowledge of that task, such as {DEFAULT_SPACES[task]}."
+        )
+    if knowledge.metric not in METRICS or METRICS[knowledge.metric].task == task:
+        return knowledge
+    return knowledge.in_metric(next(name for name in metrics_for(task) if name in knowledge.metrics))
 
 
 def space_for(knowledge: Knowledge, predictor: str | None = None) -> Space | None:
@@ -39,14 +60,16 @@ def space_for(knowledge: Knowledge, predictor: str | None = None) -> Space | Non
     return next((space for space in spaces if set(knowledge.predictors) <= set(space.predictors)), None)
 
 
-def _shipped_for(space: Space | None, base: int | None) -> Knowledge:
+def _shipped_for(space: Space | None, base: int | None, task: Task | None) -> Knowledge:
+    usual = DEFAULT_SPACES[task or (task_of(space) if space else None) or "classification"]
     suffix = "-opportunistic" if base == 1 else ""
-    for name in dict.fromkeys([space.name if space else "broad", "broad"]):
+    for name in dict.fromkeys([space.name if space else usual, usual]):
         if name + suffix in shipped_knowledge():
             knowledge = read_knowledge(name + suffix)
-            if space is None or set(space.predictors) <= set(knowledge.predictors):
+            knows_them = space is None or set(space.predictors) <= set(knowledge.predictors)
+            if knows_them and task in (None, *knowledge.tasks):
                 return knowledge
     raise NotApplicable(
-        f"No shipped {_BASES[base or 2]} knowledge covers {space.name if space else 'broad'}. "
+        f"No shipped {_BASES[base or 2]} knowledge covers {space.name if space else usual}. "
         "Give a table with --knowledge; `pipeemb evaluate` measures one."
     )

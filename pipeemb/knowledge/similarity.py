@@ -10,7 +10,7 @@ import pandas as pd
 from pipeemb.data import Dataset
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.knowledge.identity import recognise
-from pipeemb.knowledge.table import TOTAL_LOSS, Knowledge
+from pipeemb.knowledge.table import MEAN_PREDICTOR, TOTAL_LOSS, Knowledge
 from pipeemb.wording import listing
 
 # Each of the paper's Weka landmarkers, with the learner of ours that stands for it.
@@ -54,8 +54,12 @@ def landmarks_of(
             f"{', '.join(LANDMARKERS[dataset.task])}, or give `landmarkers` as a mapping of their losses."
         )
     start = time.perf_counter()
-    measured = pd.Series(landmark(dataset, metric=knowledge.metric))[ours].set_axis(known.columns)
-    target = (measured * TOTAL_LOSS.get(knowledge.unit, 1)).fillna(knowledge.total_loss)
+    measured = pd.Series(landmark(dataset, metric=knowledge.metric))
+    if knowledge.unit == "relative":
+        measured = (measured / measured[MEAN_PREDICTOR]).clip(upper=knowledge.total_loss)
+    elif knowledge.unit == "percent":
+        measured *= TOTAL_LOSS["percent"]
+    target = measured[ours].set_axis(known.columns).fillna(knowledge.total_loss)
     return Landmarks(target, known, time.perf_counter() - start)
 
 

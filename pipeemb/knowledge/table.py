@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pipeemb.data.tasks import Task
 from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.evaluate.metrics import METRICS
 from pipeemb.files import PathLike
 from pipeemb.knowledge import storage
 from pipeemb.knowledge.measurements import by_predictor, checked, metrics_of, no_measurements, tidy
@@ -16,7 +18,8 @@ from pipeemb.knowledge.storage import LOSS_IN
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 
-TOTAL_LOSS = {"fraction": 1.0, "percent": 100.0}
+# A `relative` loss is a multiple of what predicting the mean loses on the same dataset.
+TOTAL_LOSS = {"fraction": 1.0, "percent": 100.0, "relative": 2.0}
 UNITS = (*TOTAL_LOSS, "raw")
 BASES = ("systematic", "opportunistic", "mixed")
 RATES = ("error", "balanced_error", "f1", "roc_auc", "average_precision")
@@ -34,6 +37,8 @@ DEFAULTS: dict[str, Any] = {
 }
 _CELL = ["dataset", "predictor"]
 _PROBES = 100
+MEAN_PREDICTOR = "MeanValue"
+QUICK = "quick"  # the origin of a pipeline that was measured where slow ones were passed over
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,6 +110,27 @@ class Knowledge:
     def metrics(self) -> list[str]:
         """The metrics that `in_metric` offers."""
         return list(dict.fromkeys([self.metric, *metrics_of(self.measurements)]))
+
+    @property
+    def tasks(self) -> set[Task]:
+        """Those of its metrics. There is none where these are not ours."""
+        return {METRICS[name].task for name in self.metrics if name in METRICS}
+
+    @cached_property
+    def surveyed(self) -> list[str]:
+        """The datasets on which every predictor had its chance, however slow."""
+        hurried = set(self.measurements.loc[self.measurements["origin"] == QUICK, "dataset"].unique())
+        return [name for name in self.datasets if name not in hurried]
+
+    def relative(self) -> "Knowledge":
+        """The view by predictor, with a regression's losses freed of their datasets' units."""
+        if self.unit != "raw" or self.metric not in METRICS or METRICS[self.metric].task != "regression":
+            return self
+        rows = self.rows
+        means = rows[rows["predictor"] == MEAN_PREDICTOR].groupby("dataset")["loss"].mean()
+        units = rows["dataset"].map(means).fillna(2 * rows.groupby("dataset")["loss"].transform("median"))
+        losses = (rows["loss"] / units).clip(upper=TOTAL_LOSS["relative"])
+        return replace(self.by_predictor(rows.assign(loss=losses)), unit="relative")
 
     def in_metric(self, metric: str) -> "Knowledge":
         """The same knowledge by another of its metrics, less the rows that were not measured in that one."""
