@@ -1,24 +1,39 @@
-"""Measure a space's promising pipelines on 2,000 to 20,000 rows, for so many processor seconds a dataset."""
+"""Measure a space's promising pipelines on 2,000 to 20,000 rows, for so many processor seconds a dataset.
 
+The command adds the large classification datasets that are not held back to the shipped knowledge of broad.
+All that is finished is kept under --work, so the same command resumes.
+"""
+
+import argparse
 from collections import Counter
 from dataclasses import replace
+from functools import cache, partial
 from itertools import cycle
+from pathlib import Path
 from random import Random
 from statistics import median
 
 import pandas as pd
 
+import pipeemb as pe
+from models.build.boosting_datasets import index
 from models.build.forked import Forked
+from models.build.knowledge import joined, kept
 from pipeemb.evaluate.metrics import EVERY_METRIC, metrics_for
 from pipeemb.evaluate.table import prepare
 from pipeemb.evaluate.validity import Validity
 from pipeemb.evaluate.workers import Job
+from pipeemb.knowledge import merge_knowledge
+from pipeemb.knowledge.facts import Facts
 from pipeemb.knowledge.measuring import defaults, leaders, mutants
+from pipeemb.knowledge.systematic import landmark_rows
+from pipeemb.knowledge.table import QUICK
+from pipeemb.shipped import MODELS
 from pipeemb.space.usual import draw
 from pipeemb.surrogate.portfolio import familiar
 
 SIZES, SIZES_IF_DEAR = (5_000, 20_000, 2_000, 10_000, 3_000), (2_000, 4_000)
-SCORED_ROWS, TIME_LIMIT = 4_000, 6.0
+SCORED_ROWS, TIME_LIMIT, SECONDS = 4_000, 6.0, 38
 # The share of a dataset's seconds by which each kind of pipeline has had its turn.
 DEFAULTS, RANDOM, FAMILIAR, NEAR = 0.45, 0.58, 0.75, (0.83, 0.92, 1.0)
 
@@ -36,13 +51,14 @@ def measure(surrogate, data, rows, seconds):
     space, rng, measured, ratios, late = surrogate.space, Random(data.name), {}, [1.0], Counter()
     whole = replace(data, test=None).subsample(rows + SCORED_ROWS)
     fold = whole.split_rows(1 - rows / len(whole.y), 0)
+    profiles = surrogate.profiles.for_data(Facts(rows))
     validity = Validity(whole, impute=False, folds=[fold])
 
     def works(pipeline):
         return pipeline not in measured and not validity.why_invalid(pipeline)
 
     def fit_until(share, origin, pipelines):
-        for pipeline, expected in zip(pipelines, surrogate.profiles.seconds(pipelines, rows), strict=True):
+        for pipeline, expected in zip(pipelines, profiles.seconds(pipelines), strict=True):
             if sum(row["seconds"] for row in measured.values()) > share * seconds:
                 return
             # Kernel methods grow much faster than small datasets show.
@@ -70,9 +86,34 @@ def measure(surrogate, data, rows, seconds):
         fit_until(DEFAULTS, "default", plain)
         fit_until(RANDOM, "random", rng.sample(draw(space, 60, rng.getrandbits(32)), 20))
         known = familiar(surrogate, space, works)[:100]
-        fit_until(FAMILIAR, "near", rng.sample(known, len(known)))
+        fit_until(FAMILIAR, QUICK, rng.sample(known, len(known)))
         for share in NEAR:
             fit_until(
-                share, "near", mutants(space, leaders(measured, metrics_for(data.task))[:4], 20, rng, works)
+                share, QUICK, mutants(space, leaders(measured, metrics_for(data.task))[:4], 20, rng, works)
             )
     return pd.DataFrame(measured.values())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="the folder of published datasets")
+    parser.add_argument("--work", type=Path, default=Path("pipeemb-out/measured"))
+    options = parser.parse_args()
+
+    listed = index(options.folder).query("part == 'large' and task == 'classification' and not held_back")
+    datasets = [pe.read_dataset(path, "target", name=name) for name, path in listed["path"].items()]
+    small, work = pe.read_knowledge("broad").without(listed.index), options.work / "broad"
+    surrogate, tables, marks = cache(lambda: pe.Surrogate.fit(small.space, small)), [], []
+    for data, rows in zip(datasets, sizes(datasets), strict=True):
+        path = work / f"large/{data.name}.csv"
+        tables.append(kept(path, lambda data=data, rows=rows: measure(surrogate(), data, rows, SECONDS)))
+        marks.append(kept(work / f"landmarks/{data.name}.csv", partial(landmark_rows, data)))
+    signatures = {data.name: data.signature for data in datasets}
+    large = pe.Knowledge.from_measurements(
+        joined(tables), small.space, "error", signatures, rows=pd.concat(marks)
+    )
+    merge_knowledge([small, large]).save(MODELS / "broad.knowledge.csv.xz")
+
+
+if __name__ == "__main__":
+    main()

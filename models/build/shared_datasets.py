@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import pipeemb as pe
+from models.build.boosting_datasets import index
 
 _SPLIT_ARFF = {
     "abalone": "abalone",
@@ -46,6 +47,14 @@ def split(folder):
     Random(0).shuffle(names)
     cut = (len(names) + len(large)) * 2 // 3
     return names[:cut], names[cut:] + large
+
+
+def with_relatives(folder, names):
+    """These datasets, and the large ones of the same families."""
+    listed = index(folder)
+    families = {listed["family"].get(name, name) for name in names}
+    related = listed.index[listed["family"].isin(families) & (listed["part"] == "large")]
+    return list(dict.fromkeys([*names, *related]))
 
 
 def read(folder, name):

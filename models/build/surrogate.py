@@ -8,6 +8,20 @@ from pipeemb.shipped import MODELS
 from pipeemb.surrogate.store import SUFFIX, learn, write_profiles
 
 
+def thirds(folder, knowledge):
+    """A large dataset goes with the small one of its family. The first third is kept for reporting."""
+    parts = [[], [], []]
+    if "classification" in knowledge.tasks:
+        developed_on, held_out = shared_datasets.split(folder)
+        parts = [held_out, developed_on[::2], developed_on[1::2]]
+    parts = [shared_datasets.with_relatives(folder, part) for part in parts]
+    for name in knowledge.datasets:
+        if not any(name in part for part in parts):
+            smallest = min(parts, key=lambda part: len(set(part) & set(knowledge.datasets)))
+            smallest += shared_datasets.with_relatives(folder, [name])
+    return parts
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="the folder of published datasets")
@@ -15,8 +29,7 @@ def main():
     options = parser.parse_args()
 
     knowledge, models = pe.read_knowledge(options.space), []
-    developed_on, held_out = shared_datasets.split(options.folder)
-    for left_out in ([], held_out, developed_on[::2], developed_on[1::2]):
+    for left_out in [[], *thirds(options.folder, knowledge)]:
         part = knowledge.without(left_out)
         models.append((part, learn(part)))
         print(models[-1][1], "has skill", models[-1][1].skills, flush=True)
