@@ -10,7 +10,8 @@ _MEMBERS = {
     "forests": "randomforest extratrees rf",
     "boosting": "histgradientboosting gradientboosting gbt adaboost ab xgboost xgb lightgbm lgbm catboost",
     "single trees": "decisiontree randomtree decisionstump extratree dt",
-    "linear": "logisticregression logit linearsvc liblinearsvc lsvm ridge sgd perceptron lda",
+    "linear": "logisticregression logit linearsvc liblinearsvc lsvm ridge sgd perceptron lda "
+    "elasticnet bayesianridge huber linearsvr",
     "naive Bayes": "gaussiannb gnb multinomialnb bernoullinb",
     "SVMs": "svc svm svr libsvmsvc ksvm",
     "scaled": "standardscaler minmaxscaler maxabsscaler robustscaler quantiletransformer standardize minmax",

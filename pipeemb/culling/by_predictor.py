@@ -137,7 +137,7 @@ def cull(
         if dataset is not None and not (include_target and plan.kind == "leaderboard"):
             left_out = about_target(whole, dataset)
         usable = usable.relative()
-        weights = _weights(usable, left_out, whole.surveyed, downweight_easy)
+        weights = _weights(usable, left_out, whole.hurried, downweight_easy)
         if plan.kind in ("landmarked", "tailored"):
             marks = landmarks_of(whole.relative(), dataset, landmarkers)
         choice = _from_others(usable, plan.kind, weights, marks)
@@ -263,11 +263,10 @@ def _within(knowledge: Knowledge, space: Space) -> Knowledge:
 
 
 def _weights(
-    knowledge: Knowledge, left_out: list[str], surveyed: list[str], downweight_easy: bool
+    knowledge: Knowledge, left_out: list[str], hurried: list[str], downweight_easy: bool
 ) -> pd.Series:
     """A weight for each dataset that may be used, and on which some predictor has a result."""
-    informative = ~knowledge.failed.all(axis=1) & ~knowledge.failed.index.isin(left_out)
-    informative &= informative.index.isin(surveyed)
+    informative = ~knowledge.failed.all(axis=1) & ~knowledge.failed.index.isin([*left_out, *hurried])
     if not informative.any():
         raise PipeembError(
             f"{knowledge.name} has results on no dataset but the target. Add others, or use the oracle."

@@ -117,10 +117,9 @@ class Knowledge:
         return {METRICS[name].task for name in self.metrics if name in METRICS}
 
     @cached_property
-    def surveyed(self) -> list[str]:
-        """The datasets on which every predictor had its chance, however slow."""
-        hurried = set(self.measurements.loc[self.measurements["origin"] == QUICK, "dataset"].unique())
-        return [name for name in self.datasets if name not in hurried]
+    def hurried(self) -> list[str]:
+        """The datasets on which slow predictors were passed over, and which so cannot rank them all."""
+        return list(self.measurements.loc[self.measurements["origin"] == QUICK, "dataset"].unique())
 
     def relative(self) -> "Knowledge":
         """The view by predictor, with a regression's losses freed of their datasets' units."""

@@ -15,6 +15,7 @@ from pipeemb.surrogate import Surrogate
 
 DEFAULT_TRIALS = 50
 MAX_INVALID_IN_A_ROW = 1000
+EDITION = 2  # rises when a release draws other conclusions from knowledge
 OPTIMISERS = ("guided", "forest", "smac", "random")
 
 
@@ -51,6 +52,7 @@ class Plan:
             "ranking": list(self.ranking),
             "opening": digest([pipeline.id for pipeline in self.first]) if self.first else None,
             "knowledge": digest(sorted(profiles.datasets)) if profiles else None,
+            "edition": EDITION if self.surrogate or self.first else None,
         }
 
 

@@ -24,7 +24,17 @@ def start_or_resume(
     run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store, forecast: Forecast
 ) -> Run:
     """Start `run`, or resume the stored one of its name. One that has spent this budget returns at once."""
-    run = store.open_run(_described(run, plan, fits), plan.settings)
+    settings, stored = plan.settings, store.settings_of(run.name)
+    if stored and (stored.get("edition") or 1) < (settings["edition"] or 1):
+        note(f"{run.name} was begun by an earlier release, and goes on in the space that it had there.")
+        space = store.read().runs[run.name].space
+        first = [pipeline for pipeline in plan.first if pipeline in space]
+        run, plan = (
+            replace(run, space=space),
+            replace(plan, space=space, ranking=stored["ranking"], first=first),
+        )
+        settings |= {key: stored.get(key) for key in ("ranking", "opening", "knowledge", "edition")}
+    run = store.open_run(_described(run, plan, fits), settings)
     if run.budget != asdict(budget) or not run.ended:
         _refuse_smaller(budget, run)
         run = _search(replace(run, optimiser=plan.optimiser), plan, budget, fits, store, forecast)

@@ -34,8 +34,10 @@ def knowledge_map(
         terrain_bar(beside(ax), ground, "vertical")
         title = f"What the knowledge expects of {atlas.space.name} on {dataset or 'a new dataset'}"
         return finish(ax, atlas, title, terrain_key(ground))
+    knowledge = knowledge.without(knowledge.hurried) if dataset is None else knowledge
     if set(atlas.space.predictors) & set(knowledge.predictors):
         knowledge = knowledge.only(atlas.space.predictors)
+    knowledge = knowledge.relative() if dataset is None else knowledge
     table = knowledge.ranks if by == "rank" else knowledge.filled
     label = (
         "rank (1 is best)"

@@ -106,14 +106,21 @@ def _analysis(
     **rest: Any,
 ) -> "Analysis":
     from pipeemb.analysis.knowledge import Analysis
-    from pipeemb.knowledge import read_knowledge
+    from pipeemb.knowledge import Knowledge, read_knowledge
+    from pipeemb.progress import note
+
+    def surveyed(known: Knowledge) -> Knowledge:
+        if known.hurried:
+            note(
+                f"{known.name}: left out {len(known.hurried)} datasets on which slow predictors were not run."
+            )
+        return known.without(known.hurried)
 
     other, marks = (
-        read_knowledge(name, metric=metric) if name else None for name in (against, landmarks_from)
+        surveyed(read_knowledge(name, metric=metric)) if name else None for name in (against, landmarks_from)
     )
-    return Analysis(
-        read_knowledge(knowledge, metric=metric, order=order), other, landmarks_from=marks, **rest
-    )
+    first = surveyed(read_knowledge(knowledge, metric=metric, order=order))
+    return Analysis(first, other, landmarks_from=marks, **rest)
 
 
 def _results(analysis: "Analysis") -> Output:

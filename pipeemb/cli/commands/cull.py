@@ -87,13 +87,15 @@ def command(
 
     base = parse_strategy(strategy, k).base if strategy else None
     full = load_space(space, predictor) if space else None
-    knowledge = _knowledge(full, base, predictor, options)
+    target = _target(data, dataset)
+    knowledge = _knowledge(full, base, predictor, getattr(target, "task", None), options)
+    if isinstance(target, str) and dataset is None and target not in knowledge.datasets:
+        data.read()  # it says that there is no such file
     full = full or space_for(knowledge, predictor)
     knowledge = knowledge.single_component() if options["single_component"] else knowledge
     if strategy is None and knowledge.predictors and (options["order"] or options["single_component"]):
         strategy = "portfolio"
     choices = {name: options[name] for name in ("include_target", "downweight_easy", "seed")}
-    target = _target(data, dataset, knowledge)
     kept = cull(
         knowledge, strategy, k, target, space=full, landmarkers=options["landmarkers"] or None, **choices
     )
@@ -106,7 +108,7 @@ def command(
 
 
 def _knowledge(
-    space: "Space | None", base: int | None, predictor: str | None, options: dict[str, Any]
+    space: "Space | None", base: int | None, predictor: str | None, task: Any, options: dict[str, Any]
 ) -> "Knowledge":
     from pipeemb.knowledge import knowledge_for, read_knowledge
     from pipeemb.knowledge.opportunistic import from_sources
@@ -117,7 +119,7 @@ def _knowledge(
     given = [read_knowledge(table, metric=metric, space=space, order=order) for table in tables]
     if options["runs"]:
         given.append(from_sources(list(map(_past_search, options["runs"])), metric, None, predictor))
-    knowledge = knowledge_for(space, base, given)
+    knowledge = knowledge_for(space, base, given, None if given else metric, task)
     return knowledge.in_metric(metric) if metric and not given else knowledge
 
 
@@ -129,16 +131,15 @@ def _past_search(text: str) -> "tuple[Dataset | str | None, str]":
     return read_dataset(name) if Path(name).is_file() else name or None, run
 
 
-def _target(data: DataSource, name: str | None, knowledge: "Knowledge") -> "Dataset | str | None":
+def _target(data: DataSource, name: str | None) -> "Dataset | str | None":
+    """The data, or what may be a name in the knowledge."""
     from pipeemb.data import BUNDLED
 
     if data.source is None:
         return name
     if name is not None:
         raise PipeembError("Give DATA or --dataset, not both.")
-    if data.source in knowledge.datasets and data.source not in BUNDLED and not Path(data.source).is_file():
-        return data.source
-    return data.read()
+    return data.read() if data.source in BUNDLED or Path(data.source).is_file() else data.source
 
 
 def _print(kept: "Culling", as_json: bool) -> None:
