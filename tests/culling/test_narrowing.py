@@ -10,6 +10,9 @@ from ConfigSpace import Configuration, ConfigurationSpace
 
 import pipeemb as pe
 from pipeemb.evaluate import Validity
+from pipeemb.optimise import Searcher
+from pipeemb.optimise.contest import Contest
+from pipeemb.optimise.plan import Budget
 
 
 def true_loss(values, favourite):
@@ -76,3 +79,14 @@ def test_it_needs_whole_pipelines_and_takes_no_k():
     for name, k in (("narrowed", 4), ("narrowed-k4", None)):
         with pytest.raises(pe.PipeembError, match="no chosen number"):
             pe.cull("classic", name, k)
+
+
+def test_a_run_of_an_earlier_release_goes_on_in_its_own_space(tmp_path, classic, caplog):
+    data, old = pe.read_dataset("iris"), classic.restrict(["KNN"])
+    with Searcher(classic, data, tmp_path, folds=2) as searcher:
+        searcher.run("narrowed", old, trials=2, optimiser="random")
+        contest = Contest(classic, searcher.train, optimiser="random")
+        [entry] = contest.entries(["narrowed"])
+        run = contest.run(searcher, entry, Budget(4))
+        assert entry.plan.space.key != old.key == run.space.key and "earlier release" in caplog.text
+        assert run.trials == 4 and all(each in old for each in searcher.trials().pipelines.values())
