@@ -109,7 +109,7 @@ def narrow(
             changes[drop.name] = drop.kept
         if len(drops) == count:
             break
-    changes = {name: kept for name, kept in changes.items() if name in pool.values}
+    changes = {name: kept for name, kept in changes.items() if name in (*pool.values, *space.roles)}
     drops = [drop for drop in drops if drop.name in changes]
     return Narrowing(smaller, changes, drops, expected[0], expected[-1], ranks, results, len(regrets))
 
