@@ -1,5 +1,6 @@
 """Counts and lists as they stand in a sentence."""
 
+import re
 from collections.abc import Iterable
 
 _LONGEST_NAME = 60
@@ -32,3 +33,8 @@ def written(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
     return str(value)
+
+
+def short_name(component: str) -> str:
+    """`KNeighbors` for `KNeighborsClassifier`, where room is scarce."""
+    return re.sub(r"(?<=\w)(Classifier|Regressor)\b", "", component)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeemb.atlas.facts import LEARNER_FAMILIES, facts
 from pipeemb.pipeline import Pipeline
+from pipeemb.wording import short_name
 
 TRUE_OF = 0.8
 _DOUBT = 2.5  # standard errors by which a share must clear that, as the best of many ovals is a lucky one
@@ -58,7 +59,7 @@ class Part:
 
 
 def _name(clauses: Sequence[Clause]) -> str:
-    return ", ".join(" and ".join(clause) for clause in clauses)
+    return ", ".join(" and ".join(map(short_name, clause)) for clause in clauses)
 
 
 def find_parts(
@@ -84,7 +85,7 @@ def find_parts(
         ):
             points = positions[rows[inside]]
             x, y = points.mean(axis=0).tolist()
-            found.append((len(points), Part(clauses, _hull(points), x, y, share, number)))
+            found.append((len(points), Part(clauses, hull(points), x, y, share, number)))
     return [part for _, part in sorted(found, key=lambda each: -each[0])]
 
 
@@ -163,7 +164,7 @@ def _surely_true(count: Any, of: Any) -> Any:
     return count >= TRUE_OF * of + _DOUBT * np.sqrt(TRUE_OF * (1 - TRUE_OF) * of) + (of == 0)
 
 
-def _hull(points: np.ndarray) -> np.ndarray:
+def hull(points: np.ndarray) -> np.ndarray:
     from scipy.spatial import ConvexHull
 
     return points[ConvexHull(points, qhull_options="QJ").vertices]

@@ -1,15 +1,14 @@
 """Fitting the paper's map: embed the references, lay them out by UMAP, name the parts, and measure."""
 
-from dataclasses import replace
 from random import Random
 
 import numpy as np
 
 from pipeemb.atlas.atlas import REFERENCES, Atlas, References
+from pipeemb.atlas.cloud.clusters import named_clusters
 from pipeemb.atlas.cloud.projection import Cloud, rounded
 from pipeemb.atlas.cloud.umap import umap_layout
 from pipeemb.atlas.layout import UmapSettings, check_references
-from pipeemb.atlas.names import find_parts
 from pipeemb.atlas.quality import measure
 from pipeemb.atlas.references import CHECKED, Check, choose_references
 from pipeemb.embed import Encoder, train
@@ -44,22 +43,23 @@ def fit_cloud(
     vectors = encoder.embed(references)
     anchors, same = np.unique(rounded(vectors), axis=0, return_inverse=True)
     places = _framed(umap_layout(anchors.astype(np.float32), settings, seed))
-    cloud, island = Cloud(encoder, anchors, places), np.zeros(len(references), int)
+    cloud = Cloud(encoder, anchors, places)
     if tried:
         check = Check.of(tried[:CHECKED], encoder, unseen=False)
     else:
         check = Check.drawn(space, encoder, set(references), CHECKED, seed + 2)
     points = cloud.place(check.pipelines, np.zeros(len(check.pipelines), int))
-    atlas = Atlas(
+    positions = places[same.ravel()].astype(float)
+    return Atlas(
         space,
         cloud,
         measure(points, check.distances, unseen=check.unseen),
         References(space, [pipeline.text for pipeline in references], references),
-        places[same.ravel()].astype(float),
-        island,
+        positions,
+        np.zeros(len(references), int),
         {"seed": seed, **vars(settings)},
+        named_clusters(references, positions, len(tried) or len(references)),
     )
-    return replace(atlas, named=find_parts(references, atlas.positions, island, space.predictors))
 
 
 def _untried(space: Space, tried: list[Pipeline], count: int, seed: int) -> list[Pipeline]:

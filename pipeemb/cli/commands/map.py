@@ -41,6 +41,11 @@ if TYPE_CHECKING:
 @click.option(
     "--encoder", help="A shipped encoder or a file. [default: the space's shipped one, else a new one]"
 )
+@click.option(
+    "--layout",
+    type=click.Choice(["structure", "umap"]),
+    help="A circle for each predictor, or one UMAP of all. [default: umap for trees of any shape]",
+)
 @click.option("--neighbours", type=int, default=15, help="UMAP's number of neighbours.")
 @click.option("--min-distance", type=float, default=0.5, help="UMAP's minimum distance.")
 @click.option("--metric", default="euclidean", help="UMAP's metric: euclidean, cosine or manhattan.")
@@ -48,13 +53,14 @@ if TYPE_CHECKING:
 @click.option("--references", type=int, default=5000, help="How many pipelines the map is fitted on.")
 @seed_option
 @json_option
-@out_option(None, "The atlas file. [default: pipeemb-out/SPACE[-behaviour].atlas.safetensors]")
+@out_option(None, "The atlas file. [default: pipeemb-out/SPACE[-LAYOUT].atlas.safetensors]")
 def command(
     space: str | None,
     predictor: str | None,
     knowledge: tuple[str, ...],
     hold_out: tuple[str, ...],
     encoder: str | None,
+    layout: str | None,
     tune: bool,
     references: int,
     seed: int,
@@ -75,9 +81,10 @@ def command(
     from pipeemb.atlas.atlas import SUFFIX
     from pipeemb.output import DEFAULT_ROOT, ELSEWHERE, locked
     from pipeemb.progress import note
+    from pipeemb.space.trees import TreeSpace
 
-    if knowledge and (encoder or tune):
-        raise PipeembError("--encoder and --tune are for the structure map. Leave them or --knowledge out.")
+    if knowledge and (encoder or tune or layout):
+        raise PipeembError("--encoder, --layout and --tune are for the structure map. Leave --knowledge out.")
     if hold_out and not knowledge:
         raise PipeembError("--hold-out names datasets of the knowledge. Give --knowledge too.")
     settings = UmapSettings(**umap)
@@ -87,20 +94,25 @@ def command(
     mapped = (
         given or (known and known.space) or (model and model.space) or pe.load_space("classic", predictor)
     )
-    out = out or DEFAULT_ROOT / f"{Path(mapped.name).name}{'-behaviour' if known else ''}{SUFFIX}"
+    any_shape = mapped.is_recursive or isinstance(mapped, TreeSpace)
+    layout = "behaviour" if known else layout or ("umap" if any_shape and not tune else "structure")
+    if tune and layout == "umap":
+        raise PipeembError("--tune is for the map of circles. Leave it or --layout out.")
+    ending = SUFFIX if layout == "structure" else f"-{layout}{SUFFIX}"
+    out = out or DEFAULT_ROOT / f"{Path(mapped.name).name}{ending}"
     taken = PipeembError(
         f"{out} holds another map, which figures may depend on. Remove it, or choose {ELSEWHERE}."
     )
     with locked(out):
         earlier = pe.load_atlas(out.absolute()) if out.exists() else None
-        wanted = mapped.key, seed, "landscape" if known else "circles"
-        if earlier and (earlier.space.key, earlier.made_with["seed"], earlier.kind) != wanted:
+        wanted = mapped.key, seed, layout
+        if earlier and (earlier.space.key, earlier.made_with["seed"], earlier.layout) != wanted:
             raise taken
         if known:
             names = [name.strip() for listed in hold_out for name in listed.split(",")]
             atlas, table = _behaviour(mapped, known, seed, settings, references, names or None)
         else:
-            atlas, table = _structure(mapped, model, seed, settings, references, tune)
+            atlas, table = _structure(mapped, model, layout, seed, settings, references, tune)
         if earlier and not np.array_equal(earlier.positions, atlas.positions):
             raise taken
         atlas.with_everything().save(out)
@@ -151,6 +163,7 @@ def _behaviour(
 def _structure(
     space: "Space",
     encoder: "Encoder | None",
+    layout: str,
     seed: int,
     settings: "UmapSettings",
     references: int,
@@ -159,17 +172,21 @@ def _structure(
     import pandas as pd
 
     import pipeemb as pe
-    from pipeemb.atlas.atlas import assemble
-    from pipeemb.atlas.structure.fitting import Fitter
-    from pipeemb.space import shipped_spaces
+    from pipeemb.atlas.atlas import assemble, shipped_atlases
+    from pipeemb.atlas.cloud.fitting import fit_cloud
 
     if encoder is None:
-        shipped = space.name in shipped_spaces() and pe.load_space(space.name).key == space.key
+        shipped = space.name in shipped_atlases() and pe.load_space(space.name).key == space.key
         encoder = pe.load_encoder(space.name) if shipped else pe.train(space, seed=seed)
-    fitter = Fitter(space, encoder, seed, references)
-    if tune:
-        fitted, table = fitter.tune(settings)
+    table = None
+    if layout == "umap":
+        atlas = fit_cloud(space, encoder, seed, settings, references)
     else:
-        fitted = fitter.fit(settings)
-        table = pd.DataFrame([vars(settings) | vars(fitted.quality)]).drop(columns="balanced")
-    return assemble(space, fitted), table
+        from pipeemb.atlas.structure.fitting import Fitter
+
+        fitter = Fitter(space, encoder, seed, references)
+        fitted, table = fitter.tune(settings) if tune else (fitter.fit(settings), None)
+        atlas = assemble(space, fitted)
+    if table is None:
+        table = pd.DataFrame([vars(settings) | vars(atlas.quality)]).drop(columns="balanced")
+    return atlas, table
