@@ -39,8 +39,8 @@ def choose_atlas(
     """The map for a space or for runs. A map that is not at hand is fitted, and cached if it can serve again.
 
     Unless `pinned` or `layout` decides, it is the first of these: a shipped behaviour map, one shaped by
-    `knowledge` or by the runs' results if that shows a pattern, and the structure map. A run's own trees
-    always get the layout `umap`.
+    `knowledge` or by the runs' results if that shows a pattern, and the structure map. Trees of any shape,
+    whether a run's own or a recursive grammar's, get the layout `umap`.
     """
     require(subject, Space | Trials, "What the map is for")
     require(pinned, Atlas | str | os.PathLike | None, "The atlas")
@@ -49,7 +49,7 @@ def choose_atlas(
     space, trials = (subject.space, subject) if isinstance(subject, Trials) else (subject, None)
     if pinned is not None:
         return pinned_atlas(pinned, layout).covering(space)
-    if layout == "umap" or isinstance(space, TreeSpace):
+    if layout == "umap" or isinstance(space, TreeSpace) or (space.is_recursive and not (layout or knowledge)):
         return _cloud(space, layout)
     pipelines = list(trials.pipelines.values()) if trials else []
     inferred = bool(trials and any(run.inferred for run in trials.runs.values()))

@@ -128,6 +128,8 @@ _PREPROCESSORS = (
         accepts_sparse=False,
     ),
     _selection("SelectKBest", "sklearn.feature_selection:SelectKBest", kind="transformer"),
+    # Its children of one name are one branch, whose own steps say what they accept.
+    _transformer("Union", "sklearn.pipeline:make_union", accepts_missing=None),
     _sampler("RandomOverSampler", "imblearn.over_sampling:RandomOverSampler", accepts_missing=True),
     _sampler("RandomUnderSampler", "imblearn.under_sampling:RandomUnderSampler", accepts_missing=True),
     _sampler("SMOTE", "imblearn.over_sampling:SMOTE"),

@@ -14,6 +14,7 @@ from pipeemb.evaluate.registry import component, find
 from pipeemb.pipeline import Node, Pipeline
 
 MAX_DENSE_CELLS = 100_000_000
+UNION = "Union"
 
 _CONSTANTS = {"None": None, "True": True, "False": False}
 _MEDIAN_IMPUTER = Node("", "SimpleImputer", (Node("strategy", "median"),))
@@ -34,6 +35,7 @@ class Step:
     shape: Shape  # what the component is given
     densified: bool = False
     target: Call | None = None  # what transforms the target, for a predictor
+    branches: tuple[list["Step"], ...] = ()  # of a union; one without steps passes its columns through
 
     def setting(self, name: str) -> Any:
         """The value that the estimator gets for a parameter, or None if it has no such parameter."""
@@ -70,17 +72,42 @@ def plan(pipeline: Pipeline, shape: Shape, *, impute: bool, seed: int) -> list[S
     nodes = [node for node in nodes if node not in transforms]
     if impute and shape.gaps and _stops_at_gaps(nodes, shape.task):
         nodes.insert(0, _MEDIAN_IMPUTER)
+    steps = _in_line(nodes, shape, seed)
+    if transforms:
+        steps[-1] = replace(steps[-1], target=_step(transforms[0], _shape_after(steps[-1]), seed).call)
+    return steps
+
+
+def _in_line(nodes: list[Node], shape: Shape, seed: int) -> list[Step]:
     steps = []
     for node in nodes:
-        step = _step(node, shape, seed)
+        step = _union(node, shape, seed) if node.value == UNION else _step(node, shape, seed)
         if shape.sparse and not _accepts_sparse(step, shape):
             _check_dense_size(step, shape)
             step = replace(step, shape=shape._replace(sparse=False), densified=True)
         steps.append(step)
         shape = _shape_after(step)
-    if transforms:
-        steps[-1] = replace(steps[-1], target=_step(transforms[0], shape, seed).call)
     return steps
+
+
+def _union(node: Node, shape: Shape, seed: int) -> Step:
+    """Children of one name run in line, as one branch. A child without a name is a branch by itself."""
+    lines: dict[str | int, list[Node]] = {}
+    for place, child in enumerate(node.children):
+        own = lines.setdefault(child.name or place, [])
+        if not is_skipped(child):
+            if component(child.value).kind not in ("imputer", "transformer"):
+                raise PipeembError(
+                    f"{UNION} joins columns, so it cannot hold {child.value}. Put that outside."
+                )
+            own.append(child)
+    branches = tuple(_in_line(own, shape, seed) for own in lines.values()) or ([],)
+    calls = (
+        chain([call for step in steps for call in step.calls], steps) if steps else "passthrough"
+        for steps in branches
+    )
+    part = component(UNION)
+    return Step(part, {}, None, Call(part.factory, arguments=tuple(calls)), shape, branches=branches)
 
 
 def chain(calls: list[Call], steps: list[Step]) -> Call:
@@ -209,6 +236,10 @@ def _check_dense_size(step: Step, shape: Shape) -> None:
 
 def _shape_after(step: Step) -> Shape:
     part, shape = step.component, step.shape
+    if ends := [_shape_after(steps[-1]) if steps else shape for steps in step.branches]:
+        counts = {name: sum(getattr(end, name) for end in ends) for name in ("columns", "unseen")}
+        flags = {name: any(getattr(end, name) for end in ends) for name in ("sparse", "gaps", "negative")}
+        return shape._replace(**counts, **flags)  # type: ignore[arg-type]
     wanted = step.setting(part.features) if part.features else None
     return shape._replace(
         columns=wanted if isinstance(wanted, int) else shape.columns,

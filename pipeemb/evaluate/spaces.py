@@ -3,7 +3,7 @@
 from pipeemb.data.tasks import TASKS, Task
 from pipeemb.errors import PipeembError
 from pipeemb.evaluate.component import Shape
-from pipeemb.evaluate.plan import is_learner, is_skipped, parameter_name, parse_value, plan
+from pipeemb.evaluate.plan import UNION, is_learner, is_skipped, parameter_name, parse_value, plan
 from pipeemb.evaluate.registry import component, find
 from pipeemb.pipeline import Node
 from pipeemb.space import Space
@@ -57,6 +57,7 @@ def _refusal(space: Space, task: Task) -> str | None:
 
 
 def _check_terminal(parent: str, node: Node, task: Task) -> None:
+    parent = "" if parent == UNION else parent  # whose children are steps
     holder = (part := find(parent)) and part.for_task(task)
     if (not parent and not is_skipped(node)) or (holder and is_learner(node, holder)):
         component(node.value)

@@ -57,6 +57,7 @@ def space_for(knowledge: Knowledge, predictor: str | None = None) -> Space | Non
     if knowledge.space and set(knowledge.predictors) <= set(knowledge.space.predictors):
         return read_space(knowledge.space, predictor)
     spaces = sorted(map(read_space, shipped_spaces()), key=lambda space: len(space.predictors))
+    spaces = [space for space in spaces if not space.is_recursive]  # which is only an example
     return next((space for space in spaces if set(knowledge.predictors) <= set(space.predictors)), None)
 
 

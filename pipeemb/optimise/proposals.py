@@ -3,12 +3,17 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from random import Random
+from typing import TYPE_CHECKING
 
 from pipeemb.optimise.history import History
 from pipeemb.optimise.openings import openings
 from pipeemb.optimise.plan import Plan
+from pipeemb.optimise.tree_forest import TreeForest
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+
+if TYPE_CHECKING:
+    from pipeemb.optimise.forest import SmacForest
 
 _FEWEST_OPENINGS, _MOST_OPENINGS = 4, 10
 _SHARE_WITHOUT_FOREST = 0.25
@@ -24,14 +29,20 @@ def at_random(space: Space, history: History, seed: int) -> Pipeline | None:
     return next(iter(space.sample(1, seed, stratified=True, where=lambda other: other not in history)), None)
 
 
+def _forest_for(plan: Plan) -> "SmacForest | TreeForest":
+    if plan.space.is_recursive:
+        return TreeForest(plan.space, plan.seed)
+    from pipeemb.optimise.forest import SmacForest  # SMAC takes seconds to import
+
+    return SmacForest(plan.space, plan.seed)
+
+
 class ForestProposer:
     """Proposes within `space`, and learns from all that was tried in the plan's, which may be larger."""
 
     def __init__(self, plan: Plan, space: Space, history: History) -> None:
-        from pipeemb.optimise.forest import SmacForest  # SMAC takes seconds to import
-
         self.space, self._history, self._seed = space, history, plan.seed
-        self._forest = SmacForest(plan.space, plan.seed)
+        self._forest = _forest_for(plan)
         self._openings = openings(space, plan.ranking, self._rng("openings"))
         self._holds = lru_cache(maxsize=None)(space.__contains__)
         self._neighbours = lru_cache(maxsize=32)(space.neighbours)

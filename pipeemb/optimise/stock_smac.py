@@ -15,6 +15,7 @@ from smac.runhistory import StatusType, TrialInfo, TrialValue
 
 from pipeemb.optimise.history import History
 from pipeemb.pipeline import Pipeline
+from pipeemb.progress import note
 from pipeemb.space import Space
 
 _MOST_REPEATS = 100
@@ -27,10 +28,12 @@ class StockSmac:
     """
 
     def __init__(self, space: Space, history: History, seed: int, trials: int) -> None:
-        self._space, self._history = space, history
+        self._space, self._history = space.shallow(), history
+        if self._space is not space:
+            note(f"SMAC searches only the shallower pipelines of {space.name}, as it needs a ConfigSpace.")
         self._asked: list[tuple[Pipeline, TrialInfo]] = []
         self._known: set[Pipeline] = set()
-        self._configspace = space.configspace()
+        self._configspace = self._space.configspace()
         with TemporaryDirectory() as folder, quiet_smac():  # the facade saves its scenario as it is built
             scenario = Scenario(
                 self._configspace, "run", Path(folder), deterministic=True, n_trials=trials, seed=seed

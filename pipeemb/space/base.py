@@ -13,13 +13,14 @@ from numbers import Integral
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
-from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.errors import NotApplicable, PipeembError, require, unknown
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.progress import note
 from pipeemb.space import sampling, suggesting
 from pipeemb.space.choices import Domain, Revise, read_changes, read_widening
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.helpers import arguments_of
+from pipeemb.space.nesting import nesting
 from pipeemb.space.parameters import with_tuples
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _MUTATION_TRIES = 50
+_DEEPEST_CONDITIONS = 13  # each level more takes ConfigSpace four times as long
 
 
 def require_pipeline(pipeline: object) -> None:
@@ -70,6 +72,7 @@ class Space(ABC):
     meta_predictors: list[str]
     roles: list[str]
     predictor_parameter: str | None = None  # in a ConfigSpace
+    is_recursive = False  # a rule of its grammar holds itself
 
     @property
     @abstractmethod
@@ -203,6 +206,11 @@ class Space(ABC):
         """The space as a new ConfigurationSpace."""
         from ConfigSpace import ConfigurationSpace
 
+        if (depth := nesting(self.configspace_dict())) > _DEEPEST_CONDITIONS:
+            raise NotApplicable(
+                f"The conditions of {self.name} nest {depth} deep, and ConfigSpace stalls on more than "
+                f"{_DEEPEST_CONDITIONS}. Flatten them, or of a recursive grammar take space.shallow()."
+            )
         with warnings.catch_warnings(action="ignore"):
             return ConfigurationSpace.from_serialized_dict(with_tuples(self.configspace_dict()))
 
@@ -217,6 +225,10 @@ class Space(ABC):
     @cached_property
     def _outline(self) -> suggesting.Outline:
         return suggesting.Outline(arguments_of(self.configspace_dict()))
+
+    def shallow(self) -> "Space":
+        """The part of a recursive grammar that a ConfigSpace can hold, and of any other space all of it."""
+        return self
 
     def to_bnf(self) -> str:
         """The grammar as text, if one defines the space."""

@@ -18,11 +18,13 @@ from pipeemb.space.compiler import compile_rules
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.expressions import Decide, all_makers, outermost
 from pipeemb.space.naming import Names
+from pipeemb.space.nesting import nesting
 from pipeemb.space.parameters import configspace_document
 from pipeemb.space.revising import revised
 
 _AMBIGUITY_PROBES = 500
 _MOST_LISTED = 200_000
+_SHALLOW, _FEW_PARAMETERS = 8, 200  # ConfigSpace builds such a space in a fraction of a second
 
 
 class GrammarSpace(Space):
@@ -37,7 +39,7 @@ class GrammarSpace(Space):
             raise PipeembError(
                 f"{name}: every pipeline nests too deeply. Give its rules shorter alternatives."
             )
-        self._root = root
+        self._root, self.is_recursive = root, self._recursion > 0
         if predictor is not None and predictor not in rules:
             raise unknown("rule", predictor, rules)
         self.predictors = rewriting.last_terminals(rules, predictor or next(iter(rules)))
@@ -71,7 +73,7 @@ class GrammarSpace(Space):
 
     @property
     def _endless(self) -> bool:
-        return self._recursion > 0 or super()._endless
+        return self.is_recursive or super()._endless
 
     @cached_property
     def size(self) -> int | float:
@@ -242,6 +244,19 @@ class GrammarSpace(Space):
         if columns < 1:
             raise PipeembError(f"A dataset cannot have {columns} columns. Give 1 or more.")
         return self._derive(rewriting.with_counts(self._rules, columns), f"{self.name} ({columns} columns)")
+
+    def shallow(self) -> Space:
+        found: Space | None = None
+        for recursion in range(1, self._recursion + 1):
+            try:
+                deeper = GrammarSpace(self._rules, self.name, self._predictor_rule, recursion)
+                document = deeper.configspace_dict()
+            except PipeembError:  # no pipeline is so shallow, or the parameters are too many
+                continue
+            if found and (nesting(document) > _SHALLOW or len(document["hyperparameters"]) > _FEW_PARAMETERS):
+                break
+            found = deeper
+        return found if found and found.key != self.key else self
 
     def to_bnf(self) -> str:
         return write_bnf(self._rules)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import NotApplicable
 from pipeemb.space.domains import Options, Range, ranks
 from pipeemb.space.expressions import NOTHING, Choice, Expression, Make, outermost
 
@@ -95,7 +95,7 @@ def name_slots(roots: list[Slot], source: str) -> tuple[dict[Slot, str], list[di
             order.append((name, slot))
             conditions.append({"type": "IN", "child": name, "parent": parent_name, "values": tokens})
         if len(order) > MAX_PARAMETERS:
-            raise PipeembError(
+            raise NotApplicable(
                 f"{source} needs over {MAX_PARAMETERS:,} parameters as a ConfigSpace. Restrict it first."
             )
     return {slot: name for name, slot in order}, conditions
