@@ -17,6 +17,7 @@ import pipeemb as pe
 from pipeemb.atlas.atlas import assemble
 from pipeemb.atlas.field.judging import hold_out
 from pipeemb.atlas.panels.fitting import NoPattern, fit_panels
+from pipeemb.trials import Observations
 
 
 def explained(points, losses):
@@ -36,15 +37,21 @@ def runs(path, trials, tasks):
             table[metric].to_numpy(),
         )
         run, ranks = pipelines[:trials], rankdata(losses[:trials])
-        fitted = fit_panels(space, dict(zip(run, ranks, strict=True)))
-        shuffled = fit_panels(space, dict(zip(run, rng.permutation(ranks), strict=True)))
+        fitted, shuffled = (
+            fit_panels(space, Observations.of_losses(space, dict(zip(run, each, strict=True))))
+            for each in (ranks, rng.permutation(ranks))
+        )
         row = {
             "shaped": not isinstance(fitted, NoPattern),
             "shaped if shuffled": not isinstance(shuffled, NoPattern),
         }
-        row["map"] = 0.0
+        row |= {"map": 0.0, "with the further panel": 0.0}
         if row["shaped"]:
-            row["map"] = explained(assemble(space, fitted).place(pipelines[trials:]), losses[trials:])
+            views = assemble(space, fitted).views
+            x, y, *further = np.hstack([view.place(pipelines[trials:]) for view in views]).T
+            row["map"] = explained(np.column_stack([x, y]), losses[trials:])
+            row["with the further panel"] = explained(np.column_stack([x, y, *further[1:]]), losses[trials:])
+            row["has a further panel"] = bool(further)
             row["printed"] = fitted.quality.share
         values = pd.DataFrame(map(space.params, pipelines)).rank(pct=True).fillna(0).to_numpy()
         values = values + rng.normal(0, 1e-6, values.shape)

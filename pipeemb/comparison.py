@@ -13,6 +13,7 @@ import pandas as pd
 from pipeemb.analysis.comparison import Verdict, judge, summarise_strategies
 from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.atlas import Atlas, choose_atlas
+from pipeemb.culling.strategies import titled
 from pipeemb.errors import PipeembError, require
 from pipeemb.evaluate.registry import load_plugins
 from pipeemb.evaluate.spaces import require_registered
@@ -91,7 +92,7 @@ def compare(
     entries = contest.entries(listed(strategies) or contest.defaults())
     with Searcher(space, dataset, out, only=[entry.name for entry in entries], **options) as searcher:
         searcher.expect({entry.name: entry.plan.optimiser for entry in entries}, budget)
-        names = (f"[{number}/{len(entries)}] {entry.name}" for number, entry in enumerate(entries, 1))
+        names = (f"[{number}/{len(entries)}] {titled(entry.name)}" for number, entry in enumerate(entries, 1))
         grid = [(entry.strategy, entry.plan.seed) for entry in entries]
         list(contest.play(searcher, grid, budget, lambda _, __, reason: note(f"{next(names)}: {reason}")))
         found, store = searcher.trials(), searcher.store.copy()
@@ -191,4 +192,5 @@ class Comparison:
 
     def _brief(self) -> pd.DataFrame:
         columns = ["strategy", "cv_loss", "test_loss", "failed_pipelines", "best_pipeline"]
-        return summarise_strategies(self.trials)[columns]
+        table = summarise_strategies(self.trials)[columns]
+        return table.assign(strategy=table["strategy"].map(titled))

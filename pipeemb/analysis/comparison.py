@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.traces import by_strategy
+from pipeemb.culling.strategies import titled
 from pipeemb.trials import FAILED, Run, Trials
 from pipeemb.wording import in_prose
 
@@ -134,7 +135,7 @@ def _finding(means: pd.DataFrame, tied: list[str] | None, seeds: int) -> str:
         return "the strategies tie in cross-validation"
     level = list(means.index[means["loss"] == means["loss"].min()])
     leader, on_top = level[0], ~(means["test_loss"][level] > means["test_loss"].min())
-    lead = f"{leader} leads" if len(level) == 1 else f"{_named(level, 'strategies')} lead"
+    lead = f"{_named(level)} leads" if len(level) == 1 else f"{_named(level, 'strategies')} lead"
     how = " in cross-validation" if on_top.any() else " in cross-validation but not on the test rows"
     if tied is None:
         few = "one seed" if seeds == 1 else f"{seeds} seeds"
@@ -142,7 +143,7 @@ def _finding(means: pd.DataFrame, tied: list[str] | None, seeds: int) -> str:
     if not (beaten := [name for name in means.index if name not in (leader, *tied)]):
         return f"{lead}{how}; the differences are within noise"
     wins = f"beats {_named(beaten)}" if tied else "wins"
-    clauses = [f"{leader} {wins} in cross-validation, beyond noise"]
+    clauses = [f"{_named([leader])} {wins} in cross-validation, beyond noise"]
     if tied:
         clauses.append(f"it ties with {_named(tied)}")
     if not on_top[leader]:
@@ -151,7 +152,9 @@ def _finding(means: pd.DataFrame, tied: list[str] | None, seeds: int) -> str:
 
 
 def _named(names: list[str], many: str = "others") -> str:
-    return f"{len(names)} {many}" if len(names) > 3 else in_prose(names)
+    return (
+        f"{len(names)} {many}" if len(names) > 3 else in_prose(titled(name, in_prose=True) for name in names)
+    )
 
 
 def _p_over_folds(ours: pd.Series, theirs: pd.Series) -> float:

@@ -2,13 +2,14 @@
 
 from pipeemb.analysis.comparison import final_results, judge
 from pipeemb.analysis.traces import Measure
+from pipeemb.culling.strategies import titled
 from pipeemb.trials import Trials
 
 _MOST_LISTED = 8
 # What a strategy's name means, for a reader who has only the figure.
 GLOSSES = {
-    "baseline": "no knowledge",
-    "avatar": "no knowledge",
+    "baseline": "no knowledge, no checks",
+    "avatar": "the control",
     "dynamic": "culls as it goes",
     "r30": "an earlier best's steps",
     "random": "random predictors",
@@ -31,7 +32,7 @@ def finding(trials: Trials) -> tuple[str, str] | None:
     run, seeds = next(iter(trials.runs.values())), results["strategy"].value_counts()
     headline = f"On {run.dataset or 'this dataset'}, {judge(trials).finding}"
     tests = means["test_loss"].sort_values(kind="stable") * Measure.of(run).sign
-    listed = [f"{name}\N{NO-BREAK SPACE}{score:.3g}" for name, score in tests.items()]
+    listed = [f"{titled(str(name))}\N{NO-BREAK SPACE}{score:.3g}" for name, score in tests.items()]
     if len(listed) > _MOST_LISTED:
         listed[_MOST_LISTED - 2 : -1] = ["…"]
     averaged = f", mean of {seeds.min()} seeds" if seeds.nunique() == 1 else ", mean over seeds"

@@ -3,12 +3,15 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
+from pipeemb.analysis.membership import kept_references, members_of
 from pipeemb.atlas import Atlas
+from pipeemb.atlas.geography import Axis
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
@@ -24,10 +27,10 @@ _BARE_VALUE = re.compile(r"true|false|none|yes|no|on|off|-?[\d.]+(e[-+]?\d+)?", 
 class Survey:
     atlas: Atlas
     spaces: list[Space]  # what `kept` is about; none if that is everything
-    regions: pd.DataFrame  # one per predictor, or one in all: name, x, y, kept, outline (a convex polygon)
-    islands: pd.DataFrame  # the regions, or the circles within them: region, name, x, y, radius, kept
+    regions: pd.DataFrame  # one per predictor, or one in all: name, x, y, kept, open, outline (convex)
+    islands: pd.DataFrame  # the regions, or the circles within them: region, name, x, y, radius, kept, open
     references: pd.DataFrame  # x, y, island, kept
-    visited: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # more places of kept pipelines
+    visits: pd.DataFrame  # x, y and island of the runs' trials
 
     @property
     def divided(self) -> bool:
@@ -60,8 +63,16 @@ def region_title(space: Space, name: str) -> str:
     return f"{chooser} = {name}" if chooser and _BARE_VALUE.fullmatch(name) else name
 
 
-def survey(atlas: Atlas, *smaller: Space) -> Survey:
-    """The map's geography. With spaces, `kept` says what lies in any of them. A flat space has no names."""
+def axis_title(axis: Axis, region: str) -> str:
+    """Without the name of the region, which stands above it."""
+    return re.sub(rf"\S*\b{re.escape(region)}[:._]+(?=\w)", "", axis.label) if region else axis.label
+
+
+def survey(atlas: Atlas, *smaller: Space, visits: pd.DataFrame | None = None) -> Survey:
+    """The map's geography. With spaces, `kept` says what lies in any of them. A flat space has no names.
+
+    Ground is `open` if it is kept, or if it holds any of the `visits`, made before it was culled.
+    """
     islands = pd.DataFrame(
         (island.region, island.name, *island.outline.mean(axis=0), np.ptp(island.outline[:, 0]) / 2, True)
         for island in atlas.islands
@@ -71,19 +82,22 @@ def survey(atlas: Atlas, *smaller: Space) -> Survey:
     if atlas.space.key in spaces:
         spaces = {}
     if spaces:
-        references["kept"] = np.any([_kept_references(atlas, space) for space in spaces.values()], axis=0)
+        references["kept"] = np.any([kept_references(atlas, space) for space in spaces.values()], axis=0)
         # A small culling may hold no reference, so its own pipelines are asked too.
-        probes = [p for space in spaces.values() for p in space.sample(_PROBES, stratified=True)]
-        reached = atlas.island_of([pipeline for pipeline in probes if pipeline in atlas.space])
+        probes = (
+            members_of(atlas.space, each, each.sample(_PROBES, stratified=True)) for each in spaces.values()
+        )
+        reached = atlas.island_of(chain(*probes))
         islands["kept"] = islands.index.isin([*reached, *atlas.island[references["kept"]]])
-    regions = islands.groupby("region", sort=False).agg({"x": "mean", "y": "mean", "kept": "any"})
+    visits = (references.head(0) if visits is None else visits)[["x", "y", "island"]]
+    islands["open"] = islands["kept"] | islands.index.isin(visits["island"])
+    regions = islands.groupby("region", sort=False).agg(
+        {"x": "mean", "y": "mean", "kept": "any", "open": "any"}
+    )
     regions["outline"] = pd.Series({region.name: region.outline for region in atlas.regions})
-    return Survey(atlas, list(spaces.values()), regions.reset_index(names="name"), islands, references)
-
-
-def _kept_references(atlas: Atlas, space: Space) -> np.ndarray:
-    possible = [not island.region or island.region in space.predictors for island in atlas.islands]
-    return np.array([possible[at] and atlas.references[row] in space for row, at in enumerate(atlas.island)])
+    return Survey(
+        atlas, list(spaces.values()), regions.reset_index(names="name"), islands, references, visits
+    )
 
 
 def box_of(outlines: Iterable[np.ndarray]) -> Box:

@@ -1,4 +1,4 @@
-"""What lies at each place of a map, on a grid: how good it is predicted to be, and how much of it was kept.
+"""What lies at each place of a map, on a grid: how good it is predicted to be.
 
 A place stands for the pipelines that lie there. The surrogate is asked about those, so no measured loss is
 ever spread over the plane.
@@ -10,10 +10,9 @@ from functools import lru_cache
 import numpy as np
 from scipy import ndimage
 
-from pipeemb.analysis.regions import Box, Survey, box_of, within
+from pipeemb.analysis.regions import Box, box_of, within
 from pipeemb.atlas import Atlas
 from pipeemb.space import Space
-from pipeemb.space.usual import draw
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 from pipeemb.wording import counted
@@ -24,10 +23,6 @@ _COLUMNS = {"structure": 320, "behaviour": 180, "umap": 180}
 _NEAR = 40  # about this many pipelines speak for a place
 _NO_IDEA = 12**-0.5  # the standard deviation of a rank drawn at random
 _DOUBTS, _SURENESSES = (0.78, 1.05), (1.0, 0.3)  # ground fades between these shares of that
-_PROBES = 1000
-_REACHED = 0.95  # of a space's own pipelines lie on the ground that counts as open to it
-_OPENING = 0.038  # of the map's width, round a kept pipeline that was tried elsewhere
-_A_LITTLE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +66,11 @@ class Grid:
         (left, right, bottom, _), shape = self.box, self.island.shape
         rows, columns = ((positions[:, ::-1] - (bottom, left)) * shape[1] / (right - left)).astype(int).T
         return rows.clip(0, shape[0] - 1), columns.clip(0, shape[1] - 1)
+
+    def beyond_the_shore(self, cells: np.ndarray) -> np.ndarray:
+        """Cells off land take the nearest value, so that clipping to the outlines leaves no ragged edge."""
+        nearest = ndimage.distance_transform_edt(~self.land, return_distances=False, return_indices=True)
+        return np.asarray(cells[tuple(nearest)])
 
     def gather(
         self, positions: np.ndarray, island: np.ndarray, *values: np.ndarray, widen: float = 1
@@ -146,52 +146,3 @@ def terrain(atlas: Atlas, surrogate: Surrogate | None, part: Space | None = None
     sureness = np.nan_to_num(np.interp(doubt, _DOUBTS, _SURENESSES)) * count.clip(max=1)
     datasets = len(surrogate.profiles.datasets) if surrogate.profiles else 0
     return Terrain(grid, mean, sureness, datasets, len(surrogate.losses), surrogate.skill or 0.0)
-
-
-def kept_share(land: Survey) -> np.ndarray:
-    """The share of the pipelines at each place that was kept. It is 0 where hardly any kept one lies."""
-    atlas, grid = land.atlas, Grid.of(land.atlas)
-    culled = ~land.references["kept"].to_numpy()
-    if not culled.any():
-        return np.where(grid.land, 1.0, np.nan)
-    # A small space holds few references, so its own pipelines say where it lies.
-    drawn = [each for space in land.spaces for each in draw(space, _PROBES // len(land.spaces))]
-    own = atlas.locate(each for each in drawn if each in atlas.space)
-    bounded = _bounded(grid, *own) if atlas.traits.has_axes else np.ones_like(grid.land)
-    bounded |= np.isin(grid.island, np.setdiff1d(atlas.island, atlas.island[culled]))  # whole islands
-    asked = ndimage.binary_erosion(bounded, border_value=1)[grid.cells(atlas.positions)] | ~culled
-    share = 1 - np.nan_to_num(grid.gather(atlas.positions[asked], atlas.island[asked], culled[asked])[1])
-    share = np.where(_reached(land, *own) | (share > 0.25), share.clip(min=_A_LITTLE), 0)
-    return np.where(grid.land, _sharpened(share, 2 * grid.reach.max()) * bounded, np.nan)
-
-
-def _bounded(grid: Grid, positions: np.ndarray, island: np.ndarray) -> np.ndarray:
-    """The box round these pipelines on each island. On a parameter's axis, a range has straight ends."""
-    cells, (rows, columns) = np.zeros_like(grid.land), grid.cells(positions)
-    for own in (island == number for number in np.unique(island)):
-        cells[rows[own].min() : rows[own].max() + 1, columns[own].min() : columns[own].max() + 1] = True
-    return cells
-
-
-def _reached(land: Survey, positions: np.ndarray, island: np.ndarray) -> np.ndarray:
-    """The ground on which nearly all of these pipelines lie, and that round those visited."""
-    atlas, grid = land.atlas, Grid.of(land.atlas)
-    reached = np.zeros_like(grid.land)
-    for _ in range(2 if len(positions) else 0):  # the more ground they cover, the more thinly they lie
-        widen = max(1, np.sqrt(reached[grid.land].mean() * len(atlas.island) / len(positions)))
-        (count,) = grid.gather(positions, island, widen=widen)
-        reached = count >= np.quantile(count[grid.cells(positions)], 1 - _REACHED)
-    if len(land.visited):
-        unvisited = np.ones_like(reached)
-        unvisited[grid.cells(land.visited)] = False
-        reached |= ndimage.distance_transform_edt(unvisited) <= _OPENING * _COLUMNS[atlas.layout]
-    return reached
-
-
-def _sharpened(share: np.ndarray, blur: float) -> np.ndarray:
-    """Between whole ground and culled ground lies a clean cut, which taking means has blurred."""
-    whole, culled = share > 0.9, share == 0
-    if not (whole.any() and culled.any()):
-        return share
-    across = ndimage.distance_transform_edt(~whole) + ndimage.distance_transform_edt(~culled)
-    return np.where((across <= 1.5 * blur) & ~whole & ~culled, share > 0.5, share)

@@ -16,6 +16,7 @@ from pipeemb.atlas.field.projection import Field
 from pipeemb.atlas.geography import Fitted, Island, Projection, Region, Traits
 from pipeemb.atlas.layout import UmapSettings
 from pipeemb.atlas.names import Part, find_parts
+from pipeemb.atlas.panels.frames import further_view
 from pipeemb.atlas.panels.projection import Panels
 from pipeemb.atlas.quality import Explained, Quality
 from pipeemb.atlas.structure.circles import Circles
@@ -127,6 +128,17 @@ class Atlas:
         if not self.space.predictors:
             return [None] * len(self.island)
         return [regions[at] or self.references[row].predictor for row, at in enumerate(self.island)]
+
+    @cached_property
+    def views(self) -> list["Atlas"]:
+        """This map, and where a third parameter matters, a further one that has it as an axis."""
+        further = isinstance(self.projection, Panels) and further_view(self.projection, self.references)
+        if not further:
+            return [self]
+        return [
+            self,
+            assemble(self.space, Fitted(further, self.quality, list(self.references), self.made_with)),
+        ]
 
     @property
     def small_print(self) -> str:

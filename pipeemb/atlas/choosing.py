@@ -1,7 +1,7 @@
 """Finding the atlas for a space: a shipped one, a cached one, or a new one."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,7 +63,10 @@ def choose_atlas(
         fitted = fit_panels(space, trials.observations)
         if not isinstance(fitted, NoPattern):
             return assemble(space, fitted)
-        note(f"{fitted.reason} This is the structure map, on which near means written alike.")
+        note(
+            f"{fitted.reason} This is the structure map, on which near means written alike. "
+            "To see two parameters instead, give --axes A,B."
+        )
     elif knowledge is not None and knowledge.covers(space):
         return _by_knowledge(_structure_map(space, pipelines, inferred), knowledge, insist=bool(layout))
     elif layout:
@@ -72,6 +75,17 @@ def choose_atlas(
             "Give that, or use the layout `structure`."
         )
     return _structure_map(space, pipelines, inferred)
+
+
+def atlas_on_axes(trials: Trials, axes: str | Sequence[str]) -> Atlas:
+    """The map whose axes are these two or three parameters, given as a list or as "A,B"."""
+    from pipeemb.atlas.panels.fitting import chosen_panels
+
+    require(axes, str | list | tuple, "The axes")
+    names = [str(name).strip() for name in (axes.split(",") if isinstance(axes, str) else axes)]
+    if len(names) not in (2, 3):
+        raise PipeembError(f"The axes must be two parameters, or three for a further panel, not {axes!r}.")
+    return assemble(trials.space, chosen_panels(trials.space, trials.observations, names))
 
 
 def pinned_atlas(pinned: Atlas | PathLike, layout: str | None) -> Atlas:

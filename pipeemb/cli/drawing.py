@@ -32,8 +32,10 @@ def surrogate_of(atlas: "Atlas", trials: "Trials", updated: bool) -> "Surrogate 
 
 def chosen_runs(trials: "Trials", only: tuple[str, ...]) -> "Trials":
     from pipeemb.analysis.traces import by_strategy
+    from pipeemb.culling.strategies import titled
 
     strategies = {name: [run.name for run in runs] for name, runs in by_strategy(trials).items()}
+    strategies |= {titled(name): runs for name, runs in strategies.items()}
     names = [run for name in only for run in strategies.get(name, [name])]
     return trials.select(*dict.fromkeys(names)) if names else trials
 

@@ -17,6 +17,14 @@ def _names(context: click.Context, option: click.Parameter, given: str | None) -
     return tuple(name.strip() for name in (given or "").split(",") if name.strip())
 
 
+axes_option = click.option(
+    "--axes",
+    metavar="A,B",
+    help="Draw the trials by these two parameters, or by three with a further panel. "
+    "[default: those that matter most]",
+)
+
+
 def role_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """`roles`, `parameters` and `names`, as `read_trials` takes them."""
     roles = click.option(

@@ -25,6 +25,12 @@ PAPER_STRATEGIES = (
 )
 
 
+def titled(name: str, *, in_prose: bool = False) -> str:
+    """What readers see for a strategy or one of its runs. Options, files and tables keep the name itself."""
+    title = re.sub(r"^avatar(?=$| seed \d+$| on )", "no knowledge", name)
+    return f"“{title}”" if in_prose and title != name else title
+
+
 @dataclass(frozen=True)
 class Strategy:
     name: str

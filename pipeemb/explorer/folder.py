@@ -39,6 +39,7 @@ class Request:
             and Path(pinned).resolve().parent == Path(out).resolve()
         ):
             settings["atlas"] = None  # the folder keeps its own map
+        settings.pop("axes", None)  # they only redraw the same results
         paths = [os.fspath(source) for source in self.sources if isinstance(source, str | os.PathLike)]
         return Output("explore", [*_PAGES, _ATLAS, "advised*", *Benchmark.FILES], settings, paths or runs)
 

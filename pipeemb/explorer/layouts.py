@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage
 
+from pipeemb.analysis.kept import kept_ground
 from pipeemb.analysis.regions import region_title, survey
-from pipeemb.analysis.terrain import Grid, Terrain, kept_share, terrain
+from pipeemb.analysis.terrain import Grid, Terrain, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import Axis
 from pipeemb.explorer.packing import as_bytes, plain_list
@@ -17,7 +17,6 @@ from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
 
 _DECIMALS = 4  # of a position; a map is a few units wide
-_LEAST_OPEN = 0.7  # ground of which a little was kept must not look culled
 
 
 def layout(
@@ -65,15 +64,14 @@ def _terrain(ground: Terrain) -> dict[str, Any]:
 
 
 def _reach(atlas: Atlas, space: Space) -> dict[str, Any]:
-    land, shares = survey(atlas, space), None
-    if not land.references["kept"].all():
-        kept = kept_share(land)
-        shares = _picture(Grid.of(atlas), np.where(kept > 0, _LEAST_OPEN + (1 - _LEAST_OPEN) * kept, 0))
-    return {"islands": land.islands["kept"].tolist(), "shares": shares}
+    land = survey(atlas, space)
+    levels = kept_ground(land)
+    return {
+        "islands": land.islands["kept"].tolist(),
+        "shares": None if levels is None else as_bytes(85 * levels[::-1]),
+    }
 
 
 def _picture(grid: Grid, cells: np.ndarray) -> str:
-    """A byte for each cell, from the top row down. Off land it is the nearest, so that no shore is ragged."""
-    nearest = ndimage.distance_transform_edt(~grid.land, return_distances=False, return_indices=True)
-    filled = np.nan_to_num(cells[tuple(nearest)]).clip(0, 1)
-    return as_bytes((255 * filled[::-1]).round())
+    """A byte for each cell, from the top row down."""
+    return as_bytes((255 * np.nan_to_num(grid.beyond_the_shore(cells)).clip(0, 1)[::-1]).round())

@@ -36,9 +36,7 @@ def animate(
     if Path(path).suffix.lower() != ".gif":
         raise PipeembError(f"{path}: an animation is written as a GIF. End the name in .gif.")
     require_runs(trials)
-    placed = place_trials(atlas, trials)
-    traces = Traces(by_evaluations(trials, placed.visits), by_evaluations(trials, placed.incumbents))
-    sheet = draw_sheet(atlas, trials, title, width, surrogate, traces)
+    sheet = draw_sheet(atlas, trials, title, width, surrogate, _placed_by_evaluations)
     use_fonts(sheet.figure)
     sheet.figure.set_dpi(min(130, _MOST_PIXELS / sheet.figure.get_size_inches().max()))
     sheet.figure.draw_without_rendering()  # names take their places, which would show hidden ones again
@@ -62,6 +60,11 @@ def animate(
     with atomic(path) as scratch:
         durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
         first.save(scratch, save_all=True, append_images=rest, duration=durations, loop=0)
+
+
+def _placed_by_evaluations(atlas: Atlas, trials: Trials) -> Traces:
+    placed = place_trials(atlas, trials)
+    return Traces(by_evaluations(trials, placed.visits), by_evaluations(trials, placed.incumbents))
 
 
 def _marks_until(sheet: Sheet, step: int) -> list[Artist]:

@@ -22,7 +22,7 @@ from pipeemb.plot.labels import Labels, wrapped
 from pipeemb.plot.shading import CULLED, draw_terrain, draw_veil, terrain_key, veil_key
 
 KEPT: Style = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
-_KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#b3cde6", "#b9b9b9", "#666666"
+_KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#9cc0e3", "#b9b9b9", "#666666"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
 _MOST_TABS = 8  # so few names have room beside their regions, where no mark covers them
 MAP, _OWN_FIGURE = "map", "map alone"  # the gids of a map's axes
@@ -42,7 +42,9 @@ def view_of(land: Survey) -> Box:
     left, right, bottom, top = land.box
     if land.atlas.traits.has_axes:
         unit = np.ptp(land.regions["outline"][0][:, 1])
-        before, above = (0.13, 0.04) if len(land.regions) == 1 else (0.3, 0.14)
+        ticks = [text for axis in land.atlas.regions[0].axes if axis for _, text in axis.ticks]
+        alone = 0.19 if any(len(text) > 7 for text in ticks) else 0.14  # a long one takes two lines
+        before, above = (alone, 0.04) if len(land.regions) == 1 else (0.3, 0.14)
         return left - 1.2 * before * unit, right + 0.04 * unit, bottom - before * unit, top + above * unit
     margin = 0.002 if land.atlas.traits.is_open else 0.045 if land.divided else 0.015
     margin *= max(right - left, top - bottom)
@@ -89,7 +91,7 @@ def draw_land(
     labels = Labels(ax, list(land.regions["outline"]))
     tabs = land.divided or (bool(unnamed) and len(land.regions) - len(unnamed) <= _MOST_TABS)
     for number, region in enumerate(land.regions.itertuples()):
-        style = KEPT if region.kept else CULLED
+        style = KEPT if region.open else CULLED
         if region.name in fills:
             style = style | {"facecolor": fills[region.name], "edgecolor": FAINT_INK}
         ax.add_artist(Polygon(region.outline, zorder=0, label=f"_{region.name}", **style))
@@ -103,7 +105,7 @@ def draw_land(
         colours = np.where(references["kept"], _KEPT_DOTS, _CULLED_DOTS)
         size = np.clip(3000 / len(references), 0.9, 14) * shrink**3
         scatter(ax, references, size, c=colours, zorder=2, gid="references")
-    draw_veil(ax, land, shrink)
+    draw_veil(ax, land, shrink, over_terrain=bool(terrain))
     if traits.has_axes:
         draw_directions(ax, land, notes, inches)
     elif parts and (traits.is_open or len(land.islands) == 1):
@@ -168,7 +170,7 @@ def _ink(kept: bool, fill: Any) -> str:
 def _draw_islands(ax: Axes, land: Survey, labels: Labels, fills: Mapping[str, Any]) -> None:
     if not land.divided:
         return
-    outlines, kept = [island.outline for island in land.atlas.islands], land.islands["kept"]
+    outlines, kept = [island.outline for island in land.atlas.islands], land.islands["open"]
     faces = np.where(kept, "none" if fills else "#f8fbfe", CULLED["facecolor"])
     edges = np.where(kept, _KEPT_DOTS, _CULLED_DOTS)
     ax.add_collection(PolyCollection(outlines, fc=faces, ec=edges, lw=0.4, zorder=1), autolim=False)
@@ -191,7 +193,8 @@ def land_key(lands: Sequence[Survey], terrain: Terrain | None = None, *, brief: 
     culled = [land for land in lands if not land.references["kept"].all()]
     if terrain:
         return veil_key(culled, RAMP[1], brief) + terrain_key(terrain)
-    return [Patch(label="kept" if culled else "search space", **KEPT), *veil_key(culled, _KEPT_DOTS, brief)]
+    whole = Patch(label="kept" if culled else "search space", **KEPT)
+    return [whole, *veil_key(culled, KEPT["facecolor"], brief)]
 
 
 def finish(

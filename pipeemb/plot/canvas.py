@@ -34,6 +34,17 @@ class _Figure(Figure):
             self.savefig(image, format="png", dpi=DPI // 2)
         return image.getvalue()
 
+    def add_axes(self, *args: Any, **keywords: Any) -> Any:
+        return self._showing(super().add_axes(*args, **keywords))
+
+    def add_subplot(self, *args: Any, **keywords: Any) -> Any:
+        return self._showing(super().add_subplot(*args, **keywords))
+
+    def _showing(self, ax: Any) -> Any:
+        """A one-panel plot returns its axes, which a notebook then shows as this figure."""
+        ax._repr_png_ = self._repr_png_
+        return ax
+
 
 def new_figure(size: tuple[float, float], layout: str = "constrained") -> Figure:
     figure = _Figure(figsize=size, layout=layout, facecolor="white")  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from pipeemb.analysis import traces
 from pipeemb.analysis.comparison import final_results
+from pipeemb.culling.strategies import titled
 from pipeemb.errors import PipeembError
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, axes_or_new, colours, literal, tidy
 from pipeemb.trials import Trials
@@ -38,7 +39,7 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
         named = sorted(curves, key=lambda name: curves[name]["score"].iloc[-1] * measure.sign)[
             : _MOST_NAMED - 1
         ]
-    lines, names = [], [literal(name, 36) for name in named]
+    lines, names = [], [literal(titled(name), 36) for name in named]
     for place, (name, colour) in enumerate(zip(named, colours(len(named)), strict=True)):
         curve, dashes = curves[name], _DASHES[place % len(_DASHES)]
         lines += ax.step(
@@ -105,7 +106,7 @@ def outcomes(trials: Trials, ax: Axes) -> Axes:
             ax.plot([tests.min(), tests.max()], [row, row], color=colour, lw=0.8)
             ax.plot(tests, row + shifts, ".", color=INK, ms=2.5, mew=0, zorder=5, gid="seeds")
     tidy(ax, 7.5)
-    ax.set_yticks(range(len(groups)), [literal(name, 12) for name in groups])
+    ax.set_yticks(range(len(groups)), [literal(titled(str(name)), 12) for name in groups])
     ax.set_ylim(len(groups) - 0.4, -0.6)
     ax.margins(x=0.12)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from pipeemb.analysis.journeys import Journeys
+from pipeemb.culling.strategies import titled
 from pipeemb.plot.canvas import INK, colours, literal, new_figure
 from pipeemb.plot.charts import REST, label, step_lengths
 
@@ -30,11 +31,11 @@ def journeys(travelled: Journeys) -> Figure:
 
 
 def _label(ax: Axes, title: str, xlabel: str = "", rows: list[str] | None = None) -> None:
-    label(ax, title, xlabel, rows=[literal(name, 28) for name in rows or ()])
+    label(ax, title, xlabel, rows=[literal(titled(name), 28) for name in rows or ()])
 
 
 def _key(ax: Axes, handles: list, names: list[str]) -> None:
-    labels = [literal(name, 24) for name in names]
+    labels = [literal(titled(name), 24) for name in names]
     ax.legend(handles, labels, fontsize=8, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
 
 
@@ -88,7 +89,9 @@ def _overlap(ax: Axes, overlap: pd.DataFrame, strategies: list[str]) -> None:
     image = ax.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     _label(ax, "Overlap of what they covered", rows=strategies)
     ax.grid(False)
-    ax.set_xticks(range(len(strategies)), [literal(name, 28) for name in strategies], rotation=60, ha="right")
+    ax.set_xticks(
+        range(len(strategies)), [literal(titled(name), 28) for name in strategies], rotation=60, ha="right"
+    )
     if len(strategies) > _MOST_NUMBERED:
         ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1))
         ax.tick_params(labelsize=6)

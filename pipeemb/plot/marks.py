@@ -39,6 +39,7 @@ _ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0
 _MOST_COVERED = 0.15  # of a map, by numbered trials
 _MOST_NUMBERED = 60
 _STAR, _PARTIAL = 1.8, 0.82  # diameters, in those of a numbered trial
+_PATH_GAP = 0.7  # between the discs that the path joins
 _TURNS = np.arange(1500) * np.pi * (3 - 5**0.5)
 _SPIRAL = np.sqrt(np.arange(1500))[:, None] * np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
 
@@ -48,7 +49,7 @@ class Marks:
     """The searches on one map, which is `inches` wide. Sizes are in points.
 
     On a behaviour map the leading run's trials are numbered, and moved apart where they would overlap.
-    Where they are too many, only those on its path are.
+    Where they are too many, only those on its path are, beside it.
     """
 
     runs: list[Run]
@@ -76,25 +77,33 @@ class Marks:
         return str(finals["run"].iloc[0]) if len(finals) else self.runs[0].name
 
     @cached_property
+    def _leading(self) -> pd.DataFrame:
+        visits = self.traces.visits
+        return visits[(visits["run"] == self._leader) & (visits["status"] != "invalid")].sort_values("step")
+
+    @cached_property
+    def _is_crowded(self) -> bool:
+        """Whether the leading run has too many trials to number them all."""
+        left, right, bottom, top = self.land.box
+        room = _MOST_COVERED * (right - left) * (top - bottom) / (self._diameter * self._unit) ** 2 / 0.785
+        return bool(len(self._leading) > min(room, _MOST_NUMBERED))
+
+    @cached_property
     def numbered(self) -> pd.DataFrame:
         """Rows of the visits, with a number, a diameter, and x and y where each is drawn."""
-        visits, incumbents = self.traces.visits, self.traces.incumbents
-        own = visits[(visits["run"] == self._leader) & (visits["status"] != "invalid")].sort_values("step")
+        own, incumbents = self._leading, self.traces.incumbents
         theirs = self.runs[0].tool != "pipeemb" and all(isinstance(each, Integral) for each in own["trial"])
         own = own.assign(number=own["trial"] if theirs else range(1, len(own) + 1))
         path = incumbents.loc[(incumbents["run"] == self._leader) & incumbents["on_path"], "pipeline_id"]
-        left, right, bottom, top = self.land.box
-        room = _MOST_COVERED * (right - left) * (top - bottom) / (self._diameter * self._unit) ** 2 / 0.785
         if self.land.atlas.layout == "structure":
             own = own.head(0)
-        elif len(own) > min(room, _MOST_NUMBERED):
+        elif self._is_crowded:
             own = self._spaced(own[own["pipeline_id"].isin(path)].sort_values("loss"))
-        best = own["pipeline_id"].isin(path.tail(1)) & own["loss"].notna()
-        own = own.assign(
-            best=best, across=self._diameter * np.select([best, own["partial"]], [_STAR, _PARTIAL], 1)
-        )
-        own = own.sort_values(["best", "loss"], ascending=[False, True], kind="stable")
-        own[["x", "y"]] = self._apart(own)
+        best = own["pipeline_id"].isin(path.tail(1)) & own["loss"].notna() & (not self._is_crowded)
+        across = self._diameter * np.select([best, own["partial"]], [_STAR, _PARTIAL], 1)
+        own = own.assign(best=best, across=across, on_path=own["pipeline_id"].isin(path))
+        own = own.sort_values(["best", "on_path", "loss"], ascending=[False, False, True], kind="stable")
+        own[["x", "y"]] = self._apart(own, path)
         return own
 
     def _spaced(self, trials: pd.DataFrame) -> pd.DataFrame:
@@ -104,27 +113,36 @@ class Marks:
             kept[row] = (np.linalg.norm(spots[kept] - spot, axis=1) > 2 * self._diameter * self._unit).all()
         return trials[kept]
 
-    def _apart(self, trials: pd.DataFrame) -> np.ndarray:
-        """Each in turn takes the nearest free spot of its region."""
-        spots, radii = (
-            trials[["x", "y"]].to_numpy(copy=True),
-            (trials["across"].to_numpy() / 2 + 0.35) * self._unit,
-        )
+    def _apart(self, trials: pd.DataFrame, path: pd.Series) -> np.ndarray:
+        """Each in turn takes the nearest free spot of its region, and leaves the path in sight.
+
+        Among few trials, those on the `path` come first and carry it, with a gap between them. In a crowd
+        the path stays at the true places, and all discs make way for it.
+        """
+        spots, ids = trials[["x", "y"]].to_numpy(copy=True), trials["pipeline_id"].tolist()
+        radii, across = (trials["across"].to_numpy() / 2 + 0.35) * self._unit, self._diameter * self._unit
+        carries = trials["pipeline_id"].isin(path).to_numpy() & (not self._is_crowded)
+        true = self.traces.incumbents.drop_duplicates("pipeline_id").set_index("pipeline_id")[["x", "y"]]
         for row, island in enumerate(trials["island"]):
             outline = self.land.atlas.islands[island].outline
-            around = spots[row] + _SPIRAL * 0.16 * self._diameter * self._unit
-            if self.land.atlas.traits.is_open:  # which has no margin to spill into
-                around = around.clip(outline.min(axis=0) + radii[row], outline.max(axis=0) - radii[row])
-            else:
-                around = around.clip(outline.min(axis=0), outline.max(axis=0))
+            around = spots[row] + _SPIRAL * 0.16 * across
+            margin = radii[row] if self.land.atlas.traits.is_open else 0  # an open map has none to spill into
+            around = around.clip(outline.min(axis=0) + margin, outline.max(axis=0) - margin)
             gaps = np.linalg.norm(around[:, None] - spots[:row], axis=-1) - radii[:row] - radii[row]
-            spots[row] = around[gaps.min(axis=1, initial=0).argmax()]
+            gap = gaps.min(axis=1, initial=np.inf) - (_PATH_GAP * across if carries[row] else 0)
+            if not carries[row] and len(path):
+                moved = dict(zip(ids, spots, strict=True)) if carries.any() else {}
+                corners = np.array([moved.get(key, true.loc[key].to_numpy(float)) for key in path])
+                gap = np.minimum(gap, _distances(around, corners) - radii[row] - 0.15 * across)
+                if self._is_crowded:  # and for its star
+                    gap = np.minimum(gap, _distances(around, corners[-1:]) - radii[row] - 0.6 * across)
+            spots[row] = around[gap.clip(max=0).argmax()]
         return spots
 
     def draw(self, ax: Axes, scale: LossScale, until: float = np.inf) -> list[Artist]:
         traces = self.traces.select(self.runs, until)
         numbered = self.numbered[self.numbered["step"] <= until]
-        plain = traces.visits.drop(numbered.index)
+        plain = traces.visits if self._is_crowded else traces.visits.drop(numbered.index)
         scored = plain.dropna(subset="loss").sort_values(["loss", "partial"], ascending=False)  # best on top
         size = self._area
         edge = {"linewidths": 0.4 if size > 5 else 0.15}
@@ -194,7 +212,7 @@ class Marks:
         paths = {}
         for run, rows in traces.incumbents[traces.incumbents["on_path"]].groupby("run", sort=False):
             places = rows.set_index("pipeline_id")[["x", "y"]]
-            if run == self._leader:
+            if run == self._leader and not self._is_crowded:
                 places = (
                     self.numbered.set_index("pipeline_id")[["x", "y"]]
                     .reindex(places.index)
@@ -207,9 +225,7 @@ class Marks:
         leads = incumbents["run"].iloc[0] == self._leader
         weight, shrink = 1.0 if leads else 0.55, self.shrink
         shared: Style = {"zorder": 6 + weight, "alpha": 1.0 if leads or len(points) == 1 else 0.6}
-        under_trials: Style = shared | {
-            "zorder": (4.5 if len(self.numbered) and not self.grows else 3.6) + weight
-        }
+        under_trials: Style = shared | {"zorder": (4.5 if len(self.numbered) else 3.6) + weight}
         casing = [withStroke(linewidth=2.3 * shrink, foreground="white", alpha=0.8)] if leads else []
         width, size = 1.1 * weight * shrink, weight**0.5 * shrink
         marks: list[Artist] = [
@@ -229,7 +245,8 @@ class Marks:
             [("start", points[:1], START)] if self.numbered.empty else []
         )
         if pd.notna(incumbents["loss"].iloc[-1]):
-            behind = {"ms": 1.3 * _STAR * self._diameter / size} if leads and len(self.numbered) else {}
+            is_behind = leads and self.numbered["best"].any()
+            behind = {"ms": 1.3 * _STAR * self._diameter / size} if is_behind else {}
             ends.append(("best", points[-1:], BEST | behind))
         for name, where, style in ends:
             sized: Style = style | {"ms": style["ms"] * size, "mew": style["mew"] * shrink}
@@ -245,6 +262,14 @@ class Marks:
             labels.avoid(trials[["x", "y"]].to_numpy(), 3, radius=0.45 * float(str(across)))
         for path in self._paths(self.traces).values():
             labels.avoid_line(path)
+
+
+def _distances(spots: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """From each spot to the line through these corners."""
+    legs = np.diff(corners, axis=0, append=corners[-1:])
+    offsets = spots[:, None] - corners
+    along = ((offsets * legs).sum(axis=-1) / (legs**2).sum(axis=-1).clip(min=1e-12)).clip(0, 1)
+    return np.asarray(np.linalg.norm(offsets - along[..., None] * legs, axis=-1).min(axis=1))
 
 
 def _rim(discs: Any) -> None:

@@ -1,5 +1,6 @@
 """The main figure: what the knowledge expected, a map per strategy, and what each got."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from pipeemb.analysis.regions import survey
 from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, by_strategy, place_trials
 from pipeemb.atlas import Atlas
+from pipeemb.culling.strategies import titled
 from pipeemb.errors import PipeembError
 from pipeemb.plot.basemap import draw_land, name_extremes, view_of
 from pipeemb.plot.canvas import FAINT_INK
@@ -27,7 +29,8 @@ from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
 MOST_PANELS = 64
-_CURVES_HEIGHT = 1.45
+_MOST_SHOWN_TWICE = 6  # strategies that get a further panel each
+_CURVES_HEIGHT = 1.36
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def draw_sheet(
     title: str | None,
     width: float | None,
     surrogate: Surrogate | None = None,
-    traces: Traces | None = None,
+    place: Callable[[Atlas, Trials], Traces] = place_trials,
 ) -> Sheet:
     require_runs(trials)
     groups = by_strategy(trials)
@@ -70,29 +73,37 @@ def draw_sheet(
         raise PipeembError(
             f"There are {len(groups)} panels to draw, and the limit is {MOST_PANELS}. Choose runs."
         )
-    traces, found = traces or place_trials(atlas, trials), finding(trials)
-    ground = terrain(atlas, surrogate or surrogate_for(atlas, trials))
-    panels = [Panel.of(name, runs, atlas, traces) for name, runs in groups.items()]
+    views = atlas.views if len(groups) <= _MOST_SHOWN_TWICE else [atlas]
+    surrogate, found = surrogate or surrogate_for(atlas, trials), finding(trials)
+    placed, grounds = (
+        {view: place(view, trials) for view in views},
+        {view: terrain(view, surrogate) for view in views},
+    )
+    traces, ground = placed[atlas], grounds[atlas]
+    panels = [
+        Panel.of(titled(name), runs, view, placed[view]) for view in views for name, runs in groups.items()
+    ]
     by_measure: dict[Measure, list[str]] = {}
     for run in trials.runs.values():
         by_measure.setdefault(Measure.of(run), []).append(run.name)
-    charts = [_CURVES_HEIGHT] * len(by_measure) + ([0.62 + 0.125 * len(panels)] if found else [])
+    charts = [_CURVES_HEIGHT] * len(by_measure) + ([0.62 + 0.125 * len(groups)] if found else [])
     contents = _contents(panels, ground, charts)
 
     page = Page(contents, width)
-    headline, detail = found or (_title(trials, len(panels)), _subtitle(atlas, len(panels)))
+    headline, detail = found or (_title(trials, len(groups)), _subtitle(views, len(groups)))
     page.write(title or headline, page.sizes.title, fontweight="bold")
     page.top += 0.02
     page.write(detail, page.sizes.subtitle)
     page.top += page.sizes.margin
-    map_axes, chart_axes = page.panels(below=1.3 if page.width < 5 else 0.95)
+    map_axes, chart_axes = page.panels(below=1.34 if page.width < 5 else 0.95)
     if ground and contents.has_legend_map:
         ax, inches = map_axes.pop(0)
         name_extremes(draw_land(ax, survey(atlas), ground, inches=inches), ground)
     scale, maps, drawn = LossScale.of(trials, traces), [], []
     for panel, (ax, inches) in zip(panels, map_axes, strict=True):
         marks, parts = Marks(panel.runs, panel.land, panel.traces, inches), inches > 2.4
-        drawn += draw_panel(ax, marks, scale, ground, unnamed=_no_room_to_name(panel, inches), parts=parts)
+        own, unnamed = grounds[panel.land.atlas], _no_room_to_name(panel, inches)
+        drawn += draw_panel(ax, marks, scale, own, unnamed=unnamed, parts=parts)
         maps.append((ax, marks))
     chosen = [trials] if len(by_measure) == 1 else [trials.select(*names) for names in by_measure.values()]
     curves = [best_so_far(part, ax) for part, ax in zip(chosen, chart_axes, strict=False)]
@@ -115,11 +126,8 @@ def draw_sheet(
 
 
 def _contents(panels: list[Panel], ground: Terrain | None, charts: list[float]) -> Contents:
-    headings = [
-        Heading(each.title, GLOSSES.get(each.runs[0].kind or "", ""), each.summary, each.brief)
-        for each in panels
-    ]
     atlas = panels[0].land.atlas
+    headings = [_heading(each, is_further=each.land.atlas is not atlas) for each in panels]
     if ground and atlas.traits.is_open and len(panels) > 1:
         title = "Expected after these results" if ground.results else "What the knowledge expected"
         words = f"Every pipeline of {atlas.space.name} has a place here,\nnear those that perform like it."
@@ -130,6 +138,12 @@ def _contents(panels: list[Panel], ground: Terrain | None, charts: list[float]) 
     if atlas.traits.is_open and 4 < len(headings) <= 12:
         size = 0.82
     return Contents(headings, shape, size, charts, len(headings) > len(panels))
+
+
+def _heading(panel: Panel, is_further: bool) -> Heading:
+    if not is_further:
+        return Heading(panel.title, GLOSSES.get(panel.runs[0].kind or "", ""), panel.summary, panel.brief)
+    return Heading(f"{panel.title}, again", "", "the same trials, by a third parameter", "the same trials")
 
 
 def _no_room_to_name(panel: Panel, inches: float) -> set[str]:
@@ -159,8 +173,9 @@ def _title(trials: Trials, panels: int) -> str:
     return f"Where {subject}{on}"
 
 
-def _subtitle(atlas: Atlas, panels: int) -> str:
+def _subtitle(views: list[Atlas], panels: int) -> str:
+    atlas = views[0]
     if atlas.traits.has_axes:
-        return "Each point is a trial, placed by the parameters that mattered most."
+        return f"Each point is a trial, placed by {'three' if views[1:] else 'two'} of its parameters."
     maps = "A map" if panels == 1 else "Each panel is the same map"
     return f"{maps} of the search space {atlas.space.name}, on which each point is a pipeline."

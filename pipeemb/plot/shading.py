@@ -13,8 +13,9 @@ from matplotlib.patches import Patch
 from matplotlib.path import Path
 from scipy import ndimage
 
+from pipeemb.analysis.kept import Kept, kept_ground
 from pipeemb.analysis.regions import Survey
-from pipeemb.analysis.terrain import RAMP, Grid, Terrain, kept_share
+from pipeemb.analysis.terrain import RAMP, Grid, Terrain
 from pipeemb.atlas import Atlas
 from pipeemb.plot.canvas import FAINT_INK, INK, Style
 from pipeemb.plot.scale import colour_bar
@@ -22,10 +23,9 @@ from pipeemb.plot.scale import colour_bar
 CULLED: Style = {"facecolor": "#dadada", "edgecolor": "#bdbdbd", "linewidth": 0.5}
 _UNSURE = "#f4f4f4"
 _VEIL = (*to_rgb(CULLED["facecolor"]), 0.9)
-# The stripes are of the veil's colour, so that more of the ground shows where more of it was kept.
-_PARTLY = ((0.0, 0.3, 1.5), (0.3, 0.75, 0.6))  # from one share kept to another, and the stripes' width
-_STRIPES = "/////"
-_MOST_VEILED = 12  # circles; smaller ones show what was culled by their grey dots alone
+# The stripes are grey too, so that more of the ground shows where more of it was kept.
+_STRIPE_WIDTHS: dict[int, float] = {Kept.FEW: 1.5, Kept.MOST: 0.6}
+_STRIPES, _STRIPE = "/////", "#c4c4c4"
 _FINER = 4  # pixels to a cell
 
 
@@ -33,13 +33,6 @@ def _shades(terrain: Terrain) -> ScalarMappable:
     edges = [0, *terrain.levels, 1]
     colours = LinearSegmentedColormap.from_list("terrain", RAMP, len(edges) - 1)
     return ScalarMappable(BoundaryNorm(edges, colours.N), colours)
-
-
-def _beyond_the_shore(grid: Grid, cells: np.ndarray) -> np.ndarray:
-    """Cells off land take the nearest value, so that clipping to the outlines leaves no ragged edge."""
-    return cells[
-        tuple(ndimage.distance_transform_edt(~grid.land, return_distances=False, return_indices=True))
-    ]
 
 
 def _clip(ax: Axes, artist: Artist, outlines: Sequence[np.ndarray]) -> None:
@@ -56,7 +49,7 @@ def _padded(grid: Grid, cells: np.ndarray) -> tuple[np.ndarray, ...]:
 @lru_cache(maxsize=1)
 def _picture(terrain: Terrain) -> np.ndarray:
     ranks, sureness = (
-        ndimage.zoom(_beyond_the_shore(terrain.grid, cells), _FINER, order=1, grid_mode=True, mode="nearest")
+        ndimage.zoom(terrain.grid.beyond_the_shore(cells), _FINER, order=1, grid_mode=True, mode="nearest")
         for cells in (np.nan_to_num(terrain.ranks, nan=0.5), terrain.sureness)
     )
     fade = 1 - sureness[..., None]
@@ -66,14 +59,12 @@ def _picture(terrain: Terrain) -> np.ndarray:
 
 def draw_terrain(ax: Axes, land: Survey, terrain: Terrain, shrink: float = 1.0) -> None:
     grid, view = terrain.grid, ax.axis()
-    outlines = [
-        each.outline for each, kept in zip(land.atlas.islands, land.islands["kept"], strict=True) if kept
-    ]
+    outlines = _open_outlines(land)
     _clip(
         ax, ax.imshow(_picture(terrain), origin="lower", extent=grid.box, zorder=1.2, gid="terrain"), outlines
     )
     ranks = np.ma.masked_where(terrain.sureness < 0.4, terrain.ranks)
-    sure = np.ma.masked_invalid(_beyond_the_shore(grid, ranks.filled(np.nan)))
+    sure = np.ma.masked_invalid(grid.beyond_the_shore(ranks.filled(np.nan)))
     if sure.count() and (levels := [level for level in terrain.levels if sure.min() < level < sure.max()]):
         look: Style = {"colors": [(*to_rgb(INK), 0.3)], "linewidths": 0.35 * shrink, "zorder": 1.3}
         _clip(ax, ax.contour(*_padded(grid, sure.filled(np.nan)), levels, gid="contours", **look), outlines)
@@ -102,50 +93,56 @@ def terrain_key(terrain: Terrain) -> list[Artist]:
     return [Patch(label="faded: unsure", fc=_UNSURE, ec=FAINT_INK, lw=0.4)] if faded else []
 
 
-@lru_cache(maxsize=64)
-def _veiled(land: Survey) -> np.ndarray | None:
-    """The share that was kept of each place on the islands that are left, unless they are whole."""
-    if land.atlas.layout == "structure" and len(land.islands) > _MOST_VEILED:
-        return None
-    if not (land.islands["kept"].to_numpy()[land.atlas.island] & ~land.references["kept"]).any():
-        return None
-    grid, share = Grid.of(land.atlas), kept_share(land)
-    return np.where(grid.land & land.islands["kept"].to_numpy()[grid.island], share, np.nan)
+def _open_outlines(land: Survey) -> list[np.ndarray]:
+    pairs = zip(land.atlas.islands, land.islands["open"], strict=True)
+    return [island.outline for island, is_open in pairs if is_open]
 
 
-def draw_veil(ax: Axes, land: Survey, shrink: float = 1.0) -> None:
-    if (share := _veiled(land)) is None:
+def _veiled_outlines(land: Survey) -> list[np.ndarray]:
+    """A region that is one island has a rim round that, which must not look kept."""
+    return _open_outlines(land) if land.divided else list(land.regions["outline"][land.regions["open"]])
+
+
+def _levels_shown(land: Survey) -> set[int]:
+    """On the islands that are open. The others are grey already."""
+    if (levels := kept_ground(land)) is None:
+        return set()
+    grid = Grid.of(land.atlas)
+    return set(np.unique(levels[grid.land & land.islands["open"].to_numpy()[grid.island]]).tolist())
+
+
+def draw_veil(ax: Axes, land: Survey, shrink: float = 1.0, *, over_terrain: bool) -> None:
+    """On bare ground it lies under the references' dots, whose own colours say which were kept."""
+    levels, shown = kept_ground(land), _levels_shown(land)
+    if levels is None or shown <= {Kept.ALL}:
         return
-    grid, view = Grid.of(land.atlas), ax.axis()
-    outlines = [
-        each.outline for each, kept in zip(land.atlas.islands, land.islands["kept"], strict=True) if kept
-    ]
-    share = _beyond_the_shore(grid, np.nan_to_num(share, nan=1))
-    reached = _padded(grid, ndimage.gaussian_filter((share > 0) * 1.0, 1.2))
-    layers = [ax.contourf(*reached, [-1, 0.5], colors=[_VEIL], zorder=2.3, gid="veil")]
-    for low, high, width in _PARTLY:
-        shown = _padded(grid, ndimage.gaussian_filter(((share > low) & (share <= high)) * 1.0, 1.2))
-        stripes = ax.contourf(
-            *shown,
-            [0.5, 2],
-            colors="none",
-            hatches=["/" * round(len(_STRIPES) / shrink)],
-            zorder=2.2,
-            gid="stripes",
-        )
-        stripes.set(hatchcolor=_VEIL, hatch_linewidth=width * shrink)
-        layers.append(stripes)
-    if reached[2].min() < 0.5 < reached[2].max():
-        layers.append(ax.contour(*reached, [0.5], colors=FAINT_INK, linewidths=0.7 * shrink, zorder=2.4))
+    grid, view, zorder = Grid.of(land.atlas), ax.axis(), 2.2 if over_terrain else 1.6
+
+    def outlined(cells: np.ndarray) -> tuple[np.ndarray, ...]:
+        # Smoothed, but never so that the middle of a cell changes sides.
+        smooth = ndimage.gaussian_filter(cells * 1.0, 1.2)
+        return _padded(grid, np.where(cells, smooth.clip(min=0.52), smooth.clip(max=0.48)))
+
+    layers = []
+    for level in shown & set(_STRIPE_WIDTHS):
+        hatches = ["/" * round(len(_STRIPES) / shrink)]
+        look: Style = {"colors": "none", "hatches": hatches, "zorder": zorder, "gid": "stripes"}
+        layers.append(ax.contourf(*outlined(levels == level), [0.5, 2], **look))
+        layers[-1].set(hatchcolor=_STRIPE, hatch_linewidth=_STRIPE_WIDTHS[level] * shrink)
+    if Kept.NONE in shown:
+        culled = outlined(levels == Kept.NONE)
+        layers.append(ax.contourf(*culled, [0.5, 2], colors=[_VEIL], zorder=zorder + 0.1, gid="veil"))
+        width = (0.7 if over_terrain else 0.4) * shrink
+        layers.append(ax.contour(*culled, [0.5], colors=FAINT_INK, linewidths=width, zorder=zorder + 0.2))
     for layer in layers:
-        _clip(ax, layer, outlines)
+        _clip(ax, layer, _veiled_outlines(land))
     ax.axis(view)
 
 
 def veil_key(lands: Sequence[Survey], ground: str, brief: bool) -> list[Artist]:
-    shares = [share for share in map(_veiled, lands) if share is not None]
-    partly = any(((share > 0) & (share <= _PARTLY[-1][1])).any() for share in shares)
-    stripes: Style = {"fc": ground, "ec": FAINT_INK, "lw": 0.4, "hatch": _STRIPES, "hatchcolor": _VEIL}
-    label = "partly culled" + (" (wider stripes: more)" if not brief else "")
     key: list[Artist] = [Patch(label="culled", **CULLED)] if lands else []
-    return key + ([Patch(label=label, hatch_linewidth=1.2, **stripes)] if partly else [])
+    if any(_levels_shown(land) & set(_STRIPE_WIDTHS) for land in lands):
+        look: Style = {"fc": ground, "ec": FAINT_INK, "lw": 0.4, "hatch": _STRIPES, "hatch_linewidth": 1.2}
+        label = "partly culled" if brief else "partly culled (wider stripes: more)"
+        key.append(Patch(label=label, hatchcolor=_STRIPE, **look))
+    return key

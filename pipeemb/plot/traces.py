@@ -1,7 +1,7 @@
 """Searches on the map: one panel, with its ground, its marks and its summary."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,6 +10,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Patch
 
+from pipeemb.analysis.membership import lacking
 from pipeemb.analysis.regions import Survey, survey
 from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, final_space, place_trials
@@ -41,12 +42,8 @@ class Panel:
 
     @classmethod
     def of(cls, title: str, runs: list[Run], atlas: Atlas, traces: Traces) -> "Panel":
-        land, own = survey(atlas, *map(final_space, runs)), traces.select(runs)
-        if not atlas.traits.has_axes and not any(
-            run.dropped for run in runs
-        ):  # no trial lay on culled ground
-            land = replace(land, visited=own.visits[["x", "y"]].to_numpy())
-        return cls(title, runs, land, own)
+        own = traces.select(runs)
+        return cls(title, runs, survey(atlas, *map(final_space, runs), visits=own.visits), own)
 
     @property
     def summary(self) -> str:
@@ -56,7 +53,16 @@ class Panel:
         words = f"{tried:,} tried" + (f" in {len(self.runs)} runs" if len(self.runs) > 1 else "")
         words += f", {failed:,} failed" if failed else ""
         kept += " left at the end" if any(run.dropped for run in self.runs) else ""
-        return f"{kept}{'; ' if kept else ''}{words}\n{self._result()}"
+        return "\n".join(
+            filter(None, [f"{kept}{'; ' if kept else ''}{words}", self._lacks(), self._result()])
+        )
+
+    def _lacks(self) -> str:
+        """Our own strategies say by their names what they cull. Other tools' runs do not."""
+        if len(self.land.spaces) != 1 or self.runs[0].kind:
+            return ""
+        lacked = lacking(self.land.spaces[0], self.land.atlas.space, most=2)
+        return lacked and f"lacks {lacked}"
 
     @property
     def brief(self) -> str:

@@ -84,6 +84,7 @@ def test_the_axes_are_what_matters_and_their_ticks_stand_at_their_values(space):
         assert atlas.place([space.from_config(usual | {"depth": int(text)})])[0, 1] == pytest.approx(
             at, abs=1 / 80
         )
+    assert atlas.views == [atlas]
     assert 0.7 < atlas.quality.share < on_unseen(atlas, two_matter)
     assert f"{atlas.quality.share:.2f}" in atlas.small_print and "cross-validated" in atlas.small_print
 
@@ -100,6 +101,33 @@ def test_where_four_matter_the_axes_are_the_two_that_the_summary_puts_first(spac
     explorer = pe.explore(run(space, loss))
     labels = [axis.label for axis in explorer.atlas.regions[0].axes]
     assert labels == list(explorer.summary.importance.index[:2]) and labels[0] == "a"
+    _, further = explorer.atlas.views
+    assert [axis.label for axis in further.regions[0].axes] == ["a", explorer.summary.importance.index[2]]
+
+
+def test_the_user_names_the_axes_however_few_the_trials_and_they_are_stored(space, tmp_path):
+    trials = run(space, two_matter, count=5)
+    pe.explore(trials, axes="kind, A,rate").atlas.save(tmp_path / "atlas")
+    first, further = pe.explore(trials, atlas=tmp_path / "atlas").atlas.views
+    assert [axis.label for view in (first, further) for axis in view.regions[0].axes] == [
+        "kind",
+        "a",
+        "kind",
+        "rate",
+    ]
+    assert "asked for" in first.small_print and "mattered" not in first.small_print
+    rates = [space.params(each)["rate"] for each in trials.pipelines.values()]
+    assert further.place(trials.pipelines.values())[:, 1] == pytest.approx(np.log10(rates) / 3 + 1, abs=1e-6)
+    for axes, cause in (
+        ("rate", "two parameters"),
+        ("rate,dept", "'depth'"),
+        (["a", "a"], "twice"),
+        (3, "axes"),
+    ):
+        with pytest.raises(pe.PipeembError, match=cause):
+            pe.explore(trials, axes=axes)
+    with pytest.raises(pe.PipeembError, match="own directions"):
+        pe.explore(trials, axes="a,b", atlas=first)
 
 
 def test_each_branch_has_its_own_panel_and_axes(tmp_path):
@@ -157,14 +185,18 @@ def test_a_narrowed_or_widened_run_lands_on_the_same_map(space, tmp_path):
 
 @pytest.mark.parametrize(("table", "tasks", "least"), [("xgboost", 10, 0.35), ("random-forest", 10, 0.70)])
 def test_a_hundred_real_trials_explain_rows_that_the_map_never_saw(shared, tmp_path, table, tasks, least):
+    """By all that the figure shows: the first panel's axes, and the further panel's where there is one."""
     rows, shares = pd.read_csv(shared / "tables" / f"{table}.csv.gz"), []
     for _, own in list(rows.groupby("task"))[:tasks]:
         own[:400].drop(columns="task").to_csv(tmp_path / "run.csv", index=False)
         every = pe.read_trials(tmp_path / "run.csv")
         pipelines, losses = list(map(every.pipeline, every.frame["pipeline_id"])), every.frame["loss"]
         first = Trials(every.space, every.runs.values(), pipelines[:100], every.frame[:100], pd.DataFrame())
-        atlas = choose_atlas(first)
-        shares.append(0 if isinstance(atlas, str) else explained(atlas.place(pipelines[100:]), losses[100:]))
+        if isinstance(atlas := choose_atlas(first), str):
+            shares.append(0)
+            continue
+        x, y, *further = np.hstack([view.place(pipelines[100:]) for view in atlas.views]).T
+        shares.append(explained(np.column_stack([x, y, *further[1:]]), losses[100:]))
     assert np.mean(shares) >= least
 
 

@@ -49,8 +49,8 @@ def test_the_summary_reports_each_strategys_own_search(compared):
         assert {trials.pipeline(each).predictor for each in frame["pipeline_id"]} <= set(kept)
         assert row["best_pipeline"] == str(trials.pipeline(row["pipeline_id"]))
         assert 0 <= row["test_loss"] < 0.5
-        assert f"{strategy} kept" in printed
-    assert "No winner is called" in printed
+        assert f"{strategy.replace('avatar', '“no knowledge”')} kept" in printed
+    assert "No winner is called" in printed and "avatar" not in printed
 
 
 def test_it_draws_without_training_or_umap(compared):

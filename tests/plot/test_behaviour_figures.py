@@ -9,13 +9,11 @@ import pytest
 from matplotlib.path import Path
 from matplotlib.text import Text
 from PIL import Image
-from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 import pipeemb as pe
 from pipeemb.analysis.finding import finding
-from pipeemb.analysis.regions import survey
-from pipeemb.analysis.terrain import Grid, kept_share, surrogate_for, terrain
+from pipeemb.analysis.terrain import surrogate_for, terrain
 from pipeemb.atlas import choose_atlas
 from pipeemb.space.usual import draw
 from pipeemb.trials import Run, Trials
@@ -67,20 +65,6 @@ def test_the_terrain_is_the_predicted_rank_of_other_pipelines_that_lie_there(lan
     assert abs(np.mean(at_their_places - surrogate.predict(fresh))) < 0.03
 
 
-def test_the_veil_follows_the_pipelines_that_a_narrowing_keeps(landscape, broad):
-    smaller = broad.narrow({"reduction": [None], "predictor": FORESTS})
-    share, grid = kept_share(survey(landscape, smaller)), Grid.of(landscape)
-    own = landscape.place(draw(smaller, 300, seed=5))
-    assert (share[grid.cells(own)] > 0).mean() > 0.9
-    far = KDTree(own).query(landscape.positions)[0] > 0.1 * np.ptp(landscape.positions[:, 0])
-    assert far.mean() > 0.3 and (share[grid.cells(landscape.positions[far])] == 0).mean() > 0.99
-    assert (
-        0
-        < share[grid.cells(own)].mean()
-        < kept_share(survey(landscape, broad.restrict(FORESTS)))[grid.cells(own)].mean()
-    )
-
-
 def test_trials_are_numbered_in_order_and_hide_neither_each_other_nor_a_name(landscape, one_seed):
     figure = pe.plot.comparison(landscape, one_seed)
     figure.draw_without_rendering()
@@ -107,7 +91,8 @@ def test_five_strategies_with_five_seeds_fit_one_column_and_read_in_grey(landsca
     pe.plot.save(figure, tmp_path / "column.png", dpi=100)
     panels = maps(figure)
     assert figure.get_figheight() <= 9 and len(panels) == 6
-    assert all(len(drawn(panels[name], "best")) == 5 for name in ("avatar", "narrowed"))
+    assert all(len(drawn(panels[name], "best")) == 5 for name in ("no knowledge", "narrowed"))
+    assert "avatar" not in words(figure)
     assert min(ax.bbox.width for ax in panels.values()) > 1.5 * figure.dpi
     boxes = [each.get_window_extent() for each in [*figure.texts, *panels.values()]]
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
@@ -164,13 +149,9 @@ def test_a_run_shaped_map_has_real_values_on_its_axes_and_greys_what_was_cut(tun
     trials = pe.read_trials(tuned)
     atlas, (run,) = choose_atlas(trials), trials.runs.values()
     smaller = trials.space.narrow({"rate": (5, 8.5)})
-    later = Trials(
-        trials.space,
-        [replace(run, space=smaller)],
-        trials.pipelines.values(),
-        trials.frame,
-        trials.incumbents,
-    )
+    inside = [key for key, pipeline in trials.pipelines.items() if pipeline in smaller]
+    tables = (table[table["pipeline_id"].isin(inside)] for table in (trials.frame, trials.incumbents))
+    later = Trials(trials.space, [replace(run, space=smaller)], trials.pipelines.values(), *tables)
     ax = pe.plot.trace(atlas, later)
     assert [text.get_text() for text in drawn(ax, "direction")] == ["rate", "depth"]
     ticks = np.array(
@@ -181,7 +162,7 @@ def test_a_run_shaped_map_has_real_values_on_its_axes_and_greys_what_was_cut(tun
     assert np.polyval(np.polyfit(*ticks.T, 1), rates) == pytest.approx(places[:, 0], abs=0.02)
     veiled = drawn(ax, "veil")[0].get_paths()[0].contains_points(places)
     assert veiled[rates < 4.7].all() and not veiled[(rates > 5.3) & (rates < 8.2)].any()
-    assert drawn(ax, "terrain") and "predicted from 80 results" in words(ax.figure)
+    assert drawn(ax, "terrain") and f"predicted from {len(inside)} results" in words(ax.figure)
 
 
 def test_the_plot_command_takes_a_run_for_a_space_and_either_layout(tuned, run_cli, tmp_path):

@@ -9,8 +9,8 @@ import numpy as np
 from pipeemb.atlas.geography import Fitted
 from pipeemb.atlas.panels.branch import Branch
 from pipeemb.atlas.panels.frames import frames
-from pipeemb.atlas.panels.projection import SIZE, Panels, Points
-from pipeemb.atlas.quality import Explained, group_mean, neighbours_mean, share_of
+from pipeemb.atlas.panels.projection import SIZE, Direction, Panels, Points
+from pipeemb.atlas.quality import Explained, explained_share, group_mean, neighbours_mean, share_of
 from pipeemb.errors import PipeembError
 from pipeemb.importers.spaces import common_space
 from pipeemb.pipeline import Pipeline
@@ -24,6 +24,7 @@ _MOST_TRIALS = 3000
 _MOST_PANELS = 100
 _REFERENCES, _LEAST_PER_PANEL = 2500, 60
 _FOLDS = 5
+_WITH_THIRD = "with the third parameter"
 _BEYOND_CHANCE = 2.6  # a correlation of this over the root of the number of trials
 
 
@@ -33,13 +34,11 @@ class NoPattern(NamedTuple):
 
 def fit_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted | NoPattern:
     """Panels for these results, or why they would show nothing."""
-    ranks = observed.pooled.ranks
-    if len(ranks) < FEWEST_TRIALS:
+    if (count := len(observed.pooled)) < FEWEST_TRIALS:
         return NoPattern(
-            f"{len(ranks)} pipelines with a result are too few to shape a map, which takes {FEWEST_TRIALS}."
+            f"{count} pipelines with a result are too few to shape a map, which takes {FEWEST_TRIALS}."
         )
-    ordered = np.argsort(observed.pooled.rows["pipeline_id"].to_numpy(str))
-    judged = observed.pooled.take(np.random.default_rng(seed).permutation(ordered)[:_MOST_TRIALS])
+    judged = _judged(observed, seed)
     tried, rank = judged.pipelines, judged.ranks
     if np.ptp(rank) == 0:
         return NoPattern("All pipelines have the same result, so there is no pattern to shape a map.")
@@ -52,11 +51,11 @@ def fit_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted | 
         )
         for name, table in zip(names, _tables(space, names, references), strict=True)
     }
-    guesses = _cross_validated(branches, rows, rank)
-    share = share_of(guesses, rank)
-    if share <= 0 or np.corrcoef(guesses, rank)[0, 1] < _BEYOND_CHANCE / np.sqrt(len(rank)):
+    guesses, with_third = _cross_validated(branches, rows, rank)
+    share, shown = share_of(guesses, rank), [guesses, with_third] if len(names) == 1 else [guesses]
+    if not any(_shows_pattern(each, rank) for each in shown):
         return NoPattern(
-            f"The {len(ranks):,} pipelines show no pattern to shape a map: "
+            f"The {count:,} pipelines show no pattern to shape a map: "
             f"the best axes explain {max(share, 0):.2f} of the loss's ranks, which chance could give."
         )
     matters = what_matters(observed) if len(names) == 1 else None
@@ -64,18 +63,49 @@ def fit_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted | 
         name: branch.choose(np.arange(len(rows[name])), rank[rows[name]], matters)
         for name, branch in branches.items()
     }
-    controls = {}
+    panels, beside = _framed(space, branches, directions), {}
     if len(names) > 1:
-        controls["the panel alone"] = share_of(
-            group_mean(np.array([str(each.predictor) for each in tried]), rank), rank
-        )
-    panels = Panels(space, directions, int(np.ceil(np.sqrt(len(names)))), [])
-    return Fitted(
-        replace(panels, regions=frames(panels, [branch.references for branch in branches.values()])),
-        Explained(share, controls, f"on {len(tried):,} tried pipelines, cross-validated"),
-        references,
-        {"seed": seed},
-    )
+        predictors = np.array([str(each.predictor) for each in tried])
+        beside["the panel alone"] = share_of(group_mean(predictors, rank), rank)
+    elif panels.further:
+        beside[_WITH_THIRD] = share_of(with_third, rank)
+    quality = Explained(share, beside, f"on {len(tried):,} tried pipelines, cross-validated")
+    return Fitted(panels, quality, references, {"seed": seed})
+
+
+def chosen_panels(space: Space, observed: Observations, axes: Sequence[str], seed: int = 0) -> Fitted:
+    """One panel on the first two of the user's `axes`, and a further one for a third."""
+    judged, references = _judged(observed, seed), _references(space, seed)
+    branch = Branch(Points(space, judged.pipelines, judged.columns), Points(space, references))
+    directions = branch.named(axes)
+    share, beside = None, {}
+    if len(judged) >= FEWEST_TRIALS and np.ptp(judged.ranks) > 0:
+        places = _places(directions, branch.tried)
+        share = explained_share(places[:, :2], judged.ranks)
+        beside = {_WITH_THIRD: explained_share(places, judged.ranks)} if directions[2:] else {}
+    panels = replace(_framed(space, {"": branch}, {"": directions}), chosen=True)
+    quality = Explained(share, beside, f"on {len(judged):,} tried pipelines")
+    return Fitted(panels, quality, references, {"seed": seed})
+
+
+def _shows_pattern(guesses: np.ndarray, rank: np.ndarray) -> bool:
+    is_related = np.corrcoef(guesses, rank)[0, 1] >= _BEYOND_CHANCE / np.sqrt(len(rank))
+    return bool(is_related and share_of(guesses, rank) > 0)
+
+
+def _judged(observed: Observations, seed: int) -> Observations:
+    ordered = np.argsort(observed.pooled.rows["pipeline_id"].to_numpy(str))
+    return observed.pooled.take(np.random.default_rng(seed).permutation(ordered)[:_MOST_TRIALS])
+
+
+def _framed(
+    space: Space, branches: Mapping[str, Branch], directions: Mapping[str, list[Direction]]
+) -> Panels:
+    """Only a map of one panel has a further one."""
+    pairs = {name: (x, y) for name, (x, y, *_) in directions.items()}
+    further = next(iter(directions.get("", [])[2:]), None)
+    panels = Panels(space, pairs, int(np.ceil(np.sqrt(len(pairs)))), [], further)
+    return replace(panels, regions=frames(panels, [branch.references for branch in branches.values()]))
 
 
 def widened(panels: Panels, space: Space, seed: int) -> tuple[Panels, list[Pipeline]] | None:
@@ -95,8 +125,9 @@ def widened(panels: Panels, space: Space, seed: int) -> tuple[Panels, list[Pipel
     tables = _tables(space, names, references)
     for name, table in zip(names, tables, strict=True):
         if name not in directions:
-            directions[name] = Branch(Points(space, []), table).choose(np.arange(0), np.zeros(0))
-    panels = Panels(space, directions, panels.columns, panels.regions)
+            x, y = Branch(Points(space, []), table).choose(np.arange(0), np.zeros(0))
+            directions[name] = x, y
+    panels = replace(panels, space=space, directions=directions)
     return replace(panels, regions=frames(panels, tables)), references
 
 
@@ -117,17 +148,24 @@ def _tables(space: Space, names: Sequence[str], pipelines: Sequence[Pipeline]) -
     return [Points(space, [pipelines[row] for row in rows]) for rows in _rows(names, pipelines).values()]
 
 
+def _places(directions: Sequence[Direction], points: Points) -> np.ndarray:
+    sides = [0, 1, 1][: len(directions)]
+    return np.column_stack(
+        [each(points, side) * SIZE[side] for each, side in zip(directions, sides, strict=True)]
+    )
+
+
 def _cross_validated(
     branches: Mapping[str, Branch], rows: Mapping[str, np.ndarray], rank: np.ndarray
 ) -> np.ndarray:
-    """Each trial's rank as guessed from its nearest on axes that were chosen without it."""
-    guesses = (rank.sum() - rank) / (len(rank) - 1)
+    """Each trial's rank as guessed from its nearest on two axes, and on all, that were chosen without it."""
+    guesses = np.tile((rank.sum() - rank) / (len(rank) - 1), (2, 1))
     for name, branch in branches.items():
         if len(own := rows[name]) < 2:
             continue
         for fold in range(min(_FOLDS, len(own))):
             unseen = np.arange(len(own)) % _FOLDS == fold
-            both = branch.choose(np.flatnonzero(~unseen), rank[own[~unseen]])
-            places = np.column_stack([each(branch.tried, side) for side, each in enumerate(both)]) * SIZE
-            guesses[own[unseen]] = neighbours_mean(places, rank[own])[unseen]
+            places = _places(branch.choose(np.flatnonzero(~unseen), rank[own[~unseen]]), branch.tried)
+            for guess, used in zip(guesses, (places[:, :2], places), strict=True):
+                guess[own[unseen]] = neighbours_mean(used, rank[own])[unseen]
     return guesses

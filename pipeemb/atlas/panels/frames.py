@@ -1,6 +1,7 @@
 """The frame of each panel: its outline, and the labels and ticks of its axes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,9 +10,12 @@ import numpy as np
 from pipeemb.atlas.geography import Axis, Region, rectangle
 from pipeemb.atlas.panels.projection import SIZE, Panels, Points
 from pipeemb.atlas.panels.scales import Scale
+from pipeemb.pipeline import Pipeline
 from pipeemb.space.choices import is_finite
+from pipeemb.wording import written
 
 _LEAST_GAP = 0.07  # between the ticks of a range
+_LONGEST_NUMBER = 8
 
 
 def frames(panels: Panels, references: Sequence[Points]) -> list[Region]:
@@ -37,6 +41,14 @@ def frames(panels: Panels, references: Sequence[Points]) -> list[Region]:
     return regions
 
 
+def further_view(panels: Panels, references: Sequence[Pipeline]) -> Panels | None:
+    """The lone panel again, with the third parameter upwards."""
+    if panels.further is None:
+        return None
+    view = replace(panels, directions={"": (panels.directions[""][0], panels.further)}, further=None)
+    return replace(view, regions=frames(view, [Points(panels.space, references)]))
+
+
 def _plain_axis(scale: Scale, now: Scale, on_map: Callable[..., np.ndarray], length: float) -> Axis:
     marks = now.marks()
     ticks: list[tuple[float, str]] = []
@@ -50,4 +62,6 @@ def _plain_axis(scale: Scale, now: Scale, on_map: Callable[..., np.ndarray], len
 
 
 def _text(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    """A round number in full, and a drawn one to four digits."""
+    is_round = isinstance(value, float) and len(text := f"{value:.10g}") <= _LONGEST_NUMBER
+    return text if is_round else written(value)

@@ -67,6 +67,8 @@ class Panels:
     directions: dict[str, tuple[Direction, Direction]]  # by branch, in the order in which they are read
     columns: int
     regions: list[Region]
+    further: Direction | None = None  # takes the place of y in a second view of a lone panel
+    chosen: bool = False  # the user named the axes
 
     @cached_property
     def islands(self) -> list[Island]:
@@ -76,7 +78,7 @@ class Panels:
     def reading(self) -> str:
         mixed = any(direction.effects for both in self.directions.values() for direction in both)
         several = len(self.directions) > 1
-        axes = "The axes are the parameters that mattered most"
+        axes = f"The axes are the parameters {'that were asked for' if self.chosen else 'that mattered most'}"
         words = (
             f"Each panel holds one branch of the space. {axes}, where trials could tell" if several else axes
         )
@@ -130,7 +132,8 @@ class Panels:
             }
             for region in self.regions
         ]
-        return {}, {"panels": panels, "columns": self.columns}
+        further = self.further and asdict(self.further)
+        return {}, {"panels": panels, "columns": self.columns, "further": further, "chosen": self.chosen}
 
     @classmethod
     def from_state(cls, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> Self:
@@ -146,4 +149,6 @@ class Panels:
             directions[panel["name"]] = x, y
             axes = tuple(stored and axis(**stored) for stored in panel["axes"])
             regions.append(Region(panel["name"], np.array(panel["outline"], dtype=float), axes))
-        return cls(Space.from_dict(meta["space"]), directions, meta["columns"], regions)
+        further = direction(meta["further"]) if meta.get("further") else None
+        space = Space.from_dict(meta["space"])
+        return cls(space, directions, meta["columns"], regions, further, meta.get("chosen", False))

@@ -38,8 +38,9 @@ _CHANGE_NO_RESULT = ("workers", "scheduler", "layout", "atlas")
     "strategies",
     multiple=True,
     metavar="NAME",
-    help="avatar, narrowed, guided, leaderboard, landmarked, portfolio, tailored, oracle, dynamic, random, "
-    "baseline, r30, or a name such as M1-k4. Repeatable. [default: avatar, and the main ones that apply]",
+    help="avatar (no knowledge), narrowed, guided, leaderboard, landmarked, portfolio, tailored, "
+    "oracle, dynamic, random, baseline, r30, or a name such as M1-k4. Repeatable. "
+    "[default: avatar, and the main ones that apply]",
 )
 @k_option
 @knowledge_option
@@ -95,12 +96,16 @@ def command(
 
 
 def _print_summary(summary: "pd.DataFrame", predictors: int, kept_by: dict[str | None, int]) -> None:
+    from pipeemb.culling.strategies import titled
+
     for row in summary.to_dict("records"):
+        name = titled(row["strategy"], in_prose=True)
         kept = f"all {predictors} predictors" if kept_by[row["strategy"]] == predictors else row["kept"]
-        click.echo("\n" + textwrap.fill(f"{row['strategy']} kept {kept}", 110, subsequent_indent=" " * 8))
+        click.echo("\n" + textwrap.fill(f"{name} kept {kept}", 110, subsequent_indent=" " * 8))
         best = f"best: {row['best_pipeline'] if row['failed_runs'] < row['seeds'] else 'no pipeline worked'}"
         click.echo(textwrap.fill(best, 110, initial_indent="  ", subsequent_indent=" " * 8))
     several = ["cv_loss_sd", "test_loss_sd", "failed_runs"] if summary["seeds"].max() > 1 else []
     click.echo(f"\nLoss is {summary['metric'].iloc[0]}{'. Figures are means over seeds' if several else ''}.")
     counts = ["pipelines", "failed_pipelines", "seconds"]
-    print_table(summary[["strategy", "cv_loss", "test_loss", *several, *counts, "best_culled"]])
+    shown = summary.assign(strategy=summary["strategy"].map(titled))
+    print_table(shown[["strategy", "cv_loss", "test_loss", *several, *counts, "best_culled"]])

@@ -18,7 +18,7 @@ from pipeemb.cli.common import (
     score_options,
     space_option,
 )
-from pipeemb.cli.run_options import role_options
+from pipeemb.cli.run_options import axes_option, role_options
 
 if TYPE_CHECKING:
     from pipeemb.explorer import Explorer
@@ -35,6 +35,7 @@ _WIDTH = 110
     "--atlas", help="Draw on this map, so that no point moves: a file from --out, or a shipped name."
 )
 @layout_option
+@axes_option
 @click.option(
     "--knowledge", help="Knowledge of the space, shipped or a file, for the advice and the colours."
 )

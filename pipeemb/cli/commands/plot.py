@@ -27,7 +27,7 @@ from pipeemb.cli.drawing import (
     surrogate_of,
     title_option,
 )
-from pipeemb.cli.run_options import role_options
+from pipeemb.cli.run_options import axes_option, role_options
 from pipeemb.errors import PipeembError
 
 _by = click.option("--by", metavar="SETTING", help="Colour by `predictor`, a step's role or a parameter.")
@@ -85,6 +85,7 @@ def command() -> None:
 @_of_runs
 @atlas_option
 @layout_option
+@axes_option
 @_updated
 @title_option
 @_width
@@ -105,6 +106,7 @@ def comparison(out: Path | None, updated: bool, title: str | None, width: float 
 @_of_runs
 @atlas_option
 @layout_option
+@axes_option
 @_updated
 @title_option
 def trace(out: Path | None, updated: bool, title: str | None, **runs: Any) -> None:

@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
+from pipeemb.culling.strategies import titled
 from pipeemb.plot.canvas import INK, axes_or_new, literal
 
 GAP = "#e3e6e9"
@@ -72,7 +73,7 @@ def colour_bar(
 
 
 def name_ticks(ax: Axes, axis: str, names: Iterable[object]) -> None:
-    labels = [literal(name, 32) for name in names]
+    labels = [literal(titled(str(name)), 32) for name in names]
     along = ax.xaxis if axis == "x" else ax.yaxis
     if len(labels) > MOST_NAMED:
         along.set_ticks([])

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from pipeemb.analysis.study import Findings, RankTest
 from pipeemb.analysis.study.tables import ALL, LOSSES
+from pipeemb.culling.strategies import titled
 from pipeemb.plot.canvas import INK, axes_or_new, colours, literal, new_figure, tidy
 from pipeemb.plot.tables import marks
 
@@ -37,10 +38,10 @@ def critical_difference(test: RankTest, ax: Axes | None = None) -> Axes:
     from scikit_posthocs import critical_difference_diagram
 
     ax = axes_or_new(ax, (7.0, _diagram_height(test)))
-    ranks = test.mean_ranks
+    ranks = test.mean_ranks.rename(titled)
     critical_difference_diagram(
         ranks,
-        test.pairwise_p,
+        test.pairwise_p.rename(index=titled, columns=titled),
         ax=ax,
         label_fmt_left="{label} ({rank:.2f})  ",
         label_fmt_right="  ({rank:.2f}) {label}",
