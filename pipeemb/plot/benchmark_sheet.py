@@ -127,7 +127,7 @@ def _draw_curves(ax: Axes, curves: pd.DataFrame, measure: str, x: str, key: Mapp
 def _draw_test(page: Flow, test: RankTest, room: float) -> Axes:
     height = (0.13 * len(test.mean_ranks) + 1.2) * page.sizes.charts
     ax = critical_difference(test, _chart(page, Cell(page.margin, page.top, room, height), 0, 0.05))
-    title = f"On other tasks like these (Friedman p = {test.p:.2g})"
+    title = f"On other tasks like these (Friedman p = {test.p:.3g})"
     ax.set_title(title, loc="left", fontsize=9.5, fontweight="bold", color=INK, y=1)
     page.top += height + page.margin
     return ax

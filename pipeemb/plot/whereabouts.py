@@ -164,7 +164,7 @@ def _draw_route(ax: Axes, route: Any, size: float) -> None:
 
 def _draw_good_ground(ax: Axes, grid: Grid, good: pd.DataFrame, size: float) -> None:
     """The smallest outline that holds most of it."""
-    density = _density(grid, good, widen=1.5)
+    density = _density(grid, good, widen=1.2)
     level = np.quantile(density.filled(0)[grid.cells(good[["x", "y"]].to_numpy())], 1 - _OUTLINED)
     if level < density.max():
         ground = *grid.centres, density, [level, grid.land.size]
@@ -178,7 +178,7 @@ def _density(grid: Grid, trials: pd.DataFrame, widen: float = 1) -> np.ma.Masked
     """In times that of trials spread evenly. The blur is so wide that random ones seldom make a crowd."""
     counts, area = np.zeros(grid.land.shape), grid.land.sum()
     np.add.at(counts, grid.cells(trials[["x", "y"]].to_numpy()), area / len(trials))
-    blur = widen * math.sqrt(area * np.clip(1 / trials["pipeline_id"].nunique(), 0.0009, 0.02))
+    blur = widen * math.sqrt(area * np.clip(1.6 / trials["pipeline_id"].nunique(), 0.0009, 0.02))
     total, weight = (ndimage.gaussian_filter(cells, blur) for cells in (counts, grid.land * 1.0))
     return np.ma.masked_where(~grid.land, total / weight.clip(min=1e-9))
 

@@ -15,6 +15,13 @@ _CLOSER, _ROAMING = 0.8, 0.9  # late steps, as a share of the early ones
 _EDGE = 0.02  # of a range, on its own scale
 _FEWEST_STEPS = 25  # in a range of whole numbers; a shorter one is mostly ends
 _OFTEN_AT_BOUND, _OFTEN_REPEATED = 0.15, 0.05
+_GROUND = (  # with the least share of the runs that get there, and of the late trials
+    ("settles on the good ground", 0.75, 0.4),
+    ("reaches the good ground", 0.75, 0.1),
+    ("only passes the good ground", 0.75, 0),
+    ("often misses the good ground", 0.25, 0),
+    ("seldom reaches the good ground", 0, 0),
+)
 
 
 def marked(tried: pd.DataFrame) -> pd.DataFrame:
@@ -103,8 +110,6 @@ def in_words(habit: pd.Series) -> list[tuple[str, str]]:
 def _ground(runs: int, reaching: int, late: float) -> tuple[str, str]:
     if not reaching:
         return "never reaches the good ground", f"in none of its {counted(runs, 'run')}"
-    there = f"{'under 1%' if 0 < late < 0.01 else f'{late:.0%}'} of late trials"
-    if reaching == runs:
-        return "always reaches the good ground", f"{there} lie there"
-    claim = "often misses the good ground" if reaching < 0.8 * runs else "mostly reaches the good ground"
-    return claim, f"{reaching:,} of {runs:,} runs get there, and {there}"
+    claim = next(claim for claim, share, later in _GROUND if reaching >= share * runs and late >= later)
+    who = "every run gets" if reaching == runs else f"{reaching:,} of {runs:,} runs get"
+    return claim, f"{who} there, and {'under 1%' if 0 < late < 0.01 else f'{late:.0%}'} of late trials"

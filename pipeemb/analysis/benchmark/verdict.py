@@ -75,8 +75,8 @@ class Verdict:
             f"Mean rank at the end (1 is best): {in_prose(ranks, 12)}.{self._when()}",
         ]
         leader = self.mean_ranks.index[0]
-        if others := [f"{better} beats {worse}" for better, worse in self.beats if better != leader]:
-            lines.append(f"Beyond the noise of seeds, {in_prose(others)}.")
+        if others := [pair for pair in self.beats if pair[0] != leader]:
+            lines.append(f"Beyond the noise of seeds, {_in_words(others)}.")
         return [*lines, self.beyond_these_tasks]
 
     @property
@@ -84,9 +84,9 @@ class Verdict:
         tasks = counted(len(self.progress.task_ranks), "task")
         if not (test := self.test):
             return "Nothing is claimed for other tasks: Friedman's test takes 3 optimisers and 2 tasks."
-        figures = f"(Friedman p = {test.p:.2g}, critical difference {test.critical_difference:.2f})"
-        if pairs := [f"{better} beats {worse}" for better, worse in test.different_pairs]:
-            return f"On other tasks like these, expect that {in_prose(pairs)} {figures}."
+        figures = f"(Friedman p = {test.p:.3g}, critical difference {test.critical_difference:.2f})"
+        if pairs := test.different_pairs:
+            return f"On other tasks like these, expect that {_in_words(pairs)} {figures}."
         return f"From {tasks}, no difference can be promised on others {figures}."
 
     def _when(self) -> str:
@@ -100,6 +100,11 @@ class Verdict:
         since, over = written(ranking.index[start].item()), self.progress.over
         point = {"trials": f"trial {since}", "seconds": f"{since} seconds"}.get(over, f"a budget of {since}")
         return f" {leader} ranks first from {point} on."
+
+
+def _in_words(pairs: list[tuple[str, str]]) -> str:
+    beaten = {name: [worse for better, worse in pairs if better == name] for name, _ in pairs}
+    return in_prose([f"{name} beats {in_prose(rivals)}" for name, rivals in beaten.items()], 4, "; ")
 
 
 def _called(task: str) -> str:
