@@ -1,6 +1,7 @@
 """Who wins a benchmark, and when: rank, regret and targets reached, the test over tasks, and what matters."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,25 +56,34 @@ def benchmark(
         _draw_curves(charts[-1], curves, measure, x, key)
         if (place + 1) % across == 0:
             page.top += height + page.margin
-    start, shares = page.top, benchmark.importance_by_task.head(_MOST_PARAMETERS)
-    room = page.room if narrow else page.room / 2 - page.margin
-    if verdict.test:
-        charts.append(_draw_test(page, verdict.test, room))
-    ranks = benchmark.progress().task_ranks[names].T
-    if ranks.shape[1] > 1:
-        look = "Blues_r", Normalize(-0.3 * len(ranks), 1.15 * len(ranks)), "{:.3g}".format
-        charts.append(_draw_table(page, page.margin, room, "Rank on each task", ranks, *look))
-    end = page.top
-    if len(shares):
-        beside = not narrow and end > start
-        left, page.top = (page.width - page.margin - room, start) if beside else (page.margin, end)
-        look = "Greens", Normalize(0), lambda share: f"{max(share, 0.01):.0%}"
-        title = "What matters" if shares.shape[1] == 1 else "What matters on each task"
-        charts.append(_draw_table(page, left, room, title, shares.where(shares > 0), *look))
-    page.top = max(page.top, end)
+    start = end = page.top
+    panels, room = _panels(benchmark), page.room if narrow else page.room / 2 - page.margin
+    for draw in panels:
+        is_right = not narrow and len(panels) > 1 and draw is panels[-1]
+        page.top = start if is_right else page.top
+        charts.append(draw(page, page.width - page.margin - room if is_right else page.margin, room))
+        end = max(end, page.top)
+    page.top = end
     small_print = " ".join([_small_print(bool(targets)), *benchmark.caveats])
     page.write(small_print, page.sizes.small_print, color=FAINT_INK)
     return page.finished(charts)
+
+
+def _panels(benchmark: Benchmark) -> list[Callable[[Flow, float, float], Axes]]:
+    """What goes below the curves. Each draws itself given its left edge and its width."""
+    panels: list[Callable[[Flow, float, float], Axes]] = []
+    ranks = benchmark.progress().task_ranks[benchmark.verdict.mean_ranks.index].T
+    shares = benchmark.importance_by_task.head(_MOST_PARAMETERS)
+    if test := benchmark.verdict.test:
+        panels.append(partial(_draw_test, test))
+    if ranks.shape[1] > 1:
+        blues = "Blues_r", Normalize(-0.3 * len(ranks), 1.15 * len(ranks)), "{:.3g}".format
+        panels.append(partial(_draw_table, "Rank on each task", ranks, blues))
+    if len(shares):
+        greens = "Greens", Normalize(0), lambda share: f"{max(share, 0.01):.0%}"
+        title = "What matters" if shares.shape[1] == 1 else "What matters on each task"
+        panels.append(partial(_draw_table, title, shares.where(shares > 0), greens))
+    return panels
 
 
 def _chart(page: Flow, cell: Cell, left: float, below: float) -> Axes:
@@ -121,19 +131,21 @@ def _draw_curves(ax: Axes, curves: pd.DataFrame, measure: str, x: str, key: Mapp
         ax.set(yscale="log", ylim=(0.6 * least, 1.05))
         ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     else:
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(-0.02, 1.02)
 
 
-def _draw_test(page: Flow, test: RankTest, room: float) -> Axes:
+def _draw_test(test: RankTest, page: Flow, left: float, room: float) -> Axes:
     height = (0.13 * len(test.mean_ranks) + 1.2) * page.sizes.charts
-    ax = critical_difference(test, _chart(page, Cell(page.margin, page.top, room, height), 0, 0.05))
+    ax = critical_difference(test, _chart(page, Cell(left, page.top, room, height), 0, 0.05))
     title = f"On other tasks like these (Friedman p = {test.p:.3g})"
     ax.set_title(title, loc="left", fontsize=9.5, fontweight="bold", color=INK, y=1)
     page.top += height + page.margin
     return ax
 
 
-def _draw_table(page: Flow, left: float, room: float, title: str, table: pd.DataFrame, *look: Any) -> Axes:
+def _draw_table(
+    title: str, table: pd.DataFrame, look: tuple[Any, ...], page: Flow, left: float, room: float
+) -> Axes:
     """The tasks are the columns. `look` is the colours, their scale, and how to write a number."""
     rows, columns = (_LETTER * min(max(len(str(name)) for name in names), 32) for names in table.axes)
     cell = (room / page.sizes.charts - rows - 0.25) / table.shape[1]
@@ -155,6 +167,6 @@ def _small_print(has_targets: bool) -> str:
         "Bands hold 95% of the means when the seeds are drawn again. Regret runs from 0, "
         "the best result found on a task, to 1, its median opening trial. "
         f"A task's target {target} where its median run ended. "
-        "A bar joins optimisers that Nemenyi's test cannot tell apart. "
+        "A bar joins those that Nemenyi's test cannot tell apart. "
         "In the tables, darker is better or matters more, and grey does not stand out from chance."
     )

@@ -21,6 +21,7 @@ from pipeemb.plot.basemap import draw_land, fitted, scatter, view_of
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, literal
 from pipeemb.plot.flow import Cell, Flow, sizes_for
 from pipeemb.plot.marks import BEST, mark
+from pipeemb.plot.shading import veil_key
 
 MOST_OPTIMISERS = 36
 _LAND = "#fbfbfb"
@@ -33,7 +34,7 @@ _READING = (
     "Shades mark where trials crowd. A route follows the middle of a run's trials from early to late, "
     "and is wider if more runs took it."
 )
-_MOST_DOTS, _MOST_SPACES = 350, 3
+_MOST_DOTS, _FEWEST_IN_CROWD, _MOST_SPACES = 350, 30, 3
 
 
 def optimisers(benchmark: Benchmark, title: str | None = None, *, width: float | None = None) -> Figure:
@@ -46,11 +47,11 @@ def optimisers(benchmark: Benchmark, title: str | None = None, *, width: float |
         raise PipeembError(
             f"There are {len(ranks)} optimisers, and the limit is {MOST_OPTIMISERS}. Choose runs."
         )
-    land = survey(atlas)
+    land, lands = survey(atlas), {name: _land(benchmark, name) for name in ranks.index}
     columns = len(ranks) if len(ranks) <= 3 else 2 if len(ranks) == 4 else 3 if len(ranks) <= 9 else 4
     page = Flow(width or 4.1 * columns + 0.3, sizes)
     if title != "":
-        page.write(title or "Where each optimiser goes", sizes.title, fontweight="bold")
+        page.write(title or f"Where each {benchmark.nouns[0]} goes", sizes.title, fontweight="bold")
         page.top += 0.02
         page.write(_subtitle(benchmark), sizes.subtitle)
         page.top += sizes.margin
@@ -64,10 +65,11 @@ def optimisers(benchmark: Benchmark, title: str | None = None, *, width: float |
             corner = Cell(page.margin + place * cell, page.top, cell - 2 * page.margin, 0)
             beside = columns == 1 and len(land.regions) == 1
             ax, inches, end = _lay_out(page, corner, shape, benchmark, name, beside)
-            _draw_map(ax, benchmark, name, inches)
+            _draw_map(ax, benchmark, name, lands[name], inches)
             bottoms.append(end)
         page.top = max(bottoms) + 1.5 * page.margin
-    page.key_and_bars(_key(benchmark), 0)
+    culled = [each for each in lands.values() if not each.references["kept"].all()]
+    page.key_and_bars(_key(benchmark) + veil_key(culled, _LAND, True), 0)
     page.write(f"{TERMS} {_READING} {atlas.small_print}", sizes.small_print, color=FAINT_INK)
     return page.finished([])
 
@@ -123,8 +125,8 @@ def _land(benchmark: Benchmark, name: str) -> Survey:
     return survey(benchmark.atlas, *(spaces.values() if len(spaces) <= _MOST_SPACES else ()))
 
 
-def _draw_map(ax: Axes, benchmark: Benchmark, name: str, inches: float) -> None:
-    where, land, size = benchmark.whereabouts, _land(benchmark, name), min(1.0, inches / 3.4) ** 0.6
+def _draw_map(ax: Axes, benchmark: Benchmark, name: str, land: Survey, inches: float) -> None:
+    where, size = benchmark.whereabouts, min(1.0, inches / 3.4) ** 0.6
     early, late, ends, routes = (
         table[table["optimiser"] == name] for table in (where.early, where.late, where.ends, where.routes)
     )
@@ -134,9 +136,9 @@ def _draw_map(ax: Axes, benchmark: Benchmark, name: str, inches: float) -> None:
     if len(where.good):
         _draw_good_ground(ax, grid, where.good, size)
     for trials, (colour, shades), gid in (early, _EARLY, "early"), (late, _LATE, "late"):
-        if len(trials):
+        if len(trials) >= _FEWEST_IN_CROWD:
             levels = [*_CROWDS, grid.land.size]
-            look: Style = {"colors": shades, "alpha": 0.8, "zorder": 3, "gid": f"{gid} crowds"}
+            look: Style = {"colors": shades, "alpha": 0.8, "zorder": 2, "gid": f"{gid} crowds"}
             ax.contourf(*grid.centres, _density(grid, trials), levels, **look)
         shown = trials.head(_MOST_DOTS)
         area = np.clip(700 / max(len(shown), 1), 2.8, 9) * size**2
@@ -164,7 +166,7 @@ def _draw_route(ax: Axes, route: Any, size: float) -> None:
 
 def _draw_good_ground(ax: Axes, grid: Grid, good: pd.DataFrame, size: float) -> None:
     """The smallest outline that holds most of it."""
-    density = _density(grid, good, widen=1.2)
+    density = _density(grid, good, widest=0.005)
     level = np.quantile(density.filled(0)[grid.cells(good[["x", "y"]].to_numpy())], 1 - _OUTLINED)
     if level < density.max():
         ground = *grid.centres, density, [level, grid.land.size]
@@ -174,11 +176,11 @@ def _draw_good_ground(ax: Axes, grid: Grid, good: pd.DataFrame, size: float) -> 
         )
 
 
-def _density(grid: Grid, trials: pd.DataFrame, widen: float = 1) -> np.ma.MaskedArray:
+def _density(grid: Grid, trials: pd.DataFrame, widest: float = 0.02) -> np.ma.MaskedArray:
     """In times that of trials spread evenly. The blur is so wide that random ones seldom make a crowd."""
     counts, area = np.zeros(grid.land.shape), grid.land.sum()
     np.add.at(counts, grid.cells(trials[["x", "y"]].to_numpy()), area / len(trials))
-    blur = widen * math.sqrt(area * np.clip(1.6 / trials["pipeline_id"].nunique(), 0.0009, 0.02))
+    blur = math.sqrt(area * np.clip(1.6 / trials["pipeline_id"].nunique(), 0.0012, widest))
     total, weight = (ndimage.gaussian_filter(cells, blur) for cells in (counts, grid.land * 1.0))
     return np.ma.masked_where(~grid.land, total / weight.clip(min=1e-9))
 

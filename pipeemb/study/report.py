@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from pipeemb import plot
+from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.analysis.study import Findings, findings, summarise
 from pipeemb.analysis.study.tables import ALL
 from pipeemb.atlas import choose_atlas
@@ -15,6 +16,7 @@ from pipeemb.errors import PipeembError
 from pipeemb.explorer import Explorer
 from pipeemb.files import write_csv, write_text
 from pipeemb.importers import read_trials
+from pipeemb.importers.log import MAX_EVALUATIONS
 from pipeemb.output import Output
 from pipeemb.plot.panels import MOST_PANELS
 from pipeemb.progress import note, progress
@@ -24,7 +26,7 @@ from pipeemb.study.running import open_ledgers
 from pipeemb.trials import Trials
 from pipeemb.trials.store import read_store
 
-_MOST_RUNS_EXPLORED = 300  # in the one explorer of the whole study
+_MOST_RUNS_EXPLORED = 600  # in the one explorer of the whole study
 _HEADINGS = {
     "strategies": "Strategies: mean rank, share of datasets in the top half, consistency, and runs",
     "friedman": "Friedman's test",
@@ -42,7 +44,17 @@ _STYLE = (
 
 OUTPUT = Output(
     "study",
-    ("report.html", "explorer.html", "ranks.png", "runs.csv", "ranks.csv", "groups.csv", "datasets.csv"),
+    (
+        "report.html",
+        "explorer.html",
+        "ranks.png",
+        "summary.png",
+        "map.png",
+        "runs.csv",
+        "ranks.csv",
+        "groups.csv",
+        "datasets.csv",
+    ),
     ledger="datasets/*/results.json",
 )
 
@@ -60,9 +72,9 @@ def write_report(
         for name, table in found.tables.items():
             write_csv(folder / f"{name}.csv", table)
         figures = _draw_ranks(found, folder)
-        mapped = _draw_maps(design, folder, layout) if maps else []
+        mapped, sheets = _draw_maps(design, folder, layout) if maps else ([], [])
         summary = summarise(found)
-        write_text(folder / "report.html", _page(design.name, summary, found, figures, mapped))
+        write_text(folder / "report.html", _page(design.name, summary, found, figures + sheets, mapped))
     return found.tables["strategies"], summary
 
 
@@ -79,15 +91,18 @@ def _draw_ranks(found: Findings, folder: Path) -> list[str]:
     return files
 
 
-def _draw_maps(design: Design, folder: Path, layout: str | None) -> list[str]:
-    """A map and an explorer for each dataset, whose losses share a scale, and an explorer of them all."""
+def _draw_maps(design: Design, folder: Path, layout: str | None) -> tuple[list[str], list[str]]:
+    """A map and an explorer for each dataset, whose losses share a scale, and then the figures of them all.
+
+    Returns the datasets that have a map, and the files of those figures.
+    """
     ledgers = [ledger for ledger in open_ledgers(design, folder) if ledger.has_searched]
     if not ledgers:
-        return []
+        return [], []
     if len(design.strategies) > MOST_PANELS:
         note(f"No maps are drawn of more than {MOST_PANELS} strategies. Choose runs with `pipeemb plot`.")
-        return []
-    atlas, mapped, whole = choose_atlas(design.space, layout), [], []
+        return [], []
+    atlas, mapped, whole, evaluations = choose_atlas(design.space, layout), [], [], 0
     with progress("Drawing the maps", len(ledgers)) as report:
         for done, ledger in enumerate(ledgers):
             report(done, ledger.source.name)
@@ -96,11 +111,29 @@ def _draw_maps(design: Design, folder: Path, layout: str | None) -> list[str]:
                 continue
             mapped.append(ledger.source.name)
             Comparison(trials, layout, atlas).draw(ledger.folder)
-            if len(design.datasets) * design.runs_per_dataset <= _MOST_RUNS_EXPLORED:
+            evaluations += len(trials.frame)
+            if evaluations <= MAX_EVALUATIONS:
                 whole.append(trials)
-    if whole:
-        Explorer(atlas, read_trials(whole)).save(folder / "explorer.html")
-    return mapped
+    if evaluations > MAX_EVALUATIONS:
+        note(f"No figure is drawn of all datasets together, as they have over {MAX_EVALUATIONS:,} fits.")
+        return mapped, []
+    return mapped, _draw_whole(Explorer(atlas, read_trials(whole)), folder) if whole else []
+
+
+def _draw_whole(explorer: Explorer, folder: Path) -> list[str]:
+    """The strategies as a benchmark of optimisers."""
+    if len(explorer.trials.runs) <= _MOST_RUNS_EXPLORED:
+        explorer.save(folder / "explorer.html")
+    if len({run.strategy for run in explorer.trials.runs.values()}) < 2:
+        return []
+    benchmark, drawn = explorer.benchmark or Benchmark(explorer.atlas, explorer.trials), []
+    for file, draw in (("summary.png", plot.benchmark), ("map.png", plot.optimisers)):
+        try:
+            plot.save(draw(benchmark), folder / file, dpi=150)
+            drawn.append(file)
+        except PipeembError as error:
+            note(f"{file} is not drawn. {error}")
+    return drawn
 
 
 def _in_design(trials: Trials, design: Design) -> Trials:
@@ -116,7 +149,7 @@ def _page(name: str, summary: list[str], found: Findings, figures: list[str], ma
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(name)}</title>',
         f"<style>{_STYLE}</style><h1>{escape(name)}</h1>",
         *(f"<p>{escape(line)}</p>" for line in summary),
-        *(f'<img src="{quote(file)}" alt="The ranks of the strategies">' for file in figures),
+        *(f'<img src="{quote(file)}" alt="The strategies compared">' for file in figures),
     ]
     for key, heading in _HEADINGS.items():
         if len(table := found.tables.get(key, ())):

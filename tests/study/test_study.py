@@ -85,6 +85,7 @@ def test_a_strategy_that_cannot_start_is_a_failure_and_the_study_goes_on(finishe
 
 def test_it_draws_and_explores(finished):
     files = ["ranks.png", "explorer.html", "datasets/iris/map.png", "datasets/own/explorer.html"]
+    files += ["summary.png", "map.png"]
     assert all((finished / "out" / name).stat().st_size > 10_000 for name in files)
 
 

@@ -12,6 +12,7 @@ from pipeemb.wording import counted
 PART = 0.2  # of a run: the first such part is early, and the last is late
 GOOD = 0.1  # the good ground is this share of the pipelines tried on a task, the best ones
 _CLOSER, _ROAMING = 0.8, 0.9  # late steps, as a share of the early ones
+_FEWEST_TRIALS = 15  # of a run, to tell whether it closes in
 _EDGE = 0.02  # of a range, on its own scale
 _FEWEST_STEPS = 25  # in a range of whole numbers; a shorter one is mostly ends
 _OFTEN_AT_BOUND, _OFTEN_REPEATED = 0.15, 0.05
@@ -56,6 +57,9 @@ def _is_good(tried: pd.DataFrame) -> pd.Series:
 
 
 def _closing_in(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
+    tried = tried[tried.groupby("run")["run"].transform("size") >= _FEWEST_TRIALS]
+    if tried.empty:
+        return pd.DataFrame(columns=["late_steps", "closes_in"], dtype=float)
     early, late = (
         own.assign(step=step_lengths(atlas, trials, own)).groupby(["optimiser", "run"])["step"].mean()
         for own in (tried[tried["early"]], tried[tried["late"]])

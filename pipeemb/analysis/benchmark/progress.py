@@ -1,6 +1,6 @@
 """How far each optimiser had come after spending so much: its rank, regret and runs at the target."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,7 @@ class Progress:
     over: str
     runs: pd.DataFrame
     tried: pd.DataFrame
+    finished: Collection[str] = ()  # runs that were all allowed the same, and so did not stop early
 
     @cached_property
     def optimisers(self) -> list[str]:
@@ -42,7 +43,7 @@ class Progress:
         Leaving a short run out would favour an optimiser whose bad runs end early, and letting the others
         go on would favour them.
         """
-        runs = self.runs.assign(length=self.lengths)
+        runs = self.runs.assign(length=self.lengths.mask(self.runs.index.isin(self.finished), np.inf))
         runs["shortest"] = runs.groupby(["task", "seed"])["length"].transform("min")  # pairs up equal seeds
         limits = {}
         for _, own in runs.sort_values(["length", "shortest", "seed"]).groupby("task"):
@@ -51,7 +52,7 @@ class Progress:
                 shares = (np.arange(len(cell)) + 0.5) / len(cell)
                 rivals = [other.to_numpy()[(shares * len(other)).astype(int)] for other in cells]
                 limits.update(zip(cell.index, np.min(rivals, axis=0), strict=True))
-        return pd.Series(limits, dtype=float).reindex(self.runs.index)
+        return pd.Series(limits, dtype=float).reindex(self.runs.index).clip(upper=self.lengths)
 
     @cached_property
     def counted(self) -> pd.DataFrame:

@@ -58,9 +58,16 @@ class Benchmark:
         """What all runs have logged of what they spent. The first is the one on which they are judged."""
         tried = self._tried
         logged = [name for name in AXES if (tried[name] > 0).groupby(tried["run"]).any().all()]
-        if "budget" in logged and tried.groupby("task")["budget"].nunique().max() > 1:
-            return ["budget", *(name for name in logged if name != "budget")]
-        return [name for name in logged if name != "budget"]
+        if tried.groupby("task")["budget"].nunique().max() < 2:
+            logged = [name for name in logged if name != "budget"]
+        return sorted(logged, key=lambda name: (name != self._allowance, name != "budget"))
+
+    @cached_property
+    def _allowance(self) -> str | None:
+        """Whether our own searches were all given the same trials, or the same seconds."""
+        first, *others = (run.budget or {} for run in self.trials.runs.values())
+        given = (name for name in ("seconds", "trials") if first.get(name))
+        return next(given, None) if all(other == first for other in others) else None
 
     def progress(self, x: str | None = None) -> Progress:
         x = x or self.axes[0]
@@ -70,7 +77,8 @@ class Benchmark:
             raise PipeembError(f"Not all of these runs tell their trials apart by {x}. Use {self.axes[0]}.")
         if x not in self._progress:
             tried = self._tried.assign(spent=self._tried[x].fillna(0).groupby(self._tried["run"]).cumsum())
-            self._progress[x] = Progress(x, self.runs[self.runs["ranked"]], tried)
+            ended = [name for name, run in self.trials.runs.items() if run.ended and x == self._allowance]
+            self._progress[x] = Progress(x, self.runs[self.runs["ranked"]], tried, ended)
         return self._progress[x]
 
     @property
@@ -143,8 +151,14 @@ class Benchmark:
         return self.importance_by_task.mean(axis=1).rename("share")
 
     @property
+    def nouns(self) -> tuple[str, str]:
+        """What one of the rivals is called, and several."""
+        are_cullings = all(run.kind for run in self.trials.runs.values())
+        return ("strategy", "strategies") if are_cullings else ("optimiser", "optimisers")
+
+    @property
     def grouping(self) -> str:
-        return wording.grouping(self.runs)
+        return wording.grouping(self.runs, self.nouns)
 
     @property
     def caveats(self) -> list[str]:

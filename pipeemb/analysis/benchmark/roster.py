@@ -1,6 +1,7 @@
 """Each run's task, optimiser and seed, and which of the runs can be ranked against one another."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import pandas as pd
 
@@ -11,10 +12,10 @@ def roster(trials: Trials) -> pd.DataFrame:
     """By run, the `task`, `optimiser` and `seed` as text. A run with no optimiser stands for its own."""
     runs, titles = trials.runs, _task_titles(trials)
     task_of = {name: title for title, names in zip(titles, trials.tasks, strict=True) for name in names}
-    ours = [run for run in runs.values() if run.tool == "pipeemb"]
-    varying = [field for field in ("strategy", "optimiser") if len({getattr(run, field) for run in ours}) > 1]
+    ours = {(run.strategy, run.optimiser) for run in runs.values() if run.tool == "pipeemb"}
+    optimisers_of = Counter(strategy for strategy, _ in ours)
     table = pd.DataFrame(
-        [(task_of[name], _optimiser(run, varying)) for name, run in runs.items()],
+        [(task_of[name], _optimiser(run, optimisers_of)) for name, run in runs.items()],
         index=pd.Index(list(runs), name="run"),
         columns=["task", "optimiser"],
     )
@@ -36,10 +37,10 @@ def _task_titles(trials: Trials) -> list[str]:
     return titles
 
 
-def _optimiser(run: Run, varying: list[str]) -> str:
-    """Our own searches compete by strategy, by optimiser or by both: whichever differs among them."""
-    if run.tool == "pipeemb" and (parts := [part for field in varying if (part := getattr(run, field))]):
-        return ", ".join(dict.fromkeys(parts))
+def _optimiser(run: Run, optimisers_of: Mapping[str | None, int]) -> str:
+    """Our own searches compete by strategy, and by optimiser too where a strategy was run with several."""
+    if optimisers_of.get(run.strategy, 0) > 1:
+        return str(run.optimiser) if len(optimisers_of) == 1 else f"{run.strategy} ({run.optimiser})"
     return run.strategy or run.optimiser or run.name
 
 

@@ -62,11 +62,11 @@ class Verdict:
         if self.winner:
             return f"{where}, {leader} wins, beyond the noise of seeds"
         if len(level) > 1:
-            return f"{where}, no optimiser wins: {in_prose(level, 3)} are level"
+            return f"{where}, there is no winner: {in_prose(level, 3)} are level"
         if beaten:
             tied = in_prose([rival for rival in rivals if rival not in beaten], 3)
             return f"{where}, {leader} beats {in_prose(beaten, 3)}, but is within noise of {tied}"
-        return f"{where}, no optimiser wins: {leader} leads, but within the noise of seeds"
+        return f"{where}, there is no winner: {leader} leads, but within the noise of seeds"
 
     def lines(self) -> list[str]:
         ranks = [f"{name} {rank:.2f}" for name, rank in self.mean_ranks.items()]
@@ -83,7 +83,7 @@ class Verdict:
     def beyond_these_tasks(self) -> str:
         tasks = counted(len(self.progress.task_ranks), "task")
         if not (test := self.test):
-            return "Nothing is claimed for other tasks: Friedman's test takes 3 optimisers and 2 tasks."
+            return "Nothing is claimed for other tasks: Friedman's test takes 3 rivals and 2 tasks."
         figures = f"(Friedman p = {test.p:.3g}, critical difference {test.critical_difference:.2f})"
         if pairs := test.different_pairs:
             return f"On other tasks like these, expect that {_in_words(pairs)} {figures}."

@@ -16,13 +16,13 @@ TERMS = (
 _MOST_DESCRIBED = 12
 
 
-def grouping(runs: pd.DataFrame) -> str:
+def grouping(runs: pd.DataFrame, nouns: tuple[str, str]) -> str:
     optimisers, tasks = runs["optimiser"].unique(), runs["task"].unique()
     seeds = runs.groupby(["task", "optimiser"]).size()
     fewest = f"{seeds.min()} to " if seeds.min() < seeds.max() else ""
     named = "" if list(tasks) == ["task 1"] else f" ({in_prose(tasks)})"
     return (
-        f"{counted(len(runs), 'run')}: {counted(len(optimisers), 'optimiser')} ({in_prose(optimisers)}) on "
+        f"{counted(len(runs), 'run')}: {counted(len(optimisers), *nouns)} ({in_prose(optimisers)}) on "
         f"{counted(len(tasks), 'task')}{named}, with {fewest}{counted(seeds.max(), 'seed')} each."
     )
 
@@ -55,7 +55,7 @@ def inequalities(progress: Progress, trials: Trials) -> Iterator[str]:
             f"The runs are of unequal length, from {span} (the shortest is {lengths.idxmin()}). So that none "
             f"gains by running longer, {counted(cut, 'run')} count only as far as a rival's on the same task."
         )
-    elif unit == "trials" and limits.nunique() > 1:
+    elif unit == "trials" and limits.nunique() > 1 and not progress.finished:
         yield f"The runs are of unequal length, from {span}, but alike for all rivals."
     if len(empty := progress.finals.index[progress.finals.isna()]):
         yield f"No trial ran to its end in {in_prose(empty, 3)}. Such runs rank their optimiser lower."
