@@ -1,0 +1,116 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import pipeemb as pe
+from pipeemb.analysis.benchmark.progress import Progress
+from pipeemb.analysis.benchmark.verdict import Verdict, _lead
+
+RUN = ["task", "optimiser", "seed"]
+
+
+def by_pandas(table):
+    best = table.assign(best=table.groupby(RUN)["loss"].cummin(), count=table["trial"] + 1)
+    means = best.groupby(["count", "task", "optimiser"])["best"].mean().round(10).unstack()
+    return means.rank(axis=1).groupby("count").mean()
+
+
+def assert_ranked_as(ranking, table):
+    expected = by_pandas(table)
+    assert ranking.index.tolist() == expected.index.tolist() and set(ranking) == set(expected)
+    np.testing.assert_allclose(ranking, expected[ranking.columns])
+
+
+@pytest.fixture(scope="module")
+def two(planted):
+    return planted.query("optimiser in ['random', 'closer'] and task != 't2' and seed < 3")
+
+
+def test_the_ranking_is_that_of_plain_pandas(explorer, planted):
+    assert_ranked_as(explorer.ranking, planted)
+
+
+def test_real_runs_rank_as_plain_pandas_has_them(shared, benchmark_of):
+    table = pd.read_csv(shared / "cases/studies/benchmark.csv.gz")
+    found = benchmark_of(table)
+    assert_ranked_as(found.ranking, table.rename(columns={"optimizer": "optimiser"}))
+    assert found.results.loc["madelon"].round(4).to_dict() == {
+        "tpe": 0.0915,
+        "cmaes": 0.0924,
+        "random": 0.0983,
+    }
+
+
+def test_a_score_ranks_as_its_loss_does(two, benchmark_of):
+    found = benchmark_of(two.assign(accuracy=-two["loss"]).drop(columns="loss"))
+    assert_ranked_as(found.ranking, two)
+    assert found.results.loc["t0", "closer"] > found.results.loc["t0", "random"]
+    assert found.curves(targets={"t0": -99, "t1": -99})["reached"].min() == 1
+
+
+def test_running_longer_gains_nothing(two, benchmark_of):
+    table = two.query("optimiser == 'closer' or trial < 12")
+    found = benchmark_of(table)
+    assert_ranked_as(found.ranking, table.query("trial < 12"))
+    assert "from 12 to 40 trials" in found.caveats[0] and "6 runs count only" in found.caveats[0]
+
+
+def test_a_run_that_broke_off_stops_its_rivals_too(two, benchmark_of):
+    late = (two["task"] == "t1") & (two["seed"] == 2) & (two["trial"] >= 5)
+    found = benchmark_of(two[~(late & (two["optimiser"] == "closer"))])
+    assert_ranked_as(found.ranking, two.assign(loss=two["loss"].mask(late, np.inf)))
+    assert "t1/closer/2" in found.caveats[0]
+
+
+def test_skipping_a_task_or_a_seed_gains_nothing(planted, benchmark_of):
+    table = planted.query("optimiser != 'repeater' and trial < 8 and seed < 2")
+    missing = "task == 't2' and optimiser == 'edger' or task == 't0' and optimiser == 'random' and seed == 1"
+    table = table.query(f"not ({missing})")
+    found = benchmark_of(table)
+    assert_ranked_as(found.ranking, table.query("task != 't2'"))
+    assert "edger on t2" in found.caveats[0] and "random on t0 (1 of 2)" in found.caveats[1]
+    rare = benchmark_of(table.query("optimiser != 'edger' or task == 't0'"))
+    assert set(rare.ranking) == {"random", "closer"} and "edger is missing on t1 and t2" in rare.caveats[0]
+
+
+def test_failing_on_a_bad_seed_gains_nothing(two, benchmark_of):
+    failed = (two["optimiser"] == "closer") & (two["seed"] == 0)
+    found = benchmark_of(two.assign(loss=two["loss"].mask(failed)))
+    assert (found.ranking["closer"] == 2).all() and "t0/closer/0" in found.caveats[0]
+
+
+def test_a_slow_optimiser_wins_by_trials_and_loses_by_seconds(two, benchmark_of):
+    found = benchmark_of(two.assign(seconds=np.where(two["optimiser"] == "closer", 8.0, 1.0)))
+    ends = {x: found.curves(x).groupby("optimiser").last() for x in found.axes}
+    assert ends["trials"]["rank"].idxmin() == "closer" and ends["seconds"]["rank"].idxmin() == "random"
+    assert ends["seconds"]["spent"].tolist() == pytest.approx([40, 40])
+    with pytest.raises(pe.PipeembError, match="budget"):
+        found.curves("budget")
+
+
+def test_regret_and_targets_are_as_defined(explorer, planted):
+    finals = planted.groupby(RUN)["loss"].min().reset_index()
+    least = finals["task"].map(planted.groupby("task")["loss"].min())
+    usual = finals["task"].map(planted.query("trial < 10").groupby("task")["loss"].median())
+    finals["regret"] = ((finals["loss"] - least) / (usual - least)).clip(upper=1)
+    finals["reached"] = finals["loss"] <= finals.groupby("task")["loss"].transform("median")
+    ends = explorer.benchmark.curves().groupby("optimiser").last()
+    columns = ["regret", "reached"]
+    np.testing.assert_allclose(ends[columns], finals.groupby("optimiser")[columns].mean())
+    assert ((ends["regret_low"] < ends["regret"]) & (ends["regret"] < ends["regret_high"])).all()
+
+
+def test_on_one_task_the_test_is_mann_and_whitneys():
+    ours, theirs = np.random.default_rng(0).integers(0, 6, (2, 9)) + np.array([[0], [2]])
+    expected = stats.mannwhitneyu(ours, theirs, alternative="less", method="asymptotic").pvalue
+    assert stats.norm.sf(_lead([(ours, theirs)])) == pytest.approx(expected)
+
+
+def test_noise_seldom_wins_and_a_real_lead_does(explorer):
+    runs = pd.MultiIndex.from_product([list("wxyz"), list("abc"), list("01234")], names=RUN).to_frame(False)
+    random, claims = np.random.default_rng(0), 0
+    for _ in range(40):
+        tried = pd.DataFrame({"run": runs.index, "spent": 1, "loss": random.normal(size=len(runs))})
+        claims += bool(Verdict(Progress("trials", runs, tried)).beats)
+    assert claims <= 3 and explorer.benchmark.verdict.winner == "closer"
