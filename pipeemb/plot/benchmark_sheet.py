@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.analysis.study import RankTest
@@ -21,7 +21,7 @@ from pipeemb.plot.tables import marks
 from pipeemb.plot.tables.studies import critical_difference
 
 _CHARTS = {
-    "rank": ("Rank", "mean rank (1 is best)"),
+    "rank": ("Rank (1 is best)", "mean rank"),
     "regret": ("Regret", "normalised regret"),
     "reached": ("Target reached", "share of runs"),
 }
@@ -49,11 +49,17 @@ def benchmark(
     key = _key(names)
     page.key_and_bars([*key.values()][: _MOST_COLOURED + 1], 0)
     across = 1 if narrow else len(_CHARTS)
-    charts, height = [], 1.35 if narrow else 0.24 * page.width
+    charts = []
     for place, measure in enumerate(_CHARTS):
+        is_low = not narrow or place == len(_CHARTS) - 1
+        height = (1.25 if is_low else 1.05) if narrow else 0.24 * page.width
         left = page.margin + place % across * page.room / across
-        charts.append(_chart(page, Cell(left, page.top, page.room / across, height), 0.65, 0.45))
+        charts.append(
+            _chart(page, Cell(left, page.top, page.room / across, height), 0.65, 0.45 if is_low else 0.2)
+        )
         _draw_curves(charts[-1], curves, measure, x, key)
+        if not is_low:
+            charts[-1].set_xlabel("")
         if (place + 1) % across == 0:
             page.top += height + page.margin
     start = end = page.top
@@ -119,7 +125,7 @@ def _draw_curves(ax: Axes, curves: pd.DataFrame, measure: str, x: str, key: Mapp
     ax.margins(x=0)
     if x == "trials":
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    else:
+    elif curves["spent"].max() > 200 * curves["spent"].min():
         ax.set_xscale("log")
     if measure == "rank":
         ax.set_ylim(curves["optimiser"].nunique() + 0.1, 0.9)
@@ -129,13 +135,14 @@ def _draw_curves(ax: Axes, curves: pd.DataFrame, measure: str, x: str, key: Mapp
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     elif (least := curves["regret"][curves["regret"] > 0].min()) < 0.1:
         ax.set(yscale="log", ylim=(0.6 * least, 1.05))
+        ax.yaxis.set_major_locator(LogLocator(numticks=6))
         ax.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     else:
         ax.set_ylim(-0.02, 1.02)
 
 
 def _draw_test(test: RankTest, page: Flow, left: float, room: float) -> Axes:
-    height = (0.13 * len(test.mean_ranks) + 1.2) * page.sizes.charts
+    height = (0.13 * len(test.mean_ranks) + 1.35) * page.sizes.charts
     ax = critical_difference(test, _chart(page, Cell(left, page.top, room, height), 0, 0.05))
     title = f"On other tasks like these (Friedman p = {test.p:.3g})"
     ax.set_title(title, loc="left", fontsize=9.5, fontweight="bold", color=INK, y=1)

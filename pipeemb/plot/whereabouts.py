@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Patch
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.analysis.benchmark.habits import in_words
@@ -23,9 +24,9 @@ from pipeemb.plot.flow import Cell, Flow, sizes_for
 from pipeemb.plot.marks import BEST, mark
 from pipeemb.plot.shading import veil_key
 
-MOST_OPTIMISERS = 36
+MOST_OPTIMISERS, _MOST_IN_COLUMN = 36, 4
 _LAND = "#fbfbfb"
-_CROWDS = (2, 3.2, 6, 12)  # times as many trials as if they were spread evenly
+_CROWDS = (2, 3.2, 6, 12)  # times as many trials as if spread evenly; more beside a far denser crowd
 _EARLY = "#6f9bc9", ["#dce9f6", "#c3daf0", "#a8c8e8", "#8fb6de"]  # the trials, and their crowds
 _LATE = "#c2440b", ["#fee6c4", "#fdc88d", "#fba55c", "#f0803a"]
 _OUTLINED, _GREEN, _PALE_GREEN = 0.8, "#0b7a63", "#e3f3ea"
@@ -48,8 +49,9 @@ def optimisers(benchmark: Benchmark, title: str | None = None, *, width: float |
             f"There are {len(ranks)} optimisers, and the limit is {MOST_OPTIMISERS}. Choose runs."
         )
     land, lands = survey(atlas), {name: _land(benchmark, name) for name in ranks.index}
-    columns = len(ranks) if len(ranks) <= 3 else 2 if len(ranks) == 4 else 3 if len(ranks) <= 9 else 4
-    page = Flow(width or 4.1 * columns + 0.3, sizes)
+    is_plain = len(land.islands) == 1  # a map of many parts needs more room
+    columns = len(ranks) if len(ranks) <= 3 else min(math.ceil(math.sqrt(len(ranks))), 4)
+    page = Flow(width or (4.1 if is_plain else 5.6) * columns + 0.3, sizes)
     if title != "":
         page.write(title or f"Where each {benchmark.nouns[0]} goes", sizes.title, fontweight="bold")
         page.top += 0.02
@@ -57,20 +59,22 @@ def optimisers(benchmark: Benchmark, title: str | None = None, *, width: float |
         page.top += sizes.margin
     left, right, bottom, top = view_of(land)
     shape, names = float(np.clip((top - bottom) / (right - left), 0.3, 1.05)), list(ranks.index)
-    columns = 1 if page.width < 5 else min(columns, int(page.room // 1.7))
+    roomy = 1.8 if len(land.islands) <= 4 or len(names) > 2 * _MOST_IN_COLUMN else 3.0
+    columns = max(1 + (len(names) > _MOST_IN_COLUMN), min(columns, int(page.room // roomy)))
     for start in range(0, len(names), columns):
         row, cell = names[start : start + columns], (page.room + 2 * page.margin) / columns
         bottoms = []
         for place, name in enumerate(row):
             corner = Cell(page.margin + place * cell, page.top, cell - 2 * page.margin, 0)
-            beside = columns == 1 and len(land.regions) == 1
+            beside = columns == 1 and is_plain
             ax, inches, end = _lay_out(page, corner, shape, benchmark, name, beside)
             _draw_map(ax, benchmark, name, lands[name], inches)
             bottoms.append(end)
         page.top = max(bottoms) + 1.5 * page.margin
     culled = [each for each in lands.values() if not each.references["kept"].all()]
     page.key_and_bars(_key(benchmark) + veil_key(culled, _LAND, True), 0)
-    page.write(f"{TERMS} {_READING} {atlas.small_print}", sizes.small_print, color=FAINT_INK)
+    shares = " Beside a name stands its share of the late trials." if len(land.regions) > 1 else ""
+    page.write(f"{TERMS} {_READING}{shares} {atlas.small_print}", sizes.small_print, color=FAINT_INK)
     return page.finished([])
 
 
@@ -88,11 +92,11 @@ def _lay_out(
     sizes, inches = page.sizes, 0.6 * cell.width if beside else cell.width
     left = cell.left + inches + page.margin if beside else cell.left
     room, top = cell.left + cell.width - left, cell.top
-    rank = f"mean rank {benchmark.verdict.mean_ranks[name]:.2f}"
+    rank = f"{'mean ' if cell.width > 1.8 else ''}rank {benchmark.verdict.mean_ranks[name]:.2f}"
     if beside:
         heading = fitted(name[:60], room, sizes.heading, bold=True)
         page.text(left, top, heading, sizes.heading, fontweight="bold")
-        top += (heading.count("\n") + 1) * 1.25 * sizes.heading / 72
+        top += (heading.count("\n") + 1) * 1.27 * sizes.heading / 72
         page.text(left, top, rank, sizes.summary, color=FAINT_INK)
         top += 1.6 * sizes.summary / 72
         ax = page.axes(Cell(cell.left, cell.top, inches, inches * shape))
@@ -105,13 +109,11 @@ def _lay_out(
         ax = page.axes(Cell(cell.left, top, inches, inches * shape))
         top += inches * shape + 0.07
     for claim, figure in in_words(benchmark.habits.loc[name]) if name in benchmark.habits.index else ():
-        for text, size, weight in (
-            (claim.capitalize(), sizes.summary, "bold"),
-            (figure, sizes.small_print, "normal"),
-        ):
+        parts = [(claim.capitalize(), sizes.summary, "bold"), (figure, sizes.small_print, "normal")]
+        for text, size, weight in parts if cell.width > 1.8 else [(parts[0][0], sizes.small_print, "normal")]:
             lines = fitted(text, room, size, bold=weight == "bold")
             page.text(left, top, lines, size, fontweight=weight)
-            top += (lines.count("\n") + 1) * 1.22 * size / 72
+            top += (lines.count("\n") + 1) * 1.27 * size / 72
         top += 0.35 * sizes.summary / 72
     ax.set_label(name)
     return ax, inches, max(top, cell.top + inches * shape)
@@ -126,20 +128,23 @@ def _land(benchmark: Benchmark, name: str) -> Survey:
 
 
 def _draw_map(ax: Axes, benchmark: Benchmark, name: str, land: Survey, inches: float) -> None:
-    where, size = benchmark.whereabouts, min(1.0, inches / 3.4) ** 0.6
+    where, size = benchmark.whereabouts, min(1.0, inches / 3.4 / min(len(land.regions), 4) ** 0.3) ** 0.6
     early, late, ends, routes = (
         table[table["optimiser"] == name] for table in (where.early, where.late, where.ends, where.routes)
     )
     fills = dict.fromkeys(land.regions.loc[land.regions["kept"], "name"], _LAND)
-    draw_land(ax, land, dots=False, fills=fills, parts=inches > 2.4, inches=inches)
+    shares = late["island"].map(land.islands["region"]).value_counts(normalize=True)
+    notes = {region: f"{share:.0%}" for region, share in shares.items() if region and share >= 0.005}
+    draw_land(ax, land, dots=False, fills=fills, notes=notes, parts=inches > 2.4, inches=inches)
     view, grid = ax.axis(), Grid.of(land.atlas)
     if len(where.good):
         _draw_good_ground(ax, grid, where.good, size)
     for trials, (colour, shades), gid in (early, _EARLY, "early"), (late, _LATE, "late"):
         if len(trials) >= _FEWEST_IN_CROWD:
-            levels = [*_CROWDS, grid.land.size]
+            density = _density(grid, trials)
+            levels = np.multiply([*_CROWDS, grid.land.size], max(1, density.max() / (2 * _CROWDS[-1])))
             look: Style = {"colors": shades, "alpha": 0.8, "zorder": 2, "gid": f"{gid} crowds"}
-            ax.contourf(*grid.centres, _density(grid, trials), levels, **look)
+            ax.contourf(*grid.centres, density, levels, **look)
         shown = trials.head(_MOST_DOTS)
         area = np.clip(700 / max(len(shown), 1), 2.8, 9) * size**2
         scatter(ax, shown, area, c=colour, alpha=0.75, zorder=4, gid=gid)
@@ -177,10 +182,15 @@ def _draw_good_ground(ax: Axes, grid: Grid, good: pd.DataFrame, size: float) -> 
 
 
 def _density(grid: Grid, trials: pd.DataFrame, widest: float = 0.02) -> np.ma.MaskedArray:
-    """In times that of trials spread evenly. The blur is so wide that random ones seldom make a crowd."""
+    """In times that of trials spread evenly.
+
+    The blur is so wide that random trials seldom make a crowd, and narrower where most lie close together.
+    """
     counts, area = np.zeros(grid.land.shape), grid.land.sum()
     np.add.at(counts, grid.cells(trials[["x", "y"]].to_numpy()), area / len(trials))
-    blur = math.sqrt(area * np.clip(1.6 / trials["pipeline_id"].nunique(), 0.0012, widest))
+    spots = np.column_stack(grid.cells(trials.drop_duplicates("pipeline_id")[["x", "y"]].to_numpy()))
+    even, near = 1.6 * area / len(spots), np.median(KDTree(spots).query(spots, [8])[0]) ** 2
+    blur = math.sqrt(np.clip(np.clip(near, even / 4, even), 0.0009 * area, widest * area))
     total, weight = (ndimage.gaussian_filter(cells, blur) for cells in (counts, grid.land * 1.0))
     return np.ma.masked_where(~grid.land, total / weight.clip(min=1e-9))
 

@@ -115,5 +115,9 @@ def _ground(runs: int, reaching: int, late: float) -> tuple[str, str]:
     if not reaching:
         return "never reaches the good ground", f"in none of its {counted(runs, 'run')}"
     claim = next(claim for claim, share, later in _GROUND if reaching >= share * runs and late >= later)
-    who = "every run gets" if reaching == runs else f"{reaching:,} of {runs:,} runs get"
+    who = (
+        "every run gets"
+        if reaching == runs
+        else f"{reaching:,} of {runs:,} runs {'get' if reaching > 1 else 'gets'}"
+    )
     return claim, f"{who} there, and {'under 1%' if 0 < late < 0.01 else f'{late:.0%}'} of late trials"

@@ -120,7 +120,9 @@ class Progress:
         reached, random = best <= wanted[:, None], np.random.default_rng(0)
         sums = np.zeros((len(MEASURES), len(self.optimisers), 1 + _RESAMPLES, len(points)))
         for _, cells in self._cells():
-            weights = [_resampled(len(rows), random) for rows in cells]
+            seeds = [tuple(self.runs["seed"].iloc[rows]) for rows in cells]
+            drawn = {own: _resampled(len(own), random) for own in seeds}  # equal seeds may share their luck
+            weights = [drawn[own] for own in seeds]
             sums[0] += _ranks([best[rows] for rows in cells], weights)
             for total, values in zip(sums[1:], (regret, reached), strict=True):
                 total += [own @ values[rows] / len(rows) for own, rows in zip(weights, cells, strict=True)]
@@ -132,8 +134,9 @@ class Progress:
         return pd.DataFrame(columns, index).reset_index()
 
     def _cells(self) -> Iterator[tuple[str, list[np.ndarray]]]:
-        """For each task, the positions of each optimiser's runs."""
-        rows = self.runs.groupby(["task", "optimiser"]).indices
+        """For each task, the positions of each optimiser's runs, in the order of their seeds."""
+        rows, seeds = self.runs.groupby(["task", "optimiser"]).indices, self.runs["seed"].to_numpy()
+        rows = {cell: own[np.argsort(seeds[own], kind="stable")] for cell, own in rows.items()}
         for task in self.runs["task"].unique():
             yield task, [rows[task, optimiser] for optimiser in self.optimisers]
 

@@ -16,6 +16,7 @@ _MOVED = 3.0  # a run whose trials lie at random moves further, in its squared s
 _SHORTEST, _ALIKE = 0.08, 0.2  # of the map's width: a route's length, and the mean gap between its runs
 _FEWEST_RUNS, _LEAST_SHARE = 2, 0.07  # of an optimiser's runs, for a route
 _MOST_ROUTES = 5
+_MOST = 0.7  # of some trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,8 @@ def whereabouts(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> Whereabout
 def _routes(tried: pd.DataFrame, width: float) -> list[tuple[int, np.ndarray]]:
     """The commonest first, each with its count of runs."""
     early, late = tried[tried["early"]], tried[tried["late"]]
-    stages = [_middles(rows) for rows in (early, tried[~tried["early"] & ~tried["late"]], late)]
+    homes = late.groupby("run")["island"].agg(lambda islands: np.bincount(islands).argmax())
+    stages = [_middles(rows, homes) for rows in (early, tried[~tried["early"] & ~tried["late"]], late)]
     paths = pd.concat(stages, axis=1).reindex(_movers(early, late)).dropna().to_numpy()
     if len(paths) < _FEWEST_RUNS:
         return []
@@ -74,8 +76,11 @@ def _movers(early: pd.DataFrame, late: pd.DataFrame) -> pd.Index:
     return moved.index[moved > _MOVED * (before.sem() ** 2 + after.sem() ** 2).sum(axis=1, min_count=1)]
 
 
-def _middles(rows: pd.DataFrame) -> pd.DataFrame:
-    """By run, on the island where most of these trials lay, as the middle of two islands lies on neither."""
-    islands = rows.groupby(["run", "island"]).agg(x=("x", "mean"), y=("y", "mean"), count=("x", "size"))
-    busiest = islands.reset_index().sort_values("count", kind="stable").drop_duplicates("run", keep="last")
-    return busiest.set_index("run")[_PLACE]
+def _middles(rows: pd.DataFrame, homes: pd.Series) -> pd.DataFrame:
+    """By run, on the island that holds most of these trials, or else on that where it ended."""
+    share = rows.groupby(["run", "island"])["x"].transform("size") / rows.groupby("run")["x"].transform(
+        "size"
+    )
+    has_most = (share >= _MOST).groupby(rows["run"]).transform("any")
+    chosen = (share >= _MOST) | (~has_most & (rows["island"] == rows["run"].map(homes)))
+    return rows[chosen].groupby("run")[_PLACE].mean()

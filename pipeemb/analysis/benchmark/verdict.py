@@ -72,7 +72,7 @@ class Verdict:
         ranks = [f"{name} {rank:.2f}" for name, rank in self.mean_ranks.items()]
         lines = [
             f"{self.headline}.",
-            f"Mean rank at the end (1 is best): {in_prose(ranks, 12)}.{self._when()}",
+            f"Mean rank for equal {self.progress.over} (1 is best): {in_prose(ranks, 12)}.{self._when()}",
         ]
         leader = self.mean_ranks.index[0]
         if others := [pair for pair in self.beats if pair[0] != leader]:
@@ -97,8 +97,9 @@ class Verdict:
         if ahead.all():
             return f" {leader} ranks first throughout."
         start = np.flatnonzero(~ahead)[-1] + 1
-        since, over = written(ranking.index[start].item()), self.progress.over
-        point = {"trials": f"trial {since}", "seconds": f"{since} seconds"}.get(over, f"a budget of {since}")
+        since, over = ranking.index[start].item(), self.progress.over
+        about = written(float(f"{since:.2g}"))
+        point = {"trials": f"trial {since}", "seconds": f"{about} seconds"}.get(over, f"a budget of {about}")
         return f" {leader} ranks first from {point} on."
 
 

@@ -78,15 +78,16 @@ def conduct(habits: pd.DataFrame) -> Iterator[str]:
 
 def shared_effects(importance: pd.DataFrame) -> Iterator[str]:
     matters, count = importance > 0, importance.shape[1]
+    tasks = "both tasks" if count == 2 else f"all {count} tasks"
     if importance.empty:
         yield "On no task does a parameter's effect stand out from chance."
         return
     if everywhere := list(importance.index[matters.all(axis=1)]):
         shares = [f"{name} ({max(importance.loc[name].mean(), 0.01):.0%})" for name in everywhere]
-        where = f" on all {count} tasks" if count > 1 else ""
+        where = f" on {tasks}" if count > 1 else ""
         yield f"What matters{where}, by its share of the variation in rank: {in_prose(shares, 8)}."
     else:
-        yield f"No parameter stands out on all {count} tasks."
+        yield f"No parameter stands out on {tasks}."
     some = [
         f"{name} on {in_prose(row.index[row]) if row.sum() <= 3 else f'{row.sum()} of them'}"
         for name, row in matters.drop(index=everywhere).iterrows()

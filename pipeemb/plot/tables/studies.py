@@ -54,12 +54,13 @@ def critical_difference(test: RankTest, ax: Axes | None = None) -> Axes:
     )
     best, difference = ranks.min(), test.critical_difference
     ax.plot([best, best + difference], [1.7, 1.7], "|-", color=INK, linewidth=1, markersize=5)
-    ax.text(best, 1.7, f"critical difference {difference:.2f}  ", fontsize=7.5, ha="right", va="center")
+    label = f"critical difference {difference:.2f}"
+    ax.annotate(label, (best, 1.7), (0, 3.5), textcoords="offset points", fontsize=7.5, va="bottom")
     room = len(ranks) * (0.5 if len(ranks) < 15 else 0.17)  # for the names
     ax.set_xticks(np.arange(1, len(ranks) + 1, len(ranks) // 12 + 1))
     ax.set_xlim(min(best - room, 0.9), max(ranks.max() + room, best + difference, len(ranks)) + 0.1)
     ax.spines["top"].set_bounds(1, len(ranks))
-    ax.set_ylim(top=2.4)
+    ax.set_ylim(top=2.9)
     ax.tick_params(labelsize=8)
     return ax
 
@@ -96,4 +97,4 @@ def _violins_size(ranks: pd.DataFrame) -> tuple[float, float]:
 
 
 def _diagram_height(test: RankTest) -> float:
-    return len(test.mean_ranks) * 0.13 + 1.2
+    return len(test.mean_ranks) * 0.13 + 1.35

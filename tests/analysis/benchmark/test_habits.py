@@ -59,11 +59,13 @@ def test_the_figures_fit_a_page_and_no_words_collide(explorer, draw, width):
     assert "closer" in {text.get_text() for text in figure.findobj(Text)}
 
 
-def test_past_a_figures_limit_the_command_writes_all_the_rest(planted, tmp_path, run_cli, monkeypatch):
+def test_past_a_figures_limit_the_command_writes_all_the_rest(
+    planted, tmp_path, run_cli, monkeypatch, caplog
+):
     monkeypatch.setattr("pipeemb.plot.whereabouts.MOST_OPTIMISERS", 1)
     planted.query("seed < 2 and trial < 20 and optimiser < 'r'").to_csv(tmp_path / "runs.csv", index=False)
     status, output, errors = run_cli("explore", tmp_path / "runs.csv", "--out", tmp_path / "out", "--json")
-    assert status == 0 and "map.png is not drawn" in errors and "Grouped 12 runs" in errors
+    assert status == 0 and "map.png is not drawn" in errors and "Grouped 12 runs" in caplog.text
     assert {row["optimiser"] for row in json.loads(output)} == {"closer", "edger"}
     written = {path.name for path in (tmp_path / "out").iterdir()}
     assert {"summary.png", "explorer.html", "advised.json", "standings.csv"} <= written

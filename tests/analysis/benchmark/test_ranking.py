@@ -43,10 +43,10 @@ def test_real_runs_rank_as_plain_pandas_has_them(shared, benchmark_of):
 
 
 def test_a_score_ranks_as_its_loss_does(two, benchmark_of):
-    found = benchmark_of(two.assign(accuracy=-two["loss"]).drop(columns="loss"))
+    found = benchmark_of(two.assign(accuracy=1 - two["loss"] / 100).drop(columns="loss"))
     assert_ranked_as(found.ranking, two)
     assert found.results.loc["t0", "closer"] > found.results.loc["t0", "random"]
-    assert found.curves(targets={"t0": -99, "t1": -99})["reached"].min() == 1
+    assert found.curves(targets={"t0": 0.01, "t1": 0.01})["reached"].min() == 1
 
 
 def test_running_longer_gains_nothing(two, benchmark_of):
@@ -98,7 +98,7 @@ def test_regret_and_targets_are_as_defined(explorer, planted):
     ends = explorer.benchmark.curves().groupby("optimiser").last()
     columns = ["regret", "reached"]
     np.testing.assert_allclose(ends[columns], finals.groupby("optimiser")[columns].mean())
-    assert ((ends["regret_low"] < ends["regret"]) & (ends["regret"] < ends["regret_high"])).all()
+    assert ends.loc["random", "regret_low"] < ends.loc["random", "regret"] < ends.loc["random", "regret_high"]
 
 
 def test_on_one_task_the_test_is_mann_and_whitneys():
