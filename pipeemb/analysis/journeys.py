@@ -41,6 +41,14 @@ def journeys(atlas: Atlas, trials: Trials) -> Journeys:
     vectors = atlas.embed([trials.pipeline(pipeline_id) for pipeline_id in ids])
     paths = {run: vectors[ids.get_indexer(own["pipeline_id"])] for run, own in visits.groupby("run")}
     covered = _covered(atlas, paths)
+    # Trying a pipeline again is a step too, but its further folds and budgets are not.
+    again = fitted["trial"].fillna(fitted["step"].where(fitted["fold"].isna() & fitted["budget"].isna()))
+    moves = (
+        fitted.assign(again=again)
+        .sort_values("step", kind="stable")
+        .drop_duplicates(["run", "pipeline_id", "again"])
+    )
+    paths = {run: vectors[ids.get_indexer(own["pipeline_id"])] for run, own in moves.groupby("run")}
     steps = pd.DataFrame(
         [
             (strategy_of[run], run, trial, distance)

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pipeemb.analysis import account
 from pipeemb.analysis.coverage import Stretch, given_up, never_tried, too_seldom_set
 from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.analysis.traces import Measure, by_strategy
 from pipeemb.atlas import Atlas
 from pipeemb.errors import require
 from pipeemb.space.dimension import Dimension
-from pipeemb.trials import Best, Trials
-from pipeemb.trials.importance import FEWEST_RESULTS, Importance, what_matters
+from pipeemb.space.table import take
+from pipeemb.trials import FAILED, Best, Trials, order
+from pipeemb.trials.importance import FEWEST_RESULTS, MOST_JUDGED, Importance, what_matters
 from pipeemb.wording import in_prose, written
 
 _FEWEST_SHOWN, MOST_SHOWN = 4, 6  # parameters with a plot of their own
@@ -22,6 +24,15 @@ _MOST_STORIES, _MOST_SETTINGS = 3, 16
 _FEWEST_TO_SETTLE = 20
 _EDGE = 0.02  # of a range, on its own scale
 _LAST_PART = 0.2  # of a run
+_FEW_POINTS = 1000  # in a smaller space they are counted, as random trials soon cover all of it
+_FEWEST_TO_BREAK, _BY_CHANCE = 3, 0.01
+_NO_STORY = {
+    order.UNKNOWN: "does not say in which order its trials ran, so its course is unknown",
+    order.SORTED: "is sorted by score, so the order of its trials and its course are unknown",
+    order.GRID: "is a whole grid, so the order of its trials means nothing",
+    order.IMPROVEMENTS: "logs only the trials that improved, so what else it tried is unknown",
+}
+_SURE = 2.3  # standard errors
 _SHRUNK = 0.6  # last steps shorter than this share of the first ones count as closing in
 
 
@@ -32,15 +43,29 @@ class Story(NamedTuple):
     run: str
     best: Best | None
     best_at: int  # counting the run's trials from 1
+    found_at: int  # when it first tried that pipeline to the end, or last added to its Pareto front
     trials: int
-    shrunk_to: float  # the length of its last steps, as a share of its first
+    broke_for: int  # how many failures it ended in, if chance does not explain them
+    shrunk_to: float  # the length of its last steps, as a share of its first, if clearly less
     coverage: float
+    points: int  # that it tried
+    size: float  # of the space
     given_up: list[tuple[Stretch, int]]  # with the number of trials that came afterwards
+
+    @property
+    def is_countable(self) -> bool:
+        return self.size <= _FEW_POINTS
+
+    @property
+    def reach(self) -> str:
+        if self.is_countable:
+            return f"It tried {self.points:,} of the space's {self.size:,} points."
+        return f"It covered {self.coverage:.0%} of the space (100 random trials cover half)."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary:
-    """`str()` gives the lines. Of runs that measure different things, it tells of those like the first."""
+    """`str()` gives the lines. Of runs with different metrics, it tells of those like the first."""
 
     trials: Trials
     left_out: list[str]  # the other runs
@@ -49,7 +74,7 @@ class Summary:
     tried: pd.DataFrame  # `Trials.tried` without the invalid, with strategy and the `order` in its run from 1
     scales: dict[str, Dimension]
     places: dict[str, np.ndarray]  # by parameter, each row of `tried` on its scale; NaN where inactive
-    stories: list[Story]  # the best first
+    stories: list[Story]  # each task's best first
     untried: list[Stretch]
 
     @property
@@ -58,14 +83,13 @@ class Summary:
 
     @property
     def importance(self) -> pd.Series:
-        """The share of each parameter that matters, largest first. A pair's goes half to each."""
-        effects = self.matters.effects
-        halves = effects.assign(
-            share=effects["share"] / 2,
-            other=effects["other"].mask(effects["other"] == "", effects["parameter"]),
-        )
-        shares = halves.melt("share", ["parameter", "other"]).groupby("value")["share"].sum()
-        return shares.sort_values(ascending=False).rename_axis("parameter").astype(float)
+        """The share of each parameter that matters to any objective, largest first."""
+        return self.matters.shares
+
+    @property
+    def leaders(self) -> list[Story]:
+        """The best story of each task."""
+        return [story for story in self.stories if _leader(self.trials, self.stories, story) is story]
 
     @property
     def shown(self) -> list[str]:
@@ -80,29 +104,44 @@ class Summary:
         return names[: int(np.clip(len(named), _FEWEST_SHOWN, MOST_SHOWN))]
 
     def lines(self) -> list[str]:
-        lines = [self._best(), self._what_matters(), *self._bounds()]
+        trials = self.trials
+        lines = [
+            *account.tasks_apart(trials),
+            *map(self._best, self.leaders[:_MOST_STORIES]),
+            *account.trade_offs(trials),
+        ]
+        lines += [*account.fates(trials), *self._what_matters(), *account.worst_values(trials)]
+        lines += [*account.never_finished(trials, self.matters), *self._bounds()]
         for story in self.stories[:_MOST_STORIES]:
             copied = self._carried_over(story)
             lines += [copied] if copied else [self._settling(story), *self._giving_up(story)]
+        if not trials.observations.only_improvements:
+            lines += self._untried()
+        if len(self.stories) > _MOST_STORIES:
+            told = in_prose(story.run for story in self.stories[:_MOST_STORIES])
+            lines.append(f"Of {len(trials.runs):,} runs, only {told} are told of one by one.")
+        if self.left_out:
+            lines.append(f"This leaves out {in_prose(self.left_out)}, with another metric.")
+        return lines
+
+    def _untried(self) -> Iterator[str]:
         seldom = [name for name, own in self.places.items() if too_seldom_set(self.scales[name], own)]
         if self.untried:
-            lines.append(f"Never tried: {in_prose([stretch.words for stretch in self.untried], joint='; ')}.")
+            yield f"Never tried: {in_prose([stretch.words for stretch in self.untried], joint='; ')}."
         elif len(self.tried) >= _FEWEST_TO_SETTLE:
             but = f" Too few trials set {in_prose(seldom)} to tell there." if seldom else ""
-            lines.append(f"No choice, and no wide stretch of a range, was left untried.{but}")
-        if self.left_out:
-            lines.append(f"This leaves out {in_prose(self.left_out)}, with another metric or dataset.")
-        return lines
+            yield f"No choice, and no wide stretch of a range, was left untried.{but}"
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
 
     __repr__ = __str__
 
-    def _best(self) -> str:
-        story = self.stories[0]
+    def _best(self, story: Story) -> str:
+        run = self.trials.runs[story.run]
+        task = f" on {run.dataset or f'the task of {story.run}'}" if self.trials.tasks[1:] else ""
         if story.best is None:
-            return "No trial has a complete result yet."
+            return f"No trial{task} has a complete result yet."
         rows = self.tried[self.tried["run"] == story.run]
         number = rows["trial"][rows["order"] == story.best_at].dropna()
         where = f"trial {number.iloc[0]} of {story.run}" if len(number) else story.run
@@ -111,20 +150,30 @@ class Summary:
             ", ".join(settings) if len(settings) <= _MOST_SETTINGS else in_prose(settings, _MOST_SETTINGS)
         )
         score = f"{self.measure.metric} {written(story.best.score)} {self.measure.direction}"
-        return f"Best: {score}, in {where}, with {listed}."
+        place = "" if task and where == (run.dataset or story.run) else f", in {where}"
+        return f"Best{task}: {score}{place}, with {listed}."
 
-    def _what_matters(self) -> str:
+    def _what_matters(self) -> Iterator[str]:
         count = len(self.trials.observations)
+        results = f"{count:,} results" if count <= MOST_JUDGED else f"{MOST_JUDGED:,} of {count:,} results"
+        if self.trials.observations.only_improvements:
+            yield "Improvements alone cannot tell which parameters matter."
+            return
         if count < FEWEST_RESULTS:
-            return "There are too few results to tell which parameters matter."
-        if self.matters.effects.empty:
-            return f"In {count:,} results, no parameter's effect stands out from chance."
-        effects = []
-        for name, other, share, active, _ in self.matters.effects.itertuples(index=False):
-            term = f"{name} with {other}" if other else name
-            where = f"; active in {round(active * count):,} of {count:,}" if active < 1 else ""
-            effects.append(f"{term} ({max(share, 0.01):.0%}{where})")
-        return f"What matters, by its share of the variation in rank: {in_prose(effects)}."
+            yield "There are too few results to tell which parameters matter."
+            return
+        for objective, matters in (self.matters.by_objective or {"": self.matters}).items():
+            on, to = (f" on {objective}", f" to {objective}") if objective else ("", "")
+            effects = []
+            for name, other, share, active, _ in matters.effects.itertuples(index=False):
+                term = f"{name} with {other}" if other else name
+                where = f"; active in {round(active * count):,} of {count:,}" if active < 1 else ""
+                effects.append(f"{term} ({max(share, 0.01):.0%}{where})")
+            if effects:
+                among = "" if count == len(self.tried) <= MOST_JUDGED else f" among {results}"
+                yield f"What matters{to}, by its share of the variation in rank{among}: {in_prose(effects)}."
+            else:
+                yield f"In {results}, no parameter's effect{on} stands out from chance."
 
     def _at_bounds(self, best: Best) -> Iterator[tuple[str, str]]:
         """A short list of numbers is mostly ends, so one counts only if it matters."""
@@ -176,22 +225,30 @@ class Summary:
         return f"{opening}. Its {len(new):,} new trials {how} them: {after} against {before}."
 
     def _settling(self, story: Story) -> str:
-        reach = f"It covered {story.coverage:.0%} of the space (100 random trials cover half)."
+        reach = story.reach
+        if why := self.trials.unordered.get(story.run):
+            return f"{story.run} {_NO_STORY[why]}." + ("" if why == order.IMPROVEMENTS else f" {reach}")
+        if story.broke_for:
+            last = f"the last {story.broke_for:,} of its {story.trials:,} trials"
+            return f"{story.run} broke: {last} failed. {reach}"
+        if story.points >= story.size:
+            return f"{story.run} left no point untried. {reach}"
         if story.best is None or story.trials < _FEWEST_TO_SETTLE:
             return f"{story.run} has too few results to tell whether it had settled. {reach}"
         shrunk = story.shrunk_to < _SHRUNK
-        late = story.best_at > (1 - _LAST_PART) * story.trials
+        late = story.found_at > (1 - _LAST_PART) * story.trials
         state = "was still improving" if late else "had settled" if shrunk else "was still roaming"
         steps = (
             f"its steps shrank to {story.shrunk_to:.0%} of their first length"
             if shrunk
-            else "its steps stayed long"
+            else "its steps did not clearly shrink"
         )
-        found = f"it found its best after {story.best_at:,} of {story.trials:,} trials"
+        did = "last added to the Pareto front" if self.trials.objectives[1:] else "found its best"
+        found = f"it {did} after {story.found_at:,} of {story.trials:,} trials"
         return f"{story.run} {state}: {found}, and {steps}. {reach}"
 
     def _giving_up(self, story: Story) -> Iterator[str]:
-        leader, rest = self.stories[0], []
+        leader, rest = _leader(self.trials, self.stories, story), []
         for at, (stretch, since) in enumerate(story.given_up):
             if at == 0 and _holds_better(stretch, self.scales, leader, story):
                 value = written(leader.best and leader.best.params[stretch.parameter])
@@ -209,63 +266,93 @@ class Summary:
 def summarise(atlas: Atlas, trials: Trials) -> Summary:
     """Step length and coverage are measured by the distance that `atlas` follows."""
     require(trials, Trials, "The trials")
-    names, *others = trials.tasks
-    trials = trials.select(*names) if others else trials
+    measure = Measure.of(next(iter(trials.runs.values())))
+    left_out = [name for name, run in trials.runs.items() if Measure.of(run) != measure]
+    trials = trials.select(*(name for name in trials.runs if name not in left_out)) if left_out else trials
     strategy_of = {run.name: name for name, runs in by_strategy(trials).items() for run in runs}
     tried = trials.tried.query("status != 'invalid'").sort_values("step", kind="stable")
     tried = tried.assign(strategy=tried["run"].map(strategy_of), order=tried.groupby("run").cumcount() + 1)
-    columns = [each for each in trials.table(tried["pipeline_id"]).values() if each.dimension.varies]
+    columns = [
+        each for each in take(trials.tried_table, tried.index.to_numpy()).values() if each.dimension.varies
+    ]
     scales = {column.name: column.dimension for column in columns}
     places = {column.name: column.places for column in columns if column.active.any()}
     matters, travelled = what_matters(trials.observations), journeys(atlas, trials)
     stories = [
-        _story(strategy, trials.select(*(run.name for run in runs)), tried, scales, places, travelled)
+        _story(strategy, trials, [run.name for run in runs], tried, scales, places, travelled)
         for strategy, runs in by_strategy(trials).items()
     ]
-    best = trials.best
+    bests = [(trials.select(*names) if trials.tasks[1:] else trials).best for names in trials.tasks]
+    winners = {best.run for best in bests if best}
     stories.sort(
-        key=lambda story: (not best or story.run != best.run, story.best.loss if story.best else np.inf)
+        key=lambda story: (
+            story.run not in winners,
+            trials.task_of[story.run],
+            story.best.loss if story.best else np.inf,
+        )
     )
     weight = {name: -len(matters.parameters) + at for at, name in enumerate(matters.parameters)}
     for story in stories:
         story.given_up.sort(
             key=lambda left: (
-                not _holds_better(left[0], scales, stories[0], story),
+                not _holds_better(left[0], scales, _leader(trials, stories, story), story),
                 weight.get(left[0].parameter, 0),
                 -left[0].share,
             )
         )
     untried = [stretch for name, own in places.items() for stretch in never_tried(scales[name], own)]
     untried.sort(key=lambda stretch: np.isnan(places[stretch.parameter]).sum())
-    left_out = [name for group in others for name in group]
     return Summary(trials, left_out, matters, travelled, tried, scales, places, stories, untried)
 
 
 def _story(
     strategy: str,
-    seeds: Trials,
+    trials: Trials,
+    seeds: list[str],
     tried: pd.DataFrame,
     scales: dict[str, Dimension],
     places: dict[str, np.ndarray],
     travelled: Journeys,
 ) -> Story:
-    best = seeds.best
-    run = best.run if best else next(iter(seeds.runs))
+    best = trials.select(*seeds).best
+    run = best.run if best else seeds[0]
     rows = (tried["run"] == run).to_numpy()
     found = tried[rows & (tried["pipeline_id"] == (best and best.pipeline.id))]
     best_at = (
         found.sort_values(["complete", "loss"], ascending=[False, True])["order"].iloc[0] if len(found) else 0
     )
     steps = travelled.steps.loc[travelled.steps["run"] == run, "distance"]
-    first, last = steps.head(max(5, len(steps) // 10)).mean(), steps.tail(int(_LAST_PART * len(steps))).mean()
+    first, last = steps.head(max(5, len(steps) // 10)), steps.tail(int(_LAST_PART * len(steps)))
     left = [
         (stretch, int(stretch.holds(own[rows][::-1]).argmax()))
         for name, own in places.items()
+        if run not in trials.unordered
         for stretch in given_up(scales[name], own[rows])
     ]
     coverage = travelled.strategies.set_index("strategy")["coverage"][strategy]
-    shrunk_to = last / first if first > 0 else np.nan
-    return Story(strategy, run, best, best_at, rows.sum(), shrunk_to, coverage, left)
+    drawn = tried[rows & tried["undrawn"].isna()] if "undrawn" in tried else tried[rows]
+    reach = coverage, drawn["pipeline_id"].nunique(), trials.searched_space.size
+    found_at = found["order"][found["complete"]].min() if found["complete"].any() else best_at
+    if trials.objectives[1:] and (front := tried[rows & trials.on_front[tried.index]]).size:
+        found_at = front.drop_duplicates("pipeline_id")["order"].max()
+    broke_for = 0 if run in trials.unordered else _broke_for(tried["status"][rows])
+    is_clear = first.mean() - last.mean() > _SURE * steps.std() * np.sqrt(
+        1 / max(len(first), 1) + 1 / max(len(last), 1)
+    )
+    shrunk_to = last.mean() / first.mean() if is_clear else np.nan
+    return Story(strategy, run, best, best_at, found_at, rows.sum(), broke_for, shrunk_to, *reach, left)
+
+
+def _broke_for(status: pd.Series) -> int:
+    failed = status[status != "running"].isin(FAILED).to_numpy()
+    count = int(failed[::-1].cumprod().sum())
+    usual = (failed.sum() - count + 1) / (len(failed) - count + 2)
+    is_odd = usual**count < _BY_CHANCE or count >= max(_LAST_PART * len(failed), _FEWEST_TO_SETTLE / 2)
+    return count if count >= _FEWEST_TO_BREAK and is_odd else 0
+
+
+def _leader(trials: Trials, stories: list[Story], story: Story) -> Story:
+    return next(each for each in stories if trials.task_of[each.run] == trials.task_of[story.run])
 
 
 def _holds_better(stretch: Stretch, scales: dict[str, Dimension], leader: Story, story: Story) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 from pipeemb.atlas import Atlas
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
+from pipeemb.trials.objectives import MOST_FOR_VOLUME, volumes
 from pipeemb.trials.results import ranks_in_runs
 
 
@@ -42,7 +43,7 @@ class Traces:
     """Searches placed on a map. Both tables have run, step, pipeline_id, loss, x, y and island."""
 
     # `Trials.results`, with each one's rank in its run from 0 to 1, and whether its loss is `partial`:
-    # estimated from fewer folds or seeds than another's, as when it lost a race.
+    # estimated from fewer folds or seeds than another's, as when it lost a race, or from a pruned start.
     visits: pd.DataFrame
     incumbents: pd.DataFrame  # as logged; `on_path` marks one of each step's set, the best on the objective
 
@@ -69,6 +70,11 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     pipelines = [trials.pipeline(pipeline_id) for pipeline_id in ids]
     positions, island = atlas.locate(pipelines)
     places = pd.DataFrame(positions, index=ids, columns=["x", "y"]).assign(island=island)
+    stopped = (
+        trials.tried[trials.tried["status"] == "pruned"].groupby(["run", "pipeline_id"])["estimate"].min()
+    )
+    guessed = visits.join(stopped[np.isfinite(stopped)], on=["run", "pipeline_id"])["estimate"]
+    visits["loss"] = visits["loss"].fillna(guessed.where(visits["status"] == "pruned"))
     visits["partial"] = visits["loss"].notna() & ~visits["complete"]
     visits["rank"] = ranks_in_runs(visits, "loss")
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
@@ -84,7 +90,7 @@ def final_space(run: Run) -> Space:
 
 
 def by_strategy(trials: Trials) -> dict[str, list[Run]]:
-    """The runs that share a panel, under its title: a strategy's seeds on one dataset, or a run alone."""
+    """The runs that share a panel, under its title: a strategy's seeds on one task, or a run alone."""
     several_datasets = len({run.dataset for run in trials.runs.values()}) > 1
     groups: dict[str, list[Run]] = {}
     for run in trials.runs.values():
@@ -92,7 +98,11 @@ def by_strategy(trials: Trials) -> dict[str, list[Run]]:
         if several_datasets and run.strategy and run.dataset:
             title += f" on {run.dataset}"
         groups.setdefault(title, []).append(run)
-    return groups
+    apart = {}
+    for title, runs in groups.items():
+        is_one_task = len(runs) == 1 or len({trials.task_of[run.name] for run in runs}) == 1
+        apart |= {title: runs} if is_one_task else {run.name: [run] for run in runs}
+    return apart
 
 
 def by_evaluations(trials: Trials, table: pd.DataFrame) -> pd.DataFrame:
@@ -104,23 +114,62 @@ def by_evaluations(trials: Trials, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(step=steps)
 
 
-def best_so_far(trials: Trials) -> pd.DataFrame:
-    """The logged incumbent's score against evaluations: strategy, step, score, low, high.
+def best_so_far(trials: Trials, over: str = "trials") -> pd.DataFrame:
+    """The logged incumbent's score against what `Trials.spent` counts: strategy, step, score, low, high.
 
     Over several seeds `score` is the median, and `low` and `high` the extremes. A curve starts when every
     seed has a score and lasts to the longest seed's last evaluation. It rises where the optimiser's log does.
     """
-    incumbents = _marked(by_evaluations(trials, trials.incumbents))
+    incumbents = _marked(trials.incumbents)
     path = incumbents[incumbents["on_path"] & np.isfinite(incumbents["loss"])]
-    last_step = by_evaluations(trials, trials.frame).groupby("run")["step"].max()
+    signs = path["run"].map({name: Measure.of(run).sign for name, run in trials.runs.items()})
+    return _curves(trials, path.assign(score=path["loss"] * signs.astype(float)), over)
+
+
+def regrets(trials: Trials, over: str = "trials") -> pd.DataFrame:
+    """As `best_so_far`, for several tasks: the score is the share of its task's results that are better."""
+    incumbents = _marked(trials.incumbents)
+    path = incumbents[incumbents["on_path"] & np.isfinite(incumbents["loss"])].assign(score=np.nan)
+    for names in trials.tasks:
+        losses = np.sort(trials.tried["estimate"][trials.tried["run"].isin(names)].dropna())
+        own = path["run"].isin(names)
+        path.loc[own, "score"] = np.searchsorted(losses, path["loss"][own]) / max(len(losses), 1)
+    return _curves(trials, path, over)
+
+
+def hypervolumes(trials: Trials, over: str = "trials") -> pd.DataFrame:
+    """As `best_so_far`, for several objectives: the score is the hypervolume of the run's front so far.
+
+    That is the share that the front beats of the box from a task's best results to just past its worst.
+    With more than five objectives, the table is empty.
+    """
+    columns = [each.column for each in trials.objectives]
+    ends = trials.frame["step"].groupby(trials.tried_rows).max()
+    done = trials.tried.assign(step=ends, score=np.nan)[trials.tried["complete"]].dropna(subset=columns)
+    done = done.sort_values("step", kind="stable")
+    for names in trials.tasks if len(columns) <= MOST_FOR_VOLUME else ():
+        task = done[done["run"].isin(names)]
+        best, worst = task[columns].min().to_numpy(), task[columns].max().to_numpy()
+        for _, own in task.groupby("run"):
+            done.loc[own.index, "score"] = volumes(own[columns].to_numpy(), best, worst)
+    return _curves(trials, done.dropna(subset="score").drop_duplicates(["run", "score"]), over)
+
+
+def _curves(trials: Trials, path: pd.DataFrame, over: str) -> pd.DataFrame:
+    """`path` has the run, the step and the score of each change."""
+    spent = trials.frame[["run", "step"]].assign(spent=trials.spent(over)).sort_values("step", kind="stable")
+    ends = spent.groupby("run")["spent"].max()
+    path = pd.merge_asof(path.sort_values("step", kind="stable"), spent, on="step", by="run")
+    path = path.assign(step=path["spent"].fillna(0).astype(ends.dtype)).drop_duplicates(
+        ["run", "step"], keep="last"
+    )
     curves = []
     for strategy, runs in by_strategy(trials).items():
         names = [run.name for run in runs]
-        losses = path[path["run"].isin(names)].pivot(index="step", columns="run", values="loss")
-        if losses.empty:
+        scores = path[path["run"].isin(names)].pivot(index="step", columns="run", values="score")
+        if scores.empty:
             continue
-        steps = losses.index.union([int(last_step.reindex(names).fillna(0).max())])
-        scores = losses.reindex(steps).ffill().dropna() * Measure.of(runs[0]).sign
+        scores = scores.reindex(scores.index.union([ends[ends.index.isin(names)].max()])).ffill().dropna()
         spread = {"score": scores.median(axis=1), "low": scores.min(axis=1), "high": scores.max(axis=1)}
         curves.append(pd.DataFrame({"strategy": strategy, "step": scores.index, **spread}))
     columns = ["strategy", "step", "score", "low", "high"]

@@ -44,7 +44,7 @@ def step_lengths(
         smooth = mean.rolling(max(3, len(mean) // 8), center=True, min_periods=1).mean()
         colour = colour_of.get(strategy, REST)
         lines += ax.plot(smooth.index, smooth, color=colour, lw=1.4, zorder=2 if strategy in colour_of else 1)
-    label(ax, "Step length", "pipelines tried", "distance from the one before")
+    label(ax, "Step length", "trials", "distance from the one before")
     ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     return lines

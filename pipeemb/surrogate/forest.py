@@ -30,7 +30,7 @@ class TreeModel:
             for name, column in observed.columns.items()
             if column.varies or (column.active.any() and not column.active.all())
         }
-        self._inputs = self._encode(observed.columns, len(observed))
+        self._inputs = self._encode(_with_any_values(observed, seed), len(observed))
         self.ranks = (rankdata(observed.ranks) - 0.5) / len(observed)
         self._count = int(np.clip(_TREES_TIMES_RESULTS // len(observed), _FEWEST_TREES, _MOST_TREES))
 
@@ -77,6 +77,21 @@ class TreeModel:
             if column.dimension.marks:
                 inputs += [np.isfinite(column.numbers), np.nan_to_num(column.positions)]
         return np.column_stack(inputs).astype(np.float32)
+
+
+def _with_any_values(observed: Observations, seed: int) -> Table:
+    """Where a trial stopped before it drew a value, that of another at random, as any would have done.
+
+    Left missing, it would itself foretell the failure, and the setting to blame would go free.
+    """
+    whole = observed.rows["whole"].to_numpy(bool)
+    if whole.all() or not whole.any():
+        return observed.columns
+    rng, table = np.random.default_rng(seed), {}
+    for name, column in observed.columns.items():
+        donors = rng.choice(np.flatnonzero(whole), len(whole))
+        table[name] = column.take(np.where(whole | column.active, np.arange(len(whole)), donors))
+    return table
 
 
 def _votes(trees: list, inputs: np.ndarray) -> np.ndarray:

@@ -17,13 +17,14 @@ def curves_of(frame: pd.DataFrame, tried: pd.DataFrame, tried_rows: pd.Series) -
         }
     )
     reported["loss"] = reported["loss"].where(np.isfinite(reported["loss"]), np.inf)
-    rungs = tried[~tried["run"].isin(frame["run"][reports.index])].dropna(subset=["budget", "loss"])
-    rungs = rungs.assign(row=rungs.index).sort_values("budget", kind="stable")
+    rungs = frame[~frame["run"].isin(frame["run"][reports.index])].dropna(subset=["budget", "loss"])
+    rungs = rungs.assign(row=tried_rows).sort_values("budget", kind="stable")
     climbs = rungs.groupby(["run", "pipeline_id"])
-    rungs = rungs.assign(
-        row=climbs["row"].transform("last"), climbed=climbs["budget"].transform("nunique") > 1
-    )
-    rungs = rungs.loc[rungs["run"].isin(rungs["run"][rungs["climbed"]]), ["row", "budget", "loss"]]
+    # Where each budget is a trial of its own, the last one gets the curve.
+    apart = ~rungs["run"].isin(rungs["run"][rungs.groupby("row")["budget"].transform("nunique") > 1])
+    rungs = rungs.assign(row=rungs["row"].mask(apart, climbs["row"].transform("last")))
+    climbing = rungs["run"][climbs["budget"].transform("nunique") > 1]
+    rungs = rungs.loc[rungs["run"].isin(climbing), ["row", "budget", "loss"]]
     curves = pd.concat([reported, rungs]).groupby(["row", "budget"], as_index=False).agg({"loss": "mean"})
     return curves.assign(run=tried["run"].to_numpy()[curves["row"].to_numpy(int)])[
         ["run", "row", "budget", "loss"]

@@ -1,7 +1,7 @@
 """Which parameters matter: an analysis of variance that respects conditions and discounts chance."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import combinations
 
@@ -10,10 +10,13 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from pipeemb.space.table import Column, varying
+from pipeemb.trials.effects import broken_lines, effects_of, tempered
 from pipeemb.trials.observations import Observations
 
 FEWEST_RESULTS = 8
-_MOST_JUDGED = 5_000  # more would take long, and find only effects too small to act on
+MOST_JUDGED = 3_000  # more would take long, and find only effects too small to act on
+_ROWS_PER_PHASE, _MOST_PHASES = 20, 5  # of a run, over which its losses may drift
+_LEAST_TOLD = 0.01
 FALSE_ALARMS = 0.05  # the chance that noise gets a row for one parameter; the same for pairs
 MOST_PAIRED = 40
 _MOST_LEVELS = 12
@@ -71,6 +74,7 @@ class Importance:
     """
 
     effects: pd.DataFrame
+    by_objective: Mapping[str, "Importance"] = field(default_factory=dict)  # with several; `effects` has all
 
     @property
     def parameters(self) -> list[str]:
@@ -78,14 +82,72 @@ class Importance:
         names = self.effects[["parameter", "other"]].to_numpy().ravel()
         return [name for name in dict.fromkeys(names) if name]
 
+    @property
+    def shares(self) -> pd.Series:
+        """By parameter, the largest first. A pair's goes half to each. Of several objectives, the largest."""
+        if self.by_objective:
+            shares = pd.concat([each.shares for each in self.by_objective.values()]).groupby(level=0).max()
+        else:
+            effects = self.effects
+            other = effects["other"].mask(effects["other"] == "", effects["parameter"])
+            halves = effects.assign(share=effects["share"] / 2, other=other)
+            shares = halves.melt("share", ["parameter", "other"]).groupby("value")["share"].sum()
+        return shares.sort_values(ascending=False).rename_axis("parameter").astype(float)
+
 
 @lru_cache(maxsize=4)
 def what_matters(observed: Observations) -> Importance:
-    judged = observed.sample(_MOST_JUDGED)
-    return importance(judged.columns.values(), judged.ranks)
+    """To any objective. Only what `effects_of` finds gets a share, as an optimiser chose these results."""
+    if len(observed.objectives) < 2:
+        return _what_matters(observed, 1)
+    names = [each.name for each in observed.objectives]
+    own = [_what_matters(each, len(names)) for each in observed.by_objective]
+    effects = pd.concat([each.effects for each in own]).sort_values("share", ascending=False, kind="stable")
+    effects = effects.drop_duplicates(["parameter", "other"], ignore_index=True)
+    return Importance(effects, dict(zip(names, own, strict=True)))
+
+
+def _what_matters(observed: Observations, tests: int) -> Importance:
+    judged = observed.sample(MOST_JUDGED)
+    views = [view for view in judged.views if len(view) >= FEWEST_RESULTS and np.ptp(view.ranks) > 0]
+    found = {frozenset(names): names for view in views for names in _standing_out(view, tests * len(views))}
+    found |= {frozenset([name]): [name] for name in observed.blamed if views and judged.columns[name].varies}
+    terms = [_Term.of(*(judged.settings[name] for name in names)) for names in found.values()]
+    rows, residual = [], judged.ranks - judged.ranks.sum() / max(len(judged), 1)
+    total = residual @ residual
+    while terms:
+        terms.sort(key=lambda term: (-len(term.choices), term.test(residual)[1]))
+        chance, squares, effect = (term := terms.pop()).test(residual)
+        if chance < 1:
+            residual[term.rows] -= effect
+        rows.append(_row(term, max(squares / (total or 1), _LEAST_TOLD), judged.ranks))
+    return _gathered(rows)
+
+
+def _standing_out(observed: Observations, tests: int) -> list[list[str]]:
+    rows = observed.rows
+    losses = rows.groupby("task")["loss"].transform(lambda own: tempered(own.to_numpy(float))).to_numpy(float)
+    times = rows["time"].to_numpy(float)
+    drift = [broken_lines(times, int(np.clip(len(rows) / _ROWS_PER_PHASE, 2, _MOST_PHASES)))]
+    columns = varying(observed.settings.values())
+    terms, _ = effects_of(
+        columns,
+        (observed.ranks, losses),
+        drift if len(rows) >= _ROWS_PER_PHASE else [],
+        rows["task"].to_numpy(),
+        tests,
+    )
+    found = [[column.name for column in term.columns] for term in terms]
+    # Nothing else has an effect where trials fail, and that is no interaction.
+    return [
+        names
+        for names in found
+        if len(names) == 1 or np.isfinite(rows["loss"]).all() or not set(names) & set(observed.blamed)
+    ]
 
 
 def importance(columns: Iterable[Column], rank: np.ndarray) -> Importance:
+    """Quick, and sound where no optimiser chose the results, as when a whole space was measured."""
     rows = []
     if len(rank) >= FEWEST_RESULTS and np.ptp(rank) > 0:
         choices, residual = varying(columns), rank - rank.mean()
@@ -94,9 +156,16 @@ def importance(columns: Iterable[Column], rank: np.ndarray) -> Importance:
         first = [term.choices[0].name for term, _ in found]
         paired = sorted(choices, key=lambda choice: (choice.name not in first, -choice.active.sum()))
         found += _explain([_Term.of(*pair) for pair in combinations(paired[:MOST_PAIRED], 2)], residual)
-        for term, squares in found:
-            name, other, *_ = [*(choice.name for choice in term.choices), ""]
-            rows.append((name, other, squares / total, len(term.rows) / len(rank), _best_cell(term, rank)))
+        rows = [_row(term, squares / total, rank) for term, squares in found]
+    return _gathered(rows)
+
+
+def _row(term: _Term, share: float, rank: np.ndarray) -> tuple:
+    name, other, *_ = [*(choice.name for choice in term.choices), ""]
+    return name, other, share, len(term.rows) / len(rank), _best_cell(term, rank)
+
+
+def _gathered(rows: list[tuple]) -> Importance:
     table = pd.DataFrame(rows, columns=["parameter", "other", "share", "active", "best"])
     return Importance(table.sort_values("share", ascending=False, kind="stable", ignore_index=True))
 

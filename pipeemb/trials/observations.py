@@ -1,7 +1,7 @@
 """What runs show. All that speaks of runs, models them or draws them reads this, and not their facts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,47 +11,84 @@ import pandas as pd
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
 from pipeemb.space.choices import listed
-from pipeemb.space.table import Table, tabulate, take
+from pipeemb.space.helpers import USED
+from pipeemb.space.parameter_space import ParameterSpace
+from pipeemb.space.table import Column, Table, tabulate, take
+from pipeemb.trials.objectives import Objective
+from pipeemb.trials.order import is_swept
 from pipeemb.trials.results import FAILED, ranks_of
+from pipeemb.trials.stopping import stages
 
 if TYPE_CHECKING:
     from pipeemb.trials.records import Trials
 
+_FEW_POINTS = 20
+_STAGES = ["opening", "opened", "midway"]
+UNSET = "(unset)"
+
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """A row for each pipeline and task, if it has a result or failed there. `Trials.tasks` defines a task.
+    """A row for each pipeline and task, if it has something to tell. `Trials.tasks` defines a task.
 
-    `rows` has the `task` by number, the `pipeline_id`, the `loss` (infinite for a failure), whether it is
-    `complete`, the `budget` that it reached, and its `rank` within the task from 0 to 1, with failures last.
+    `rows` has the `task` by number, the `pipeline_id`, its `loss`, and its `rank` within the task from 0 to
+    1. It may be `complete`, or have stopped `early` at its `budget`, and then its loss is an estimate. A
+    failure has an infinite loss, and a row only if its settings are to blame. The same goes for a trial that
+    was pruned without a result. A row is `whole` if it drew all its values. `time` runs from 0 to 1 through
+    its run, and is missing without an order. Further objectives have the columns that they name.
+
+    A space of a few points has a row for each result, as all that it can tell lies in the repeats.
     """
 
     space: Space  # as it was searched
     pipelines: Sequence[Pipeline]
     rows: pd.DataFrame
     columns: Table
+    objectives: Sequence[Objective] = ()
+    blamed: Sequence[str] = ()  # the parameters on which failures, or stops without a result, depend
+    only_improvements: bool = False  # the tool logged no others, so the rows are no sample of anything
 
     @classmethod
     def of(cls, trials: "Trials") -> "Observations":
-        results = trials.results
-        results = results[results["loss"].notna() | results["status"].isin([*FAILED, "infeasible"])]
-        task_of = {name: number for number, names in enumerate(trials.tasks) for name in names}
-        results = results.assign(task=results["run"].map(task_of), loss=results["loss"].fillna(np.inf))
-        keys = ["task", "pipeline_id"]
-        # One run's complete result says more than another's estimate.
-        surest = results[results["complete"] == results.groupby(keys)["complete"].transform("max")]
-        rows = surest.groupby(keys, sort=False).agg({"loss": "mean", "complete": "max", "budget": "max"})
-        rows = rows.reset_index().fillna({"loss": np.inf})
-        rows["rank"] = rows.groupby("task")["loss"].transform(ranks_of).astype(float)
+        results = _results(trials)
+        picked = results["run"].isin([name for name, run in trials.runs.items() if run.improvements_only])
+        only_improvements = bool(picked.any() and picked.all())
+        results = results[~picked | only_improvements]
+        further = [each.column for each in trials.objectives[1:]]
+        keys = ["task", "pipeline_id", "repeat"]
+        # One run's complete result says more than another's estimate, and that more than a blind stop.
+        surety = 2 * results["complete"] + (np.isfinite(results["loss"]) | ~results["early"])
+        surest = results[surety == surety.groupby([results[key] for key in keys]).transform("max")]
+        how = dict.fromkeys(["loss", "time", *_STAGES, *further], "mean") | dict.fromkeys(
+            ["complete", "early", "whole", "budget"], "max"
+        )
+        rows = surest.groupby(keys, sort=False).agg(how).reset_index().drop(columns="repeat")
         ids = rows["pipeline_id"].tolist()
-        return cls(trials.searched_space, [trials.pipelines[key] for key in ids], rows, trials.table(ids))
+        pipelines = [trials.pipelines[key] for key in ids]
+        rows = _ranked(rows.fillna({"loss": np.inf}))
+        blamed = [cause.slice.dimension.name for cause in trials.failures.causes + trials.blind_stops.causes]
+        return cls(
+            trials.searched_space,
+            pipelines,
+            rows,
+            trials.table(ids),
+            trials.objectives,
+            blamed,
+            only_improvements,
+        )
 
     @classmethod
     def of_losses(cls, space: Space, losses: Mapping[Pipeline, float]) -> "Observations":
         """Of one task. A failure's loss is infinite."""
         rows = pd.DataFrame({"pipeline_id": [each.id for each in losses], "loss": list(losses.values())})
-        rows = rows.assign(task=0, complete=np.isfinite(rows["loss"]), budget=np.nan)
-        return cls(space, list(losses), rows.assign(rank=ranks_of(rows["loss"])), space.table(losses))
+        rows = rows.assign(
+            task=0,
+            complete=np.isfinite(rows["loss"]),
+            early=False,
+            whole=True,
+            **dict.fromkeys(["budget", "time", *_STAGES], np.nan),
+        )
+        return cls(space, list(losses), _ranked(rows), space.table(losses))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -63,7 +100,66 @@ class Observations:
     def take(self, rows: np.ndarray) -> "Observations":
         """These rows, with the ranks that they had among all."""
         pipelines, own = [self.pipelines[row] for row in rows], self.rows.iloc[rows].reset_index(drop=True)
-        return Observations(self.space, pipelines, own, take(self.columns, rows))
+        return replace(self, pipelines=pipelines, rows=own, columns=take(self.columns, rows))
+
+    @cached_property
+    def settings(self) -> Table:
+        """`columns`, but where nothing decides if a parameter is set, being unset is one of its values."""
+        table = dict(self.columns)
+        for name in _optional(self.space) & table.keys():
+            column = table[name]
+            dimension = replace(column.dimension, domain=[*listed(column.dimension.domain), UNSET])
+            values = np.where(column.active, column.values, UNSET)
+            rows = np.flatnonzero(column.active | self.rows["whole"]).tolist()
+            table[name] = Column.of(dimension, len(self), {row: values[row] for row in rows})
+        return table
+
+    @property
+    def views(self) -> list["Observations"]:
+        """The rows in ways that compare like with like. Slow starts and failures can hide what decides.
+
+        Where trials stopped early, these are the finished ones, and all at a budget that many reached.
+        """
+        rows = self.rows
+        finished = ~rows["early"] & np.isfinite(rows["loss"])
+        if self.only_improvements:
+            return []
+        if finished.all():
+            return [self]
+        budgets = rows.groupby(["task", "opened"], dropna=False).ngroup()
+        staged = [rows.assign(loss=rows["opening"], task=budgets), rows.assign(loss=rows["midway"])]
+        staged = [own for own in staged if own["loss"].notna().any()]
+        if not staged or np.isinf(rows["loss"]).any():
+            staged.insert(0, rows)
+        views = []
+        for own in (rows.assign(loss=rows["loss"].where(finished)), *staged):
+            view = replace(self, rows=own).take(np.flatnonzero(own["loss"].notna()))
+            views.append(replace(view, rows=_ranked(view.rows)))
+        return views
+
+    def of_task(self, number: int) -> "Observations":
+        return self.take(np.flatnonzero(self.rows["task"] == number))
+
+    @cached_property
+    def by_objective(self) -> list["Observations"]:
+        """For each objective, the same rows with its losses and ranks."""
+        if len(self.objectives) < 2:
+            return [self]
+        losses = [self.rows[each.column].fillna(np.inf) for each in self.objectives]
+        return [
+            replace(
+                self, rows=_ranked(self.rows.assign(loss=loss)), objectives=[each._replace(column="loss")]
+            )
+            for each, loss in zip(self.objectives, losses, strict=True)
+        ]
+
+    @cached_property
+    def overall(self) -> "Observations":
+        """The same rows, ranked by their mean rank on all objectives."""
+        if len(self.objectives) < 2:
+            return self
+        means = np.mean([each.ranks for each in self.by_objective], axis=0)
+        return replace(self, rows=_ranked(self.rows.assign(loss=means)), objectives=())
 
     def sample(self, most: int) -> "Observations":
         """For work that more rows would only slow."""
@@ -74,16 +170,85 @@ class Observations:
     @cached_property
     def pooled(self) -> "Observations":
         """One row for each pipeline. Across tasks only ranks compare, so its loss is then its mean rank."""
-        if self.rows["task"].nunique() < 2:
+        several = self.rows["task"].nunique() > 1
+        if not several and self.rows["pipeline_id"].is_unique:
             return self
         first = self.take(np.flatnonzero(~self.rows["pipeline_id"].duplicated()))
-        means = self.rows.groupby("pipeline_id", sort=False)["rank"].mean().to_numpy()
-        rows = first.rows.assign(task=0, loss=means, rank=means)
-        return Observations(self.space, first.pipelines, rows, first.columns)
+        means = self.rows.groupby("pipeline_id", sort=False)[["rank", "loss"]].mean()
+        ranks, losses = means["rank"].to_numpy(), means["rank" if several else "loss"].to_numpy()
+        return replace(first, rows=first.rows.assign(task=0, loss=losses, rank=ranks))
 
     @property
     def losses(self) -> dict[Pipeline, float]:
         return dict(zip(self.pooled.pipelines, self.pooled.rows["loss"].tolist(), strict=True))
+
+
+def _results(trials: "Trials") -> pd.DataFrame:
+    """What each run shows of each of its pipelines."""
+    tried, keys = trials.tried, ["run", "pipeline_id"]
+    further = [each.column for each in trials.objectives[1:]]
+    # Our own searches fit each pipeline in a process of its own, so its failure is its own too.
+    ours = tried["run"].isin([name for name, run in trials.runs.items() if run.tool == "pipeemb"])
+    failures = trials.failures.blamed | (trials.failures.struck & ours)
+    tried = tried.assign(
+        blamed=failures | trials.blind_stops.blamed,
+        whole=tried["undrawn"].isna() if "undrawn" in tried else True,
+        time=_times(trials),
+    )
+    tried = tried.join(_stages(trials))
+    facts = tried.groupby(keys, sort=False).agg(
+        dict.fromkeys(["blamed", "whole", *_STAGES], "max") | {"time": "min"}
+    )
+    told = tried[tried["estimate"].notna() | tried["blamed"]]
+    told = told.assign(
+        reach=told["budget"].where(told["early"], np.inf).where(told["estimate"].notna()).fillna(-1)
+    )
+    told = told[told["reach"] == told.groupby(keys)["reach"].transform("max")]
+    how = dict.fromkeys(["estimate", *further], "mean") | {"early": "min", "reached": "max"}
+    furthest = told.assign(reached=told["budget"]).groupby(keys, sort=False).agg(how)
+    results = trials.results.join(facts, on=keys).join(furthest, on=keys, how="inner")
+    early = results["early"].astype(bool)
+    any_budget = results["run"].isin([name for name, run in trials.runs.items() if run.any_budget])
+    failed = results["status"].isin([*FAILED, "infeasible"])
+    results = results.assign(
+        loss=results["loss"].mask(any_budget | results["loss"].isna(), results["estimate"]).mask(failed),
+        complete=results["complete"] & ~early,
+        early=early & ~failed,
+        budget=results["reached"],
+        repeat=0,
+    )
+    results = results[results["loss"].notna() | results["blamed"]].sort_index()
+    results = results.assign(task=results["run"].map(trials.task_of), loss=results["loss"].fillna(np.inf))
+    if results["pipeline_id"].nunique() >= _FEW_POINTS or trials.frame["fold"].notna().any() or ours.any():
+        return results
+    final = tried[tried["complete"] & ~tried["early"]].drop_duplicates([*keys, "loss"])
+    final = final[final.duplicated(keys, keep=False)].assign(task=lambda t: t["run"].map(trials.task_of))
+    repeated = pd.MultiIndex.from_frame(results[keys]).isin(pd.MultiIndex.from_frame(final[keys]))
+    return pd.concat([results[~repeated], final.assign(repeat=final.index)]) if len(final) else results
+
+
+def _stages(trials: "Trials") -> pd.DataFrame:
+    stopping = trials.tried["run"][trials.tried["early"]]
+    curves = trials.curves[trials.curves["run"].isin(stopping)].groupby("run") if len(stopping) else ()
+    parts = [stages(own) for _, own in curves]
+    return pd.concat(parts) if parts else pd.DataFrame(columns=_STAGES, dtype=float)
+
+
+def _times(trials: "Trials") -> np.ndarray:
+    times = np.full(len(trials.tried), np.nan)
+    for name, rows in trials.tried.groupby("run", sort=False).indices.items():
+        if name not in trials.unordered and not is_swept(take(trials.tried_table, np.asarray(rows))):
+            times[rows] = np.linspace(0, 1, len(rows))
+    return times
+
+
+def _optional(space: Space) -> set[str]:
+    items = space.configspace_dict()["hyperparameters"] if isinstance(space, ParameterSpace) else ()
+    return {item["name"].removesuffix(USED) for item in items if item["name"].endswith(USED)}
+
+
+def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(rank=rows.groupby("task")["loss"].transform(ranks_of).astype(float))
 
 
 def as_searched(space: Space, params: Sequence[Mapping[str, object]]) -> Space:

@@ -1,6 +1,6 @@
 """Evaluations as facts: a crash is a status and a missing loss, never a penalty."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -17,10 +17,15 @@ from pipeemb.space.table import Column, Table, tabulate, take
 from pipeemb.trials.curves import curves_of
 from pipeemb.trials.objectives import Objective, objectives_of, unbeaten
 from pipeemb.trials.observations import Observations, as_searched
-from pipeemb.trials.results import RESULT_COLUMNS, ranks_in_runs, results_of
+from pipeemb.trials.order import why_unordered
+from pipeemb.trials.results import FAILED, RESULT_COLUMNS, ranks_in_runs, results_of
 from pipeemb.trials.run import Run
+from pipeemb.trials.setbacks import Setbacks, setbacks
+from pipeemb.trials.stopping import Foresight, estimates, foresight, stopped_early
+from pipeemb.trials.tasks import declared_tasks, joined
 
 STATUSES = ("ok", "crashed", "timeout", "memout", "invalid", "infeasible", "pruned", "running")
+COSTS = ("trials", "budget", "seconds")
 
 _FRAME_COLUMNS = {
     "run": TEXT,
@@ -100,13 +105,16 @@ class Trials:
             if name not in self.runs:
                 raise unknown("run", name, self.runs)
         frame = self.frame[self.frame["run"].isin(names)]
-        return Trials(
+        chosen = Trials(
             self.space,
             [self.runs[name] for name in names],
             [self.pipelines[pipeline_id] for pipeline_id in frame["pipeline_id"].unique()],
             frame,
             self.incumbents[self.incumbents["run"].isin(names)],
         )
+        if "tasks" in vars(self):  # fewer runs must not be told apart anew
+            chosen.tasks = chosen._in_order(self.tasks)
+        return chosen
 
     @cached_property
     def results(self) -> pd.DataFrame:
@@ -119,7 +127,7 @@ class Trials:
         `evaluations` that succeeded at its largest `budget`, and `step` and `trial` are its first.
         """
         parts = []
-        for name, rows in self.frame.groupby("run", sort=False):
+        for name, rows in self._settled.groupby("run", sort=False):
             run = self.runs[str(name)]
             result = results_of(rows.assign(budget=np.nan) if run.any_budget else rows, run.folds)
             parts.append(result.reset_index().assign(run=name))
@@ -130,11 +138,64 @@ class Trials:
 
     @cached_property
     def tasks(self) -> list[list[str]]:
-        """The runs' names, in groups whose losses can be compared: one dataset and one metric."""
-        groups: dict[Hashable, list[str]] = {}
-        for name, run in self.runs.items():
-            groups.setdefault((run.metric, run.maximised, run.signature or run.dataset), []).append(name)
-        return list(groups.values())
+        """The runs' names, in groups whose losses can be compared.
+
+        Runs of one metric are one task if they are said to be, or if their results agree where they searched
+        alike. Runs that name different datasets never are.
+        """
+        found = []
+        for groups in declared_tasks(self.runs.values()):
+            if len(groups) > 1:
+                final = self.tried[self.tried["complete"] & ~self.tried["early"]]
+                results = final.groupby(_KEYS, as_index=False, sort=False).agg({"loss": "mean"})
+                found += joined(groups, results, self.table(results["pipeline_id"]))
+            else:
+                found += groups
+        return self._in_order(found)
+
+    def _in_order(self, tasks: Iterable[Iterable[str]]) -> list[list[str]]:
+        place = {name: at for at, name in enumerate(self.runs)}
+        kept = (sorted(place.keys() & set(names), key=place.__getitem__) for names in tasks)
+        return sorted(filter(None, kept), key=lambda names: place[names[0]])
+
+    @cached_property
+    def task_of(self) -> dict[str, int]:
+        """Each run's place in `tasks`."""
+        return {name: number for number, names in enumerate(self.tasks) for name in names}
+
+    @cached_property
+    def unordered(self) -> dict[str, str]:
+        """The runs whose trials are not in the order of a search, each with the reason from `order.py`."""
+        reasons = {
+            str(name): why_unordered(
+                self.runs[str(name)], self.tried.iloc[rows], take(self.tried_table, rows)
+            )
+            for name, rows in self.tried.groupby("run", sort=False).indices.items()
+        }
+        return {name: reason for name, reason in reasons.items() if reason}
+
+    @cached_property
+    def foresight(self) -> Foresight | None:
+        """Whether early results foretold final ones. None unless a trial stopped early with a result."""
+        tried = self.tried
+        return foresight(tried, self.curves, tried["run"].map(self.task_of)) if tried["early"].any() else None
+
+    @cached_property
+    def failures(self) -> Setbacks:
+        """Of the rows of `tried`: those that failed or broke a constraint, and what that depended on."""
+        return self._setbacks(self.tried["status"].isin([*FAILED, "infeasible"]))
+
+    @cached_property
+    def blind_stops(self) -> Setbacks:
+        """The same for those that were pruned without a result."""
+        return self._setbacks(self.tried["early"] & self.tried["estimate"].isna())
+
+    def _setbacks(self, struck: pd.Series) -> Setbacks:
+        tried = self.tried
+        judged = ~tried["status"].isin(["running", "invalid"]).to_numpy()
+        runs = tried.groupby("run", sort=False).indices if struck.any() else {}
+        ordered = [np.asarray(rows) for name, rows in runs.items() if name not in self.unordered]
+        return setbacks(self.tried_table, struck.to_numpy(), judged, ordered)
 
     @cached_property
     def objectives(self) -> list[Objective]:
@@ -163,7 +224,7 @@ class Trials:
 
         They are what trials reported on the way, or else a pipeline's results at several budgets.
         """
-        return curves_of(self.frame, self.tried, self.tried_rows)
+        return curves_of(self.frame, self._measured, self.tried_rows)
 
     @cached_property
     def observations(self) -> Observations:
@@ -221,13 +282,16 @@ class Trials:
         runs = [self.runs[name] for name in finals["run"]]
         if sum(finals["run"].isin(names).any() for names in self.tasks) > 1:
             raise PipeembError(
-                "These runs differ in their metric or dataset, so no pipeline is the best of them all. "
+                "These runs differ in their metric or dataset, or their results do not show that they share "
+                "one. So no pipeline is the best of them all. "
                 f"Choose runs first, as in trials.select({runs[0].name!r}).best."
             )
         if not runs:
             return None
         budgets = self.frame[self.frame["loss"].notna()].groupby(["run", "pipeline_id"])["budget"].max()
-        finals = finals.join(budgets * (not any(run.any_budget for run in runs)), on=["run", "pipeline_id"])
+        finals = finals.join(budgets, on=["run", "pipeline_id"])
+        if any(run.any_budget for run in runs):
+            finals["budget"] = 0
         finals = finals.fillna({"budget": 0})
         row = finals.sort_values(["budget", "loss"], ascending=[False, True]).iloc[0]
         run, pipeline, loss = self.runs[row["run"]], self.pipeline(row["pipeline_id"]), float(row["loss"])
@@ -265,12 +329,34 @@ class Trials:
     def tried(self) -> pd.DataFrame:
         """A row for each trial, and for each pipeline that was skipped as invalid.
 
-        `loss` is what was measured. `estimate` is the same for a `complete` trial; for a partial one it is
-        corrected, and never leads. `rank` is the estimate's within its run.
+        `loss` is what was measured. A trial is `early` if it was pruned or ran below the full budget. For
+        such a one, or one that is not `complete`, `estimate` is corrected and never leads; else it is the
+        loss. `rank` is the estimate's within its run.
         """
+        table = self._measured.assign(early=False)
+        result, scored = table[_KEYS].join(self.results.set_index(_KEYS), on=_KEYS), table["loss"].notna()
+        table["complete"] = result["complete"].astype(bool) & scored & ~(table["budget"] < result["budget"])
+        best = table["loss"].where(table["complete"]).groupby(table["run"]).transform("min")
+        corrected = result["loss"].fillna(table["loss"]).clip(lower=best).where(scored)
+        table["estimate"] = table["loss"].where(table["complete"], corrected)
+        uneven = (table["status"] == "pruned") | (
+            table["budget"] < table["budget"].groupby(table["run"]).transform("max")
+        )
+        curves = self.curves.groupby("run").indices if uneven.any() else {}
+        for name, own in table[table["run"].isin(table["run"][uneven])].groupby("run"):
+            run = self.runs[str(name)]
+            table.loc[own.index, "early"] = early = stopped_early(run, own)
+            guessed = estimates(run, own.assign(early=early), self.curves.iloc[curves.get(name, [])])
+            if not run.any_budget:  # `results` has those that it could tie to the others
+                guessed = guessed[(result["loss"].isna() | ~scored)[guessed.index]]
+            table.loc[guessed.index, "estimate"] = guessed
+        return table.assign(rank=ranks_in_runs(table, "estimate"))
+
+    @cached_property
+    def _measured(self) -> pd.DataFrame:
         furthest = self.frame["budget"].groupby(self.tried_rows).transform("max")
-        frame = self.frame.assign(
-            loss=self.frame["loss"].mask(self.frame["budget"] < furthest), budget=furthest
+        frame = self._settled.assign(
+            loss=self._settled["loss"].mask(self.frame["budget"] < furthest), budget=furthest
         )
         groups = frame.assign(status=frame["status"].where(frame["status"] != "ok")).groupby(self.tried_rows)
         extra = [name for name in ("undrawn", *_DESCENT) if name in frame]
@@ -279,19 +365,56 @@ class Trials:
         table["loss"] = groups["loss"].mean().where(lambda loss: table["status"].isna() & np.isfinite(loss))
         for each in self.objectives[1:]:
             table[each.column] = groups[each.column].mean().where(table["loss"].notna())
-        table["status"] = table["status"].fillna("ok")
-        result, scored = table[_KEYS].join(self.results.set_index(_KEYS), on=_KEYS), table["loss"].notna()
-        table["complete"] = result["complete"].astype(bool) & scored & ~(table["budget"] < result["budget"])
-        best = table["loss"].where(table["complete"]).groupby(table["run"]).transform("min")
-        corrected = result["loss"].fillna(table["loss"]).clip(lower=best).where(scored)
-        table["estimate"] = table["loss"].where(table["complete"], corrected)
-        return table.assign(rank=ranks_in_runs(table, "estimate"))
+        return table.assign(status=table["status"].fillna("ok"))
+
+    @cached_property
+    def _settled(self) -> pd.DataFrame:
+        """`frame`, but where a trial has a row for each epoch, each has its best loss and its status."""
+        frame = self.frame
+        spans = frame["run"].isin([name for name, run in self.runs.items() if run.any_budget])
+        if not (spans := spans & self.tried_rows.duplicated(keep=False)).any():
+            return frame
+        keys = [self.tried_rows, frame["fold"], frame["seed"]]
+        pruned = spans & (frame["status"] == "pruned").groupby(self.tried_rows).transform("any")
+        best = frame["loss"].groupby(keys, dropna=False).transform("min").where(frame["loss"].notna())
+        return frame.assign(
+            loss=frame["loss"].mask(spans, best).mask(pruned), status=frame["status"].mask(pruned, "pruned")
+        )
+
+    def spent(self, over: str) -> pd.Series:
+        """For each row of `frame`, what its run had spent by its end: "trials", "budget" or "seconds".
+
+        Trials are counted in evaluations, and a pipeline that was skipped as invalid is none. Rows that are
+        the epochs of one trial cost only what each adds.
+        """
+        frame, rows = self.frame, self.tried_rows
+        if over not in COSTS:
+            raise unknown("cost", over, COSTS)
+        epochs = frame["run"].isin([name for name, run in self.runs.items() if run.any_budget])
+        costs = {
+            "trials": (frame["status"] != "invalid").astype(int),
+            "budget": frame["budget"] - frame["budget"].groupby(rows).shift().where(epochs).fillna(0),
+            "seconds": frame["seconds"],
+        }[over]
+        if len(frame) and not (costs > 0).any():
+            raise PipeembError(f"These runs logged no {over}. Draw them over trials.")
+        in_order = frame["step"].sort_values(kind="stable").index
+        return costs.fillna(0).clip(lower=0)[in_order].groupby(frame["run"]).cumsum().sort_index()
+
+    @cached_property
+    def usual_cost(self) -> str:
+        """What curves run over by default: "budget" where trials differ in it, and else "trials"."""
+        budgets = self._measured.groupby("run")["budget"]
+        return "budget" if (budgets.count() > 0).all() and (budgets.nunique() > 1).any() else "trials"
 
     @cached_property
     def tried_rows(self) -> pd.Series:
-        """The row of `tried` that each row of `frame` belongs to. Our own trials span their budgets."""
-        ours = self.frame["run"].isin([name for name, run in self.runs.items() if run.tool == "pipeemb"])
-        frame = self.frame.assign(budget=self.frame["budget"].mask(ours))
+        """The row of `tried` that each row of `frame` belongs to.
+
+        A trial spans its budgets in our own searches, and where the tool compares trials at any budget.
+        """
+        spanning = [name for name, run in self.runs.items() if run.tool == "pipeemb" or run.any_budget]
+        frame = self.frame.assign(budget=self.frame["budget"].mask(self.frame["run"].isin(spanning)))
         alone = frame["step"].where(frame["trial"].isna() | (frame["status"] == "invalid"))
         keys = ["run", "trial", "alone", "pipeline_id", "budget"]
         return frame.assign(alone=alone).groupby(keys, sort=False, dropna=False).ngroup()

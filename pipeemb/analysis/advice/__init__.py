@@ -10,7 +10,6 @@ from pipeemb.analysis.advice import wording
 from pipeemb.analysis.advice.cutting import Cut, choose_cuts
 from pipeemb.analysis.advice.evidence import Results, known_results
 from pipeemb.analysis.advice.result import COLUMNS, Advice
-from pipeemb.analysis.advice.slices import cuttable
 from pipeemb.analysis.advice.widening import pressures
 from pipeemb.errors import require
 from pipeemb.files import PathLike
@@ -19,18 +18,17 @@ from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Space
 from pipeemb.space.choices import bounds
 from pipeemb.space.dimension import Dimension
-from pipeemb.space.table import take
 from pipeemb.space.usual import draw
 from pipeemb.surrogate import Surrogate
-from pipeemb.trials import Trials
+from pipeemb.trials import Observations, Trials
 from pipeemb.trials.importance import what_matters
+from pipeemb.trials.slices import cuttable
 
 __all__ = ["Advice", "advise"]
 
 _PROBES_PER_PARAMETER, _FEWEST_PROBES, _MOST_PROBES = 60, 1500, 6000
 _MOST_WEIGHED = 2000  # trials; more of them move no cut
 _SPARED = 3
-_BEYOND_DOUBT = 3.3
 
 
 def advise(
@@ -41,8 +39,9 @@ def advise(
 ) -> Advice:
     """What to cut from the trials' space, where to widen it, and what made no difference.
 
-    A part is cut only if it was tried, did worse, and holds next to none of the pipelines that are
-    predicted to be good. The best trials stay. With `knowledge`, results on other datasets count too.
+    A part is cut only if it was tried to the end, did worse, and holds next to none of the pipelines that are
+    predicted to be good. The best trials and the Pareto front stay.
+    With `knowledge`, results on other datasets count too.
     `surrogate` spares fitting one, for a caller that has one of these trials.
     """
     require(trials, Trials, "The trials", "Read a run with pe.read_trials.")
@@ -50,31 +49,43 @@ def advise(
     known = None if knowledge is None else read_knowledge(knowledge)
     observed = trials.observations
     searched, matters = observed.space, what_matters(observed)
-    own = Results(cuttable(observed.columns), observed.ranks, matters.parameters)
+    own = Results.of(observed, matters.parameters, bool(trials.foresight and trials.foresight.foretold))
     can_fit = own.columns and (known is not None or len(own.ranks) > 1)
-    if can_fit and (surrogate is None or known is not None):
+    if can_fit and own.by_objective:  # knowledge, like a caller's surrogate, is of one objective
+        known, surrogate = (
+            None,
+            Surrogate(trials.space, None, observed.overall.losses, observed=observed.overall),
+        )
+    elif can_fit and (surrogate is None or known is not None):
         surrogate = Surrogate.fit(trials.space, known, trials)
     skill = surrogate.skill if can_fit and surrogate else None
-    has_skill = bool(can_fit and surrogate and surrogate.has_skill)
-    if surrogate and has_skill and known is None and not matters.parameters:
-        # A second test, as noise passes one now and then.
-        has_skill = (skill or 0) * np.sqrt(len(surrogate.losses)) > _BEYOND_DOUBT
+    has_skill = bool(can_fit and surrogate and surrogate.has_skill and (known is not None or own.strong))
     cuts: list[Cut] = []
-    share_left, witnesses = 1.0, _witnesses(own, searched, known, surrogate)
+    share_left, witnesses = 1.0, _witnesses(observed, own, known, surrogate)
     if surrogate and has_skill:
-        best = observed.rows["pipeline_id"].iloc[np.argsort(own.ranks, kind="stable")[:_SPARED]]
-        spared = cuttable(trials.table([*best, *trials.finals["pipeline_id"]]))
         count = _PROBES_PER_PARAMETER * sum(each.varies for each in searched.dimensions.values())
         probes = draw(searched, int(np.clip(count, _FEWEST_PROBES, _MOST_PROBES)))
-        drawn = cuttable(searched.table(probes))
+        drawn, spared = cuttable(searched.table(probes)), cuttable(trials.table(_spared(trials)))
         cuts, share_left = choose_cuts(drawn, surrogate.predict(probes), spared, witnesses)
-    verdict = wording.verdict(len(own.ranks), skill, has_skill, share_left, witnesses[-1].datasets)
-    return _advice(trials.space, searched, own, cuts, has_skill, verdict)
+    verdict = wording.verdict(trials, own, skill, share_left, witnesses[-1].datasets)
+    return _advice(trials.space, observed, own, cuts, has_skill, verdict)
+
+
+def _spared(trials: Trials) -> list[str]:
+    """Each task's best on each objective with all that tie with them, its front, and each run's best."""
+    ids = [*trials.finals["pipeline_id"], *trials.tried["pipeline_id"][trials.on_front]]
+    for each in trials.observations.by_objective:
+        rows = each.rows[np.isfinite(each.rows["loss"])]
+        ids += rows["pipeline_id"][rows.groupby("task")["rank"].rank(method="min") <= _SPARED].tolist()
+        rows = rows[~rows["early"]]
+        ids += rows["pipeline_id"][rows.groupby("task")["rank"].rank(method="min") <= _SPARED].tolist()
+    return list(dict.fromkeys(ids))
 
 
 def _advice(
-    whole: Space, searched: Space, own: Results, cuts: list[Cut], has_skill: bool, verdict: str
+    whole: Space, observed: Observations, own: Results, cuts: list[Cut], has_skill: bool, verdict: str
 ) -> Advice:
+    searched, finished = observed.space, np.flatnonzero(~own.early)
     space, exported = (each.narrow(_changes(cuts)) for each in (whole, searched))
     left = exported.parameters
     cuts = [
@@ -83,8 +94,8 @@ def _advice(
     pressing = [
         pressure
         for name, column in own.columns.items()
-        if has_skill and name in left
-        for pressure in pressures(column, own.ranks, name in own.strong)
+        if has_skill and name in left and not own.by_objective
+        for pressure in pressures(column.take(finished), own.ranks[finished], name in own.strong)
         if pressure.bound in (bounds(left[name]) or ())
     ]
     further: dict[str, tuple[float, float]] = {}
@@ -94,11 +105,13 @@ def _advice(
     wider = exported.widen(further)
 
     noted = {*own.strong, *further, *(cut.slice.dimension.name for cut in cuts)}
-    idle = [name for name in own.columns if name in left and name not in noted]
+    idle = [
+        name for name in own.columns if name in left and name not in noted and not observed.only_improvements
+    ]
     rows = [
-        *wording.cut_rows(cuts, own, exported),
+        *wording.cut_rows(cuts, observed, exported),
         *(wording.widen_row(pressure, wider) for pressure in pressing),
-        *filter(None, (wording.idle_row(own.columns[name], own.ranks) for name in idle)),
+        *filter(None, (wording.idle_row(own.columns[name], own) for name in idle)),
     ]
     return Advice(
         space,
@@ -110,13 +123,12 @@ def _advice(
 
 
 def _witnesses(
-    own: Results, space: Space, known: Knowledge | None, surrogate: Surrogate | None
+    observed: Observations, own: Results, known: Knowledge | None, surrogate: Surrogate | None
 ) -> list[Results]:
-    rows = np.random.default_rng(0).permutation(len(own.ranks))[:_MOST_WEIGHED]
-    witnesses = [Results(take(own.columns, rows), own.ranks[rows], own.strong)]
+    witnesses = [Results.of(observed.sample(_MOST_WEIGHED), own.strong, own.foretold)]
     if known is not None and surrogate and surrogate.profiles:
         others = known.without(surrogate.left_out) if surrogate.left_out else known
-        witnesses.append(known_results(others, surrogate.profiles.metric, space))
+        witnesses.append(known_results(others, surrogate.profiles.metric, observed.space))
     return witnesses
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeemb.analysis.advice.evidence import Results
-from pipeemb.analysis.advice.slices import Slice, slices_of
 from pipeemb.space.table import Table
+from pipeemb.trials.slices import Slice, slices_of
 
 PROMISING = 0.2  # the share of the space, by predicted rank, that the cuts spare
 # Of the promising pipelines that have its parameter, a cut may lose this times the share of the space that it
@@ -33,10 +33,10 @@ def choose_cuts(
     is_promising = predicted <= np.quantile(predicted, PROMISING)
     names = [name for name in probes if name in spared]
     active = np.array([probes[name].active for name in names])
-    families = []
+    families, fewest = [], min(_FEWEST_PROMISING, len(predicted) / 10)  # a small space has few probes
     for name in names:
         good = is_promising & probes[name].active
-        for slices in slices_of(probes[name].dimension) if good.sum() >= _FEWEST_PROMISING else ():
+        for slices in slices_of(probes[name].dimension) if good.sum() >= fewest else ():
             family = [
                 (each, float(lost), _opened(active, inside))
                 for each in slices

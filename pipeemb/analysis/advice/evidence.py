@@ -7,14 +7,16 @@ from itertools import compress
 
 import numpy as np
 
-from pipeemb.analysis.advice.slices import Slice, cuttable
 from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Space
 from pipeemb.space.table import Table
+from pipeemb.trials import Observations
+from pipeemb.trials.slices import Slice, cuttable
 
 FEWEST_TRIED = 3  # in a slice, and as many again for each parameter that only it opens
 REACH = 0.1  # of a scale: how far from a result ground still counts as tried
 SURE = 1.5  # standard errors
+_BORNE_OUT = 1.0
 _MOST_OPENED = 4
 _MOST_ALLOWED_FOR = 8
 _MOST_KNOWN = 4000
@@ -26,29 +28,49 @@ class Results:
 
     columns: Table
     ranks: np.ndarray
+    early: np.ndarray  # those that stopped early, whose rank is an estimate
     strong: Sequence[str] = ()  # parameters whose effects must not be laid at another's door
     datasets: int = 0  # for knowledge, how many the results come from
+    by_objective: Sequence[np.ndarray] = ()  # with several, the ranks on each
+    foretold: bool = False  # early results foretold final ones, so that few finished trials are enough
+
+    @classmethod
+    def of(cls, observed: Observations, strong: Sequence[str], foretold: bool) -> "Results":
+        each = [own.ranks for own in observed.by_objective] if len(observed.objectives) > 1 else []
+        early = observed.rows["early"].to_numpy(bool)
+        return cls(cuttable(observed.columns), observed.overall.ranks, early, strong, 0, each, foretold)
 
     def against(self, cut: Slice, left: np.ndarray, opened: int) -> float:
         """By how many standard errors the slice did worse, or 0 if that is not shown.
 
-        Only the results `left` by earlier cuts count: one that was bad for another reason tried nothing.
+        Only the results `left` by earlier cuts count: one that was bad for another reason tried nothing. One
+        that stopped early may only have started slowly, so the finished ones must bear the cut out.
         """
-        column = self.columns.get(cut.dimension.name)
-        if column is None:
+        name = cut.dimension.name
+        column = self.columns.get(name)
+        if column is None or not (self.datasets or name in self.strong):
             return 0.0
-        rows = left & column.active
-        inside = cut.holds(column)[rows]
-        fewest = FEWEST_TRIED * (1 + min(opened, _MOST_OPENED))
+        rows, inside = left & column.active, cut.holds(column)
+        finished = rows & ~self.early
+        tried = rows if self.foretold else finished
         if (
-            inside.sum() < fewest
-            or (~inside).sum() < FEWEST_TRIED
-            or not _covers(cut, column.numbers[rows][inside])
+            (tried & inside).sum() < FEWEST_TRIED * (1 + min(opened, _MOST_OPENED))
+            or not (finished & inside).any()
+            or (finished & ~inside).sum() < FEWEST_TRIED
+            or not _covers(cut, column.numbers[tried & inside])
+            or not _covers(cut, column.numbers[finished & inside], 2 * REACH)
         ):
             return 0.0
-        others = [terms[rows] for name, terms in self._terms.items() if name != cut.dimension.name]
-        errors = _worse_by(self.ranks[rows], inside, [terms for terms in others if not _opens(terms, inside)])
-        return errors if errors >= SURE else 0.0
+
+        def worse_by(ranks: np.ndarray, among: np.ndarray) -> float:
+            others = [terms[among] for other, terms in self._terms.items() if other != name]
+            others = [terms for terms in others if not _opens(terms, inside[among])]
+            return _worse_by(ranks[among], inside[among], others)
+
+        errors = worse_by(self.ranks, rows)
+        if errors < SURE or (self.early[rows].any() and worse_by(self.ranks, finished) < _BORNE_OUT):
+            return 0.0
+        return errors if all(worse_by(ranks, rows) > -_BORNE_OUT for ranks in self.by_objective) else 0.0
 
     @cached_property
     def _terms(self) -> dict[str, np.ndarray]:
@@ -68,13 +90,14 @@ def _opens(terms: np.ndarray, inside: np.ndarray) -> bool:
     return not (terms[inside, 0].any() and terms[~inside, 0].any())
 
 
-def _covers(cut: Slice, numbers: np.ndarray) -> bool:
+def _covers(cut: Slice, numbers: np.ndarray, reach: float = REACH) -> bool:
+    """Whether every mark of the slice is within reach of a result, and its far end within `REACH`."""
     if cut.side == "word":
         return True
     marks = np.array(cut.dimension.marks, dtype=float)
     marks = marks[marks < cut.value] if cut.side == "below" else marks[marks > cut.value]
     gaps = np.abs(cut.dimension.positions(marks)[:, None] - cut.dimension.positions(numbers))
-    return bool(gaps.min(axis=1).max() <= REACH)
+    return bool(gaps.min(axis=1).max() <= reach and gaps[0 if cut.side == "below" else -1].min() <= REACH)
 
 
 def _worse_by(ranks: np.ndarray, inside: np.ndarray, others: list[np.ndarray]) -> float:
@@ -104,4 +127,5 @@ def known_results(knowledge: Knowledge, metric: str, space: Space) -> Results:
     pipelines = [knowledge.parsed.get(text) or knowledge.space.parse(text) for text in table["pipeline"]]
     ours = [pipeline.checked_by == space.key or pipeline in space for pipeline in pipelines]
     columns = cuttable(space.table(compress(pipelines, ours)))
-    return Results(columns, table["rank"].to_numpy()[ours], datasets=table["dataset"].nunique())
+    ranks = table["rank"].to_numpy()[ours]
+    return Results(columns, ranks, np.zeros(len(ranks), bool), datasets=table["dataset"].nunique())

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
-from scipy.stats import rankdata
 
 from pipeemb.analysis.advice.cutting import Cut
 from pipeemb.analysis.advice.evidence import REACH, Results
@@ -13,7 +12,8 @@ from pipeemb.space import Space
 from pipeemb.space.changes import Change
 from pipeemb.space.choices import Domain
 from pipeemb.space.table import Column
-from pipeemb.wording import counted
+from pipeemb.trials import Observations, Trials
+from pipeemb.wording import counted, in_prose
 
 _MOST_TOLD_APART = 3
 _FEWEST_IN_A_PART = 10
@@ -21,12 +21,11 @@ _GOOD = 0.15  # each part must hold one of this best share of the trials
 _SLIGHT = 0.15  # a difference in mean rank
 
 
-def cut_rows(cuts: Sequence[Cut], own: Results, smaller: Space) -> Iterator[Change]:
+def cut_rows(cuts: Sequence[Cut], observed: Observations, smaller: Space) -> Iterator[Change]:
     order = {
         name: place for place, name in enumerate(dict.fromkeys(cut.slice.dimension.name for cut in cuts))
     }
     left: Mapping[str, Domain] = smaller.parameters
-    places = rankdata(own.ranks, method="min")
     for axis, group in groupby(
         sorted(cuts, key=lambda c: order[c.slice.dimension.name]), lambda c: c.slice.dimension
     ):
@@ -37,20 +36,33 @@ def cut_rows(cuts: Sequence[Cut], own: Results, smaller: Space) -> Iterator[Chan
             alike = [
                 [cut for cut in each if cut.witness is one] for one in dict.fromkeys(c.witness for c in each)
             ]
-        evidence = "; ".join(_evidence(group, own.columns[axis.name], places) for group in alike)
+        evidence = "; ".join(_evidence(group, observed) for group in alike)
         yield Change(action, axis.name, axis.domain, left.get(axis.name, [None]), evidence)
 
 
-def _evidence(cuts: list[Cut], column: Column, places: np.ndarray) -> str:
+def _evidence(cuts: list[Cut], observed: Observations) -> str:
     """For cuts of one parameter that have one witness."""
-    first = cuts[0]
-    if datasets := first.witness.datasets:
-        column = first.witness.columns[first.slice.dimension.name]
+    first, rows = cuts[0], observed.rows
+    datasets = first.witness.datasets
+    column = (first.witness if datasets else observed).columns[first.slice.dimension.name]
     inside = np.any([cut.slice.holds(column) for cut in cuts], axis=0)
     where = "with those" if cuts[1:] else str(first.slice)
     if datasets:
         return f"{inside.sum():,} results {where} did worse on {datasets} other datasets"
-    return f"the best of {inside.sum():,} trials {where} came {_ordinal(int(places[inside].min()))}"
+    finished = rows[~rows["early"]]
+    own = inside[finished.index]
+    count, stopped = own.sum(), inside.sum() - own.sum()
+    also = f", and {stopped:,} more stopped early" if stopped else ""
+    if np.isinf(finished["loss"][own]).all():
+        return f"{counted(count, 'trial')} {where} failed{also}"
+    if len(observed.objectives) > 1:
+        return f"none of {count:,} trials {where} is on the Pareto front{also}"
+    place = _ordinal(int(finished.groupby("task")["rank"].rank(method="min")[own].min()))
+    among = " in its task" if rows["task"].nunique() > 1 else ""
+    if len(finished) < len(rows):
+        best = "the one finished trial" if count == 1 else f"the best of {count:,} finished trials"
+        return f"{best} {where} came {place}{among or f' of {len(finished):,}'}{also}"
+    return f"the best of {count:,} trials {where} came {place}{among}"
 
 
 def _ordinal(place: int) -> str:
@@ -67,7 +79,7 @@ def widen_row(pressure: Pressure, wider: Space) -> Change:
     return Change("widen", axis.name, axis.domain, wider.parameters[axis.name], evidence)
 
 
-def idle_row(column: Column, ranks: np.ndarray) -> Change | None:
+def idle_row(column: Column, own: Results) -> Change | None:
     """For a parameter all of whose values were tried, with much the same results, good ones among them."""
     axis = column.dimension
     parts = [column.words == index for index in range(len(axis.words))]
@@ -79,9 +91,11 @@ def idle_row(column: Column, ranks: np.ndarray) -> Change | None:
         parts += [thirds == third for third in np.unique(np.minimum(marks * 3, 2) // 1)]
     if min(part.sum() for part in parts) < _FEWEST_IN_A_PART:
         return None
-    means = [ranks[part].mean() for part in parts]
-    if np.ptp(means) > _SLIGHT or max(ranks[part].min() for part in parts) > np.quantile(ranks, _GOOD):
-        return None
+    means = []
+    for ranks in own.by_objective or [own.ranks]:
+        means += (each := [ranks[part].mean() for part in parts])
+        if np.ptp(each) > _SLIGHT or max(ranks[part].min() for part in parts) > np.quantile(ranks, _GOOD):
+            return None
     over = "its values" if axis.words or axis.numbers else "the thirds of its range"
     evidence = (
         f"in {column.active.sum():,} trials the mean rank, from 0 to 1, stayed between "
@@ -90,13 +104,28 @@ def idle_row(column: Column, ranks: np.ndarray) -> Change | None:
     return Change("no difference", axis.name, axis.domain, axis.domain, evidence)
 
 
-def verdict(results: int, skill: float | None, has_skill: bool, share_left: float, datasets: int) -> str:
-    basis = counted(results, "trial") + (f" and {datasets} known datasets" if datasets else "")
+def verdict(trials: Trials, own: Results, skill: float | None, share_left: float, datasets: int) -> str:
+    basis = counted(len(trials), "trial")
+    if len(own.ranks) != len(trials):
+        basis = f"{counted(len(own.ranks), 'result')} of {basis}"
+    if datasets:
+        basis += f" and {datasets} known datasets"
+    if share_left < 1:
+        size = f"about {share_left:.0%}" if share_left >= 0.01 else "under 1%"
+        held = (
+            "the whole Pareto front"
+            if own.by_objective
+            else "each task's best trial"
+            if trials.tasks[1:]
+            else "the best trial"
+        )
+        return f"From {basis}, the advised space is {size} of the whole, and holds {held}."
+    if trials.observations.only_improvements:
+        return "Keep the whole space: the log has only the trials that improved, and advice needs all."
+    if own.strong:
+        matter = f"{in_prose(own.strong, 3)} {'matter' if own.strong[1:] else 'matters'}"
+        slow = " A part in which too few finished may only be slow to start." if own.early.any() else ""
+        return f"Keep the whole space: {matter}, but from {basis} no range or choice can safely be cut.{slow}"
     if skill is None:
-        return f"Keep the whole space: advice needs more results than {basis}."
-    if not has_skill:
-        return f"Keep the whole space: a model of {basis} predicts no better than chance."
-    if share_left == 1:
-        return f"Keep the whole space: {basis} show no part of it that was fairly tried and is surely worse."
-    size = f"about {share_left:.0%}" if share_left >= 0.01 else "under 1%"
-    return f"From {basis}, the advised space is {size} of the whole, and holds the best trial."
+        return f"Keep the whole space: advice needs more results, and has only {basis}."
+    return f"Keep the whole space: in {basis}, each parameter predicts the result no better than chance."

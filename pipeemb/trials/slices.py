@@ -1,4 +1,4 @@
-"""The slices that advice can cut off a parameter."""
+"""The slices of a parameter: what advice can cut off, and what failures can be blamed on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,6 +24,10 @@ class Slice:
         return np.asarray(
             column.numbers < self.value if self.side == "below" else column.numbers > self.value
         )
+
+    @property
+    def words(self) -> str:
+        return f"{self.dimension.name} {f'= {self.value}' if self.side == 'word' else self}"
 
     def __str__(self) -> str:
         return f"with {self.value}" if self.side == "word" else f"{self.side} {self.value:g}"

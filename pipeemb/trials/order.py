@@ -1,0 +1,59 @@
+"""Whether the order of a run's trials is that of a search. Without one, there is no story to tell."""
+
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from pipeemb.space.table import Table, varying
+from pipeemb.trials.results import ranks_of
+from pipeemb.trials.run import Run
+
+UNKNOWN, SORTED, GRID, IMPROVEMENTS = "unknown", "sorted", "grid", "improvements"
+_FEWEST_SORTED = 7  # distinct losses; chance puts so many in order once in 2,500 runs
+_WORSENING = 0.95  # no search gets worse so steadily, but a table that is sorted by a like metric does
+
+
+def why_unordered(run: Run, tried: pd.DataFrame, table: Table) -> str | None:
+    """`tried` and `table` hold the run's trials."""
+    if run.tool == "pipeemb":
+        return None
+    if run.improvements_only:
+        return IMPROVEMENTS
+    if _is_grid(tried, table):
+        return GRID
+    losses = tried["loss"].dropna().to_numpy()
+    if len(np.unique(losses)) >= _FEWEST_SORTED:
+        steps = np.diff(losses)
+        worsening = np.corrcoef(ranks_of(losses), np.arange(len(losses)))[0, 1]
+        if (steps >= 0).all() or (steps <= 0).all() or (len(losses) >= 20 and worsening > _WORSENING):
+            return SORTED
+    return UNKNOWN if run.unordered else None
+
+
+def _is_grid(tried: pd.DataFrame, table: Table) -> bool:
+    """Whether every combination of the values was run, and equally often. Each branch may have its own."""
+    counts = tried["pipeline_id"].value_counts()
+    columns = varying(table.values())
+    if counts.nunique() != 1 or len(columns) < 2:
+        return False
+    places = pd.DataFrame({column.name: column.places for column in columns}).drop_duplicates()
+    widest = 0
+    for _, branch in places.groupby(np.unique(places.isna(), axis=0, return_inverse=True)[1]):
+        sizes = [size for size in branch.nunique().tolist() if size > 1]
+        if prod(sizes) != len(branch):
+            return False
+        widest = max(widest, len(sizes))
+    return widest > 1
+
+
+def is_swept(table: Table) -> bool:
+    """Whether some parameter went through its values in turn, as in loops, so that time stands for it."""
+    for column in varying(table.values()):
+        places = column.places[np.isfinite(column.places)]
+        steps, count = np.diff(places), len(np.unique(places))
+        in_blocks = np.count_nonzero(steps) < min(3 * count, len(places) / 4)
+        in_blocks &= np.unique(places, return_counts=True)[1].max() <= 0.7 * len(places)
+        if len(places) > len(column.places) / 2 and (in_blocks or (steps >= 0).all() or (steps <= 0).all()):
+            return True
+    return False

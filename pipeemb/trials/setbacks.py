@@ -1,0 +1,83 @@
+"""What it depends on that trials failed, or were stopped: a setting, the moment, or nothing that shows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from pipeemb.space.table import Table, varying
+from pipeemb.trials.slices import Slice, slices_of
+
+_FALSE_ALARMS = 0.01
+_TRIES_PER_RANGE = 8  # its slices overlap, so they are fewer chances than their number
+_FEWEST, _FEWEST_IN_A_ROW = 3, 5
+_MOST_CAUSES = 6
+
+
+class Cause(NamedTuple):
+    slice: Slice
+    struck: int
+    tried: int
+
+
+@dataclass(frozen=True, eq=False)
+class Setbacks:
+    """The arrays are masks of the trials."""
+
+    struck: np.ndarray
+    causes: list[Cause]
+    blamed: np.ndarray  # struck, and in the slice of a cause
+    streaks: np.ndarray  # struck one after another, whatever their settings
+
+
+def setbacks(table: Table, struck: np.ndarray, judged: np.ndarray, runs: list[np.ndarray]) -> Setbacks:
+    """Only the `judged` trials count. `runs` has the rows of each run whose order is known."""
+    left, causes = judged.copy(), []
+    blamed, streaks = np.zeros_like(struck), np.zeros_like(struck)
+    columns = varying(table.values()) if struck.sum() >= _FEWEST else []
+    tries = sum(
+        len(each.dimension.words) + min(len(each.dimension.marks), _TRIES_PER_RANGE) for each in columns
+    )
+    while (struck & left).sum() >= _FEWEST and len(causes) < _MOST_CAUSES:
+        found = [
+            (_chance(struck[rows], inside[rows]), -inside[rows].mean(), inside & left, each)
+            for column in columns
+            if (rows := left & column.active).any()
+            for family in slices_of(column.dimension)
+            for each in family
+            if (struck & rows & (inside := each.holds(column))).sum() >= _FEWEST
+        ]
+        chance, _, inside, worst = min(found, key=lambda each: each[:2], default=(1.0, 0, left, None))
+        streak = _longest_streak(struck, left, runs)
+        in_a_row = _chance(struck[left], streak[left]) if streak.sum() >= _FEWEST_IN_A_ROW else 1.0
+        if in_a_row < min(chance * 0.999, _FALSE_ALARMS / left.sum()):
+            streaks, left = streaks | streak, left & ~streak
+        elif worst and chance * tries < _FALSE_ALARMS:
+            held = worst.holds(table[worst.dimension.name]) & judged & ~streaks
+            causes.append(Cause(worst, int((held & struck).sum()), int(held.sum())))
+            blamed, left = blamed | (inside & struck), left & ~inside
+        else:
+            break
+    return Setbacks(struck, causes, blamed, streaks)
+
+
+def _chance(struck: np.ndarray, inside: np.ndarray) -> float:
+    """That so many of the struck would lie inside, or more: Fisher's exact test."""
+    count, hits, held = len(struck), struck.sum(), inside.sum()
+    both = np.arange((struck & inside).sum(), min(hits, held) + 1)
+    return float(np.exp(_ways(hits, both) + _ways(count - hits, held - both) - _ways(count, held)).sum())
+
+
+def _ways(count: int, chosen: np.ndarray | int) -> np.ndarray:
+    return np.asarray(gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1))
+
+
+def _longest_streak(struck: np.ndarray, left: np.ndarray, runs: list[np.ndarray]) -> np.ndarray:
+    longest = np.arange(0)
+    for rows in (rows[left[rows]] for rows in runs):
+        starts, ends = np.flatnonzero(np.diff(struck[rows], prepend=False, append=False)).reshape(-1, 2).T
+        if len(starts) and (ends - starts).max() > len(longest):
+            at = (ends - starts).argmax()
+            longest = rows[starts[at] : ends[at]]
+    return np.isin(np.arange(len(struck)), longest)
