@@ -27,9 +27,9 @@ def write(address: str, artifacts: Path) -> None:
 
 
 def fastest(read: Callable[[], float]) -> tuple[float, float]:
-    """The least CPU seconds of three readings, and the best loss."""
+    """The least CPU seconds of seven readings, and the best loss."""
     seconds = []
-    for _ in range(3):
+    for _ in range(7):
         start, best = time.process_time(), read()
         seconds.append(time.process_time() - start)
     return min(seconds), best

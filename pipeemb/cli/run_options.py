@@ -33,8 +33,9 @@ def role_options(command: Callable[..., Any]) -> Callable[..., Any]:
         multiple=True,
         metavar="COLUMN=ROLE",
         callback=_roles,
-        help="What a table's column holds: score, parameter, result, trial, date, run, task, optimiser, "
-        "status, feasible, seconds, budget, fold, seed, message or ignored. Repeatable; * matches anything.",
+        help="What a table's column holds: score, minimised or maximised (a further objective), "
+        "parameter, result, trial, date, run, task, optimiser, status, feasible, seconds, budget, fold, "
+        "seed, message, pipeline, generation, parents or ignored. Repeatable; * matches anything.",
     )
     parameters = click.option(
         "--parameters", metavar="A,B,...", callback=_names, help="All the columns of a table's parameters."

@@ -38,9 +38,9 @@ def read_trials(
 ) -> Trials:
     """Read runs into one `Trials`, on the one space that holds them all. Their files are never changed.
 
-    A source is a path (a folder or file of SMAC, Optuna, keras-tuner, Ray Tune, FLAML, HpBandSter, Syne Tune
-    or pipeemb, a parent of many, or a table of trials), an Optuna `Study`, a SMAC facade, hyperopt's
-    `Trials`, a fitted scikit-learn search or its `cv_results_`, a DataFrame, our `Trials`, or a list.
+    A source is a path (a folder or file of SMAC, Optuna, MLflow, keras-tuner, Ray Tune, FLAML, HpBandSter,
+    Syne Tune, NePS or pipeemb, a parent of many, or a table of trials), an Optuna `Study`, a SMAC facade,
+    hyperopt's `Trials`, a fitted scikit-learn search or its `cv_results_`, a DataFrame, `Trials`, or a list.
 
     `objective` picks one of several, or a table's score column, by name or by number from 0. `maximise`
     gives a plain table's direction where the column's name does not. `space` reads the trials in that space,

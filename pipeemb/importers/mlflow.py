@@ -5,16 +5,17 @@ import os
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import yaml
 
 from pipeemb.errors import PipeembError
-from pipeemb.files import read_text
+from pipeemb.files import PathLike, read_text
 from pipeemb.importers.log import check_count, check_size, expecting, identity
 from pipeemb.importers.tables import Table, exports
 from pipeemb.importers.tables.layout import Layout
@@ -29,15 +30,12 @@ _STATUSES = dict(zip("12345", ("RUNNING", "SCHEDULED", "FINISHED", "FAILED", "KI
 _NAME = "mlflow.runName"
 _TAGS = (_NAME, "mlflow.parentRunId", "mlflow.autologging", "fold")
 _MACHINE = "system/"  # the metrics of processors and disks
+_LONGEST_CURVE = 1000
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # both make nothing but text, lists and dicts
 
 
-class Report(NamedTuple):
-    """One value of a metric. The greatest is the one that MLflow shows for the run."""
-
-    step: int
-    time: int
-    value: float
+# One value of a metric, after its step and its time. The greatest is the one that MLflow shows for the run.
+Report: TypeAlias = tuple[int, int, float]
 
 
 @dataclass
@@ -94,14 +92,17 @@ class Experiment:
 
     def _curves(self, metric: str, where: str) -> dict[str, dict[float, float]]:
         with expecting("an experiment of MLflow", where):
-            histories = {
-                run.id: sorted(self.history(run.id, metric)) for run in self.runs if metric in run.metrics
-            }
-        steps = {report.step for history in histories.values() for report in history}
-        if len(steps) > 1:
-            shift = min(steps) == 0
-            return {key: {each.step + shift: each.value for each in own} for key, own in histories.items()}
-        return {}
+            scored = (run.id for run in self.runs if metric in run.metrics)
+            histories = {key: _thinned(sorted(self.history(key, metric))) for key in scored}
+        if not any(own[0][0] != own[-1][0] for own in histories.values() if own):
+            return {}
+        shift = min(own[0][0] for own in histories.values() if own) == 0
+        return {key: {step + shift: value for step, _, value in own} for key, own in histories.items()}
+
+
+def _thinned(history: list[Report]) -> list[Report]:
+    """Every second or fourth report and so on, so that long and short curves still share steps."""
+    return history[:: 1 << (len(history) // _LONGEST_CURVE).bit_length()] + history[-1:]
 
 
 def _newest_first(run: Run) -> tuple[float, str]:
@@ -124,8 +125,8 @@ def read_folders(runs: Sequence[Path]) -> list[Experiment]:
     """The experiments to which these runs' folders belong."""
     check_count(len(runs), runs[0].parent)
     folders: dict[Path, list[Path]] = {}
-    for run in runs:
-        folders.setdefault(run.resolve().parent, []).append(run)
+    for run in map(Path.resolve, runs):
+        folders.setdefault(run.parent, []).append(run)
     read = (_experiment(folder, own) for folder, own in folders.items())
     return sorted((each for each in read if each and each.runs), key=lambda each: each.name)
 
@@ -136,7 +137,7 @@ def _experiment(folder: Path, runs: list[Path]) -> Experiment | None:
         return None
 
     def history(run: str, metric: str) -> list[Report]:
-        return list(map(_report, _lines(folder / run / "metrics" / metric)))
+        return _reports(folder / run / "metrics" / metric)
 
     found = (_run(run) for run in runs)
     return Experiment(
@@ -147,7 +148,7 @@ def _experiment(folder: Path, runs: list[Path]) -> Experiment | None:
 def _meta(folder: Path) -> dict[str, str]:
     path = folder / META
     try:
-        meta = yaml.load(read_text(check_size(path)), _LOADER) or {}
+        meta = yaml.load(_text(path), _LOADER) or {}
         return {key: value for key, value in meta.items() if isinstance(value, str) and value != "null"}
     except (yaml.YAMLError, AttributeError, RecursionError) as error:
         raise PipeembError(f"{path}: this is not YAML as MLflow writes it. Restore or delete it.") from error
@@ -164,32 +165,38 @@ def _run(folder: Path) -> Run | None:
             meta.get("run_name") or meta.get("name", ""),
             _STATUSES.get(meta["status"], meta["status"]),
         )
-    run = Run(folder.resolve().name, name, status, start, end)
-    run.params = {key: read_text(check_size(path)) for key, path in _files(folder / "params")}
-    run.tags = {tag: read_text(path).strip() for tag in _TAGS if (path := folder / "tags" / tag).is_file()}
+    run = Run(folder.name, name, status, start, end)
+    run.params = {key: _text(path) for key, path in _files(folder / "params")}
+    run.tags = {key: _text(path).strip() for key, path in _files(folder / "tags") if key in _TAGS}
     for key, path in _files(folder / "metrics"):
         with expecting("a metric of MLflow", path):
-            if not key.startswith(_MACHINE) and (lines := _lines(path)):
-                run.metrics[key] = max(map(_report, lines)).value
+            if not key.startswith(_MACHINE) and (reports := _reports(path)):
+                run.metrics[key] = max(reports)[-1]
     return run
 
 
-def _files(folder: Path) -> Iterator[tuple[str, Path]]:
-    """By key. One with a slash, such as `val/loss`, lies in a folder."""
-    for above, _, names in os.walk(folder):
-        prefix = above[len(str(folder)) + 1 :].replace(os.sep, "/")
-        for name in names:
-            if not name.startswith("."):
-                yield f"{prefix}/{name}" if prefix else name, Path(above, name)
+def _files(folder: PathLike, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each file's key and path. A key with a slash, such as `val/loss`, lies in a folder."""
+    with suppress(FileNotFoundError):
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                yield from _files(entry.path, f"{prefix}{entry.name}/")
+            elif entry.is_file() and not entry.name.startswith("."):
+                yield prefix + entry.name, entry.path
 
 
-def _lines(path: Path) -> list[list[str]]:
-    return [fields for line in read_text(check_size(path)).splitlines() if (fields := line.split())]
+def _text(path: PathLike) -> str:
+    """A store has many thousands of tiny files, so opening them is most of the work."""
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        if len(content := file.read(4096)) == 4096:
+            return read_text(check_size(Path(path)))
+    return content.decode(errors="replace")
 
 
-def _report(fields: list[str]) -> Report:
-    """The first releases wrote no step, and the latest may add a dataset."""
-    return Report(int(fields[2]) if len(fields) > 2 else 0, int(fields[0]), float(fields[1]))
+def _reports(path: PathLike) -> list[Report]:
+    """A line has the time, the value and the step. The first releases wrote no step."""
+    lines = filter(None, map(str.split, _text(path).splitlines()))
+    return [(int(each[2]) if len(each) > 2 else 0, int(each[0]), float(each[1])) for each in lines]
 
 
 def read_database(database: sqlite3.Connection, path: Path) -> list[Experiment]:
@@ -201,7 +208,7 @@ def read_database(database: sqlite3.Connection, path: Path) -> list[Experiment]:
         for run, key, step, time, value, is_nan in query(f"SELECT {columns} FROM {table} {where}", given):
             if is_nan or abs(value) == sys.float_info.max:  # which stands for infinity
                 value = math.nan if is_nan else math.copysign(math.inf, value)
-            yield run, key, Report(int(step or 0), int(time or 0), float(value))
+            yield run, key, (int(step or 0), int(time or 0), float(value))
 
     def history(run: str, metric: str) -> list[Report]:
         if metric not in histories:
@@ -235,5 +242,5 @@ def read_database(database: sqlite3.Connection, path: Path) -> list[Experiment]:
             "latest_metrics" if has_latest else "metrics", "ORDER BY step, timestamp"
         ):
             if run in runs and not key.startswith(_MACHINE):
-                runs[run].metrics[key] = report.value
+                runs[run].metrics[key] = report[-1]
     return [experiment for experiment in experiments.values() if experiment.runs]

@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+import optuna
 import pandas as pd
 import pytest
 
@@ -51,6 +52,20 @@ def test_a_drawn_parameter_may_decide_the_score_alone(kind):
     share = rng.permutation(np.linspace(0, 1, 10)) if kind == "spaced" else rng.random(60)
     frame = frame.assign(mixup=10**-share if kind == "log" else share, val_loss=share + 0.1)
     assert "mixup" in pe.read_trials(frame).space.parameters
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_a_sampler_that_closes_in_raises_no_doubt_about_a_parameter_but_does_about_a_metric(seed):
+    def objective(trial):
+        return trial.suggest_float("lr", 0, 1) / 50 + trial.suggest_float("mixup", 0, 1) ** 2
+
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(objective, n_trials=40)
+    frame = pd.DataFrame([trial.params | {"val_loss": trial.value} for trial in study.trials])
+    assert "mixup" in pe.read_trials(frame).space.parameters
+    frame.insert(2, "qwk", 1 - frame["val_loss"])
+    with pytest.raises(pe.PipeembError, match="'qwk' may be"):
+        pe.read_trials(frame)
 
 
 @pytest.mark.parametrize("further", ["latency", "n_params", "model_size", "train_loss", "memory_mb,fit_time"])
@@ -118,7 +133,7 @@ def test_a_row_for_each_epoch_is_one_trial_with_a_curve(header, interleaved):
     ]
     frame = pd.DataFrame(sorted(rows, key=lambda row: row["epoch"] if interleaved else 0))
     trials = pe.read_trials(frame[header.split(",")])
-    assert (len(trials.runs), trials.frame["trial"].nunique(), trials.best.params, trials.best.loss) == (
+    assert (len(trials.runs), len(trials), trials.best.params, trials.best.loss) == (
         1,
         3,
         {"lr": 0.01},
@@ -194,8 +209,13 @@ def test_a_table_of_another_shape_is_refused_with_the_cause(name, options, messa
             "2_Xgboost,Xgboost,logloss,0.27,9.2\n3_Xgboost,Xgboost,logloss,0.29,8.2\n",
             {"model_type": "Xgboost"},
         ),
+        (
+            "model_id,auc,predict_time_per_row_ms,fit_time_marginal,eval_metric\n"
+            "GBM_1,0.91,0.0132,2.31,auc\nDRF_1,0.85,0.0271,4.77,auc\n",
+            {"model_id": "GBM_1"},
+        ),
     ],
-    ids=["tidymodels' folds", "mlr3 untransformed", "auto-sklearn's leaderboard", "mljar's leaderboard"],
+    ids=["tidymodels' folds", "mlr3 untransformed", "auto-sklearn's leaderboard", "mljar's", "H2O's"],
 )
 def test_bookkeeping_is_no_parameter(text, best):
     assert read(text).best.params == best

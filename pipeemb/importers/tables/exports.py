@@ -23,7 +23,8 @@ _DICTS_OF_RESULTS = re.compile(r"summary|metrics|results?|scores", re.IGNORECASE
 
 def layout_of(table: Table) -> Layout:
     """What the table's tool fixes. A column of dicts becomes a column for each of their keys."""
-    if any(re.search(" - .*__M(IN|AX)$", name) for name in table.columns):
+    by_step = re.search("(?i)step|epoch|time", table.columns[0]) and len(table.columns) > 1
+    if (by_step or table.columns[-1].endswith("__MAX")) and all(" - " in name for name in table.columns[1:]):
         raise PipeembError(
             f"{table.where}: this is the export of a W&B chart, with a curve in each column and no "
             "parameters. Export the runs table instead."
@@ -31,18 +32,17 @@ def layout_of(table: Table) -> Layout:
     if not (layout := next(filter(None, (recognise(table) for recognise in _EXPORTS)), None)):
         prefixed(table, layout := Layout(), "parameter", _PARAMETERS)
         spread_dicts(table, layout)
-    for name in layout.having("parameter"):  # keras-tuner keeps its books among the values
-        if layout.label(name).startswith("tuner/"):
-            layout.roles[name] = names.suggested_role(layout.label(name)) or "ignored"
-    layout.any_budget |= any(name.endswith("tuner/epochs") for name in table.columns)
+    for name in (name for name in table.columns if "tuner/" in name):  # keras-tuner's books, among the values
+        layout.roles[name] = "budget" if name.endswith("tuner/epochs") else "ignored"
+        layout.any_budget = True
     return layout
 
 
 def keep_one_metric(table: Table, layout: Layout, objective: Objective) -> Objective:
     """Where one column names each row's metric, keep the rows of one, and return what is left to look for."""
     free = layout.free(table)
-    kinds = [name for name in free if re.fullmatch("metric( name| type)?", _key(name))]
-    values = [name for name in free if re.fullmatch("mean|estimate|(metric )?value|score", _key(name))]
+    kinds = [name for name in free if re.fullmatch("(x )?metric( name| type)?", _key(name))]
+    values = [name for name in free if re.fullmatch("mean|(x )?estimate|(metric )?value|score", _key(name))]
     found = list(table.cells[kinds[0]].unique()) if kinds and values else []
     if not found or not (kinds[0] == ".metric" or all(map(names.metric, found))):
         return objective
@@ -266,7 +266,7 @@ def _ax(table: Table) -> Layout | None:
 
 
 def _mlr3(table: Table) -> Layout | None:
-    if not (_has(table, "batch nr") and _starting(table, "runtime_learners", "uhash", "x_domain")):
+    if not (_has(table, "batch nr", "runtime learners", "uhash") >= 2 or _starting(table, "x_domain")):
         return None
     books = "batch nr|uhash|warnings|errors|resample result|x domain|internal tuned values|iteration|acq .*"
     layout = known(table, "mlr3", ignored=books, seconds="runtime learners", date="timestamp")
@@ -278,9 +278,9 @@ def _mlr3(table: Table) -> Layout | None:
 
 
 def _tidymodels(table: Table) -> Layout | None:
-    if ".metric" not in table.columns:
+    if not _starting(table, ".metric", "x.metric"):  # R's `read.csv` puts an X first
         return None
-    layout = known(table, "tidymodels", trial="config", fold="id", ignored="estimator|n|std err|iter|id2")
+    layout = known(table, "tidymodels", trial="(x )?config", fold="id", ignored=".*estimator|n|std err|iter")
     layout.rows = "in order" if ".iter" in table.columns else "without order"
     return layout
 

@@ -39,6 +39,7 @@ def guess_roles(table: Table, layout: Layout) -> None:
     _doubt_followers(table, layout, list(facts))
     if not layout.having("parameter"):  # as in a table of the loss for each `rank`, or each `step`
         lone = [name for name in facts if facts[name] and names.suggested_role(name) in ("rank", "step")]
+        lone += [name for name in facts if names.words(name) == ("model", "id")]  # as in a leaderboard
         layout.roles |= dict.fromkeys(lone[:1], "parameter")
 
 
@@ -73,8 +74,9 @@ def _is_plain_result(table: Table, layout: Layout, name: str) -> bool:
     if metric is None or metric.generic or not table.holds_numbers(name):
         return False
     # `trial_f1` recurs in a small grid as a setting would, but a weight such as `aux_loss` is rounder.
-    prefixed = names.is_result(names.words(name)[-1]) and np.nansum((table.floats(name) * 20).round(6) % 1)
-    return metric.sure or bool(prefixed) or looks_measured(table, name)
+    said, scores = names.words(name), [names.words(score)[:1] for score in layout.having("score")]
+    odd = np.nansum((table.floats(name) * (1 if said[:1] in scores else 20)).round(6) % 1)
+    return metric.sure or bool(odd and names.is_result(said[-1])) or looks_measured(table, name)
 
 
 def results_in(table: Table, layout: Layout) -> list[str]:
@@ -339,11 +341,13 @@ def _doubt_followers(table: Table, layout: Layout, guessed: list[str]) -> None:
     """A metric under an unknown name follows another, and depends on the settings as no drawn value does."""
     settings = [name for name in layout.having("parameter") if table.distinct(name) > 1]
     results = layout.having("score") or list(filter(names.metric, results_in(table, layout)))
-    for name in (name for name in settings if name in guessed and may_be_metric(table, name)):
+    position = table.columns.index
+    suspects = [name for name in settings if results and name in guessed and may_be_metric(table, name)]
+    for name in sorted(suspects, key=lambda name: abs(position(name) - position(results[0]))):
         own, others = pd.Series(table.floats(name)).dropna(), [other for other in settings if other != name]
         is_free = not _looks_set(table, name) or names.metric(name) or _is_grid(table, others)
         for result in results if others and is_free else ():
-            beside = abs(table.columns.index(name) - table.columns.index(result)) == 1 and len(own) >= 12
+            beside = abs(position(name) - position(result)) == 1 and len(own) >= 12
             follows = abs(own.rank().corr(pd.Series(table.floats(result)).rank(), min_periods=5))
             if follows >= (0.8 if beside else 0.95) and not _looks_drawn(table, own, others):
                 raise ambiguous(table, name, f", as it follows {layout.label(result)}")
@@ -353,9 +357,10 @@ def _looks_drawn(table: Table, own: pd.Series, others: list[str]) -> bool:
     """Whether the values are evenly spaced, or many, uniform on some scale and independent of the others."""
     scales = [np.sort(own), *([np.log(np.sort(own))] if own.min() > 0 else [])]
     gap = min(abs((each - each[0]) / np.ptp(each) - np.linspace(0, 1, len(own))).max() for each in scales)
-    if gap < 0.01 or len(own) < 20 or gap > 1.63 / len(own) ** 0.5:  # Kolmogorov's test, at 1%
+    drifts = abs(own.rank().corr(own.index.to_series())) > 2 / len(own) ** 0.5  # as a sampler closes in
+    if gap < 0.01 or len(own) < 20 or (gap > 1.63 / len(own) ** 0.5 and not drifts):  # Kolmogorov's, at 1%
         return bool(gap < 0.01)
     levels = (table.floats(name) if table.holds_numbers(name) else table.cells[name].array for name in others)
     quarters = ((pd.Series(each).rank(pct=True) * 3.99 // 1).fillna(4) for each in levels)
     shares = (own.rank().groupby(each).transform("mean").var() / own.rank().var() for each in quarters)
-    return bool(len(own) * max(shares) < 14)  # Kruskal and Wallis's test, at 0.3%
+    return bool(max(shares) < max(14 / len(own), 0.3 if drifts else 0))  # Kruskal and Wallis's, at 0.3%

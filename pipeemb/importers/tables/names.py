@@ -60,13 +60,13 @@ _ROLES = {
     "feasible": r"(is )?feasible",
     "fold": r"(cv )?fold( (id|no|num|number|index|idx))?|split|instance",
     "seed": r"(random )?seed|random state|rep(eat|etition|licate)?",
-    "budget": r"budget|fidelity|tuner epochs",
+    "budget": r"budget|fidelity",
     "epoch": r"epoch",
     "rank": r"rank(ing)?( .*)?",
     "message": r"(error )?(message|msg)|exception|traceback|error",
     "ignored": r"date( ?time.*)?|timestamp|(start|end)( ?time)?|(note|comment|remark)s?|\w+ attrs .*"
     r"|(user|owner|author|person|host|machine)( ?name)?|\w+ by|ensemble weight"
-    r"|tuner (initial epoch|bracket|round|trial id)",
+    r"|eval metric",
 }
 _STATUSES = {
     "ok": "ok|success(ful| but .*)?|succeeded|completed?|finished|done|terminated|donotadvance|",
@@ -137,10 +137,10 @@ def is_deviation(name: str) -> bool:
 def is_time(name: str) -> bool:
     """True of `fit time (s)`, but not of `time_steps` or `max_time`."""
     said = [word for word in words(name) if word not in SECONDS_IN or word in _TIMES]
-    while said[-1:] and said[-1] in ("taken", "total", "spent", "mean", "avg", "std", "train", "fit"):
+    while said[-1:] and said[-1] in _set("taken total spent mean avg std train fit val test marginal"):
         said.pop()
-    ends = bool(said) and (said[-1] in _TIMES or said[-1].endswith("time") or said[:2] == ["time", "per"])
-    return ends and not {"max", "limit", "budget"} & set(said)
+    ends = said and (said[-1] in _TIMES or re.search(r"time$|\btime per\b", " ".join(said)))
+    return bool(ends) and not {"max", "limit", "budget"} & set(said)
 
 
 def is_setting(name: str) -> bool:
