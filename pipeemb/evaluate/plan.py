@@ -12,11 +12,11 @@ from pipeemb.evaluate.calls import Call, build
 from pipeemb.evaluate.component import Component, Kind, Shape, Values
 from pipeemb.evaluate.registry import component, find
 from pipeemb.pipeline import Node, Pipeline
+from pipeemb.space.choices import typed
 
 MAX_DENSE_CELLS = 100_000_000
 UNION = "Union"
 
-_CONSTANTS = {"None": None, "True": True, "False": False}
 _MEDIAN_IMPUTER = Node("", "SimpleImputer", (Node("strategy", "median"),))
 # Unlike `toarray`, this also passes a dense matrix, which a user's transformer may have made.
 _DENSIFY = Call(
@@ -135,14 +135,10 @@ def is_learner(child: Node, parent: Component) -> bool:
 
 
 def parse_value(text: str) -> Any:
-    if text in _CONSTANTS:
-        return _CONSTANTS[text]
-    for number in (int, float):
-        try:
-            return number(text)
-        except ValueError:
-            continue
-    return text
+    """As a space types it, and with Python's spellings of infinity and of long numbers."""
+    if text.lstrip("+-").lower() in ("inf", "infinity", "nan"):
+        return float(text)
+    return typed(text.replace("_", "") if re.fullmatch(r"\d+(_\d+)+", text) else text)
 
 
 def _split(node: Node, task: Task) -> tuple[list[Node], Node | None]:

@@ -17,10 +17,10 @@ from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import Config
-from pipeemb.importers.union import Json, distinct, listed, wider_parameter
-from pipeemb.space.choices import is_number
-from pipeemb.space.helpers import A_NUMBER, NUMBER, USED
-from pipeemb.space.parameters import configspace_document
+from pipeemb.importers.union import Json, listed, switched, wider_parameter
+from pipeemb.space.choices import distinct, is_number
+from pipeemb.space.helpers import NUMBER, with_switches
+from pipeemb.space.parameters import GUESSED, configspace_document, is_met
 
 MAX_PARAMETERS = 1_000
 MAX_CHOICES = 1_000
@@ -65,7 +65,7 @@ def infer(
     everyone, whole = (1 << len(configs)) - 1, _mask([row for row, done in enumerate(finished) if done])
     parameters, conditions = [column.parameter for column in columns], []
     for name, told in stated.items():
-        if name in declared and all(holds(told, config) == (name in config) for config in configs):
+        if name in declared and all(is_met(told, config) == (name in config) for config in configs):
             parameters += [declared[name]] if name not in values else []
             conditions.append(told)
     settled = {told["child"] for told in conditions}
@@ -80,8 +80,8 @@ def infer(
             # Anything more intricate may only describe which trials were stopped early.
             condition = _condition(column, columns[:index], whole | column.present) or condition
         if condition is None:
-            parameters.append({"name": column.name + USED, "type": "categorical", "choices": [False, True]})
-            condition = _among(column.name, column.name + USED, [True])
+            switch, condition = switched(column.name)
+            parameters.append(switch)
         conditions.append(condition)
     return configspace_document(None, parameters, conditions, [])
 
@@ -109,40 +109,15 @@ def _all_numbers(seen: list[Any]) -> bool:
     return set(map(type, seen)) <= {int, float}
 
 
-def with_switches(config: Config, switches: Iterable[str]) -> Config:
-    """A trial's values with those of the parameters that inference added."""
-    config = dict(config)
-    for switch in sorted(switches):
-        if switch.endswith(USED):
-            config[switch] = switch.removesuffix(USED) in config
-        elif is_number(config.get(name := switch.removesuffix(NUMBER))):
-            config[name], config[switch] = A_NUMBER, config[name]
-    return config
-
-
 def completed(config: Config, definition: Json) -> Config:
     """A trial that stopped before all its values were drawn, with the first value of each one missing."""
     conditions = {condition["child"]: condition for condition in definition["conditions"]}
     whole = dict(config)
 
     for parameter in definition["hyperparameters"]:  # a Space lists parents first
-        if (name := parameter["name"]) not in conditions or holds(conditions[name], whole):
+        if (name := parameter["name"]) not in conditions or is_met(conditions[name], whole):
             whole.setdefault(name, (listed(parameter) or [parameter.get("lower")])[0])
     return whole
-
-
-def holds(condition: Json, config: Config) -> bool:
-    if "conditions" in condition:
-        return (all if condition["type"] == "AND" else any)(
-            holds(part, config) for part in condition["conditions"]
-        )
-    return condition["parent"] in config and _meets(config[condition["parent"]], condition)
-
-
-def _meets(value: Any, condition: Json) -> bool:
-    if condition["type"] in ("GT", "LT"):
-        return bool(value > condition["value"] if condition["type"] == "GT" else value < condition["value"])
-    return (value in condition.get("values", [condition.get("value")])) != (condition["type"] == "NEQ")
 
 
 def _values_by_name(configs: Iterable[Config]) -> dict[str, list[Any]]:
@@ -173,7 +148,7 @@ def _parameter(name: str, seen: list[Any]) -> Json:
     # Values drawn on a log scale have their median nearer to the geometric middle than to the linear one.
     log = 0 < 8 * lowest < highest and middle < (math.sqrt(lowest * highest) + (lowest + highest) / 2) / 2
     lower, upper = _round_ends(numbers[0], numbers[-1], log)
-    guessed = {"name": name, "log": log, "meta": {"pipeemb_guessed": True}}  # no advice rests on its ends
+    guessed = {"name": name, "log": log, "meta": {GUESSED: True}}  # no advice rests on its ends
     if whole:
         lower = max(lower, Decimal(1)) if lowest > 0 else lower  # a count that was never 0 rarely may be
         return guessed | {"type": "uniform_int", "lower": int(lower), "upper": int(upper)}

@@ -9,7 +9,6 @@ from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.files import read_json
-from pipeemb.importers.infer import holds
 from pipeemb.importers.log import (
     Config,
     Evaluation,
@@ -21,9 +20,11 @@ from pipeemb.importers.log import (
     last_line,
     number,
 )
-from pipeemb.importers.union import Json, choice, distinct, numbers, wider_parameter
+from pipeemb.importers.union import Json, choice, numbers, wider_parameter
 from pipeemb.importers.values import plain
 from pipeemb.progress import note
+from pipeemb.space.choices import distinct
+from pipeemb.space.parameters import is_met
 
 TRIAL = "trial.json"
 
@@ -67,11 +68,15 @@ def read_project(
         maximised = directions[metric] == "max" if metric in directions else bool(maximise)
         log = Log(place, "keras-tuner", [], [], metric, maximised, any_budget=True, objectives=tuple(names))
         spaces = [each.get("hyperparameters", {}).get("space", ()) for each in (*trials, oracle)]
-        _declare(log, distinct([item for space in distinct(spaces) for item in space]))
+        scopes = _declare(log, distinct([item for space in distinct(spaces) for item in space]))
         rows = []
         for index, trial in enumerate(trials):
             values = trial["hyperparameters"]["values"]
-            log.configs.append(_active(values, log.conditions))
+            log.configs.append(config := _active(values, log.conditions))
+            for name, own in scopes.items():
+                opened = (domain for tests, domain in own if all(is_met(test, config) for test in tests))
+                if name in config and own[1:] and (domain := next(opened, None)):
+                    log.ranges.setdefault(name, {})[index] = domain
             score = number(trial["score"]) if metric == names[0] else _best(_metrics(trial).get(metric))
             rows.append(
                 Evaluation(
@@ -108,9 +113,9 @@ def _tuned_for(trials: list[Json]) -> str | None:
     return max(matches, key=lambda name: (matches[name], name.startswith("val_")), default=None)
 
 
-def _declare(log: Log, items: list[Json]) -> None:
-    """One name may be declared under several parents. Then it is active under any of them."""
-    scopes: dict[str, list[list[Json]]] = {}
+def _declare(log: Log, items: list[Json]) -> dict[str, list[tuple[list[Json], Json]]]:
+    """One name may be declared under several parents. Returns each name's tests and range under each."""
+    scopes: dict[str, list[tuple[list[Json], Json]]] = {}
     clashing = set()
     for item in items:
         name, domain = str(item["config"]["name"]), _domain(item["class_name"], item["config"])
@@ -123,14 +128,15 @@ def _declare(log: Log, items: list[Json]) -> None:
             {"type": "IN", "child": name, "parent": parent["name"], "values": list(parent["values"])}
             for parent in parents
         ]
-        scopes.setdefault(name, []).append(tests)
-    for name, each in scopes.items():
-        if all(each):
+        scopes.setdefault(name, []).append((tests, domain))
+    for name, own in scopes.items():
+        if all(each := [tests for tests, _ in own]):
             log.conditions[name] = _joined(
                 "OR", name, [_joined("AND", name, tests) for tests in distinct(each)]
             )
     for name in clashing:
         del log.domains[name]
+    return scopes
 
 
 def _joined(kind: str, child: str, parts: list[Json]) -> Json:
@@ -161,5 +167,5 @@ def _active(values: dict[str, Any], conditions: dict[str, Json]) -> Config:
     return {
         name: value
         for name, value in config.items()
-        if name not in conditions or holds(conditions[name], config)
+        if name not in conditions or is_met(conditions[name], config)
     }

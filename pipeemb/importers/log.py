@@ -56,6 +56,7 @@ class Log:
     incumbents: list[Incumbent] | None = None  # None where the tool logs none
     definition: dict[str, Any] | None = None  # the ConfigSpace, in its JSON form, where the tool declares one
     domains: dict[str, dict[str, Any]] = field(default_factory=dict)  # the declared parameters, by name
+    ranges: dict[str, dict[int, dict[str, Any]]] = field(default_factory=dict)  # by config, where they vary
     conditions: dict[str, dict[str, Any]] = field(default_factory=dict)  # those declared, by their child
     any_budget: bool = False  # the tool picks its best without regard to budgets
     chosen: int | None = None  # the evaluation that the tool picked by a rule of the user's own

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.errors import PipeembError
-from pipeemb.importers.infer import completed, with_switches
+from pipeemb.importers.infer import completed
 from pipeemb.importers.log import TREE, Evaluation, Log, check_count, expecting
 from pipeemb.importers.sources import Own
-from pipeemb.importers.spaces import common_space, inferred_space, reach, shared_name
+from pipeemb.importers.spaces import as_drawn, common_space, inferred_space, reach, shared_name
 from pipeemb.importers.trees.gathering import holds_trees, space_of_trees, with_parents
 from pipeemb.importers.union import unrelated
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space, load_configspace_dict, read_space
-from pipeemb.space.helpers import NUMBER, USED
+from pipeemb.space.helpers import NUMBER, USED, with_switches
 from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Run, Trials, running_best
@@ -59,7 +59,7 @@ def merge(found: Mapping[str, Log | Own], given: Space | None, predictor: str | 
     unnamed = {name: log for name, log in logs.items() if log.definition and not log.definition.get("name")}
     if not given and len(unnamed) == len(found) > 1 and isinstance(space, ParameterSpace):
         space = ParameterSpace(space.configspace_dict(), shared_name(unnamed))
-    space = read_space(space, predictor)
+    space = read_space(as_drawn(space, logs) if given else space, predictor)
     parts = []
     for name, item in found.items():
         try:

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ class _Trial:
     start: Any = None
     end: Any = None
     values: dict[int, Any] = field(default_factory=dict)
-    parameters: dict[str, tuple[float, str]] = field(default_factory=dict)  # internal value, distribution
+    parameters: dict[str, tuple[float, Any]] = field(default_factory=dict)  # internal value, distribution
     attributes: dict[str, Any] = field(default_factory=dict)
     reports: dict[Any, Any] = field(default_factory=dict)  # its intermediate values, by step
 
@@ -114,7 +115,7 @@ def read_study(live: Any, objective: Objective) -> Log:
     study = _Study(live.study_name, maximised, live.metric_names, live.user_attrs)
     for trial in live.get_trials(deepcopy=False):
         parameters = {
-            name: (distribution.to_internal_repr(trial.params[name]), _as_json(distribution))
+            name: (distribution.to_internal_repr(trial.params[name]), _fields(distribution))
             for name, distribution in trial.distributions.items()
         }
         times, values = (trial.datetime_start, trial.datetime_complete), dict(enumerate(trial.values or ()))
@@ -125,10 +126,11 @@ def read_study(live: Any, objective: Objective) -> Log:
     return log
 
 
-def _as_json(distribution: Any) -> str:
-    """As a storage has it, though a study in memory may choose among any objects."""
-    attributes = {key: plain(value) for key, value in vars(distribution).items()}
-    return json.dumps({"name": type(distribution).__name__, "attributes": attributes})
+def _fields(distribution: Any) -> tuple[str, tuple[Any, ...]]:
+    """In place of a storage's JSON, as a study in memory may choose among any objects."""
+    return type(distribution).__name__, tuple(
+        (key, plain(value)) for key, value in vars(distribution).items()
+    )
 
 
 class _Journal:
@@ -200,7 +202,7 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
     names = names or [f"values_{index}" for index in range(count)]
     chosen = choose_objective(names, objective, place[-1])
     sign = -1 if study.maximised[chosen] else 1
-    declared: dict[tuple[str, str], tuple[dict[str, Any], list[Any]]] = {}
+    declared: dict[tuple[str, Any], tuple[dict[str, Any], list[Any]]] = {}
     rest = [index for index in range(count) if index != chosen]
     from_zero = any(min(map(int, trial.reports), default=1) == 0 for trial in study.trials)
     configs, evaluations = [], []
@@ -208,7 +210,7 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
         config = {}
         for name, (value, distribution) in trial.parameters.items():
             if (name, distribution) not in declared:
-                declared[name, distribution] = _parameter(str(name), json.loads(distribution))
+                declared[name, distribution] = _parameter(str(name), distribution)
             config[str(name)] = _external(value, *declared[name, distribution])
         configs.append(config)
         status = "infeasible" if trial.state == "COMPLETE" and trial.infeasible else _STATUSES[trial.state]
@@ -234,6 +236,11 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
     log.origin = Origin.of(study.attributes, "the studies' attributes")
     for parameter, _ in declared.values():
         name = parameter["name"]
+        if name in log.domains and name not in log.ranges:
+            drawn = {
+                at: own.parameters[name][1] for at, own in enumerate(study.trials) if name in own.parameters
+            }
+            log.ranges[name] = {at: declared[name, distribution][0] for at, distribution in drawn.items()}
         log.domains[name] = wider_parameter(log.domains.get(name, parameter), parameter)
     return log
 
@@ -245,9 +252,11 @@ def _seconds(trial: _Trial) -> float:
     return (end - start).total_seconds()
 
 
-def _parameter(name: str, distribution: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+def _parameter(name: str, distribution: Any) -> tuple[dict[str, Any], list[Any]]:
     """An Optuna distribution as a ConfigSpace parameter in its JSON form, and its choices by index."""
-    kind, attributes = distribution["name"], distribution["attributes"]
+    if isinstance(distribution, str):
+        distribution = itemgetter("name", "attributes")(json.loads(distribution))
+    kind, attributes = distribution[0], dict(distribution[1])
     if kind == "CategoricalDistribution":
         choices = without_addresses(map(plain, attributes["choices"]))
         return choice(name, choices), choices

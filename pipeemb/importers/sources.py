@@ -15,6 +15,7 @@ from pipeemb.data.table import is_packed
 from pipeemb.errors import PipeembError
 from pipeemb.importers import flaml, hpbandster, keras_tuner, mlflow, neps, optuna, ray_tune, smac, syne_tune
 from pipeemb.importers.log import Log, Objective, check_count, check_size, identity
+from pipeemb.importers.sklearn_space import record_ranges
 from pipeemb.importers.snapshot import is_log, snapshot
 from pipeemb.importers.tables import Table, cv_results, read_table
 from pipeemb.importers.tables.layout import Layout
@@ -98,6 +99,7 @@ class Reader:
         own_rule = callable(refit) and (wanted is None or len(layout.objectives) == 1)
         for log in logs:
             log.remark = None  # the user saw no columns
+            record_ranges(log, search)
             trials = [row.trial for row in log.evaluations]
             if own_rule and getattr(search, "best_index_", None) in trials:
                 log.chosen = trials.index(search.best_index_)

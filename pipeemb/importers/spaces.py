@@ -6,9 +6,10 @@ from itertools import takewhile
 from typing import Any
 
 from pipeemb.errors import PipeembError
+from pipeemb.importers.drawn import with_branches
 from pipeemb.importers.infer import infer
 from pipeemb.importers.log import Log
-from pipeemb.importers.union import Json, listed, only_in, union, unrelated, wider_parameter
+from pipeemb.importers.union import Json, are_related, listed, only_in, union, unrelated, wider_parameter
 from pipeemb.progress import note
 from pipeemb.space import Space, load_configspace_dict, read_space, shipped_spaces
 from pipeemb.space.choices import is_number
@@ -18,6 +19,7 @@ from pipeemb.space.parameters import value_text
 from pipeemb.wording import listing
 
 _PROBES = 50
+_INFERRED = " (inferred)"
 
 
 def common_space(declared: Mapping[str, Space]) -> Space:
@@ -87,7 +89,7 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
     _require_related(logs, definition)
     conditions = [item for item in definition["conditions"] if item != stated.get(item["child"])]
     conditions = [item for item in conditions if not item["child"].endswith(NUMBER)]
-    space = load_configspace_dict(definition, f"{shared_name(logs)} (inferred)")
+    space = as_drawn(load_configspace_dict(definition, shared_name(logs) + _INFERRED), logs)
     if not all(log.domains for log in logs.values()):
         note(
             f"{listing(names, 3)} did not declare a space, so it is inferred from the trials: "
@@ -96,6 +98,15 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
     elif conditions:
         note(f"{listing(names, 3)}: the parameters' conditions are inferred from the trials.")
     return space
+
+
+def as_drawn(space: Space, logs: Mapping[str, Log]) -> Space:
+    """An inferred space, which may be an atlas's, with the branches of these runs."""
+    if not (isinstance(space, ParameterSpace) and space.name.endswith(_INFERRED) and logs):
+        return space
+    return ParameterSpace(
+        with_branches(space.configspace_dict(), logs), space.name, space.predictor_parameter
+    )
 
 
 def shared_name(logs: Mapping[str, Log]) -> str:
@@ -109,7 +120,7 @@ def shared_name(logs: Mapping[str, Log]) -> str:
 
 
 def _require_related(logs: Mapping[str, Log], definition: Json) -> None:
-    """Runs are unrelated if one always sets a parameter that another never does, for no visible reason."""
+    """Runs are unrelated if many parameters that one always sets are never set by another."""
     unexplained = [
         item["child"] for item in definition["conditions"] if item.get("parent", "").endswith(USED)
     ]
@@ -124,7 +135,7 @@ def _require_related(logs: Mapping[str, Log], definition: Json) -> None:
                 a: [key for key in always[a] if key not in ever[b]]
                 for a, b in ((first, second), (second, first))
             }
-            if any(alone.values()):
+            if not are_related(ever[first], ever[second], alone):
                 raise unrelated(first, second, only_in(alone))
 
 
@@ -134,6 +145,9 @@ def reach(space: Space, own: Space | None, log: Log | None = None) -> Space:
     if own is not None and isinstance(own, ParameterSpace) == isinstance(space, ParameterSpace):
         if own.key == space.key:
             return space
+        added = {node.name for _, node in space.vocabulary} - {node.name for _, node in own.vocabulary}
+        if any(name.endswith(USED) for name in added):  # its pipelines now have switches that it lacks
+            return _part(space, own.parameters)
         offers_it = chooser in {node.name for _, node in own.vocabulary if not node.ranged}
         return read_space(own, chooser) if offers_it else own
     if own is None:
@@ -160,6 +174,10 @@ def _declared_part(space: Space, log: Log) -> Space:
             changes[name] = [value for value in whole if value_text(value) in own]
         elif all(map(is_number, ends := [*(listed(domain) or (domain["lower"], domain["upper"])), *tried])):
             changes[name] = (min(ends), max(ends))
+    return _part(space, changes)
+
+
+def _part(space: Space, changes: Mapping[str, Any]) -> Space:
     with suppress(PipeembError):  # a space that the user gave may have none of a declared range
         return space.narrow(changes)
     return space

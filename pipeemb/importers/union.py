@@ -1,11 +1,13 @@
 """The smallest ConfigSpace that holds several related ones, worked out on their JSON forms."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
 from pipeemb.errors import PipeembError
-from pipeemb.space.choices import is_number
+from pipeemb.space.choices import distinct, is_number
+from pipeemb.space.helpers import USED
+from pipeemb.space.parameters import GRID, leaves
 from pipeemb.wording import listing
 
 Json: TypeAlias = dict[str, Any]
@@ -29,7 +31,7 @@ def numbers(name: str, low: Any, high: Any, whole: bool, log: bool, step: Any = 
     kind = "uniform_int" if whole else "uniform_float"
     parameter = {"name": name, "type": kind, "lower": lower, "upper": upper, "log": log and lower > 0}
     stepped = step and not log and not (whole and step == 1)
-    return parameter | ({"meta": {"pipeemb_grid": [lower, step]}} if stepped else {})
+    return parameter | ({"meta": {GRID: [lower, step]}} if stepped else {})
 
 
 def listed(parameter: Json) -> list[Any] | None:
@@ -39,9 +41,20 @@ def listed(parameter: Json) -> list[Any] | None:
     return parameter.get("choices", parameter.get("sequence"))
 
 
-def distinct(values: list[Any]) -> list[Any]:
-    """Without repeats, where True is not 1 and a list can be a value."""
-    return list({repr(value): value for value in values}.values())
+def switched(name: str) -> tuple[Json, Json]:
+    """The switch and the condition for a parameter that only some trials have, for no visible reason."""
+    condition = {"type": "EQ", "child": name, "parent": name + USED, "value": True}
+    return {"name": name + USED, "type": "categorical", "choices": [False, True]}, condition
+
+
+def are_related(ours: Collection[str], theirs: Collection[str], alone: Mapping[str, list[str]]) -> bool:
+    """Whether one run follows up on the other: it may add or drop parameters, but it keeps most.
+
+    `alone` has, for each run, those that it always sets and the other never does.
+    """
+    shared, apart = len(set(ours) & set(theirs)), sorted(map(len, alone.values()))
+    fewest = min(len(ours), len(theirs))
+    return not sum(apart) or shared == fewest > 0 or (shared >= sum(apart) and shared > fewest / 2)
 
 
 def wider_parameter(first: Json, second: Json) -> Json:
@@ -105,8 +118,14 @@ def _merge(wide: Json, other: Json, wide_name: str, other_name: str) -> Json:
         wide_name: [name for name in ours if name not in theirs and name not in our_conditions],
         other_name: [name for name in theirs if name not in ours and name not in their_conditions],
     }
-    if any(alone.values()):
+    if not are_related(ours, theirs, alone):
         raise PipeembError(only_in(alone))
+    for run, parameters, conditions in (
+        (wide_name, ours, our_conditions),
+        (other_name, theirs, their_conditions),
+    ):
+        for name in (name for name in alone[run] if not name.endswith(USED)):
+            parameters[name + USED], conditions[name] = switched(name)
     parameters = theirs | {name: wider_parameter(one, theirs.get(name, one)) for name, one in ours.items()}
     conditions = their_conditions | {
         child: _wider_condition(one, their_conditions.get(child, one))
@@ -132,14 +151,6 @@ def _conditions(definition: Json) -> dict[str, Json]:
     return {condition["child"]: condition for condition in definition.get("conditions", ())}
 
 
-def _leaves(clause: Json) -> Iterator[Json]:
-    parts = clause.get("conditions", clause.get("clauses"))
-    if parts is None:
-        yield clause
-    for part in parts or ():
-        yield from _leaves(part)
-
-
 def _values(leaf: Json) -> list[Any]:
     return leaf["values"] if "values" in leaf else [leaf.get("value")]
 
@@ -147,13 +158,13 @@ def _values(leaf: Json) -> list[Any]:
 def _wider_condition(ours: Json, theirs: Json) -> Json:
     if ours == theirs:
         return ours
-    leaves = [*_leaves(ours), *_leaves(theirs)]
-    parent = leaves[0]["parent"]
+    tests = [*leaves(ours), *leaves(theirs)]
+    parent = tests[0]["parent"]
     if "AND" not in (ours["type"], theirs["type"]) and all(
-        leaf["type"] in ("EQ", "IN") and leaf["parent"] == parent for leaf in leaves
+        leaf["type"] in ("EQ", "IN") and leaf["parent"] == parent for leaf in tests
     ):
-        values = distinct([value for leaf in leaves for value in _values(leaf)])
-        if len(values) > sum(len(_values(leaf)) for leaf in _leaves(ours)):
+        values = distinct([value for leaf in tests for value in _values(leaf)])
+        if len(values) > sum(len(_values(leaf)) for leaf in leaves(ours)):
             return {"type": "IN", "child": ours["child"], "parent": parent, "values": values}
     # Culling prunes conditions in many ways. The trials themselves show whether the wider one fits them.
     return ours
@@ -165,7 +176,7 @@ def _allows(definition: Json, clause: Json) -> bool:
         return False
     parameters = _parameters(definition)
     offered = []
-    for leaf in _leaves(clause):
+    for leaf in leaves(clause):
         if leaf.get("name", leaf.get("left")) not in parameters:
             return False
         values = listed(parameters[leaf["name"]]) if "name" in leaf else None

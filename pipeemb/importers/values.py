@@ -11,14 +11,22 @@ from typing import Any
 
 import numpy as np
 
+from pipeemb.space.choices import typed
+from pipeemb.space.objects import described, restored
+
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\[\](){}<>,]""")
 _ITEM = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)")\s*:(.*)""", re.DOTALL)
 _NUMPY = re.compile(r"(?:np|numpy)\.(?:float|int|uint|str|bool)\w*\((.*)\)|(?:np|numpy)\.(True|False)_")
-_NUMBER = re.compile(r"[-+]?(?:\d{1,30}\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_WORDS = {"None": None, "null": None, "True": True, "true": True, "False": False, "false": False}
+_WORDS = {"null": None, "true": True, "false": False}
+_DESCRIPTION = re.compile(r"<(class|function|built-in) .*>|.* at 0x[0-9a-fA-F]+>.*", re.DOTALL)
+_OBJECT = re.compile(r"(\w+\.)*[A-Z]\w*[a-z]\w*\(.*\)|[A-Z]\w*\((\w+=.*)?\)|\{.*\}|-?inf", re.DOTALL)
 _NUMPY_VALUES = (np.generic, np.ndarray)
 _MOST_NESTED = 8
+
+
+class ObjectText(str):
+    """The text of a value that was no string, such as infinity, a dict or an estimator."""
 
 
 def plain(value: Any) -> Any:
@@ -29,7 +37,16 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, list | tuple):
         return tuple(map(plain, value))
-    return " ".join(str(value).split())
+    if isinstance(value, str) and not _DESCRIPTION.fullmatch(value):
+        return value if type(value) in (str, ObjectText) else str(value)
+    return ObjectText(described(value))
+
+
+def source_of(value: Any) -> str | None:
+    """How Python wrote a plain value that is or holds an object, or None if it holds none."""
+    if isinstance(value, tuple) and any(map(source_of, value)):
+        return f"({''.join(f'{source_of(each) or repr(each)}, ' for each in value)})"
+    return str(value) if isinstance(value, ObjectText) else None
 
 
 def without_addresses(values: Iterable[Any], one_process: bool = True) -> list[Any]:
@@ -38,7 +55,7 @@ def without_addresses(values: Iterable[Any], one_process: bool = True) -> list[A
     Over several processes one object has many addresses. That shows in that none of them comes twice.
     """
     values = list(values)
-    texts = [str(value) for value in values if type(value) in (str, tuple)]
+    texts = [str(value) for value in values if isinstance(value, str | tuple)]
     addressed = [text for text in texts if " at 0x" in text]
     if not addressed:
         return values
@@ -49,7 +66,8 @@ def without_addresses(values: Iterable[Any], one_process: bool = True) -> list[A
         bare = _ADDRESS.sub("", text)
         namesakes.setdefault(bare, []).append(text)
         count = len(namesakes[bare])
-        renamed[text] = f"{bare} #{count}" if count > 1 and (numbered or "<lambda>" in bare) else bare
+        is_numbered = count > 1 and (numbered or "<lambda>" in bare)
+        renamed[text] = ObjectText(f"{bare} #{count}" if is_numbered else bare)
     return [renamed.get(str(value), value) for value in values]
 
 
@@ -72,14 +90,15 @@ def literal(text: str, depth: int = 0) -> Any:
         text = wrapped[1] or wrapped[2] or text
     if text in _WORDS:
         return _WORDS[text]
-    if _NUMBER.fullmatch(text):
-        return int(text) if text.lstrip("+-").isdigit() else plain(float(text))
+    if not isinstance(value := typed(text), str):
+        return plain(value)
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
-        return plain(text[1:-1])
+        unescaped = restored(text) if "\\" in text else None
+        return plain(unescaped if isinstance(unescaped, str) else text[1:-1])
     if text[:1] + text[-1:] in ("()", "[]") and depth < _MOST_NESTED and (parts := _parts(text)) is not None:
         values = tuple(literal(part, depth + 1) for part in parts)
         return values[0] if text[0] == "(" and "," not in text and values else values
-    return plain(text)
+    return ObjectText(described(text)) if depth or _OBJECT.fullmatch(text) else plain(text)
 
 
 def read_dict(text: str, depth: int = 0) -> dict[str, Any] | None:
@@ -94,7 +113,7 @@ def read_dict(text: str, depth: int = 0) -> dict[str, Any] | None:
         if inner := read_dict(written, depth + 1):
             values |= {f"{name}.{key}": value for key, value in inner.items()}
         else:
-            values[name] = literal(written)
+            values[name] = literal(written, 1)
     return values
 
 

@@ -174,8 +174,11 @@ class Space(ABC):
     @cached_property
     def key(self) -> str:
         """A hash of the definition, which names and comments do not change."""
-        definition = json.dumps(self._definition(), sort_keys=True)
+        definition = json.dumps(self._identity(), sort_keys=True)
         return hashlib.blake2b(definition.encode(), digest_size=8).hexdigest()
+
+    def _identity(self) -> dict[str, Any]:
+        return self._definition()
 
     @property
     def default(self) -> Pipeline:
@@ -202,6 +205,10 @@ class Space(ABC):
         except (KeyError, TypeError, AttributeError, StopIteration) as error:
             raise PipeembError(f"A stored space is damaged ({error!r}). Make its file again.") from None
 
+    def portable_dict(self) -> dict[str, Any]:
+        """`configspace_dict` for other tools, with its steps and branches in ConfigSpace's own terms."""
+        return self.configspace_dict()
+
     def configspace(self) -> "ConfigurationSpace":
         """The space as a new ConfigurationSpace."""
         from ConfigSpace import ConfigurationSpace
@@ -212,13 +219,13 @@ class Space(ABC):
                 f"{_DEEPEST_CONDITIONS}. Flatten them, or of a recursive grammar take space.shallow()."
             )
         with warnings.catch_warnings(action="ignore"):
-            return ConfigurationSpace.from_serialized_dict(with_tuples(self.configspace_dict()))
+            return ConfigurationSpace.from_serialized_dict(with_tuples(self.portable_dict()))
 
     def suggest(self, trial: Any) -> dict[str, Any]:
         """An Optuna trial's values of the active parameters, which `from_config` makes a pipeline of.
 
-        A study may go on in a narrower space, but Optuna lets none of its parameters lose a choice. A trial
-        that draws a choice that this space lacks, or values that are forbidden together, is pruned.
+        Search a narrower space in a new study. Within the old one, CMA-ES and the GP sampler draw changed
+        ranges at random, and a trial that draws a dropped choice is pruned, as are forbidden values.
         """
         return suggesting.suggest(self._outline, trial)
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import pairwise
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ Revise: TypeAlias = Callable[[Any], list[Any]]  # from a value or a range to tho
 
 _WORDS = {"None": None, "True": True, "False": False}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_FEWEST_IN_STEPS = 6
 _SEPARATOR = re.compile(r"[.:]|__")
 
 
@@ -30,6 +32,8 @@ def typed(text: str) -> Any:
 def plain(value: Any) -> Any:
     """A value without numpy's types, and with tuples for the lists that JSON made of them."""
     value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, str):
+        return str.__str__(value)
     return tuple(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
@@ -47,15 +51,35 @@ def identical(one: Any, other: Any) -> bool:
     return type(one) is type(other) and (one == other or (one != one and other != other))
 
 
+def distinct(values: Iterable[Any]) -> list[Any]:
+    """Without repeats, where True is not 1 and a list can be a value."""
+    return list({_spelling(value): value for value in values}.values())
+
+
+def _spelling(value: Any) -> str:
+    return f"{value!r} {value.grid}" if isinstance(value, Range) else repr(value)
+
+
 def listed(domain: Domain) -> list[Any]:
     return [domain] if isinstance(domain, Range) else domain
 
 
 def describe(domain: Domain, most: int = 12) -> str:
-    parts = [
-        f"{_brief(c.low)} to {_brief(c.high)}" if isinstance(c, Range) else str(c) for c in listed(domain)
-    ]
+    choices = listed(domain)
+    if len(choices) >= _FEWEST_IN_STEPS and all(type(choice) is int for choice in choices):
+        step, *others = {after - before for before, after in pairwise(choices)}
+        if step > 0 and not others:
+            choices = [
+                Range(choices[0], choices[-1], True, False, grid=(choices[0], step) if step > 1 else None)
+            ]
+    parts = [_range_in_words(choice) if isinstance(choice, Range) else str(choice) for choice in choices]
     return ", ".join(parts if len(parts) <= most else [*parts[:most], "..."])
+
+
+def _range_in_words(scale: Range) -> str:
+    if scale.grid and (ends := scale.ends_within(scale.low, scale.high)):
+        return f"{_brief(ends[0])} to {_brief(ends[1])} in steps of {_brief(scale.grid[1])}"
+    return f"{_brief(scale.low)} to {_brief(scale.high)}"
 
 
 def _brief(number: float) -> str:
@@ -115,7 +139,8 @@ class Kept:
                 joined[-1][1] = max(high, joined[-1][1])
             elif low <= high:
                 joined.append([low, high])
-        return [low if low == high else with_bounds(choice, low, high) for low, high in joined]
+        parts = [(low, high) for low, high in joined if low == high or choice.ends_within(low, high)]
+        return [low if low == high else with_bounds(choice, low, high) for low, high in parts]
 
 
 def with_bounds(scale: Range, low: float, high: float) -> Range:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +33,10 @@ class Dimension:
     picks_component: bool = False
     presence: bool = False  # whether a tree has a component or a link, so False unless `params` names it
     derived: bool = False  # it describes a tree, as a link or the size does, and no search chooses it
+    branches: dict[str, Domain] = field(
+        default_factory=dict
+    )  # by words such as "model = forest", if they differ
+    active_where: str = ""  # in a ConfigSpace, its condition in such words
 
     @cached_property
     def range(self) -> Range | None:

@@ -51,10 +51,16 @@ class Helpers:
         numbers = {name: values[number] for name, number in self.numbers.items() if number in values}
         return {name: value for name, value in values.items() if name not in self.names} | numbers
 
-    def unfold(self, values: dict[str, Any]) -> dict[str, Any]:
-        for switch in self.switches:
-            values.setdefault(switch, switch.removesuffix(USED) in values)
-        for name, number in self.numbers.items():
-            if number not in values and is_number(values.get(name)):
-                values[name], values[number] = A_NUMBER, values[name]
-        return values
+    def unfold(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return with_switches(values, self.names)
+
+
+def with_switches(given: Mapping[str, Any], switches: Iterable[str]) -> dict[str, Any]:
+    """A trial's values with those of the parameters that inference added."""
+    values = dict(given)
+    for switch in sorted(set(switches) - given.keys()):
+        if switch.endswith(USED):
+            values[switch] = switch.removesuffix(USED) in values
+        elif is_number(values.get(name := switch.removesuffix(NUMBER))):
+            values[name], values[switch] = A_NUMBER, values[name]
+    return values

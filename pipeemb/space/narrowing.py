@@ -5,9 +5,7 @@ from typing import Any
 
 from pipeemb.space.choices import Domain, is_number
 from pipeemb.space.domains import Range
-from pipeemb.space.parameters import Parameter, read_clause
-
-Item = dict[str, Any]
+from pipeemb.space.parameters import BRANCHES, Item, Parameter, read_clause
 
 
 def narrowed(document: Item, parameters: Mapping[str, Parameter], kept: Mapping[Parameter, Domain]) -> Item:
@@ -51,14 +49,20 @@ def narrowed(document: Item, parameters: Mapping[str, Parameter], kept: Mapping[
         if condition is not True:
             still_conditional.append(condition)
         items.append(with_domain(parameter, kept[parameter]) if parameter in kept else item)
+        if any(when for _, when in parameter.branches):
+            left = [
+                (each, not each.get("when") or simplified(each["when"])) for each in parameter.meta[BRANCHES]
+            ]
+            branches = [each | {"when": None if when is True else when} for each, when in left if when]
+            items[-1] = items[-1] | {"meta": parameter.meta | {BRANCHES: branches}}
     forbiddens = list(filter(None, map(simplified, document["forbiddens"])))
     return {**document, "hyperparameters": items, "conditions": still_conditional, "forbiddens": forbiddens}
 
 
 def _inner(parameter: Parameter, value: Any) -> float | None:
     """A number that widening added to a list counts as the end that it extends."""
-    if (inner := parameter.encode(value)) is not None:
-        return inner
+    if (inner := parameter.encode(value)) is not None or not parameter.choices:
+        return value if inner is None else inner
     return parameter.encode(min(filter(is_number, parameter.choices), key=lambda old: abs(old - value)))
 
 

@@ -13,22 +13,27 @@ from pipeemb.errors import NotApplicable, PipeembError, unknown
 from pipeemb.pipeline import MAX_DEPTH, Node, Pipeline
 from pipeemb.space import legacy
 from pipeemb.space.base import Decision, Space, require_pipeline, require_values
-from pipeemb.space.choices import Domain, Revise, describe, listed
+from pipeemb.space.branches import Branches, hull, offers, overlap, stored
+from pipeemb.space.choices import Domain, Revise, describe, listed, named, read_widening
 from pipeemb.space.counting import assignments
 from pipeemb.space.domains import Options, Range
 from pipeemb.space.expressions import Expression
 from pipeemb.space.helpers import A_NUMBER, Helpers, implied
 from pipeemb.space.narrowing import narrowed
 from pipeemb.space.parameters import (
+    BRANCHES,
+    GUESSED,
     MAX_PARAMETERS,
     NESTS_UNDER,
+    OBJECTS,
     Clause,
     Parameter,
     configspace_document,
+    in_words,
     read_clause,
     read_section,
 )
-from pipeemb.space.suggesting import grid_of
+from pipeemb.space.portable import portable, with_infinities
 
 _REDRAWS = 20
 _RESTARTS = 2_000
@@ -44,12 +49,14 @@ class ParameterSpace(Space):
         self._read(copy.deepcopy(document))
         self._arrange()
         self._helpers = Helpers({p.name: p.offered for p in self._order})
+        conditions = {item["child"]: item for item in self._condition_items}
+        self._branches = Branches({p.name: p for p in self._order}, conditions)
         self._predictor = self._find_predictor(predictor)
         self.predictor_parameter = self._predictor.name if self._predictor else None
         indices = range(len(self._predictor.choices) if self._predictor else 0)
         self.predictors = [self._predictor.node(index).value for index in indices if self._predictor]
         self.meta_predictors = []
-        self.roles = [parameter.name for parameter in self._order if parameter not in self._conditions]
+        self.roles = [parameter.name for parameter in self._listing if parameter not in self._conditions]
         for parameter in self._order:
             is_step = parameter not in self._conditions and bool(self._children[parameter])
             parameter.structural = bool(parameter.choices) and (is_step or parameter is self._predictor)
@@ -86,6 +93,13 @@ class ParameterSpace(Space):
         self._forbidden: list[Clause] = list(
             read_section(document, "forbiddens", self.name, lambda item: read_clause(item, self._parameters))
         )
+
+        def branching(item: Any) -> list[Parameter]:
+            whens = [when for _, when in self._parameters[item["name"]].branches if when]
+            return [parent for when in whens for parent in read_clause(when, self._parameters).parameters]
+
+        above = read_section(document, "hyperparameters", self.name, branching)
+        self._branching = dict(zip(entries, above, strict=True))
         self._forbidden_items = list(
             read_section(document, "forbiddens", self.name, legacy.current_forbidden)
         )
@@ -99,22 +113,13 @@ class ParameterSpace(Space):
         parents = {child: list(former) for child, former in kept.items()}
         for child, condition in self._conditions.items():
             parents[child] += condition.parameters
-        depth = dict.fromkeys(self._parameters.values(), 0)
-        try:
-            for parameter in graphlib.TopologicalSorter(parents).static_order():
-                depth[parameter] = 1 + max(
-                    (depth[parent] for parent in parents.get(parameter, ())), default=-1
-                )
-        except graphlib.CycleError as error:
-            cycle = ", ".join(parameter.name for parameter in error.args[1][1:])
-            raise PipeembError(f"{self.name}: the conditions on {cycle} form a cycle. Remove one.") from None
-        if max(depth.values()) >= MAX_DEPTH:
-            raise PipeembError(f"{self.name}: conditions may nest {MAX_DEPTH} deep. Flatten them.")
-        self._order = sorted(depth, key=lambda parameter: (depth[parameter], parameter.name))
+        self._listing = self._by_depth(parents)
+        self._order = self._by_depth({child: own + self._branching[child] for child, own in parents.items()})
         self._rank = {parameter: rank for rank, parameter in enumerate(self._order)}
+        listed_at = {parameter: rank for rank, parameter in enumerate(self._listing)}
         # A parameter hangs under the first of these that is active.
         self._nesting = {
-            child: kept[child] or sorted(own, key=self._rank.__getitem__, reverse=True)
+            child: kept[child] or sorted(own, key=listed_at.__getitem__, reverse=True)
             for child, own in parents.items()
         }
         self._children: dict[Parameter, list[Parameter]] = {parameter: [] for parameter in self._order}
@@ -130,8 +135,20 @@ class ParameterSpace(Space):
         ]
         self._opened: dict[tuple[Parameter, Any], list[int]] = {}
 
+    def _by_depth(self, parents: Mapping[Parameter, list[Parameter]]) -> list[Parameter]:
+        depth: dict[Parameter, int] = {}
+        try:
+            for parameter in graphlib.TopologicalSorter(parents).static_order():
+                depth[parameter] = 1 + max((depth[parent] for parent in parents[parameter]), default=-1)
+        except graphlib.CycleError as error:
+            cycle = ", ".join(parameter.name for parameter in error.args[1][1:])
+            raise PipeembError(f"{self.name}: the conditions on {cycle} form a cycle. Remove one.") from None
+        if max(depth.values()) >= MAX_DEPTH:
+            raise PipeembError(f"{self.name}: conditions may nest {MAX_DEPTH} deep. Flatten them.")
+        return sorted(depth, key=lambda parameter: (depth[parameter], parameter.name))
+
     def _find_predictor(self, name: str | None) -> Parameter | None:
-        entries = [parameter for parameter in self._order if parameter.choices]
+        entries = [parameter for parameter in self._listing if parameter.choices]
         if name is not None:
             if self._parameters.get(name) not in entries:
                 raise unknown("categorical parameter", name, (parameter.name for parameter in entries))
@@ -157,7 +174,7 @@ class ParameterSpace(Space):
             ]
         return self._opened[key]
 
-    def _walk(self, decide: Callable[[Any], Any], tries: int = 1) -> Values | Clause:
+    def _walk(self, decide: Callable[[Parameter, Values], Any], tries: int = 1) -> Values | Clause:
         """Decide each active parameter, parents first. Ends early with a clause that forbids the values."""
         values: Values = {}
         pending, last = list(self._first), -1
@@ -168,7 +185,9 @@ class ParameterSpace(Space):
             if parameter in self._conditions and not self._conditions[parameter].holds(values):
                 continue
             for left in reversed(range(tries)):
-                values[parameter] = decide(parameter)
+                if (value := decide(parameter, values)) is None:
+                    return Clause((parameter,), lambda _: True)
+                values[parameter] = value
                 broken = [clause for clause in self._forbidding[parameter] if clause.holds(values)]
                 if not broken:
                     break
@@ -190,12 +209,29 @@ class ParameterSpace(Space):
         return Pipeline(_by_name(below[None]), chosen)
 
     def _assemble(self, decide: Callable[[Decision], Any]) -> Pipeline | None:
-        values = self._walk(decide)
+        def within_branch(parameter: Parameter, values: Values) -> Any:
+            value = decide(parameter)
+            if parameter not in self._branches.limited:
+                return value
+            if offers(domain := self._branches.given(parameter, values), parameter.decode(value)):
+                return value
+            if isinstance(domain, Range):
+                return parameter.encode(domain.default)
+            return parameter.encode(domain[0]) if domain else None
+
+        values = self._walk(within_branch)
         return None if isinstance(values, Clause) else self._pipeline(values)
 
     def _draw(self, rng: Random) -> Pipeline:
+        def draw(parameter: Parameter, values: Values) -> Any:
+            if parameter not in self._branches.limited:
+                return parameter.domain.draw(rng)
+            if isinstance(domain := self._branches.given(parameter, values), Range):
+                return parameter.encode(domain.draw(rng))
+            return parameter.encode(rng.choice(domain)) if domain else None
+
         for _ in range(_RESTARTS):
-            values = self._walk(lambda parameter: parameter.domain.draw(rng), _REDRAWS)
+            values = self._walk(draw, _REDRAWS)
             if not isinstance(values, Clause):
                 return self._pipeline(values)
         raise PipeembError(
@@ -203,7 +239,7 @@ class ParameterSpace(Space):
         )
 
     def _check(self, given: Mapping[str, Any], read: Callable[[Parameter, Any], Any]) -> Values:
-        def decide(parameter: Parameter) -> Any:
+        def decide(parameter: Parameter, _: Values) -> Any:
             if parameter.name not in given:
                 raise self._outside(f"{parameter.name!r} is active but has no value")
             if (value := read(parameter, given[parameter.name])) is None:
@@ -250,27 +286,47 @@ class ParameterSpace(Space):
 
     @property
     def parameters(self) -> dict[str, Domain]:
-        return self._helpers.fold_domains({p.name: p.offered for p in self._order})
+        return self._helpers.fold_domains({p.name: p.offered for p in self._listing})
 
     def params(self, pipeline: Pipeline) -> dict[str, Any]:
         own = ((self._parameters[node.name], node.value) for node in self.adopt(pipeline).walk())
-        return self._helpers.fold({p.name: p.decode(p.from_text(text)) for p, text in own})
+        values = {p: p.from_text(text) for p, text in own}
+        params = {p.name: p.decode(value) for p, value in values.items()}
+        for parameter in self._with_counts.intersection(values):
+            if _has_counts(self._branches.given(parameter, values)) and params[parameter.name] % 1 == 0:
+                params[parameter.name] = int(params[parameter.name])
+        return self._helpers.fold(params)
+
+    @cached_property
+    def _with_counts(self) -> set[Parameter]:
+        """The ranges of fractions that are counts in some branch."""
+        fractions = (p for p in self._branches.limited if p.kind.endswith("float"))
+        return {p for p in fractions if any(_has_counts(branch.domain) for branch in self._branches.of(p))}
 
     def _declared(self, name: str) -> dict[str, Any]:
-        item = self._parameters[self._helpers.numbers.get(name, name)].item
-        return {"grid": grid_of(item), "guessed": "pipeemb_guessed" in (item.get("meta") or ())}
+        own = self._parameters[self._helpers.numbers.get(name, name)]
+        branches = self._branches.of(own)
+        condition = next((item for item in self._condition_items if item["child"] == name), None)
+        return {
+            "grid": own.grid,
+            "guessed": GUESSED in own.meta,
+            "branches": {in_words(each.when): each.domain for each in branches if each.when and each.domain},
+            "active_where": in_words(condition) if condition else "",
+        }
 
     @cached_property
     def vocabulary(self) -> list[tuple[str, Node]]:
         return [
             ("", parameter.node(value))
-            for parameter in self._order
+            for parameter in self._listing
             for value in (range(len(parameter.choices)) if parameter.choices else [parameter.domain.default])
         ]
 
     @cached_property
     def _assignments(self) -> Expression | None:
-        return None if self._endless else assignments(self._order, self._conditions, self._forbidden)
+        if self._endless:
+            return None
+        return assignments(self._order, self._conditions, self._forbidden + self._branches.exclusions())
 
     @property
     def size(self) -> int | float:
@@ -292,6 +348,21 @@ class ParameterSpace(Space):
             return self.adopt(Pipeline(tuple(nodes), None))
 
         return expression.count, unrank
+
+    def widen(self, changes: Mapping[str, tuple[float, float]]) -> Space:
+        wider = super().widen(changes)
+        spans = {
+            name: span for key, span in changes.items() for name in named(key, self.parameters, self.name)
+        }
+        spans = {self._helpers.numbers.get(name, name): span for name, span in spans.items()}
+        if not any(self._parameters[name].branches for name in spans):
+            return wider
+        document = wider.configspace_dict()
+        for item in document["hyperparameters"]:
+            if (name := item["name"]) in spans and (own := Parameter(item)).branches:
+                drawn = self._branches.whole(self._parameters[name])
+                item["meta"][BRANCHES] = _widened_branches(own, drawn, spans[name])
+        return ParameterSpace(document, wider.name, self.predictor_parameter)
 
     def _revised(self, changes: Mapping[str, Revise], name: str) -> Space | None:
         domains: dict[Parameter, Domain] = {}
@@ -340,7 +411,7 @@ class ParameterSpace(Space):
 
     def configspace_dict(self) -> dict[str, Any]:
         items = [parameter.item for parameter in self._order]
-        if isinstance(self._walk(lambda parameter: parameter.domain.default), Clause):
+        if isinstance(self._walk(lambda parameter, _: parameter.domain.default), Clause):
             # ConfigSpace refuses a forbidden default, which culling the default's choice can leave behind.
             legal = self._decisions(self.default)
             items = [
@@ -352,6 +423,23 @@ class ParameterSpace(Space):
         conditions = sorted(self._condition_items, key=lambda item: item["child"])
         return configspace_document(self.name, items, conditions, self._forbidden_items)
 
+    def portable_dict(self) -> dict[str, Any]:
+        document = self.configspace_dict()
+        if self._branches.limited:
+            document = ParameterSpace(portable(document), self.name).configspace_dict()
+        return with_infinities(document)
+
+    def _identity(self) -> dict[str, Any]:
+        definition = self._definition()
+        items = {item["name"]: item for item in definition["configspace"]["hyperparameters"]}
+        for item in items.values():
+            if isinstance(meta := item.get("meta"), dict) and meta.keys() & {BRANCHES, OBJECTS}:
+                item["meta"] = {key: meta[key] for key in meta.keys() - {BRANCHES, OBJECTS}}
+                if not item["meta"]:
+                    del item["meta"]
+        definition["configspace"]["hyperparameters"] = [items[p.name] for p in self._listing]
+        return definition
+
     def _definition(self) -> dict[str, Any]:
         return {
             "configspace": {**self.configspace_dict(), "name": None},
@@ -361,6 +449,20 @@ class ParameterSpace(Space):
     @classmethod
     def _from_definition(cls, stored: Mapping[str, Any], name: str) -> Space:
         return cls(stored["configspace"], name, stored["predictor"])
+
+
+def _has_counts(domain: Domain) -> bool:
+    return domain.integer if isinstance(domain, Range) else all(type(value) is int for value in domain)
+
+
+def _widened_branches(parameter: Parameter, drawn: Domain, span: tuple[float, float]) -> list[Any]:
+    """Only the branches that reach an end of what is `drawn` go beyond it."""
+    revise = read_widening({parameter.name: span}, {parameter.name: drawn}, parameter.name)[parameter.name]
+    branches = []
+    for domain, when in parameter.branches:
+        parts = [part for choice in listed(overlap(domain, drawn)) for part in revise(choice)]
+        branches.append(stored(hull([parts]), when))
+    return branches
 
 
 def _beside_numbers(revise: Revise, any_left: bool, choice: Any) -> list[Any]:

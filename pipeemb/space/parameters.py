@@ -5,16 +5,26 @@ import json
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Node
-from pipeemb.space.choices import Domain, plain
+from pipeemb.space.choices import Domain, is_number, plain
 from pipeemb.space.domains import Options, Range, ranks
 from pipeemb.space.legacy import current_parameter
+from pipeemb.space.objects import described, restored
+
+Item: TypeAlias = dict[str, Any]
 
 MAX_PARAMETERS = 10_000
 NESTS_UNDER = "pipeemb_nests_under"
+GRID = "pipeemb_grid"
+GUESSED = "pipeemb_guessed"
+# These two change what is drawn from a space and not what it holds, so they are no part of its key.
+BRANCHES = "pipeemb_branches"
+OBJECTS = "pipeemb_objects"
+
+SIGNS = {"EQ": "==", "EQUALS": "==", "NEQ": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
 
 _LISTINGS = {"categorical": "choices", "ordinal": "sequence"}
 _RANGES = {f"{shape}_{kind}" for shape in ("uniform", "normal", "beta") for kind in ("int", "float")}
@@ -73,9 +83,12 @@ class Parameter:
         if not isinstance(self.name, str) or not self.name:
             raise ValueError("its name must be text")
         self.structural = False
-        meta = self.item.get("meta")
+        self.meta = self.item["meta"] if isinstance(self.item.get("meta"), dict) else {}
         # The parents that it had before narrowing changed its condition. They keep its place in the tree.
-        self.nests_under = list(map(str, meta.get(NESTS_UNDER, ()))) if isinstance(meta, dict) else []
+        self.nests_under = list(map(str, self.meta.get(NESTS_UNDER, ())))
+        self.grid = _grid(self.meta.get(GRID))
+        self.branches = [(_branch_domain(each), each.get("when")) for each in self.meta.get(BRANCHES, ())]
+        self.objects = {text: restored(source) for text, source in self.meta.get(OBJECTS, {}).items()}
         self.choices: list[Any] = []
         self._nodes: list[Node] = []
         self._by_text: dict[str, int] = {}
@@ -89,7 +102,7 @@ class Parameter:
             self.item.get("default_value"),
         )
         domain = Range(low, high, number is int, bool(self.item.get("log")))
-        return Range(low, high, domain.integer, domain.log, domain.read(default))
+        return Range(low, high, domain.integer, domain.log, domain.read(default), self.grid)
 
     def _options(self) -> Options:
         if self.kind != "constant" and self.kind not in _LISTINGS:
@@ -120,13 +133,17 @@ class Parameter:
         if index is None and (index := self._by_text.get(text)) is None:
             # ConfigSpace turns the 1 in [1, 2.5] into 1.0.
             index = next((i for i, c in enumerate(self.choices) if _same_number(c, text)), None)
-        return index
+        return self._by_text.get(described(value)) if index is None else index
 
     def from_text(self, text: str) -> float | None:
         return self._by_text[text] if text in self._by_text else self.encode(text)
 
     def decode(self, value: Any) -> Any:
         return self.choices[value] if self.choices else value
+
+    def value(self, choice: Any) -> Any:
+        """The user's own value of a choice, which may be held as its text."""
+        return self.objects.get(str(choice), choice) if isinstance(choice, str | tuple) else choice
 
     def node(self, value: Any) -> Node:
         if isinstance(self.domain, Options):
@@ -136,6 +153,20 @@ class Parameter:
     @property
     def offered(self) -> Domain:
         return self.domain if isinstance(self.domain, Range) else list(self.choices)
+
+
+def _grid(given: Any) -> tuple[float, float] | None:
+    match given:
+        case [start, step] if is_number(start) and is_number(step) and step > 0:
+            return start, step
+    return None
+
+
+def _branch_domain(branch: Item) -> Domain:
+    if "values" in branch:
+        return list(plain(branch["values"]))
+    low, high, integer, log, grid = branch["range"]
+    return Range(low, high, integer, log, grid=_grid(grid))
 
 
 def _same_number(choice: Any, text: str) -> bool:
@@ -152,6 +183,35 @@ class Clause:
     parameters: tuple[Parameter, ...]
     holds: Callable[[Mapping[Parameter, Any]], bool]
     thresholds: tuple[tuple[Parameter, Any], ...] = ()  # values near which it can flip; None for any
+
+
+def leaves(clause: Mapping[str, Any]) -> list[Any]:
+    """The tests that a condition or a forbidden clause joins."""
+    parts = clause.get("conditions") or clause.get("clauses")
+    return [leaf for part in parts for leaf in leaves(part)] if parts else [clause]
+
+
+def in_words(clause: Mapping[str, Any]) -> str:
+    """As in "model = forest and depth > 2"."""
+    if parts := clause.get("conditions") or clause.get("clauses"):
+        words = (f"({in_words(part)})" if len(leaves(part)) > 1 else in_words(part) for part in parts)
+        return f" {clause['type'].lower()} ".join(words)
+    name, values = clause.get("parent") or clause["name"], clause.get("values", [clause.get("value")])
+    if len(values) > 1:
+        return f"{name} in ({', '.join(map(str, values))})"
+    return f"{name} {SIGNS.get(clause['type'].removeprefix('CLAUSE_'), '=').replace('==', '=')} {values[0]}"
+
+
+def is_met(condition: Mapping[str, Any], config: Mapping[str, Any]) -> bool:
+    """A condition judged on a trial's own values, for readers that have no space yet."""
+    if "conditions" in condition:
+        join = all if condition["type"] == "AND" else any
+        return join(is_met(part, config) for part in condition["conditions"])
+    if (parent := condition["parent"]) not in config:
+        return False
+    if condition["type"] == "IN":
+        return config[parent] in condition["values"]
+    return bool(_COMPARISONS[condition["type"]](config[parent], condition["value"]))
 
 
 def read_clause(item: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> Clause:

@@ -179,7 +179,7 @@ def test_the_trials_of_hyperopt():
     ]
     for frame in (pd.DataFrame(rows), pd.json_normalize(rows)):
         trials = pe.read_trials(frame)
-        assert (trials.best.params, trials.best.score) == ({"m": 0, "C": 0.5}, -0.5)
+        assert (trials.best.params, trials.best.score) == ({"m (index)": 0, "C": 0.5}, -0.5)
         assert list(trials.frame["status"]) == ["ok", "crashed"]
 
 

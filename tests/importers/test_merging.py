@@ -149,3 +149,23 @@ def test_an_inferred_space_holds_any_trials_as_they_were(configs):
         assert {
             k.removesuffix(":number"): v for k, v in sorted(found.items()) if not k.endswith(USED)
         } == config
+
+
+def test_a_follow_up_that_adds_a_parameter_shares_the_space(tmp_path, write_smac):
+    def definition(*names):
+        return {
+            "hyperparameters": [{"name": n, "type": "uniform_float", "lower": 0, "upper": 1} for n in names]
+        }
+
+    first, second = (
+        [{"a": 0.1, "b": 0.2}, {"a": 0.3, "b": 0.9}],
+        [{"a": 0.2, "b": 0.5, "c": c} for c in (0.1, 0.6)],
+    )
+    folders = [
+        write_smac(tmp_path / name, definition(*configs[0]), configs)
+        for name, configs in (("first", first), ("second", second))
+    ]
+    for trials in (pe.read_trials(folders), pe.read_trials(frame_of(first), frame_of(second))):
+        assert list(map(trials.space.params, trials.pipelines.values())) == first + second
+        for run, key in zip(trials.frame["run"], trials.frame["pipeline_id"], strict=True):
+            assert trials.pipeline(key) in trials.runs[run].space

@@ -57,7 +57,7 @@ def test_a_grammar_is_suggested_by_the_names_of_its_configspace(classic):
 def test_scikit_learn_gets_one_dict_for_each_branch(cash):
     space = pe.load_space(cash()).narrow({"leaf": [1, 2, 3], "degree": [2, 3, 5]})
     grid = ParameterGrid(module(sklearn_code(space))["distributions"]())
-    assert sorted(space.from_config(values).id for values in grid) == sorted(p.id for p in space)
+    assert set(map(space.from_config, grid)) == set(space)
     whole = pe.load_space(cash(CS.Integer("n", (1, 100), log=True), CS.Float("x", (0.1, 0.7))))
     assert '"leaf" and "degree" are forbidden together' in sklearn_code(whole)
     values = list(ParameterSampler(module(sklearn_code(whole))["distributions"](), 150, random_state=0))

@@ -15,6 +15,7 @@ from pipeemb.importers.tables.guessing import looks_measured, may_be_metric, say
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table
 from pipeemb.importers.values import literal
+from pipeemb.space.objects import INDEX
 
 _PARAMETERS = r"(params?[_.]|config[/.])(?!(id|name|count|hash|file|path|index)$)"
 _DICTS_OF_PARAMETERS = re.compile(r"param|config|hyper|setting|^(hps?|args|vals|cfg|space)$", re.IGNORECASE)
@@ -322,8 +323,9 @@ def _hyperopt(table: Table) -> Layout | None:
     )
     layout.maximised = dict.fromkeys(layout.having("score"), False)
     drawn = {name.partition("vals.")[2]: name for name in _starting(table, "vals.", "misc.vals.")}
-    if drawn:  # each is a list of one value, or of none where the parameter was not used
+    if drawn:  # each is a list of one value, or of none if unused. Only an index is an int, even among counts
         rows = [{key: value[0] for key, value in row.items() if value} for row in table.configs(drawn)]
+        rows = [{key + INDEX if type(v) is int else key: v for key, v in row.items()} for row in rows]
         layout.give("ignored", drawn.values())
         take_parameters(table, layout, table.spread("drawn", rows))
     return layout

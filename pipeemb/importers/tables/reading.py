@@ -20,6 +20,7 @@ from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table, failure
 from pipeemb.importers.trees import tpot
 from pipeemb.importers.trees.columns import claim_trees, with_descent, with_trees
+from pipeemb.importers.tried import repeated_columns
 from pipeemb.space import Space
 from pipeemb.wording import listing
 
@@ -56,6 +57,9 @@ def read_table(
             f"{table.where}: is a higher {layout.label(score)} better or worse? "
             "Give --maximise or --minimise (maximise=True or False in Python)."
         )
+    if not (parameters or roles or layout.tool == "scikit-learn"):  # whose dicts may tie two arguments
+        twins = repeated_columns({name: table.floats(name) for name in layout.having("parameter")})
+        layout.roles |= dict.fromkeys(set(twins) - set(space.parameters if space else ()), "ignored")
     columns = {name: layout.label(name) for name in table.columns if layout.roles[name] == "parameter"}
     if len(set(columns.values())) < len(columns):
         columns = {name: name for name in columns}

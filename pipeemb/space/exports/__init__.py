@@ -12,7 +12,7 @@ __all__ = ["configspace_json", "file_names", "optuna_code", "sklearn_code", "spa
 
 
 def configspace_json(space: Space) -> str:
-    return json.dumps(space.configspace_dict(), indent=1) + "\n"
+    return json.dumps(space.portable_dict(), indent=1) + "\n"
 
 
 def file_names(stem: str) -> list[str]:

@@ -5,6 +5,8 @@ from typing import Any
 
 
 def literal(value: Any) -> str:
+    if value is ...:
+        return "..."
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
     if isinstance(value, list):
