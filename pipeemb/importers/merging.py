@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,17 @@ from pipeemb.space.parameter_space import ParameterSpace
 from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Run, Trials, running_best
 from pipeemb.trials.objectives import loss_column
+
+_NUMBERS = ("loss", "seconds", "budget", "generation")
+
+
+class _Part(NamedTuple):
+    """One run in the common space. Its columns get their types once, with those of all the others."""
+
+    run: Run
+    pipelines: Iterable[Pipeline]
+    frame: pd.DataFrame
+    incumbents: pd.DataFrame
 
 
 def named(found: Sequence[Log | Own]) -> dict[str, Log | Own]:
@@ -74,8 +86,8 @@ def merge(found: Mapping[str, Log | Own], given: Space | None, predictor: str | 
             raise unrelated(other, name, f"in {name}, {str(error).partition(': ')[2]}") from error
     return Trials(
         space,
-        [run for part in parts for run in part.runs.values()],
-        [pipeline for part in parts for pipeline in part.pipelines.values()],
+        [part.run for part in parts],
+        [pipeline for part in parts for pipeline in part.pipelines],
         pd.concat([part.frame for part in parts]),
         pd.concat([part.incumbents for part in parts]),
     )
@@ -93,7 +105,7 @@ def _declared(name: str, item: Log | Own) -> Space | None:
     return space
 
 
-def _moved(name: str, trials: Trials, space: Space) -> Trials:
+def _moved(name: str, trials: Trials, space: Space) -> _Part:
     (run,) = trials.runs.values()
     same = space.key == trials.space.key
     adopted = {key: pipeline if same else space.adopt(pipeline) for key, pipeline in trials.pipelines.items()}
@@ -102,26 +114,21 @@ def _moved(name: str, trials: Trials, space: Space) -> Trials:
         table.assign(run=name, pipeline_id=table["pipeline_id"].map(ids))
         for table in (trials.frame, trials.incumbents)
     )
-    return Trials(
-        space,
-        [replace(run, name=name, space=reach(space, None if _of_trees(run.space, space) else run.space))],
-        adopted.values(),
-        frame,
-        incumbents,
-    )
+    own = reach(space, None if _of_trees(run.space, space) else run.space)
+    return _Part(replace(run, name=name, space=own), adopted.values(), frame, incumbents)
 
 
 def _of_trees(*spaces: Space) -> bool:
     return any(isinstance(space, TreeSpace) for space in spaces)
 
 
-def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bool) -> Trials:
+def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bool) -> _Part:
     with expecting("a run", name):
         pipelines, undrawn = _pipelines(log, own, space)
     if undrawn:
         note(f"{name}: trials that stopped before they had all values are placed roughly: {len(undrawn)}.")
     ids = [pipeline.id for pipeline in pipelines]
-    frame = _frame(log, undrawn).assign(run=name, pipeline_id=[ids[row.config] for row in log.evaluations])
+    frame = _frame(name, log, ids, undrawn)
     run = Run(
         name,
         reach(space, own, log),
@@ -142,27 +149,32 @@ def _from_log(name: str, log: Log, own: Space | None, space: Space, inferred: bo
         any_budget=log.any_budget,
         inferred=inferred,
     )
-    return Trials(space, [run], pipelines, frame, _incumbents(log, frame, ids).assign(run=name))
+    return _Part(run, pipelines, frame, _incumbents(log, frame, ids).assign(run=name))
 
 
-def _frame(log: Log, undrawn: Mapping[int, tuple[str, ...]]) -> pd.DataFrame:
+def _frame(name: str, log: Log, ids: list[str], undrawn: Mapping[int, tuple[str, ...]]) -> pd.DataFrame:
+    """It is built in one go, as a benchmark has hundreds of runs, and pandas is slow to change a table."""
     rows = with_parents(log)
-    frame = pd.DataFrame(rows, columns=Evaluation._fields, dtype=object).assign(step=range(1, len(rows) + 1))
+    columns: dict[str, Any] = {
+        field: np.array(values, float) if field in _NUMBERS else np.fromiter(values, object, len(rows))
+        for field, values in zip(Evaluation._fields, zip(*rows, strict=True), strict=True)
+    }
+    configs, others = columns.pop("config"), columns.pop("others")
+    columns |= {"run": name, "step": range(1, len(rows) + 1), "pipeline_id": [ids[at] for at in configs]}
     for index, (objective, maximised) in enumerate(log.other_objectives.items()):
-        scores = np.array([row.others[index] if row.others else np.nan for row in rows], float)
-        frame[loss_column(objective)] = np.where(
+        scores = np.array([own[index] if own else np.nan for own in others], float)
+        columns[loss_column(objective)] = np.where(
             np.isfinite(scores), -scores if maximised else scores, np.nan
         )
     if undrawn:
-        frame["undrawn"] = [undrawn.get(row.config) for row in rows]
-        remarks = (
-            frame["undrawn"].dropna().map(lambda names: f"It stopped before it drew {', '.join(names)}.")
-        )
-        frame["error"] = frame["error"].where(frame["error"].notna(), remarks)
-    frame = frame.assign(generation=frame["generation"].astype(float))
-    given = {name: frame[name].notna().any() for name in ("curve", "generation")}
-    given["parents"] = any(frame["parents"])
-    return frame.drop(columns=["config", "others", *(name for name in given if not given[name])])
+        columns["undrawn"] = [undrawn.get(at) for at in configs]
+        columns["error"] = [
+            f"It stopped before it drew {', '.join(names)}." if names and error is None else error
+            for error, names in zip(columns["error"], columns["undrawn"], strict=True)
+        ]
+    given = {field: pd.notna(columns[field]).any() for field in ("curve", "generation")}
+    given["parents"] = any(columns["parents"])
+    return pd.DataFrame({field: values for field, values in columns.items() if given.get(field, True)})
 
 
 def _incumbents(log: Log, frame: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
@@ -172,7 +184,6 @@ def _incumbents(log: Log, frame: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
         return pd.DataFrame(
             [(step, ids[config], loss) for step, config, loss in log.incumbents], columns=columns
         )
-    frame = frame.astype({"loss": float, "budget": float, "seconds": float})
     path = running_best(frame.assign(budget=math.nan) if log.any_budget else frame)
     if log.chosen is not None and (row := log.evaluations[log.chosen]).status == "ok":
         last = (len(frame), ids[row.config], row.loss)

@@ -119,12 +119,12 @@ def running_best(frame: pd.DataFrame) -> pd.DataFrame:
     Where rows are folds or seeds, a pipeline counts with its mean when its last row is in, and only if it
     failed on none and has as many as any other at that budget. Otherwise each row counts by itself.
     """
-    repeated = frame["fold"].notna() | frame["seed"].notna()
-    candidates = [frame[~repeated & np.isfinite(frame["loss"])]]
-    for _, rows in frame[repeated].groupby("budget", dropna=False):
+    repeated = frame["fold"].notna().to_numpy() | frame["seed"].notna().to_numpy()
+    candidates = [frame[~repeated & np.isfinite(frame["loss"].to_numpy())]]
+    for _, rows in frame[repeated].groupby("budget", dropna=False) if repeated.any() else ():
         results = results_of(rows).assign(step=rows.groupby("pipeline_id")["step"].max())
         candidates.append(results[results["complete"]].reset_index())
-    table = pd.concat(candidates).sort_values("step")
+    table = (pd.concat(candidates) if repeated.any() else candidates[0]).sort_values("step")
     merit = _numbered(-table["budget"].fillna(0).to_numpy(), table["loss"].to_numpy())
     improves = merit < np.minimum.accumulate(np.append(np.inf, merit))[:-1]
     return table.loc[improves, ["step", "pipeline_id", "loss"]]
