@@ -19,6 +19,7 @@ from .knowledge import (
 )
 from .optimise import search as search
 from .optimise.exhaustive import evaluate_all as evaluate_all
+from .optimise.sampler import Sampler as Sampler
 from .pipeline import Pipeline as Pipeline
 from .space import Space as Space
 from .surrogate import Surrogate as Surrogate

@@ -29,12 +29,13 @@ PUBLIC = {
     "in_metric pipelines rows evaluations losses total_loss failed ranks counts seconds "
     "landmarks single_component only without save",
     "Culling": "strategy predictors ranking reason measure scores left_out nearest seconds space "
-    "base_learners changes evidence first surrogate table save",
+    "base_learners changes evidence first widened surrogate table save",
     "Trials": "space runs frame incumbents pipeline select results by_pipeline best to_frame",
     "Comparison": "trials summary verdict explorer journeys figure save",
     "Surrogate": "space losses left_out rows seed fit updated predict forecast skill has_skill",
+    "Sampler": "",
     "Explorer": "atlas trials html surrogate summary advice ranking benchmark save",
-    "Advice": "space widened changes verdict lines files",
+    "Advice": "space widened first changes verdict lines files",
 }
 
 

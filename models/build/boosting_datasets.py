@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+import pipeemb as pe
+
 # Tables that share rows or a source, beyond those that the index names and those of the same name.
 _RELATED = {
     "heart_h": "heart_c",
@@ -37,3 +39,19 @@ def index(folder):
     kinds["hash"] = [hashlib.sha256(family.encode()).hexdigest() for family in kinds.index]
     held = kinds.groupby(["part", "task"])["hash"].rank(pct=True) <= 0.26
     return table.assign(held_back=table["family"].map(held))
+
+
+def read(entry):
+    """`entry` is a row of the index, from `itertuples`."""
+    return pe.read_dataset(entry.path, "target", name=entry.Index, header=True, task=entry.task)
+
+
+def training_rows(entry):
+    """At most so many. A dataset with many columns or classes gets fewer, as each of its fits is slow."""
+    work = (entry.features + 10) * (entry.classes if entry.classes > 2 else 1)
+    steps, most = (
+        ((20_000, 12_000, 8_000, 5_000, 2_500), 330_000)
+        if entry.part == "large"
+        else ((2_000, 1_000, 500), 200_000)
+    )
+    return next((rows for rows in steps if rows * work <= most), steps[-1])

@@ -3,13 +3,17 @@
 import argparse
 
 import pipeemb as pe
-from models.build import shared_datasets
+from models.build import boosting_datasets, shared_datasets
+from pipeemb.knowledge.boosters import booster_of
 from pipeemb.shipped import MODELS
 from pipeemb.surrogate.store import SUFFIX, learn, write_profiles
 
 
 def thirds(folder, knowledge):
     """A large dataset goes with the small one of its family. The first third is kept for reporting."""
+    if booster_of(knowledge.space):
+        families = boosting_datasets.index(folder)["family"][knowledge.datasets]
+        return [families.index[families.isin(sorted(set(families))[start::3])].tolist() for start in range(3)]
     parts = [[], [], []]
     if "classification" in knowledge.tasks:
         developed_on, held_out = shared_datasets.split(folder)

@@ -85,8 +85,9 @@ def step_lengths(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.Series
 
 def _covered(atlas: Atlas, paths: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """For each run, which of the probes lie near a pipeline that it fitted."""
-    probes = atlas.embed(atlas.space.sample(_PROBES, seed=0, stratified=True))
-    yardstick = atlas.embed(atlas.space.sample(_YARDSTICK, seed=1, stratified=True))
+    space = atlas.guest or atlas.space
+    probes = atlas.embed(space.sample(_PROBES, seed=0, stratified=True))
+    yardstick = atlas.embed(space.sample(_YARDSTICK, seed=1, stratified=True))
     radius = np.median(_to_nearest(probes, yardstick))
     covered = {run: np.zeros(len(probes), bool) for run in paths}
     for run, path in paths.items():

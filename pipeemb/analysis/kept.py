@@ -41,6 +41,10 @@ def kept_ground(land: Survey) -> np.ndarray | None:
     if atlas.layout == "structure" and len(atlas.islands) > _MOST_TOLD_IN_PARTS:
         return _by_island(land)[grid.beyond_the_shore(grid.island)].astype(np.uint8)
     visits = land.visits[["x", "y"]].to_numpy(float), land.visits["island"].to_numpy(int)
+    if land.guests:  # they tune only some parameters, so the references say little of where they lie
+        places = atlas.locate(chain(*(draw(space, _PROBES // len(land.guests)) for space in land.guests)))
+        reached = _rounded(grid, _thickly_held(grid, places, len(kept)) | _near(grid, visits, _ROUND_A_TRIAL))
+        return grid.beyond_the_shore(np.where(reached, Kept.ALL, Kept.NONE)).astype(np.uint8)
     probes, known = _probes(land), (atlas.positions[kept], atlas.island[kept])
     asked = np.ones(len(kept), bool)
     if atlas.traits.has_axes:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
@@ -31,6 +31,7 @@ class Survey:
     islands: pd.DataFrame  # the regions, or the circles within them: region, name, x, y, radius, kept, open
     references: pd.DataFrame  # x, y, island, kept
     visits: pd.DataFrame  # x, y and island of the runs' trials
+    guests: list[Space] = field(default_factory=list)  # `spaces` as their user wrote them, on a matched map
 
     @property
     def divided(self) -> bool:
@@ -78,7 +79,7 @@ def survey(atlas: Atlas, *smaller: Space, visits: pd.DataFrame | None = None) ->
         for island in atlas.islands
     ).set_axis(["region", "name", "x", "y", "radius", "kept"], axis=1)
     references = pd.DataFrame(atlas.positions, columns=["x", "y"]).assign(island=atlas.island, kept=True)
-    spaces = {space.key: space for space in smaller}
+    spaces = {part.key: part for part in map(atlas.part_for, smaller)}
     if atlas.space.key in spaces:
         spaces = {}
     if spaces:
@@ -96,7 +97,13 @@ def survey(atlas: Atlas, *smaller: Space, visits: pd.DataFrame | None = None) ->
     )
     regions["outline"] = pd.Series({region.name: region.outline for region in atlas.regions})
     return Survey(
-        atlas, list(spaces.values()), regions.reset_index(names="name"), islands, references, visits
+        atlas,
+        list(spaces.values()),
+        regions.reset_index(names="name"),
+        islands,
+        references,
+        visits,
+        list(smaller) if atlas.guest else [],
     )
 
 

@@ -137,7 +137,11 @@ def terrain(atlas: Atlas, surrogate: Surrogate | None, part: Space | None = None
         return None
     grid, pipelines, places = Grid.of(atlas), list(atlas.references), (atlas.positions, atlas.island)
     if part is not None and part.key != atlas.space.key:
-        pipelines = [each for each in part.sample(len(pipelines), stratified=True) if each in atlas.space]
+        pipelines = [
+            each
+            for each in atlas.part_for(part).sample(len(pipelines), stratified=True)
+            if each in atlas.space
+        ]
         places = atlas.locate(pipelines)
     ranks, spreads = surrogate.forecast(pipelines)
     count, mean, square = grid.gather(*places, ranks, ranks**2 + spreads**2)

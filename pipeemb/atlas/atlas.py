@@ -159,6 +159,15 @@ class Atlas:
         """What the knowledge taught, where the map was laid out by that."""
         return getattr(self.projection, "profiles", None)
 
+    @property
+    def guest(self) -> Space | None:
+        """A user's own space whose pipelines it also places, if it was matched to one."""
+        return None
+
+    def part_for(self, space: Space) -> Space:
+        """The part of its own space that a run's or a culling's stands for."""
+        return space
+
     def place(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
         """Positions (n, 2). A pipeline's position depends on nothing else that is placed."""
         return self.locate(pipelines)[0]
@@ -252,8 +261,8 @@ def shipped_atlases(layout: str = "structure") -> dict[str, Path]:
 
 
 def load_atlas(name_or_path: PathLike, layout: str | None = None) -> Atlas:
-    """Open a file, or a shipped atlas by its space's name: the structure map, unless `layout` is given."""
-    shipped = shipped_atlases(layout or "structure")
+    """Open a file, or a shipped atlas by its space's name: by default its structure map, if one ships."""
+    shipped = shipped_atlases(layout) if layout else shipped_atlases("behaviour") | shipped_atlases()
     remedy = f"Give a file from `pipeemb map`, or {' or '.join(shipped)}."
     path = shipped.get(str(name_or_path), as_path(name_or_path, "The atlas to load", remedy))
     if not path.is_file():

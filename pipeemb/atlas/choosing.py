@@ -1,9 +1,9 @@
 """Finding the atlas for a space: a shipped one, a cached one, or a new one."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from platformdirs import user_cache_path
@@ -35,22 +35,30 @@ def choose_atlas(
     layout: str | None = None,
     pinned: Atlas | PathLike | None = None,
     knowledge: "Knowledge | None" = None,
+    fixed: Mapping[str, Any] | None = None,
 ) -> Atlas:
     """The map for a space or for runs. A map that is not at hand is fitted, and cached if it can serve again.
 
     Unless `pinned` or `layout` decides, it is the first of these: a shipped behaviour map, one shaped by
     `knowledge` or by the runs' results if that shows a pattern, and the structure map. Trees of any shape,
-    whether a run's own or a recursive grammar's, get the layout `umap`.
+    whether a run's own or a recursive grammar's, get the layout `umap`. A space that is matched to knowledge
+    of a boosted model is drawn on that model's map, with its `fixed` arguments.
     """
+    from pipeemb.knowledge.boosters import booster_of
+
     require(subject, Space | Trials, "What the map is for")
     require(pinned, Atlas | str | os.PathLike | None, "The atlas")
     if layout not in (None, *LAYOUTS):
         raise unknown("layout", str(layout), LAYOUTS)
     space, trials = (subject.space, subject) if isinstance(subject, Trials) else (subject, None)
     if pinned is not None:
-        return pinned_atlas(pinned, layout).covering(space)
+        atlas = pinned_atlas(pinned, layout)
+        return _matched(atlas, space, fixed) or atlas.covering(space)
     if layout == "umap" or isinstance(space, TreeSpace) or (space.is_recursive and not (layout or knowledge)):
         return _cloud(space, layout)
+    booster = booster_of(knowledge.space) if knowledge and layout != "structure" else None
+    if booster and (found := _matched(load_atlas(booster.name, "behaviour"), space, fixed)):
+        return found
     pipelines = list(trials.pipelines.values()) if trials else []
     inferred = bool(trials and any(run.inferred for run in trials.runs.values()))
     if layout == "structure":
@@ -86,6 +94,17 @@ def atlas_on_axes(trials: Trials, axes: str | Sequence[str]) -> Atlas:
     if len(names) not in (2, 3):
         raise PipeembError(f"The axes must be two parameters, or three for a further panel, not {axes!r}.")
     return assemble(trials.space, chosen_panels(trials.space, trials.observations, names))
+
+
+def _matched(atlas: Atlas, space: Space, fixed: Mapping[str, Any] | None) -> Atlas | None:
+    """A boosted model's behaviour map, for a user's own space of that model."""
+    from pipeemb.atlas.matched import MatchedAtlas
+    from pipeemb.knowledge.boosters import booster_of
+    from pipeemb.knowledge.matching import match
+
+    if not (atlas.profiles and booster_of(atlas.space)) or booster_of(space):
+        return None
+    return MatchedAtlas.of(atlas, space, fixed) if match(atlas.space, space.dimensions).is_useful else None
 
 
 def pinned_atlas(pinned: Atlas | PathLike, layout: str | None) -> Atlas:

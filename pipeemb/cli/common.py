@@ -49,6 +49,27 @@ run_option = click.option(
 )
 
 
+def _as_arguments(
+    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, Any] | None:
+    from pipeemb.space.choices import typed
+
+    if lacking := [text for text in texts if "=" not in text]:
+        raise click.BadParameter(f"{lacking[0]!r} has no value. Write it as in n_estimators=500.")
+    return {
+        name.strip(): typed(value.strip()) for name, _, value in (text.partition("=") for text in texts)
+    } or None
+
+
+fixed_option = click.option(
+    "--fixed",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_as_arguments,
+    help="An argument of LightGBM or XGBoost that the space does not tune, such as early_stopping_rounds=50.",
+)
+
+
 def score_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """How to read the score of another tool's run."""
     objective = click.option(

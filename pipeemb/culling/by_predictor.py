@@ -19,6 +19,7 @@ from pipeemb.evaluate.registry import find
 from pipeemb.files import PathLike
 from pipeemb.knowledge.choosing import knowledge_for, space_for
 from pipeemb.knowledge.identity import about_target, oracle_row
+from pipeemb.knowledge.matching import speaks_of
 from pipeemb.knowledge.regret import challenge, require_k
 from pipeemb.knowledge.similarity import Landmarks, closeness, correlations, landmarks_of
 from pipeemb.knowledge.table import Knowledge
@@ -55,9 +56,13 @@ class Culling:
     whole: Space | None = field(default=None, repr=False, compare=False)  # the space that was culled
 
     # Of `narrowed` alone.
+    fixed: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
     changes: dict[str, Any] = field(default_factory=dict, repr=False)  # as `Space.narrow` takes them
     evidence: pd.DataFrame | None = field(default=None, repr=False, compare=False)  # a row for each change
     first: list[Pipeline] = field(default_factory=list, repr=False)  # good pipelines to try first
+    widened: Space | None = field(
+        default=None, repr=False, compare=False
+    )  # beyond ends that cut off good ground
     surrogate: "Surrogate | None" = field(default=None, repr=False, compare=False)  # that it went by
 
     def table(self) -> pd.DataFrame:
@@ -93,6 +98,7 @@ def cull(
     include_target: bool = False,
     downweight_easy: bool = False,
     metric: str | None = None,
+    fixed: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Culling:
     """Keep `k` predictors for `dataset`, a Dataset or a name in the table; `narrowed` also drops values.
@@ -101,7 +107,8 @@ def cull(
     Only the oracle sees the table's rows about that dataset, unless `include_target` gives them to the
     leaderboard as the paper does. With `space`, the choice is among its predictors. `downweight_easy`
     weights each dataset by its challenge. `landmarkers` names columns of the table, or maps them to the
-    target's own losses. `metric` chooses among the knowledge's metrics, if it has that one.
+    target's own losses. `metric` chooses among the knowledge's metrics, if it has that one. A space of
+    one model is matched to the knowledge by its names, and `fixed` has the arguments that it does not tune.
     """
     require(dataset, Dataset | str | None, "The dataset", "Read one with pe.read_dataset, or give its name.")
     require(space, Space | None, "The space", "Load one with pe.load_space.")
@@ -120,7 +127,10 @@ def cull(
         if k is not None:
             raise PipeembError("narrowed keeps no chosen number of predictors. Leave out k.")
         return replace(
-            _narrowed(whole, space, dataset, int(seed)), knowledge=whole, whole=space or whole.space
+            _narrowed(whole, space, dataset, fixed, int(seed)),
+            knowledge=whole,
+            whole=space or whole.space,
+            fixed=fixed,
         )
     if not whole.predictors:
         raise PipeembError(f"{whole.name} has no predictors to choose among. Use the strategy narrowed.")
@@ -157,20 +167,27 @@ def cull(
 
 def _default_strategy(knowledge: Knowledge, space: Space | None, by_predictor: bool) -> str:
     space = space or knowledge.space
-    enough = len(knowledge.measurements) >= _FEWEST_TO_NARROW and space and knowledge.covers(space)
+    enough = len(knowledge.measurements) >= _FEWEST_TO_NARROW and space and speaks_of(knowledge, space)
     return "narrowed" if (enough and not by_predictor) or not knowledge.predictors else "portfolio"
 
 
-def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str | None, seed: int) -> Culling:
+def _narrowed(
+    knowledge: Knowledge,
+    space: Space | None,
+    dataset: Dataset | str | None,
+    fixed: Mapping[str, Any] | None,
+    seed: int,
+) -> Culling:
     from pipeemb.culling import for_dataset
     from pipeemb.surrogate import Surrogate
+    from pipeemb.surrogate.tuning import Tuner
 
     if (space := space or knowledge.space) is None:
         raise PipeembError(
             f"{knowledge.name} knows predictors by name only, and narrowed needs whole pipelines. "
             "Measure them with `pipeemb evaluate`, or choose the portfolio."
         )
-    surrogate = Surrogate.fit(space, knowledge, dataset=dataset, seed=seed)
+    surrogate = Surrogate.fit(space, knowledge, dataset=dataset, fixed=fixed, seed=seed)
     start, left_out = time.perf_counter(), list(surrogate.left_out)
     about = f"; left out as the target: {listing(left_out)}" if left_out else ""
     if not surrogate.has_skill:
@@ -178,6 +195,8 @@ def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str 
         nothing = pd.DataFrame(columns=for_dataset.EVIDENCE)
         names = list(space.predictors)
         return Culling("narrowed", names, names, reason, "none", {}, left_out, space=space, evidence=nothing)
+    if Tuner.suits(surrogate):
+        return _by_ranges(surrogate, about)
     result, first = for_dataset.narrow_for(surrogate, knowledge, dataset)
     ranks, kept = result.predictor_ranks, result.space.predictors
     ranking = sorted(space.predictors, key=lambda name: (name not in kept, ranks.get(name, 1.0)))
@@ -194,6 +213,36 @@ def _narrowed(knowledge: Knowledge, space: Space | None, dataset: Dataset | str 
         changes=result.changes,
         evidence=for_dataset.evidence(space, result),
         first=first,
+        surrogate=surrogate,
+    )
+
+
+def _by_ranges(surrogate: "Surrogate", about: str) -> Culling:
+    from pipeemb.culling.for_dataset import EVIDENCE
+    from pipeemb.culling.ranges import review
+
+    start, found = time.perf_counter(), review(surrogate)
+    smaller, wider = found.spaces(surrogate.space)
+    rows = [
+        (change.parameter, change.in_words(change.now), dropped, np.nan, np.nan, why)
+        for change, dropped, why in found.in_sentences()
+    ]
+    return Culling(
+        "narrowed",
+        list(smaller.predictors),
+        list(smaller.predictors),
+        f"by the knowledge of {counted(found.datasets, 'dataset')}, {found.verdict}{about}",
+        "none",
+        {},
+        list(surrogate.left_out),
+        seconds=time.perf_counter() - start,
+        space=smaller,
+        changes=found.kept,
+        evidence=pd.DataFrame(rows, columns=EVIDENCE).dropna(axis=1, how="all")
+        if rows
+        else pd.DataFrame(columns=EVIDENCE),
+        first=found.first,
+        widened=wider,
         surrogate=surrogate,
     )
 

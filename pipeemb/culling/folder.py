@@ -17,8 +17,17 @@ if TYPE_CHECKING:
 
 _RECORD, _RECORD_VERSION = "culling.json", 1
 _RESULTS = (
-    *(_RECORD, "changes.csv", "first.json", "space.json", "space.bnf", "space_optuna.py", "space_sklearn.py"),
-    *("culled.png", "knowledge.png", "knowledge.csv"),
+    *(
+        _RECORD,
+        "changes.csv",
+        "first.json",
+        "space.json",
+        "space_widened.json",
+        "space.bnf",
+        "space_optuna.py",
+        "space_sklearn.py",
+    ),
+    *("culled.png", "ranges.png", "knowledge.png", "knowledge.csv"),
 )
 
 
@@ -55,7 +64,7 @@ def _write(folder: Path, kept: "Culling", record: dict[str, Any]) -> None:
     write_text(folder / _RECORD, json.dumps(record, indent=1) + "\n")
     if kept.space is None:
         return
-    for name, text in space_files("space", kept.space).items():
+    for name, text in space_files("space", kept.space, kept.widened).items():
         write_text(folder / name, text)
     if isinstance(kept.space, GrammarSpace):
         write_text(folder / "space.bnf", kept.space.to_bnf())
@@ -79,8 +88,13 @@ def _draw(
 
     assert kept.space is not None
     seen = knowledge.without(kept.left_out)
-    atlas = choose_atlas(full, layout, knowledge=seen)
+    atlas = choose_atlas(full, layout, knowledge=seen, fixed=kept.fixed)
     title = f"What {kept.strategy} kept of {full.name}"
+    if atlas.guest:  # the knowledge's terrain, with the user's ranges as what was kept
+        ranges = plot.culled(atlas, full, title=f"What your ranges keep of {atlas.space.name}")
+        plot.save(ranges, folder / "ranges.png")
+        plot.save(plot.culled(atlas, kept.space, title=title), folder / "culled.png")
+        return
     plot.save(plot.culled(atlas, kept.space, title=title, surrogate=kept.surrogate), folder / "culled.png")
     if not (knowledge.predictors or atlas.layout == "behaviour"):
         return

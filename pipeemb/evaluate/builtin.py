@@ -232,3 +232,24 @@ _META_PREDICTORS = (
 )
 
 BUILT_IN = {part.name: part for part in (*_PREPROCESSORS, *_BASE_PREDICTORS, *_META_PREDICTORS)}
+
+
+def _seeded(values: dict[str, Any], seed: int) -> Values:
+    return {"random_state": seed, **values}
+
+
+# Their libraries are an extra, and an estimator that a user registers under one of these names goes first.
+OPTIONAL = {
+    part.name: part
+    for part in (
+        _trees("LightGBM", "lightgbm:LGBM", defaults={"n_jobs": 1, "verbose": -1}, adapt=_seeded),
+        _trees(
+            "XGBoost",
+            "xgboost:XGB",
+            defaults={"n_jobs": 1},
+            adapt=_seeded,
+            needs_numeric_labels=True,
+            in_regression={"needs_numeric_labels": False},
+        ),
+    )
+}

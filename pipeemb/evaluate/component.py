@@ -76,12 +76,17 @@ class Component:
         if self.kind == "outliers":
             whole = {"by_class": False} if self.only == "regression" else {}
             return _as_sampler("drop_outliers", detector=call, **whole)
+        if self.needs_numeric_labels and self.kind == "predictor":
+            return Call("pipeemb.evaluate.helpers:AnyLabels", arguments=(call,))
         return _as_sampler("resample_with_any_labels", sampler=call) if self.needs_numeric_labels else call
 
 
 @cache
 def _parameters(factory: Target) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(resolve(factory)).parameters
+    try:
+        return inspect.signature(resolve(factory)).parameters
+    except ModuleNotFoundError as error:  # only the boosting libraries are optional
+        raise PipeembError(f'{error.name} is not installed. Run `pip install "pipeemb[boosting]"`.') from None
 
 
 def _as_sampler(helper: str, **inner: Any) -> Call:

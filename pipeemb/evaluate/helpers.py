@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 
 def resample_with_any_labels(X: Any, y: Any, sampler: Any) -> tuple[Any, Any]:
@@ -26,6 +26,24 @@ def drop_outliers(X: Any, y: Any, detector: Any, by_class: bool = True) -> tuple
         worst_first = rows[np.argsort(normality[rows], kind="stable")]
         keep[worst_first[: int(detector.contamination * len(rows))]] = False
     return X[keep], y[keep]
+
+
+class AnyLabels(ClassifierMixin, BaseEstimator):
+    """Runs a classifier that takes only classes which are numbered from 0, with none missing."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any) -> "AnyLabels":
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.estimator_ = clone(self.estimator).fit(X, numbers)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self.classes_[self.estimator_.predict(X)]
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.estimator_.predict_proba(X)
 
 
 class PowerScaler(BaseEstimator):

@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from pipeemb.data.tasks import Task
 from pipeemb.errors import PipeembError, require, unknown
-from pipeemb.evaluate.builtin import BUILT_IN
+from pipeemb.evaluate.builtin import BUILT_IN, OPTIONAL
 from pipeemb.evaluate.calls import resolve
 from pipeemb.evaluate.component import Component, Kind
 from pipeemb.files import PathLike
@@ -89,13 +89,13 @@ def _task_of(factory: Callable[..., Any]) -> Task | None:
 
 
 def find(name: str) -> Component | None:
-    return BUILT_IN.get(name) or _added.get(name)
+    return BUILT_IN.get(name) or _added.get(name) or OPTIONAL.get(name)
 
 
 def component(name: str) -> Component:
     if found := find(name):
         return found
-    close = difflib.get_close_matches(name, [*BUILT_IN, *_added], n=1)
+    close = difflib.get_close_matches(name, [*BUILT_IN, *_added, *OPTIONAL], n=1)
     guess = f"Did you mean {close[0]!r}? " if close else ""
     raise PipeembError(
         f"No estimator is registered as {name!r}. {guess}Add yours with pipeemb.register, "

@@ -81,7 +81,17 @@ def staged(
         since = time.process_time()
 
 
-def probabilities(margins: np.ndarray) -> np.ndarray:
-    """(rows, classes)."""
-    margins = margins.astype(float)
-    return softmax(margins, axis=1) if margins.ndim == 2 else expit(np.column_stack([-margins, margins]))
+class Margins:
+    """Stands in for the fitted model, and takes its margins in place of rows. Regression has no classes."""
+
+    def __init__(self, classes: int) -> None:
+        self.classes_ = np.arange(classes)
+
+    def predict(self, margins: np.ndarray) -> np.ndarray:
+        return self.predict_proba(margins).argmax(axis=1) if len(self.classes_) else margins
+
+    def predict_proba(self, margins: np.ndarray) -> np.ndarray:
+        margins = margins.astype(float)
+        return np.asarray(
+            softmax(margins, axis=1) if margins.ndim == 2 else expit(np.column_stack([-margins, margins]))
+        )

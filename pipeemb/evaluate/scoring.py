@@ -1,7 +1,9 @@
 """One evaluation: fit a pipeline on some rows, and take its loss on others."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,12 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from pipeemb.data import Dataset
 from pipeemb.evaluate.calls import Target, build
 from pipeemb.evaluate.metrics import METRICS, Predictions, metric_for, metrics_for
-from pipeemb.evaluate.plan import chain, plan
+from pipeemb.evaluate.plan import chain, parse_value, plan
+from pipeemb.evaluate.rounds import TRAINERS, Margins, staged
 from pipeemb.evaluate.table import prepare
 from pipeemb.pipeline import Pipeline
 
-__all__ = ["prepare", "score", "score_every_metric"]
+__all__ = ["prepare", "score", "score_by_rounds", "score_every_metric"]
 
 
 class _Checked:
@@ -72,12 +75,48 @@ def score_every_metric(
 ) -> dict[str, float]:
     """From one fit, the loss in each metric that the model's predictions allow."""
     with warnings.catch_warnings(action="ignore"):
-        predictions, y = _predict(pipeline, data, train_rows, test_rows, impute, seed)
-        usual, *others = metrics_for(data.task)
-        losses = {usual: METRICS[usual].of(predictions, y)}
-        for name in others:
-            with suppress(AttributeError, ValueError):
-                losses[name] = METRICS[name].of(predictions, y)
+        return _every_loss(*_predict(pipeline, data, train_rows, test_rows, impute, seed), data)
+
+
+def score_by_rounds(
+    pipeline: Pipeline,
+    data: Dataset,
+    train_rows: np.ndarray,
+    test_rows: np.ndarray | None,
+    rounds: Sequence[int],
+    seconds: float,
+    seed: int,
+) -> list[tuple[int, float, dict[str, float]]]:
+    """From one fit of a boosted model: after each of `rounds`, the seconds so far and every loss."""
+    assert test_rows is not None
+    [step], table = pipeline.steps, prepare(data)
+    trainer = _trainer(step.value, data, tuple(train_rows.tolist()), tuple(test_rows.tolist()))
+    values, y = {child.name: parse_value(child.value) for child in step.children}, table.y[test_rows]
+    with warnings.catch_warnings(action="ignore"):
+        return [
+            (
+                done,
+                spent,
+                _every_loss(
+                    Predictions(Margins(table.classes), margins, table.classes, table.sought), y, data
+                ),
+            )
+            for done, margins, spent in staged(trainer, values, rounds, seconds, seed)
+        ]
+
+
+@lru_cache(maxsize=1)
+def _trainer(model: str, data: Dataset, train_rows: tuple[int, ...], test_rows: tuple[int, ...]) -> Any:
+    table, train = prepare(data), list(train_rows)
+    return TRAINERS[model](table.X[train], table.y[train], table.X[list(test_rows)], table.classes)
+
+
+def _every_loss(predictions: Predictions, y: np.ndarray, data: Dataset) -> dict[str, float]:
+    usual, *others = metrics_for(data.task)
+    losses = {usual: METRICS[usual].of(predictions, y)}
+    for name in others:
+        with suppress(AttributeError, ValueError):
+            losses[name] = METRICS[name].of(predictions, y)
     return losses
 
 

@@ -29,6 +29,7 @@ _COPIED = {
         "import numpy as np",
         "from typing import Any",
         "from sklearn.base import BaseEstimator",
+        "from sklearn.base import ClassifierMixin",
         "from sklearn.base import clone",
     },
     "pipeemb.evaluate.encoding": {

@@ -1,6 +1,6 @@
 """`explorer.html`: the map and its searches as one interactive file that opens offline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike as _Path
 from typing import Any
@@ -13,6 +13,9 @@ from pipeemb.explorer.page import Explorer
 from pipeemb.files import PathLike
 from pipeemb.importers import read_trials
 from pipeemb.knowledge import Knowledge, read_knowledge
+from pipeemb.knowledge.boosters import booster_of
+from pipeemb.knowledge.matching import plain_model, speaks_of
+from pipeemb.progress import note
 from pipeemb.trials import Trials
 
 __all__ = ["Explorer", "explore"]
@@ -24,6 +27,7 @@ def explore(
     layout: str | None = None,
     axes: Sequence[str] | str | None = None,
     knowledge: Knowledge | PathLike | None = None,
+    fixed: Mapping[str, Any] | None = None,
     **reading: Any,
 ) -> Explorer:
     """Read runs as `read_trials` does, find or make their map, and return its explorer.
@@ -31,23 +35,44 @@ def explore(
     The map is the space's behaviour map where it has one, and otherwise one shaped by the runs' results.
     `layout="structure"` asks for the structure map instead. An `atlas` pins the map, so that no point moves.
     `axes` names two parameters to draw the trials by, or three for a further panel.
+    Runs that plainly tune LightGBM or XGBoost are drawn on that model's map and advised by its knowledge,
+    unless `knowledge` is "none". `fixed` has the model's arguments that they do not tune.
     """
     require(atlas, Atlas | str | _Path | None, "The atlas")
     require(knowledge, Knowledge | str | _Path | None, "The knowledge")
     if axes is not None and (atlas is not None or layout == "structure"):
         raise PipeembError("An atlas or a structure map has its own directions. Give that, or the axes.")
-    known = read_knowledge(knowledge) if isinstance(knowledge, str | _Path) else knowledge
-    if atlas is None:
-        trials = read_trials(*sources, **reading)
-        found = choose_atlas(trials, layout) if axes is None else atlas_on_axes(trials, axes)
+    known = None if knowledge in (None, "none") else read_knowledge(knowledge)  # type: ignore[arg-type]
+    pinned = None if atlas is None else pinned_atlas(atlas, layout)
+    if pinned and not (pinned.profiles and booster_of(pinned.space)):
+        found, trials = _on_pinned(pinned, sources, reading)
     else:
-        found, trials = _on_pinned(pinned_atlas(atlas, layout), sources, reading)
+        trials = read_trials(*sources, **reading)
+        known = _by_names(trials) if knowledge is None else known
+        found = (
+            choose_atlas(trials, layout, pinned, known, fixed)
+            if axes is None
+            else atlas_on_axes(trials, axes)
+        )
+    if known and booster_of(known.space) and not speaks_of(known, trials.space):
+        note(f"Too few of the runs' parameters are known to {known.name}, so its knowledge is not used.")
     for name, run in trials.runs.items():
         # What these trials happen not to cover was not culled, so it must not turn grey.
-        if run.inferred and run.space.key == trials.space.key:
+        if run.inferred and not found.guest and run.space.key == trials.space.key:
             trials.runs[name] = replace(run, space=found.space)
     settings = {"atlas": atlas, "layout": layout, "knowledge": knowledge, **reading}
-    return Explorer(found, trials, known, Request(sources, settings))
+    settings |= {"fixed": fixed} if fixed else {}
+    return Explorer(found, trials, known, Request(sources, settings), fixed)
+
+
+def _by_names(trials: Trials) -> Knowledge | None:
+    if booster_of(trials.space) or (booster := plain_model(trials.space)) is None:
+        return None
+    note(
+        f"The parameters' names are {booster.component}'s, so the map and the advice use the knowledge "
+        f'{booster.name}. To go by the trials alone, give --knowledge none (knowledge="none").'
+    )
+    return read_knowledge(booster.name)
 
 
 def _on_pinned(atlas: Atlas, sources: tuple[Any, ...], reading: dict[str, Any]) -> tuple[Atlas, Trials]:

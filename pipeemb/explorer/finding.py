@@ -18,6 +18,7 @@ from pipeemb.trials.importance import Importance, what_matters
 _FORMATS = {
     "_optuna.py": "Optuna",
     "_sklearn.py": "scikit-learn",
+    "_first.json": "First trials",
     "_widened.json": "ConfigSpace, widened",
     ".json": "ConfigSpace",
 }

@@ -5,9 +5,11 @@ import gzip
 import html
 import json
 import re
+from collections.abc import Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import pandas as pd
 
@@ -26,6 +28,7 @@ from pipeemb.explorer.narrowing import narrowing
 from pipeemb.explorer.points import Points
 from pipeemb.files import PathLike, as_path, write_text
 from pipeemb.knowledge import Knowledge
+from pipeemb.knowledge.matching import speaks_of
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
@@ -43,11 +46,13 @@ class Explorer:
         trials: Trials | None = None,
         knowledge: Knowledge | None = None,
         request: Request | None = None,
+        fixed: Mapping[str, Any] | None = None,
     ) -> None:
         require(atlas, Atlas, "The atlas", "To explore a run, call pe.explore(run).")
         require(trials, Trials | None, "The trials", "Read them with pe.read_trials.")
         require(knowledge, Knowledge | None, "The knowledge", "Read it with pe.read_knowledge.")
         self.atlas, self.knowledge, self._request = atlas, knowledge, request or Request()
+        self._fixed = fixed
         self.trials = (
             Trials(atlas.space, [], [], pd.DataFrame(), pd.DataFrame()) if trials is None else trials
         )
@@ -78,10 +83,10 @@ class Explorer:
     def advice(self) -> Advice:
         """What `pe.advise` makes of the runs that the summary tells of."""
         # Knowledge of predictors alone can colour the map, but says nothing of values.
-        known = self.knowledge if self.knowledge and self.knowledge.covers(self.trials.space) else None
+        known = self.knowledge if self.knowledge and speaks_of(self.knowledge, self.trials.space) else None
         is_whole = self.summary.trials is self.trials
         fitted = self.surrogate if self.atlas.traits.follows_runs and is_whole else None
-        return advise(self.summary.trials, known, surrogate=fitted)
+        return advise(self.summary.trials, known, surrogate=fitted, fixed=self._fixed)
 
     @cached_property
     def html(self) -> str:

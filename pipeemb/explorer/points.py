@@ -24,8 +24,9 @@ class Points:
         self.samples: list[range] = []  # for each atlas
         for each in self.atlases:
             self.samples.append(self._add_samples(each))
+        self._space = atlas.guest or atlas.space  # of the tried pipelines
         self._places = pd.concat([traces.visits, traces.incumbents]).drop_duplicates("pipeline_id")
-        self.tried = {key: atlas.space.adopt(trials.pipeline(key)) for key in self._places["pipeline_id"]}
+        self.tried = {key: self._space.adopt(trials.pipeline(key)) for key in self._places["pipeline_id"]}
         self.point_of = self._add_tried(trials)  # by pipeline id
         self.table = _stacked(self._tables)
 
@@ -68,7 +69,7 @@ class Points:
         return self._add(atlas.space, list(atlas.space if self.is_listed(atlas) else atlas.references))
 
     def _add_tried(self, trials: Trials) -> dict[str, int]:
-        space = self.atlases[0].space
+        space = self._space
         known = {self.pipelines[point].steps: point for point in self.samples[0]}
         points = {key: known.get(pipeline.steps, -1) for key, pipeline in self.tried.items()}
         new = [key for key, point in points.items() if point < 0]
@@ -83,6 +84,8 @@ class Points:
 
 def _other_layouts(atlas: Atlas) -> Iterable[Atlas]:
     """Those that are at hand. None is fitted for the sake of the page."""
+    if atlas.guest:
+        return []
     found = (stored_atlas(atlas.space, layout=layout) for layout in LAYOUTS if layout != atlas.layout)
     return [other for other in found if other is not None]
 

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.evaluate.rounds import ROUNDS
+from pipeemb.frames import TEXT
 from pipeemb.space import Space
 
 RATE = "learning_rate"
 STOPS_EARLY = "early_stopping"  # no parameter of a space: the loss is the best of any round up to the last
 NO_PENALTY = 1e-4  # a smaller penalty changes no tree
+TRAINED_ON = {"classification": "log_loss", "regression": "rmse"}
 _SETTING = re.compile(r"(\w+)=([^,()]+)")
 
 Columns = Mapping[str, np.ndarray]
@@ -160,6 +162,6 @@ def with_early_stopping(measurements: pd.DataFrame, metrics: list[str]) -> pd.Da
     improves = (stopped[metrics] == best).any(axis=1)
     goes_on = improves | improves.groupby(by_fit.ngroup()).shift(fill_value=True)
     seconds = stopped["seconds"].where(goes_on).groupby(by_fit.ngroup()).ffill()
-    marked = stopped["pipeline"].astype("str").str.replace("(", f"({STOPS_EARLY}=True, ", n=1)
+    marked = stopped["pipeline"].astype(TEXT).str.replace("(", f"({STOPS_EARLY}=True, ", n=1)
     stopped = stopped.assign(**best, seconds=seconds, pipeline=marked, origin="")[measurements.columns]
-    return pd.concat([measurements.astype({"pipeline": "str", "origin": "str"}), stopped], ignore_index=True)
+    return pd.concat([measurements.astype({"pipeline": TEXT, "origin": TEXT}), stopped], ignore_index=True)

@@ -7,9 +7,12 @@ from pipeemb.errors import NotApplicable, PipeembError
 from pipeemb.evaluate.metrics import METRICS, metrics_for
 from pipeemb.evaluate.spaces import DEFAULT_SPACES, task_of
 from pipeemb.files import PathLike
+from pipeemb.knowledge.boosters import booster_of
+from pipeemb.knowledge.matching import plain_model
 from pipeemb.knowledge.merging import merge_knowledge
 from pipeemb.knowledge.reading import read_knowledge, shipped_knowledge
 from pipeemb.knowledge.table import Knowledge
+from pipeemb.progress import note
 from pipeemb.space import Space, read_space, shipped_spaces
 
 _BASES = {1: "opportunistic", 2: "systematic"}
@@ -64,6 +67,10 @@ def space_for(knowledge: Knowledge, predictor: str | None = None) -> Space | Non
 def _shipped_for(space: Space | None, base: int | None, task: Task | None) -> Knowledge:
     usual = DEFAULT_SPACES[task or (task_of(space) if space else None) or "classification"]
     suffix = "-opportunistic" if base == 1 else ""
+    if space and not suffix and (booster := booster_of(space) or plain_model(space)):
+        if not booster_of(space):
+            note(f"The names in {space.name} are {booster.component}'s, so the knowledge is {booster.name}.")
+        return read_knowledge(booster.name)
     for name in dict.fromkeys([space.name if space else usual, usual]):
         if name + suffix in shipped_knowledge():
             knowledge = read_knowledge(name + suffix)

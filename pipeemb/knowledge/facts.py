@@ -1,14 +1,17 @@
 """The few facts of a dataset that say which settings suit it, and how long a fit takes."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from pipeemb.data import Dataset
+from pipeemb.data import Dataset, columns
 from pipeemb.data.signature import Signature
+from pipeemb.errors import PipeembError
 from pipeemb.knowledge.table import Knowledge
 
+_JUDGED = 5000  # values of a target, to tell its task
 _VERY_WIDE = 1000  # columns, where a signature lists none
 
 
@@ -23,8 +26,27 @@ class Facts(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> "Facts":
-        rows, columns = data.X.shape
-        return cls(rows, columns).with_target(data.y, getattr(data, "task", "classification"))
+        return cls(*data.X.shape).with_target(data.y, data.task)
+
+    @classmethod
+    def given(cls, data: Any) -> "Facts":
+        """Of a Dataset, of `(X, y)` as an estimator takes them, or of None."""
+        if data is None or isinstance(data, Dataset):
+            return cls() if data is None else cls.of(data)
+        X, y = data if isinstance(data, tuple | list) and len(data) == 2 else ((), ())
+        shape, target = X.shape if hasattr(X, "shape") else np.shape(X), pd.Series(np.ravel(y))
+        if len(shape) != 2 or not 0 < shape[0] == len(target):
+            raise PipeembError(
+                "The data must be a Dataset, or (X, y) with one target value for each row of X."
+            )
+        some = target.dropna().iloc[:: len(target) // _JUDGED + 1]
+        is_measured = some.dtype.kind == "f" and bool((some % 1).any())
+        is_quantity = is_measured or (
+            some.dtype.kind in "fiu" and columns.is_quantity(columns.as_labels(some), "")
+        )
+        return cls(*shape).with_target(
+            target.dropna().to_numpy(), "regression" if is_quantity else "classification"
+        )
 
     def with_target(self, y: np.ndarray, task: str) -> "Facts":
         if task == "regression":
@@ -46,10 +68,6 @@ class Facts(NamedTuple):
                 math.tanh(unit - 2) + math.tanh(2),
             ]
         )
-
-    def __str__(self) -> str:
-        size = f"{self.rows:,.0f} rows" if self.rows else None
-        return " of ".join(filter(None, [self.task, size])) or "unknown data"
 
 
 TIMED = slice(

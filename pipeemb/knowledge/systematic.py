@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,8 @@ from pipeemb.evaluate.registry import component
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.evaluate.workers import Workers
 from pipeemb.files import PathLike
+from pipeemb.knowledge.boosters import TRAINED_ON, booster_of
+from pipeemb.knowledge.by_rounds import measure_by_rounds
 from pipeemb.knowledge.measurements import checked, joined, no_measurements
 from pipeemb.knowledge.measuring import measure_pipelines, proven_in
 from pipeemb.knowledge.reading import read_knowledge
@@ -51,6 +54,8 @@ def measure(
     go to `Workers`.
     """
     require_registered(space, data.task)
+    if booster_of(space) and pipelines:
+        return _measure_booster(space, data, Path(path), protocol, pipelines, rows, retry, pool_options)
     with _Ledger(Path(path), data, protocol, rows, space if pipelines else None) as ledger:
         _add_defaults(ledger, space.predictors, data, protocol, rows, retry, pool_options)
         if pipelines:
@@ -65,11 +70,40 @@ def measure(
                 rows=rows or MOST_ROWS,
                 proven=proven_in(table[table["dataset"].isin(earlier)], space, ledger.metric),
                 known=own,
-                record=ledger.add_pipeline,
+                record=lambda row: ledger.add_pipelines([row]),
                 seed=protocol.seed,
                 **protocol.limits | pool_options,
             )
     return ledger.result()
+
+
+def _measure_booster(
+    space: Space,
+    data: Dataset,
+    path: Path,
+    protocol: Protocol,
+    fits: int,
+    rows: int | None,
+    retry: bool,
+    pool_options: dict[str, Any],
+) -> Knowledge:
+    """One model has no rival predictors to cross-validate, and its file may hold datasets of both tasks."""
+    protocol = replace(protocol, metric=protocol.metric or TRAINED_ON[data.task])
+    with _Ledger(path, data, protocol, rows, space) as ledger:
+        table = ledger.known.measurements
+        own = table[(table["dataset"] == data.name) & ~(table["status"].isin(_UNFINISHED) & retry)]
+        options = protocol.limits | pool_options
+        measure_by_rounds(
+            space,
+            data,
+            fits,
+            rows=rows,
+            known=own,
+            record=ledger.add_pipelines,
+            seed=protocol.seed,
+            **options,
+        )
+    return ledger.result().in_metric(protocol.metric_on(data))
 
 
 def measure_defaults(
@@ -159,7 +193,8 @@ class _Ledger:
         if not self._path.exists():
             return Knowledge(no_rows(), self.metric, "raw", "systematic")
         known, path, name = read_knowledge(self._path), self._path, self._name
-        if (known.metric, known.base) != (self.metric, "systematic") or known.unit == "percent":
+        metric = known.metric if booster_of(self._space) else self.metric
+        if (known.metric, known.base) != (metric, "systematic") or known.unit == "percent":
             raise PipeembError(
                 f"{path} does not hold systematic knowledge of {self.metric} as pipeemb measures it. "
                 f"Choose {ELSEWHERE}."
@@ -188,8 +223,8 @@ class _Ledger:
         self._rows.append(rows.assign(protocol=self._protocol))
         self._save_if_due()
 
-    def add_pipeline(self, row: dict[str, Any]) -> None:
-        self._pipelines.append(row)
+    def add_pipelines(self, rows: list[dict[str, Any]]) -> None:
+        self._pipelines += rows
         self._save_if_due()
 
     def _save_if_due(self) -> None:
@@ -217,12 +252,12 @@ class _Ledger:
                 table.astype(dict.fromkeys(self._metrics, float)), self._space, self.metric, self._name
             )
         signatures = {**old.signatures, self._name: self._signature}
-        unit, space = unit_of(stated["loss"], self.metric), old.space or self._space
+        unit, space = unit_of(stated["loss"], old.metric), old.space or self._space
         measurements = joined([old.measurements, new])
-        return Knowledge(stated, self.metric, unit, old.base, signatures, old.name, space, measurements)
+        return Knowledge(stated, old.metric, unit, old.base, signatures, old.name, space, measurements)
 
     def result(self) -> Knowledge:
-        if self._rows:
+        if self._rows or self._pipelines:
             raise PipeembError(f"No predictor works on {self._name}, so there is nothing to learn.")
         return read_knowledge(self._path)
 

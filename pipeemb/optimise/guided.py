@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator, Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.special import ndtr
 
 from pipeemb.optimise.proposals import next_to_tune
 from pipeemb.pipeline import Pipeline
@@ -19,7 +18,8 @@ from pipeemb.surrogate.portfolio import (
     promising,
     require_profiles,
 )
-from pipeemb.surrogate.process import Described, Process, describe
+from pipeemb.surrogate.process import Described, Process, describe, expected_improvement
+from pipeemb.surrogate.tuning import Tuner, pipelines_of
 
 _OPENINGS, _LEADERS = 4, 4
 _FIRST_TUNED, _FIRST_STRANGER = 12, 40  # trials
@@ -34,15 +34,24 @@ class Guide:
 
     Given a free choice, it would spend every trial on harmless variants of the first good pipeline. So it
     chooses among the pipelines that the knowledge measured most, and later also tunes the leaders in turn.
+    One model's space has no components to choose among, so there the `Tuner` proposes every trial.
     """
 
     def __init__(self, space: Space, surrogate: Surrogate, seed: int, valid: Valid) -> None:
         self._space, self._surrogate, self._seed, self._valid = space, surrogate, seed, valid
         self._profiles = require_profiles(surrogate)
         self._neighbours = lru_cache(maxsize=32)(space.neighbours)
+        self._tuner = Tuner.of(surrogate, space) if Tuner.suits(surrogate) else None
 
     def propose(self, losses: Mapping[Pipeline, float], tried: Container[Pipeline]) -> Pipeline | None:
         """A valid pipeline that is not in `tried`, or None if it knows of none. A failure has loss inf."""
+        if self._tuner:
+            rng, values = (
+                np.random.default_rng([self._seed, len(losses)]),
+                map(self._surrogate.space.params, losses),
+            )
+            found = pipelines_of(self._space, self._tuner.proposals(list(values), list(losses.values()), rng))
+            return next((each for each in found if each not in tried and self._valid(each)), None)
         if opening := next((pipeline for pipeline in self._openings if pipeline not in tried), None):
             return opening
         seen_of = self._profiles.features.seen_of
@@ -73,9 +82,7 @@ class Guide:
         mean, spread = process.forecast(described)
         best = process.forecast(self._pool(rivals)[1])[0] + length_prices(rivals)
         gain = best.min(initial=1) - mean - length_prices(candidates)
-        z = gain / spread
-        improvement = gain * ndtr(z) + spread * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
-        promise = improvement / (described.seconds + QUICK_SECONDS) ** _TIME_MATTERS
+        promise = expected_improvement(gain, spread) / (described.seconds + QUICK_SECONDS) ** _TIME_MATTERS
         return [candidates[row] for row in np.argsort(-promise, kind="stable")]
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from pipeemb.knowledge.boosters import BOOSTERS, Booster, Columns, columns_in
+from pipeemb.knowledge.boosters import BOOSTERS, STOPS_EARLY, Booster, Columns, columns_in
 from pipeemb.pipeline import Node, Pipeline
 
 _MOST_KNOTS = 33
@@ -117,6 +117,9 @@ class Features:
             return Meanings(BOOSTERS[state["booster"]], state["scales"], state["ramps"])
         return Features(**state)
 
+    def __reduce__(self) -> tuple[Any, ...]:  # Optuna's users pickle a study with its sampler
+        return Features.from_state, (self.to_state(),)
+
     def seen_of(self, pipeline: Pipeline) -> tuple[Node, ...]:
         """The steps that the features tell apart."""
         return tuple(step for step in pipeline.steps if step.value not in self.ignored)
@@ -175,7 +178,15 @@ class Meanings(Features):
         return {"booster": self.booster.component, "scales": self.scales, "ramps": self.ramps}
 
     def share_known(self, pipelines: Iterable[Pipeline]) -> float:
-        return float(np.mean([pipeline.predictor == self.booster.component for pipeline in pipelines]))
+        names = {"model", *self.booster.aliases} - {STOPS_EARLY}
+        return float(
+            np.mean(
+                [
+                    {node.name for node in each.walk()} == names and each.predictor == self.booster.component
+                    for each in pipelines
+                ]
+            )
+        )
 
 
 def _settings(node: Node, owner: str) -> Iterator[tuple[str, str]]:

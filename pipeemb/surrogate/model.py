@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -15,14 +16,16 @@ from pipeemb.files import PathLike
 from pipeemb.knowledge.choosing import knowledge_for
 from pipeemb.knowledge.facts import Facts
 from pipeemb.knowledge.identity import about_target
+from pipeemb.knowledge.matching import match, matches
 from pipeemb.knowledge.reading import read_knowledge
 from pipeemb.knowledge.table import Knowledge
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.surrogate.forest import TreeModel
+from pipeemb.surrogate.matched import MatchedProfiles
 from pipeemb.surrogate.process import Process, describe
-from pipeemb.surrogate.profiles import Profiles, as_list, rank_of
+from pipeemb.surrogate.profiles import ANY_METRIC, Profiles, as_list, rank_of
 from pipeemb.surrogate.store import profiles_for
 from pipeemb.trials import Observations, Trials
 from pipeemb.wording import listing
@@ -55,6 +58,7 @@ class Surrogate:
         *,
         dataset: Dataset | str | None = None,
         metric: str | None = None,
+        fixed: Mapping[str, Any] | None = None,
         seed: int = 0,
     ) -> "Surrogate":
         """Learn from `knowledge` of other datasets, from `trials` on this one, or from both.
@@ -62,6 +66,7 @@ class Surrogate:
         With neither, it takes the space's shipped knowledge. `trials` may map pipelines to losses, with None
         for a failure. What the knowledge holds of `dataset`, or of the dataset of `trials`, is left out.
         A Dataset also gives its size and task. `metric` is by default that of `trials`, or the knowledge's.
+        Another space than the knowledge's is matched to it by names, and `fixed` has what that does not tune.
         """
         require(space, Space, "The space", "Load one with pe.load_space.")
         losses = {} if trials is None else _losses(trials)
@@ -75,14 +80,20 @@ class Surrogate:
         signed = {run.signature for run in runs if run.signature}
         left_out = [name for name, signature in known.signatures.items() if signature in signed]
         left_out += [] if dataset is None else about_target(known, dataset)
-        profiles = _profiles(space, known, left_out, seed)
+        profiles = _profiles(space, known, left_out, fixed, seed)
         facts = Facts.of(dataset) if isinstance(dataset, Dataset) else Facts()
-        usual = profiles.usual_metric(facts.task, known.metric)
+        usual = profiles.in_metric(known.metric).usual_metric(facts.task)
         metric = metric or next((run.metric_name for run in runs if run.metric_name), usual)
         if metric not in (*profiles.metrics, usual):
-            note(f"{known.name} holds no {metric}, so the surrogate goes by its {usual}.")
+            instead = "log loss and RMSE" if usual == ANY_METRIC else usual
+            note(f"{known.name} holds no {metric}, so the surrogate goes by its {instead}.")
         profiles = profiles.in_metric(metric if metric in profiles.metrics else usual).for_data(facts)
         return Surrogate(space, profiles, losses, tuple(dict.fromkeys(left_out)), seed)
+
+    @property
+    def rows(self) -> float | None:
+        """Of the data, where that was given."""
+        return self.profiles.facts.rows if self.profiles else None
 
     def updated(self, trials: Results) -> "Surrogate":
         """A surrogate that also knows these results. A pipeline's new loss replaces its old one."""
@@ -139,7 +150,9 @@ class Surrogate:
         return f"<Surrogate of {self.space.name}: {known}{len(self.losses)} results>"
 
 
-def _profiles(space: Space, knowledge: Knowledge, left_out: list[str], seed: int) -> Profiles:
+def _profiles(
+    space: Space, knowledge: Knowledge, left_out: list[str], fixed: Mapping[str, Any] | None, seed: int
+) -> Profiles:
     if not len(knowledge.measurements):
         raise NotApplicable(
             f"{knowledge.name} knows predictors by name only, and a surrogate needs whole pipelines. "
@@ -150,13 +163,21 @@ def _profiles(space: Space, knowledge: Knowledge, left_out: list[str], seed: int
             f"{knowledge.name} holds only the target, {listing(left_out)}. Add other datasets."
         )
     profiles = profiles_for(knowledge.without(left_out) if left_out else knowledge, seed)
-    is_own = knowledge.space is not None and knowledge.space.key == space.key
-    if not is_own and profiles.features.share_known(space.sample(_PROBES, stratified=True)) < _LEAST_KNOWN:
-        raise NotApplicable(
-            f"Most pipelines of {space.name} have settings that {knowledge.name} never tried. "
-            "Give knowledge of this space; `pipeemb evaluate` measures some."
-        )
-    return profiles
+    known = knowledge.space
+    assert known is not None
+    if (
+        known.key == space.key
+        or profiles.features.share_known(space.sample(_PROBES, stratified=True)) >= _LEAST_KNOWN
+    ):
+        return profiles
+    if matches(knowledge, space):
+        for message in (found := match(known, space.dimensions, fixed)).notes():
+            note(message)
+        return MatchedProfiles.of(profiles, space, found)
+    raise NotApplicable(
+        f"Most pipelines of {space.name} have settings that {knowledge.name} never tried. "
+        "Give knowledge of this space; `pipeemb evaluate` measures some."
+    )
 
 
 def _losses(trials: Results) -> dict[Pipeline, float]:

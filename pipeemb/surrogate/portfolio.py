@@ -1,7 +1,8 @@
 """Good first pipelines: those that the knowledge expects to do best, each on other datasets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -50,21 +51,25 @@ def openings(
     return _complementary(candidates, _costs(surrogate, candidates), n, valid)
 
 
+def complementary(costs: np.ndarray, wanted: Callable[[int], bool] = lambda _: True) -> Iterator[int]:
+    """The rows of (candidates, datasets) in turn, each the `wanted` one that adds most to those before it."""
+    best, left = costs.max(axis=0), np.ones(len(costs), bool)
+    while left.any():
+        # Once candidates add the same, the one that is better by itself goes first.
+        with_each = np.minimum(costs, best).mean(axis=1) + 1e-3 * costs.mean(axis=1)
+        for row in np.argsort(with_each, kind="stable").tolist():
+            was_left, left[row] = left[row], False
+            if was_left and wanted(row):
+                best = np.minimum(best, costs[row])
+                yield row
+                break
+
+
 def _complementary(
     candidates: list[Pipeline], costs: np.ndarray, n: int, valid: Valid | None
 ) -> list[Pipeline]:
-    best, chosen = costs.max(axis=0), list[Pipeline]()
-    left = np.ones(len(candidates), bool)
-    while len(chosen) < n and left.any():
-        # Once pipelines add the same, the one that is better by itself goes first.
-        with_each = np.minimum(costs, best).mean(axis=1) + 1e-3 * costs.mean(axis=1)
-        for row in np.argsort(with_each, kind="stable"):
-            was_left, left[row] = left[row], False
-            if was_left and (valid is None or valid(candidates[row])):
-                best = np.minimum(best, costs[row])
-                chosen.append(candidates[row])
-                break
-    return chosen
+    rows = complementary(costs, lambda row: valid is None or valid(candidates[row]))
+    return [candidates[row] for row in islice(rows, n)]
 
 
 def require_profiles(surrogate: Surrogate) -> Profiles:

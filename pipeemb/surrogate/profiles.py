@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.knowledge.boosters import Booster
 from pipeemb.knowledge.facts import TIMED, Facts
 from pipeemb.pipeline import Pipeline
-from pipeemb.surrogate.features import Features
+from pipeemb.surrogate.features import Features, Meanings
 
 Arrays = dict[str, np.ndarray]
 SCORE_POWER = 0.7
@@ -39,9 +40,16 @@ class Profiles:
     def for_data(self, facts: Facts) -> "Profiles":
         return replace(self, facts=facts)
 
-    def usual_metric(self, task: str | None, first: str) -> str:
-        """The metric to go by where none is asked for: the knowledge's `first`, if it suits the task."""
-        return "rmse" if task == "regression" and "rmse" in self.metrics else first
+    @property
+    def booster(self) -> Booster | None:
+        """The boosted model that it learnt, if it learnt one."""
+        return self.features.booster if isinstance(self.features, Meanings) else None
+
+    def usual_metric(self, task: str | None) -> str:
+        """The metric to go by where none is asked for: the knowledge's own, if that suits the task."""
+        if self.booster:  # one model's settings do much the same in either task
+            return ANY_METRIC
+        return "rmse" if task == "regression" and "rmse" in self.metrics else self.metric
 
     @cached_property
     def datasets(self) -> list[str]:

@@ -10,11 +10,13 @@ import pandas as pd
 from platformdirs import user_cache_path
 
 from pipeemb.embed.storage import read_state, write_state
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.files import PathLike
+from pipeemb.knowledge.reading import read_knowledge
 from pipeemb.knowledge.table import Knowledge
 from pipeemb.progress import note
 from pipeemb.shipped import MODELS
+from pipeemb.space import Space, read_space, shipped_spaces
 from pipeemb.surrogate.profiles import Arrays, Profiles
 
 FORMAT_VERSION = 2
@@ -50,6 +52,22 @@ def profiles_for(knowledge: Knowledge, seed: int = 0) -> Profiles:
     except PipeembError as error:
         note(f"The surrogate is not cached. Set PIPEEMB_CACHE to a writable folder. {error}")
     return profiles
+
+
+def space_and_profiles(knowledge: Knowledge | PathLike) -> tuple[Space, Profiles]:
+    """For a shipped name, the knowledge's own file is not even read."""
+    require(
+        knowledge, Knowledge | str | os.PathLike, "The knowledge", 'Give "lightgbm", "xgboost" or your own.'
+    )
+    if isinstance(knowledge, str) and knowledge in shipped_spaces():
+        return read_space(knowledge), read_profiles(MODELS / f"{knowledge}{SUFFIX}")[0][1]
+    known = read_knowledge(knowledge)
+    if known.space is None:
+        raise PipeembError(
+            f"{known.name} knows predictors by name only, and guiding needs whole pipelines. "
+            "Measure them with `pipeemb evaluate`, or give runs on past datasets."
+        )
+    return known.space, profiles_for(known).in_metric(known.metric)
 
 
 def learn(knowledge: Knowledge, seed: int = 0) -> Profiles:

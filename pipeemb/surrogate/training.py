@@ -24,7 +24,7 @@ from pipeemb.surrogate.targets import Targets
 NUMBERS = 24
 RAMPS = 4
 TIMES = 4  # numbers for the fit time: its growth with columns, classes and rows, and its level
-_FIRST, _SECOND = 256, 128
+_FIRST, _FIRST_FOR_ONE_MODEL = 256, 128  # units; the second layer has half as many
 _BATCH = 256
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 600, 5000
 _RATE, _DECAY, _DROPOUT = 4e-3, 1.0, 0.12
@@ -38,14 +38,15 @@ _HELD_BACK_ONE_IN, _FEWEST_JUDGED = 20, 10
 class Plain(nn.Module):
     """From a row of the features to `NUMBERS` numbers and a few more for the fit time."""
 
-    def __init__(self, features: csr_array | np.ndarray) -> None:
+    def __init__(self, features: csr_array | np.ndarray, first: int = _FIRST) -> None:
         super().__init__()
+        second = first // 2
         self.features = features
-        self.first = nn.Parameter(0.15 * torch.randn(features.shape[1], _FIRST))
-        self.first_bias = nn.Parameter(torch.zeros(_FIRST))
-        self.second = nn.Parameter(torch.randn(_FIRST, _SECOND) / _FIRST**0.5)
-        self.second_bias = nn.Parameter(torch.zeros(_SECOND))
-        self.last = nn.Parameter(0.3 * torch.randn(_SECOND, NUMBERS + TIMES) / _SECOND**0.5)
+        self.first = nn.Parameter(0.15 * torch.randn(features.shape[1], first))
+        self.first_bias = nn.Parameter(torch.zeros(first))
+        self.second = nn.Parameter(torch.randn(first, second) / first**0.5)
+        self.second_bias = nn.Parameter(torch.zeros(second))
+        self.last = nn.Parameter(0.3 * torch.randn(second, NUMBERS + TIMES) / second**0.5)
         self.direct = nn.Parameter(torch.zeros(features.shape[1], NUMBERS + TIMES))
 
     def forward(self, rows: np.ndarray) -> Tensor:
@@ -88,7 +89,12 @@ def train(knowledge: Knowledge, seed: int = 0) -> Profiles:
     np.maximum.at(counts, fits, np.diff(targets.scores.indptr))
     usual = order[counts[order] <= 2 * np.median(counts)]
     held = np.isin(fits, usual[: max(len(usual) // _HELD_BACK_ONE_IN, min(len(usual) // 5, 100))])
-    network, weights = fit(lambda: Plain(matrix), targets, np.flatnonzero(~held), seed)
+    network, weights = fit(
+        lambda: Plain(matrix, _FIRST_FOR_ONE_MODEL if isinstance(features, Meanings) else _FIRST),
+        targets,
+        np.flatnonzero(~held),
+        seed,
+    )
     weights |= {name: weight.detach().numpy() for name, weight in network.named_parameters()}
     weights = {name: weight.astype(np.float16).astype(np.float32) for name, weight in weights.items()}
     profiles = Profiles(features, weights, targets.datasets, targets.metrics, targets.metrics[0], {})

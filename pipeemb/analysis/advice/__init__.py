@@ -1,6 +1,6 @@
 """From the trials in hand, a better space for the next ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,13 @@ import pandas as pd
 from pipeemb.analysis.advice import wording
 from pipeemb.analysis.advice.cutting import Cut, choose_cuts
 from pipeemb.analysis.advice.evidence import Results, known_results
+from pipeemb.analysis.advice.matched import advise_matched
 from pipeemb.analysis.advice.result import COLUMNS, Advice
 from pipeemb.analysis.advice.widening import pressures
 from pipeemb.errors import require
 from pipeemb.files import PathLike
+from pipeemb.knowledge.boosters import booster_of
+from pipeemb.knowledge.matching import matches
 from pipeemb.knowledge.reading import read_knowledge
 from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Space
@@ -36,6 +39,7 @@ def advise(
     knowledge: Knowledge | PathLike | None = None,
     *,
     surrogate: Surrogate | None = None,
+    fixed: Mapping[str, Any] | None = None,
 ) -> Advice:
     """What to cut from the trials' space, where to widen it, and what made no difference.
 
@@ -43,10 +47,13 @@ def advise(
     predicted to be good. The best trials and the Pareto front stay.
     With `knowledge`, results on other datasets count too.
     `surrogate` spares fitting one, for a caller that has one of these trials.
+    A space of one model is matched to the knowledge by its names, and `fixed` has what it does not tune.
     """
     require(trials, Trials, "The trials", "Read a run with pe.read_trials.")
     require(surrogate, Surrogate | None, "The surrogate")
     known = None if knowledge is None else read_knowledge(knowledge)
+    if known and (matches(known, trials.space) or (booster_of(known.space) and booster_of(trials.space))):
+        return advise_matched(trials, known, fixed, lambda: advise(trials))
     observed = trials.observations
     searched, matters = observed.space, what_matters(observed)
     own = Results.of(observed, matters.parameters, bool(trials.foresight and trials.foresight.foretold))

@@ -55,6 +55,7 @@ def fit_field(
     check_references(references)
     learnt, judged = hold_out(knowledge, held_out, seed)
     profiles = profiles_for(learnt, seed).in_metric(knowledge.metric)
+    profiles = profiles.in_metric(profiles.usual_metric(None))
     atlas = from_profiles(space, profiles, seed, settings or UmapSettings(), references)
     judged = judged[
         judged["pipeline"].isin([t for t in judged["pipeline"].unique() if knowledge.pipelines[t] in space])

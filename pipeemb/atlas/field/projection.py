@@ -33,11 +33,14 @@ class Field:
     def embed(self, pipelines: Sequence[Pipeline]) -> np.ndarray:
         return self.profiles.embed(pipelines)
 
+    def learners_of(self, pipelines: Sequence[Pipeline]) -> np.ndarray:
+        return learner_columns(pipelines, self.learners)
+
     def island_of(self, pipelines: Sequence[Pipeline]) -> list[int]:
         return [0] * len(pipelines)
 
     def place(self, pipelines: Sequence[Pipeline], island: np.ndarray) -> np.ndarray:
-        inputs = np.hstack([self.embed(pipelines), learner_columns(pipelines, self.learners)])
+        inputs = np.hstack([self.embed(pipelines), self.learners_of(pipelines)])
         return np.asarray(in_square(self.weights, inputs, np.tanh) * [WIDTH / 2, HEIGHT / 2])
 
     def to_state(self) -> tuple[Arrays, dict[str, Any]]:

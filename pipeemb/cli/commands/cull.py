@@ -8,6 +8,7 @@ import click
 
 from pipeemb.cli.common import (
     downweight_option,
+    fixed_option,
     include_target_option,
     json_option,
     k_option,
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
 @downweight_option
 @space_option(None)
 @predictor_option
+@fixed_option
 @seed_option
 @click.option("--draw/--no-draw", default=True, help="Draw the culled space and the knowledge on the map.")
 @layout_option
@@ -95,7 +97,7 @@ def command(
     knowledge = knowledge.single_component() if options["single_component"] else knowledge
     if strategy is None and knowledge.predictors and (options["order"] or options["single_component"]):
         strategy = "portfolio"
-    choices = {name: options[name] for name in ("include_target", "downweight_easy", "seed")}
+    choices = {name: options[name] for name in ("include_target", "downweight_easy", "fixed", "seed")}
     kept = cull(
         knowledge, strategy, k, target, space=full, landmarkers=options["landmarkers"] or None, **choices
     )
@@ -155,7 +157,11 @@ def _print(kept: "Culling", as_json: bool) -> None:
         print_table(table.rename(columns={"score": kept.measure}))
     else:
         for row in kept.evidence.itertuples():
-            line = f"{row.parameter}: kept {row.kept}; dropped {row.dropped}. {row.why}"
+            line = (
+                f"{row.parameter}: kept {row.kept}; dropped {row.dropped}. {row.why}"
+                if row.dropped
+                else str(row.why)
+            )
             click.echo(textwrap.fill(line, 110, initial_indent="  ", subsequent_indent=" " * 6))
         if kept.first:
             click.echo("\n  ".join(["Try these first:", *map(str, kept.first)]))

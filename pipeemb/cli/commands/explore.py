@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pipeemb.cli.common import (
+    fixed_option,
     json_option,
     layout_option,
     out_option,
@@ -37,8 +38,11 @@ _WIDTH = 110
 @layout_option
 @axes_option
 @click.option(
-    "--knowledge", help="Knowledge of the space, shipped or a file, for the advice and the colours."
+    "--knowledge",
+    help="Knowledge of the space, shipped or a file, for the advice and the colours; or none. "
+    "[default: lightgbm or xgboost, where the names leave no doubt]",
 )
+@fixed_option
 @space_option(None)
 @predictor_option
 @json_option

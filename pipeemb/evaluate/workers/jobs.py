@@ -1,6 +1,7 @@
 """What is sent to a worker, and what comes back."""
 
 import io
+import math
 import pickle
 import sys
 from collections.abc import Sequence
@@ -30,6 +31,8 @@ class Job(NamedTuple):
     seed: int = 0
     tag: Any = None
     time_limit: float | None = None  # in place of the pool's
+    rounds: tuple[int, ...] = ()  # of a boosted model, after each of which to take every metric
+    enough_seconds: float = math.inf  # of processor time; it takes no rounds that would go past them
 
 
 class Outcome(NamedTuple):
@@ -39,6 +42,7 @@ class Outcome(NamedTuple):
     error: str | None = None
     cpu_seconds: float | None = None  # unknown for a fit that was killed or died
     losses: dict[str, float] | None = None  # by metric, for a job that asked for every one
+    stages: list[tuple[int, float, dict[str, float]]] | None = None  # rounds, seconds so far and losses
 
 
 class Setup(NamedTuple):

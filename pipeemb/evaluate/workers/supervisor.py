@@ -21,7 +21,7 @@ import psutil
 from pipeemb.data import Dataset
 from pipeemb.evaluate import registry
 from pipeemb.evaluate.metrics import EVERY_METRIC
-from pipeemb.evaluate.scoring import prepare, score, score_every_metric
+from pipeemb.evaluate.scoring import prepare, score, score_by_rounds, score_every_metric
 from pipeemb.evaluate.workers.jobs import Job, Outcome, Setup
 
 _POLL_SECONDS = 0.02
@@ -77,6 +77,10 @@ def _fit(job: Job, data: Dataset) -> Outcome:
 
 def _score(job: Job, data: Dataset) -> Outcome:
     fit = job.pipeline, data, job.train_rows, job.test_rows
+    if job.rounds:
+        return Outcome(
+            "ok", None, 0.0, stages=score_by_rounds(*fit, job.rounds, job.enough_seconds, job.seed)
+        )
     if job.metric == EVERY_METRIC:
         return Outcome("ok", None, 0.0, losses=score_every_metric(*fit, job.impute, job.seed))
     return Outcome("ok", score(*fit, metric=job.metric, impute=job.impute, seed=job.seed), 0.0)

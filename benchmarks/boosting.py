@@ -1,0 +1,273 @@
+"""pe.Sampler against Optuna's samplers, in other people's LightGBM and XGBoost spaces, on held-back datasets.
+
+python -m benchmarks.boosting DATA --out results.jsonl [--stages control short handed long] [--report]
+
+Each dataset gets one of the users' spaces, in turn. The same command resumes.
+"""
+
+import argparse
+import json
+import logging
+import time
+import warnings
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pandas as pd
+
+import pipeemb as pe
+from benchmarks.boosting_fits import Problem, arguments, distributions, users_spaces
+from models.build import boosting_datasets
+
+MODELS = ("lightgbm", "xgboost")
+STAGES = ("control", "short", "handed", "long")
+SMALL, MOST_WORK = 20, 700  # the number of small datasets; columns times trees in a round
+DEFAULTS = {
+    "lightgbm": {
+        "n_estimators": 100,
+        "learning_rate": 0.1,
+        "num_leaves": 31,
+        "max_depth": 1000,
+        "min_child_samples": 20,
+        "min_child_weight": 1e-3,
+        "reg_lambda": 0,
+    },
+    "xgboost": {
+        "n_estimators": 100,
+        "learning_rate": 0.3,
+        "max_depth": 6,
+        "min_child_weight": 1,
+        "reg_lambda": 1,
+    },
+}
+COMMON = {
+    "subsample": 1,
+    "colsample_bytree": 1,
+    "reg_alpha": 0,
+    "gamma": 0,
+    "min_split_gain": 0,
+    "subsample_freq": 0,
+    "extra_trees": False,
+}
+
+
+def pairs(folder, held_back=True):
+    """The large held-back datasets, and the small ones with most rows. Very slow ones are left out."""
+    index = boosting_datasets.index(folder)
+    trees = index["classes"].where(index["classes"] > 2, 1)
+    index = index[
+        (index["held_back"] == held_back) & (index["features"] * trees <= MOST_WORK) & (trees <= 10)
+    ]
+    chosen = pd.concat(
+        [index[index["part"] == "large"], index[index["part"] != "large"].nlargest(SMALL, "rows")]
+    )
+    spaces = {model: users_spaces(folder, model) for model in MODELS}
+    return [
+        (model, entry, spaces[model][at % len(spaces[model])])
+        for at, entry in enumerate(chosen.itertuples())
+        for model in MODELS
+    ]
+
+
+def run(problem, sampler, count, ask, first=(), seconds=0):
+    """A row for each trial: validation loss, test loss, seconds of the fit, and of the sampler.
+
+    It goes on past `count` trials until the fits have taken `seconds`, but never past 50.
+    """
+    study, rows = optuna.create_study(sampler=sampler), []
+    for values in first:
+        study.enqueue_trial(values)
+    while len(rows) < count or (len(rows) < 50 and sum(row[2] for row in rows) < seconds):
+        start = time.process_time()
+        trial = study.ask()
+        values = ask(trial)
+        asked = time.process_time() - start
+        try:
+            rows.append([*problem.fit(values), asked])
+            study.tell(trial, rows[-1][0])
+        except Exception:  # the library refuses a value, such as a share of 0
+            rows.append([np.inf, np.inf, 0, asked])
+            study.tell(trial, state=optuna.trial.TrialState.FAIL)
+    return rows
+
+
+def asker(space):
+    def suggest(trial, name, each):
+        if hasattr(each, "choices"):
+            return trial.suggest_categorical(name, each.choices)
+        method = (
+            trial.suggest_int
+            if isinstance(each, optuna.distributions.IntDistribution)
+            else trial.suggest_float
+        )
+        return method(name, each.low, each.high, step=each.step, log=each.log)
+
+    return lambda trial: arguments(
+        space, {name: suggest(trial, name, each) for name, each in distributions(space).items()}
+    )
+
+
+def as_space(space):
+    study = optuna.create_study()
+    study.tell(study.ask(distributions(space)), 0)
+    study.tell(study.ask(distributions(space)), 1)
+    return pe.load_space(study)
+
+
+def known_starts(problem, model, space):
+    """The library's defaults and FLAML's zero-shot settings, each brought into the user's ranges."""
+    from flaml.default import suggest_hyperparams
+
+    from pipeemb.knowledge.matching import match
+
+    X, y = problem.table.X[problem.train], problem.table.y[problem.train]
+    zero_shot = suggest_hyperparams(
+        problem.data.task, X, y, "lgbm" if model == "lightgbm" else "xgb_limitdepth"
+    )[0]
+    names = match(pe.load_space(model), as_space(space).dimensions).names
+
+    def nearest(each, value):
+        if hasattr(each, "choices"):
+            return min(each.choices, key=lambda choice: abs(choice - value))
+        value = min(max(value, each.low), each.high)
+        return type(each.low)(
+            min(each.low + each.step * round((value - each.low) / each.step), each.high)
+            if each.step
+            else value
+        )
+
+    defaults = COMMON | DEFAULTS[model]
+    return [
+        {
+            name: nearest(each, values[names[name]])
+            for name, each in distributions(space).items()
+            if names.get(name) in values
+        }
+        for values in (defaults, defaults | zero_shot)
+    ]
+
+
+def searches(stage, problem, model, space, done):
+    """By name, a function that makes each search of this stage."""
+    ask, tpe = asker(space), lambda: optuna.samplers.TPESampler(seed=0)
+
+    def guided(knowledge=model, fixed=space["fixed"]):
+        return pe.Sampler(knowledge, data=problem().given, fixed=fixed, seed=0)
+
+    def seconds():
+        return sum(row[2] for row in done["guided"][:10])
+
+    def handed():
+        kept = pe.cull(
+            model,
+            "narrowed",
+            dataset=problem().data.take(problem().train),
+            space=as_space(space),
+            fixed=space["fixed"],
+        )
+        first = [kept.space.to_config(pipeline) for pipeline in kept.first]
+        return run(problem(), tpe(), 25, lambda trial: arguments(space, kept.space.suggest(trial)), first)
+
+    other = MODELS[1 - MODELS.index(model)]
+    return {
+        "control": {"TPE": lambda: run(problem(), tpe(), 50, ask)},
+        "short": {
+            "guided": lambda: run(problem(), guided(), 10, ask),
+            "guided, whole space": lambda: run(
+                problem(), guided(fixed={"early_stopping_rounds": None}), 10, pe.load_space(model).suggest
+            ),
+            "TPE, known starts": lambda: run(
+                problem(), tpe(), 10, ask, known_starts(problem(), model, space), seconds()
+            ),
+            "GP": lambda: run(
+                problem(), optuna.samplers.GPSampler(seed=0, n_startup_trials=5), 10, ask, (), seconds()
+            ),
+        },
+        "handed": {"TPE, handed back": handed},
+        "long": {
+            "long TPE": lambda: run(problem(), tpe(), 100, ask),
+            "long guided": lambda: run(problem(), guided(), 100, ask),
+            "long guided, wrong model": lambda: run(problem(), guided(other), 100, ask),
+        },
+    }[stage]
+
+
+def read(path):
+    results = {}
+    for line in path.read_text().splitlines() if path.exists() else ():
+        row = json.loads(line)
+        results.setdefault((row["model"], row["dataset"], row["space"]), {})[row["search"]] = row["trials"]
+    return results
+
+
+def report(results):
+    """Percent behind TPE's best after 50 trials: medians over the pairs of dataset and space."""
+    rows = []
+    for (model, dataset, space), own in results.items():
+        size = "large" if dataset.endswith("-large") else "small"
+        for name, trials in own.items():
+            trials, control = (
+                np.array(trials),
+                np.array(own["long TPE" if name.startswith("long") else "TPE"]),
+            )
+            counts = {str(count): count for count in (10, 25, 30, 50, 100) if count <= len(trials)}
+            if name.startswith("long"):
+                counts = {"50": 50, "100": 100}
+            elif name in ("TPE", "TPE, known starts", "GP") and "guided" in own:
+                spent = sum(row[2] for row in own["guided"][:10])
+                counts = {key: n for key, n in counts.items() if name == "TPE" or n == 10}
+                counts["equal seconds"] = max(1, int((trials[:, 2].cumsum() <= spent).sum()))
+            for label, count in counts.items():
+                ours, theirs = trials[:count], control[: count if name.startswith("long") else 50]
+                behind = 100 * (ours[ours[:, 0].argmin(), :2] / theirs[theirs[:, 0].argmin(), :2] - 1)
+                rows.append(
+                    (
+                        model,
+                        size,
+                        name,
+                        label,
+                        space,
+                        *behind,
+                        behind[0] <= 0,
+                        ours[:, 2].sum() / theirs[:, 2].sum(),
+                        1000 * ours[:, 3].mean(),
+                    )
+                )
+    names = ["model", "size", "search", "trials", "space", "validation", "test", "as_good", "seconds", "ms"]
+    table = pd.DataFrame(rows, columns=names)
+    medians = {name: (name, "median") for name in ("validation", "test", "seconds", "ms")}
+    summary = table.groupby(["model", "size", "search", "trials"]).agg(
+        pairs=("space", "size"), spaces=("space", "nunique"), as_good=("as_good", "sum"), **medians
+    )
+    print(summary.round(2).to_string())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--stages", nargs="*", choices=STAGES, default=STAGES)
+    parser.add_argument("--long", type=int, default=12, help="how many small datasets get 100 trials")
+    parser.add_argument("--report", action="store_true", help="only print what has been measured")
+    options = parser.parse_args()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    logging.getLogger("pipeemb").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
+    results, chosen = read(options.out), pairs(options.folder)
+    for stage in () if options.report else options.stages:
+        for model, entry, space in chosen[-len(MODELS) * options.long :] if stage == "long" else chosen:
+            done = results.setdefault((model, entry.Index, space["number"]), {})
+            problem = cache(lambda entry=entry, model=model: Problem(entry, model))
+            for name, search in searches(stage, problem, model, space, done).items():
+                if name not in done:
+                    done[name] = search()
+                    row = {"model": model, "dataset": entry.Index, "space": space["number"], "search": name}
+                    with options.out.open("a") as file:
+                        file.write(json.dumps(row | {"trials": done[name]}) + "\n")
+    report(results)
+
+
+if __name__ == "__main__":
+    main()
