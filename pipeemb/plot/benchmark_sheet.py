@@ -34,13 +34,13 @@ def benchmark(
     benchmark: Benchmark,
     title: str | None = None,
     *,
-    x: str | None = None,
+    over: str | None = None,
     targets: Mapping[str, float] | None = None,
     width: float | None = None,
 ) -> Figure:
-    """The sheet of a benchmark. `x` and `targets` are those of its `curves`, and `width` is in inches."""
+    """The sheet of a benchmark. `over` and `targets` are those of its `curves`, and `width` is in inches."""
     page, verdict = Flow(width or _SCREEN_WIDTH, sizes_for(width)), benchmark.verdict
-    curves, x = benchmark.curves(x, targets), x or benchmark.axes[0]
+    curves, over = benchmark.curves(over, targets), benchmark.progress(over).over
     page.write(title or verdict.headline, page.sizes.title, fontweight="bold")
     page.top += 0.02
     page.write(benchmark.grouping, page.sizes.subtitle)
@@ -57,7 +57,7 @@ def benchmark(
         charts.append(
             _chart(page, Cell(left, page.top, page.room / across, height), 0.65, 0.45 if is_low else 0.2)
         )
-        _draw_curves(charts[-1], curves, measure, x, key)
+        _draw_curves(charts[-1], curves, measure, over, key)
         if not is_low:
             charts[-1].set_xlabel("")
         if (place + 1) % across == 0:
@@ -112,7 +112,7 @@ def _key(names: list[str]) -> dict[str, Line2D]:
     return key
 
 
-def _draw_curves(ax: Axes, curves: pd.DataFrame, measure: str, x: str, key: Mapping[str, Line2D]) -> None:
+def _draw_curves(ax: Axes, curves: pd.DataFrame, measure: str, over: str, key: Mapping[str, Line2D]) -> None:
     for name, own in curves.groupby("optimiser", sort=False):
         line = key.get(str(name)) or key[""]
         (drawn,) = ax.plot(own["spent"], own[measure], zorder=3 if name in key else 2)
@@ -121,9 +121,9 @@ def _draw_curves(ax: Axes, curves: pd.DataFrame, measure: str, x: str, key: Mapp
         if name in key:
             band = own[f"{measure}_low"], own[f"{measure}_high"]
             ax.fill_between(own["spent"], *band, color=line.get_color(), alpha=0.13, lw=0)
-    label(ax, _CHARTS[measure][0], x if x == "trials" else f"{x} spent", _CHARTS[measure][1])
+    label(ax, _CHARTS[measure][0], over if over == "trials" else f"{over} spent", _CHARTS[measure][1])
     ax.margins(x=0)
-    if x == "trials":
+    if over == "trials":
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     elif curves["spent"].max() > 200 * curves["spent"].min():
         ax.set_xscale("log")

@@ -1,5 +1,6 @@
 """A study's report: its tables as CSV, its figures, and one page that shows them."""
 
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from urllib.parse import quote
@@ -12,6 +13,7 @@ from pipeemb.analysis.study import Findings, findings, summarise
 from pipeemb.analysis.study.tables import ALL
 from pipeemb.atlas import choose_atlas
 from pipeemb.comparison import Comparison
+from pipeemb.culling.strategies import titled
 from pipeemb.errors import PipeembError
 from pipeemb.explorer import Explorer
 from pipeemb.files import write_csv, write_text
@@ -126,7 +128,11 @@ def _draw_whole(explorer: Explorer, folder: Path) -> list[str]:
         explorer.save(folder / "explorer.html")
     if len({run.strategy for run in explorer.trials.runs.values()}) < 2:
         return []
-    benchmark, drawn = explorer.benchmark or Benchmark(explorer.atlas, explorer.trials), []
+    trials = explorer.trials.select(*explorer.trials.runs)
+    trials.runs = {
+        name: replace(run, strategy=titled(str(run.strategy))) for name, run in trials.runs.items()
+    }
+    benchmark, drawn = Benchmark(explorer.atlas, trials), []
     for file, draw in (("summary.png", plot.benchmark), ("map.png", plot.optimisers)):
         try:
             plot.save(draw(benchmark), folder / file, dpi=150)

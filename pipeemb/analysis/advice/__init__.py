@@ -12,6 +12,7 @@ from pipeemb.analysis.advice.evidence import Results, known_results
 from pipeemb.analysis.advice.matched import advise_matched
 from pipeemb.analysis.advice.result import COLUMNS, Advice
 from pipeemb.analysis.advice.widening import pressures
+from pipeemb.analysis.benchmark import is_benchmark
 from pipeemb.errors import require
 from pipeemb.files import PathLike
 from pipeemb.knowledge.boosters import booster_of
@@ -79,8 +80,13 @@ def advise(
 
 
 def _spared(trials: Trials) -> list[str]:
-    """Each task's best on each objective with all that tie with them, its front, and each run's best."""
-    ids = [*trials.finals["pipeline_id"], *trials.tried["pipeline_id"][trials.on_front]]
+    """Each task's best on each objective with all that tie with them, its front, and each run's best.
+
+    In a benchmark the bests of the losing runs lie anywhere, so only each task's winning run counts.
+    """
+    finals = trials.finals.sort_values("loss", kind="stable")
+    finals = finals[~finals["run"].map(trials.task_of).duplicated()] if is_benchmark(trials) else finals
+    ids = [*finals["pipeline_id"], *trials.tried["pipeline_id"][trials.on_front]]
     for each in trials.observations.by_objective:
         rows = each.rows[np.isfinite(each.rows["loss"])]
         ids += rows["pipeline_id"][rows.groupby("task")["rank"].rank(method="min") <= _SPARED].tolist()

@@ -58,6 +58,7 @@ def _is_good(tried: pd.DataFrame) -> pd.Series:
 
 def _closing_in(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
     tried = tried[tried.groupby("run")["run"].transform("size") >= _FEWEST_TRIALS]
+    tried = tried[~tried["shuffled"]]
     if tried.empty:
         return pd.DataFrame(columns=["late_steps", "closes_in"], dtype=float)
     early, late = (

@@ -17,8 +17,8 @@ from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.trials import Trials
 from pipeemb.trials.importance import what_matters
-
-AXES = ("trials", "budget", "seconds")
+from pipeemb.trials.order import SORTED, UNKNOWN
+from pipeemb.trials.records import COSTS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +32,7 @@ class Benchmark:
 
     atlas: Atlas
     trials: Trials
+    over: str | None = None  # what they are judged by, in place of the first of `costs`
     _progress: dict[str, Progress] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -47,17 +48,25 @@ class Benchmark:
 
     @cached_property
     def _tried(self) -> pd.DataFrame:
-        """The ranked runs' trials in order. One that did not run to its end has no loss."""
+        """The ranked runs' trials in order. One that did not run to its end has no loss.
+
+        Where the order is lost, as in a table that was sorted by score, a random one favours nobody.
+        """
         runs, tried = self.runs[self.runs["ranked"]], self.trials.tried
         tried = tried[tried["run"].isin(runs.index) & ~tried["status"].isin(["invalid", "running"])]
         tried = tried.assign(loss=tried["loss"].where(tried["complete"]), trials=1)
+        lost = [name for name, why in self.trials.unordered.items() if why in (SORTED, UNKNOWN)]
+        tried["shuffled"] = tried["run"].isin(lost)
+        tried["step"] = tried["step"].mask(
+            tried["shuffled"], np.random.default_rng(0).permutation(len(tried))
+        )
         return tried.sort_values("step", kind="stable").join(runs[["task", "optimiser"]], on="run")
 
     @cached_property
-    def axes(self) -> list[str]:
-        """What all runs have logged of what they spent. The first is the one on which they are judged."""
+    def costs(self) -> list[str]:
+        """What all runs have logged of what they spent. The first is the fairest to judge them by."""
         tried = self._tried
-        logged = [name for name in AXES if (tried[name] > 0).groupby(tried["run"]).any().all()]
+        logged = [name for name in COSTS if (tried[name] > 0).groupby(tried["run"]).any().all()]
         if tried.groupby("task")["budget"].nunique().max() < 2:
             logged = [name for name in logged if name != "budget"]
         return sorted(logged, key=lambda name: (name != self._allowance, name != "budget"))
@@ -69,33 +78,46 @@ class Benchmark:
         given = (name for name in ("seconds", "trials") if first.get(name))
         return next(given, None) if all(other == first for other in others) else None
 
-    def progress(self, x: str | None = None) -> Progress:
-        x = x or self.axes[0]
-        if x not in AXES:
-            raise unknown("x axis", x, AXES)
-        if x not in self.axes:
-            raise PipeembError(f"Not all of these runs tell their trials apart by {x}. Use {self.axes[0]}.")
-        if x not in self._progress:
-            tried = self._tried.assign(spent=self._tried[x].fillna(0).groupby(self._tried["run"]).cumsum())
-            ended = [name for name, run in self.trials.runs.items() if run.ended and x == self._allowance]
-            self._progress[x] = Progress(x, self.runs[self.runs["ranked"]], tried, ended)
-        return self._progress[x]
+    def progress(self, over: str | None = None) -> Progress:
+        over = over or self.over or self.costs[0]
+        if over not in COSTS:
+            raise unknown("cost", over, COSTS)
+        if over not in self.costs:
+            raise PipeembError(
+                f"Not all of these runs tell their trials apart by {over}. Use {self.costs[0]}."
+            )
+        if over not in self._progress:
+            tried = self._tried.assign(spent=self._spent(over))
+            ended = [name for name, run in self.trials.runs.items() if run.ended and over == self._allowance]
+            self._progress[over] = Progress(over, self.runs[self.runs["ranked"]], tried, ended)
+        return self._progress[over]
+
+    def _spent(self, over: str) -> pd.Series:
+        """By the end of each trial. One with all its folds counts as one."""
+        tried = self._tried
+        counted = tried[over].fillna(0).groupby(tried["run"]).cumsum()
+        if over == "trials":
+            return counted
+        logged = self.trials.spent(over).groupby(self.trials.tried_rows).max()
+        return counted.where(tried["shuffled"], logged)
 
     @property
     def ranking(self) -> pd.DataFrame:
         """A row for each count of trials and a column for each optimiser: its mean rank over the tasks."""
         return self.progress("trials").ranking
 
-    def curves(self, x: str | None = None, targets: Mapping[str, float] | None = None) -> pd.DataFrame:
+    def curves(self, over: str | None = None, targets: Mapping[str, float] | None = None) -> pd.DataFrame:
         """Mean `rank`, normalised `regret` and the share of runs that `reached` the target, with their bands.
 
-        `x` is what was spent: "trials", "budget" or "seconds". `targets` gives tasks a score to reach, in
+        `over` is what was spent: "trials", "budget" or "seconds". `targets` gives tasks a score to reach, in
         place of that at which their median run ended.
         """
         for task in targets or ():
             if task not in self._signs:
                 raise unknown("task", task, self._signs.index)
-        return self.progress(x).curves({task: self._signs[task] * at for task, at in (targets or {}).items()})
+        return self.progress(over).curves(
+            {task: self._signs[task] * at for task, at in (targets or {}).items()}
+        )
 
     @cached_property
     def _signs(self) -> pd.Series:
@@ -140,8 +162,7 @@ class Benchmark:
         """A row for each parameter that matters and a column for each task: its share there, or else 0."""
         observed, shares = self.trials.observations, {}
         for number, names in enumerate(self.trials.tasks):
-            effects = what_matters(observed.take(np.flatnonzero(observed.rows["task"] == number))).effects
-            shares[self.runs["task"][names[0]]] = effects.groupby("parameter")["share"].sum()
+            shares[self.runs["task"][names[0]]] = what_matters(observed.of_task(number)).shares
         table = pd.DataFrame(shares).fillna(0.0).rename_axis(index="parameter", columns="task")
         return table.loc[table.mean(axis=1).sort_values(ascending=False, kind="stable").index]
 
@@ -179,7 +200,9 @@ class Benchmark:
         """The tables that `explore` writes, by their files' names."""
         progress, signs = self.progress(), self.runs["task"].map(self._signs)
         runs = self.runs.assign(best=progress.finals * signs, spent=progress.lengths, counted=progress.limits)
-        curves = pd.concat({x: self.curves(x) for x in self.axes}, names=["x", "row"]).droplevel("row")
+        curves = pd.concat({over: self.curves(over) for over in self.costs}, names=["over", "row"]).droplevel(
+            "row"
+        )
         tables = self.ranking, self.standings, self.results, runs, curves, self.importance_by_task
         return {name: table.reset_index() for name, table in zip(self.FILES, tables, strict=True)}
 

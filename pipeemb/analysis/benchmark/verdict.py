@@ -92,7 +92,7 @@ class Verdict:
     def _when(self) -> str:
         ranking, leader = self.progress.ranking, self.mean_ranks.index[0]
         ahead = ranking[leader] < ranking.drop(columns=leader).min(axis=1) - 1e-9
-        if not ahead.iloc[-1]:
+        if not ahead.iloc[-1] or self.progress.tried["shuffled"].any():
             return ""
         if ahead.all():
             return f" {leader} ranks first throughout."

@@ -59,7 +59,14 @@ def inequalities(progress: Progress, trials: Trials) -> Iterator[str]:
         yield f"The runs are of unequal length, from {span}, but alike for all rivals."
     if len(empty := progress.finals.index[progress.finals.isna()]):
         yield f"No trial ran to its end in {in_prose(empty, 3)}. Such runs rank their optimiser lower."
+    if len(shuffled := progress.tried["run"][progress.tried["shuffled"]].unique()):
+        yield (
+            f"The order of the trials is lost in {in_prose(shuffled, 3)}. They are taken in a random one, "
+            "so only the end of a curve tells of the search, and early and late mean nothing."
+        )
     runs = [trials.runs[name] for name in progress.runs.index]
+    if partial := [run.name for run in runs if run.improvements_only]:
+        yield f"Only improvements were logged in {in_prose(partial, 3)}, so more was spent than is counted."
     if several := next((run for run in runs if run.other_objectives), None):
         yield f"Only {several.metric} is ranked, and not {in_prose(several.other_objectives or ())}."
 

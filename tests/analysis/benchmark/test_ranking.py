@@ -80,9 +80,18 @@ def test_failing_on_a_bad_seed_gains_nothing(two, benchmark_of):
     assert (found.ranking["closer"] == 2).all() and "t0/closer/0" in found.caveats[0]
 
 
+def test_a_table_sorted_by_loss_tells_of_the_end_alone(two, benchmark_of):
+    found = benchmark_of(two.drop(columns="trial").sort_values("loss", ignore_index=True))
+    assert found.ranking.iloc[-1].to_dict() == by_pandas(two).iloc[-1].to_dict()
+    assert found.curves()["regret"].max() > 0.3 and found.habits["late_steps"].isna().all()
+    assert "order of the trials is lost" in found.caveats[0] and "ranks first" not in str(
+        found.verdict.lines()
+    )
+
+
 def test_a_slow_optimiser_wins_by_trials_and_loses_by_seconds(two, benchmark_of):
     found = benchmark_of(two.assign(seconds=np.where(two["optimiser"] == "closer", 8.0, 1.0)))
-    ends = {x: found.curves(x).groupby("optimiser").last() for x in found.axes}
+    ends = {over: found.curves(over).groupby("optimiser").last() for over in found.costs}
     assert ends["trials"]["rank"].idxmin() == "closer" and ends["seconds"]["rank"].idxmin() == "random"
     assert ends["seconds"]["spent"].tolist() == pytest.approx([40, 40])
     with pytest.raises(pe.PipeembError, match="budget"):
