@@ -124,14 +124,17 @@ def _repeats_searches(table: Table, layout: Layout, keys: pd.DataFrame, configs:
     groups = keys.groupby(["task", "optimiser", "run"], sort=False)
     if groups["seed"].nunique().max() == 1:
         return groups.ngroups > 1
-    counter = layout.first("trial")
-    rows = keys.assign(config=list(map(identity, configs)), line=table.cells.index, trial=np.nan)
+    counter, has_rivals = layout.first("trial"), keys["optimiser"].nunique() > 1
+    rows = keys.assign(line=table.cells.index, trial=np.nan)
     if counter:
         rows["trial"] = table.cells[counter].to_numpy()
     further = [table.cells[name].to_numpy() for role in ("fold", "budget") for name in layout.having(role)]
-    rows["fit"] = list(zip(rows["config"], *further, strict=True))
-    has_rivals = keys["optimiser"].nunique() > 1
-    return any(_are_searches(rows.iloc[own], has_rivals) for own in groups.indices.values())
+    for own in groups.indices.values():
+        settings = [identity(configs[row]) for row in own]
+        fits = list(zip(settings, *(column[own] for column in further), strict=True))
+        if _are_searches(rows.iloc[own].assign(config=settings, fit=fits), has_rivals):
+            return True
+    return False
 
 
 def _are_searches(rows: pd.DataFrame, has_rivals: bool) -> bool:

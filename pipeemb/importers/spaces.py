@@ -129,8 +129,9 @@ def _require_related(logs: Mapping[str, Log], definition: Json) -> None:
         used = [log.configs[row.config].keys() for row in log.evaluations if row.status == "ok"]
         always[name] = [key for key in unexplained if used and all(key in keys for keys in used)]
         ever[name] = set().union(*log.configs)
-    for first in sorted(logs):
-        for second in sorted(logs):
+    kinds = {(tuple(always[name]), frozenset(ever[name])): name for name in sorted(logs, reverse=True)}
+    for first in sorted(kinds.values()):
+        for second in sorted(kinds.values()):
             alone = {
                 a: [key for key in always[a] if key not in ever[b]]
                 for a, b in ((first, second), (second, first))

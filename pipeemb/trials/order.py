@@ -1,6 +1,7 @@
 """Whether the order of a run's trials is that of a search. Without one, there is no story to tell."""
 
-from math import prod
+from collections import Counter, defaultdict
+from math import isinf, prod
 
 import numpy as np
 import pandas as pd
@@ -25,22 +26,23 @@ def why_unordered(run: Run, tried: pd.DataFrame, table: Table) -> str | None:
     losses = tried["loss"].dropna().to_numpy()
     if len(np.unique(losses)) >= _FEWEST_SORTED:
         steps = np.diff(losses)
-        worsening = np.corrcoef(ranks_of(losses), np.arange(len(losses)))[0, 1]
-        if (steps >= 0).all() or (steps <= 0).all() or (len(losses) >= 20 and worsening > _WORSENING):
+        if (steps >= 0).all() or (steps <= 0).all():
+            return SORTED
+        if len(losses) >= 20 and np.corrcoef(ranks_of(losses), np.arange(len(losses)))[0, 1] > _WORSENING:
             return SORTED
     return UNKNOWN if run.unordered else None
 
 
 def _is_grid(tried: pd.DataFrame, table: Table) -> bool:
     """Whether every combination of the values was run, and equally often. Each branch may have its own."""
-    counts = tried["pipeline_id"].value_counts()
     columns = varying(table.values())
-    if counts.nunique() != 1 or len(columns) < 2:
+    if len(set(Counter(tried["pipeline_id"].tolist()).values())) != 1 or len(columns) < 2:
         return False
-    places = pd.DataFrame({column.name: column.places for column in columns}).drop_duplicates()
-    widest = 0
-    for _, branch in places.groupby(np.unique(places.isna(), axis=0, return_inverse=True)[1]):
-        sizes = [size for size in branch.nunique().tolist() if size > 1]
+    branches, widest = defaultdict(list), 0
+    for row in set(zip(*(np.nan_to_num(each.places, nan=np.inf).tolist() for each in columns), strict=True)):
+        branches[tuple(map(isinf, row))].append(row)
+    for branch in branches.values():
+        sizes = [size for values in zip(*branch, strict=True) if (size := len(set(values))) > 1]
         if prod(sizes) != len(branch):
             return False
         widest = max(widest, len(sizes))

@@ -126,15 +126,24 @@ class Trials:
         One that failed anywhere has that `status` and no `loss`. `mean_loss` is the plain mean of its
         `evaluations` that succeeded at its largest `budget`, and `step` and `trial` are its first.
         """
-        parts = []
-        for name, rows in self._settled.groupby("run", sort=False):
+        frame, parts = self._settled, []
+        budgeted = frame["run"].isin([name for name, run in self.runs.items() if not run.any_budget])
+        conditional = frame[["fold", "seed"]].notna().any(axis=1) | (frame["budget"].notna() & budgeted)
+        apart = frame["run"].isin([*frame["run"][conditional], *(n for n, r in self.runs.items() if r.folds)])
+        if len(plain := frame[~apart]):  # these have nothing to correct, so hundreds of runs can go at once
+            keys = plain.groupby(_KEYS, sort=False).ngroup()
+            result = results_of(plain.assign(pipeline_id=keys, budget=np.nan)).reset_index(drop=True)
+            parts.append(plain.loc[~keys.duplicated(), _KEYS].reset_index(drop=True).join(result))
+        for name, rows in frame[apart].groupby("run", sort=False):
             run = self.runs[str(name)]
             result = results_of(rows.assign(budget=np.nan) if run.any_budget else rows, run.folds)
             parts.append(result.reset_index().assign(run=name))
         columns = ["run", "pipeline_id", *RESULT_COLUMNS]
         if not parts:
             return pd.DataFrame(columns=columns).astype({"step": int, "loss": float, "complete": bool})
-        return pd.concat(parts, ignore_index=True)[columns]
+        table = pd.concat(parts)[columns]
+        order = pd.Index(frame["run"].unique()).get_indexer(table["run"])
+        return table.iloc[np.argsort(order, kind="stable")].reset_index(drop=True)
 
     @cached_property
     def tasks(self) -> list[list[str]]:
@@ -166,10 +175,9 @@ class Trials:
     @cached_property
     def unordered(self) -> dict[str, str]:
         """The runs whose trials are not in the order of a search, each with the reason from `order.py`."""
+        tried = self.tried[["pipeline_id", "loss"]].astype({"pipeline_id": object})
         reasons = {
-            str(name): why_unordered(
-                self.runs[str(name)], self.tried.iloc[rows], take(self.tried_table, rows)
-            )
+            str(name): why_unordered(self.runs[str(name)], tried.iloc[rows], take(self.tried_table, rows))
             for name, rows in self.tried.groupby("run", sort=False).indices.items()
         }
         return {name: reason for name, reason in reasons.items() if reason}

@@ -104,8 +104,9 @@ def ranks_of(given: np.ndarray | pd.Series) -> np.ndarray:
         return np.full(len(losses), 0.5)
     known = np.unique(losses[np.isfinite(losses)])
     level = np.cumsum(np.append(~np.isclose(known[1:], known[:-1], rtol=ROUNDING, atol=0), True))
-    places = pd.Series(np.append(0, level)[np.searchsorted(known, losses)]).rank()
-    return np.asarray((places - 1) / (len(losses) - 1))
+    levels = np.append(0, level)[np.searchsorted(known, losses)]
+    counts = np.bincount(levels)
+    return np.asarray((counts.cumsum() - (counts + 1) / 2)[levels] / (len(losses) - 1))
 
 
 def ranks_in_runs(table: pd.DataFrame, column: str) -> pd.Series:
@@ -120,14 +121,18 @@ def running_best(frame: pd.DataFrame) -> pd.DataFrame:
     failed on none and has as many as any other at that budget. Otherwise each row counts by itself.
     """
     repeated = frame["fold"].notna().to_numpy() | frame["seed"].notna().to_numpy()
-    candidates = [frame[~repeated & np.isfinite(frame["loss"].to_numpy())]]
+    tables = [(frame, ~repeated & np.isfinite(frame["loss"].to_numpy()))]
     for _, rows in frame[repeated].groupby("budget", dropna=False) if repeated.any() else ():
         results = results_of(rows).assign(step=rows.groupby("pipeline_id")["step"].max())
-        candidates.append(results[results["complete"]].reset_index())
-    table = (pd.concat(candidates) if repeated.any() else candidates[0]).sort_values("step")
-    merit = _numbered(-table["budget"].fillna(0).to_numpy(), table["loss"].to_numpy())
-    improves = merit < np.minimum.accumulate(np.append(np.inf, merit))[:-1]
-    return table.loc[improves, ["step", "pipeline_id", "loss"]]
+        tables.append((results.reset_index(), results["complete"].to_numpy()))
+    step, ids, loss, budget = (
+        np.concatenate([table[name].to_numpy()[counts] for table, counts in tables])
+        for name in ("step", "pipeline_id", "loss", "budget")
+    )
+    order = np.argsort(step, kind="stable")
+    merit = _numbered(-np.nan_to_num(budget), loss)[order]
+    best = order[merit < np.minimum.accumulate(np.append(np.inf, merit))[:-1]]
+    return pd.DataFrame({"step": step[best], "pipeline_id": ids[best], "loss": loss[best]})
 
 
 def _difficulty(

@@ -20,6 +20,8 @@ from pipeemb.trials.importance import what_matters
 from pipeemb.trials.order import SORTED, UNKNOWN
 from pipeemb.trials.records import COSTS
 
+_MOST_JUDGED = 1_500  # results of one task
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Benchmark:
@@ -162,7 +164,9 @@ class Benchmark:
         """A row for each parameter that matters and a column for each task: its share there, or else 0."""
         observed, shares = self.trials.observations, {}
         for number, names in enumerate(self.trials.tasks):
-            shares[self.runs["task"][names[0]]] = what_matters(observed.of_task(number)).shares
+            shares[self.runs["task"][names[0]]] = what_matters(
+                observed.of_task(number).sample(_MOST_JUDGED)
+            ).shares
         table = pd.DataFrame(shares).fillna(0.0).rename_axis(index="parameter", columns="task")
         return table.loc[table.mean(axis=1).sort_values(ascending=False, kind="stable").index]
 
