@@ -8,6 +8,7 @@ from pipeemb.importers.tables import Table, exports, names
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.union import Json, choice, numbers
 from pipeemb.importers.values import literal
+from pipeemb.space.objects import INDEX
 
 MARK = "optimizer_info.yaml"
 
@@ -61,7 +62,7 @@ def _read_name(layout: Layout, column: str) -> None:
     if label.startswith(_FIDELITY):
         layout.roles[column], layout.labels[column] = "budget", label.removeprefix(_FIDELITY)
     elif declared := _DECLARED.fullmatch(label):
-        name = layout.labels[column] = declared[1]
+        name = layout.labels[column] = declared[1] + (INDEX if declared[2] == "categorical" else "")
         if domain := _domain(name, declared[2], list(map(literal, declared[3].split("_")))):
             layout.domains[name] = domain
 

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -134,12 +135,14 @@ def _fields(distribution: Any) -> tuple[str, tuple[Any, ...]]:
 
 
 class _Journal:
-    """Replays a journal. Like Optuna, it passes over an operation that lost a race between workers."""
+    """Replays a journal. Like Optuna, it passes over an operation that lost a race or was rejected."""
 
     def __init__(self) -> None:
         self.studies: dict[int, _Study] = {}
         self.studies_created = 0
         self.trials: list[_Trial] = []
+        self.firsts: list[dict[str, str]] = []  # for each trial, its study's first distribution of each name
+        self.firsts_by_study: dict[int, dict[str, str]] = {}
 
     def apply(self, entry: dict[str, Any]) -> None:
         operation = entry["op_code"]
@@ -153,7 +156,11 @@ class _Journal:
             if _STATUSES[trial.state] != "running":
                 return
             if operation == _SET_PARAMETER:
-                trial.parameters[entry["param_name"]] = entry["param_value_internal"], entry["distribution"]
+                name, distribution = entry["param_name"], entry["distribution"]
+                if _family(self.firsts[entry["trial_id"]].setdefault(name, distribution)) == _family(
+                    distribution
+                ):
+                    trial.parameters[name] = entry["param_value_internal"], distribution
             elif operation == _REPORT:
                 trial.reports[entry["step"]] = entry["intermediate_value"]
             elif operation == _SET_TRIAL_ATTRIBUTE:
@@ -174,7 +181,9 @@ class _Journal:
         elif operation == _CREATE_TRIAL:
             trial = _Trial("RUNNING", attributes=dict(entry.get("system_attrs", {})))
             trial.reports = dict(entry.get("intermediate_values") or {})
+            self.firsts.append(self.firsts_by_study.setdefault(entry["study_id"], {}))
             for name, value in entry.get("params", {}).items():
+                self.firsts[-1].setdefault(name, entry["distributions"][name])
                 trial.parameters[name] = value, entry["distributions"][name]
             self.set_state(trial, entry)
             study.trials.append(trial)
@@ -186,6 +195,13 @@ class _Journal:
         trial.start = entry.get("datetime_start") or trial.start
         trial.end = entry.get("datetime_complete")
         trial.values = dict(enumerate(entry.get("values") or [entry.get("value")]))
+
+
+@lru_cache(maxsize=4096)
+def _family(distribution: str) -> str:
+    """What all distributions of one name must share, or Optuna rejects the suggestion."""
+    kind, attributes = itemgetter("name", "attributes")(json.loads(distribution))
+    return repr((kind, attributes.get("log"), attributes.get("choices")))
 
 
 def _logs(studies: Iterable[_Study], path: Path, objective: Objective) -> list[Log]:

@@ -353,7 +353,7 @@ class Trials:
         curves = self.curves.groupby("run").indices if uneven.any() else {}
         for name, own in table[table["run"].isin(table["run"][uneven])].groupby("run"):
             run = self.runs[str(name)]
-            table.loc[own.index, "early"] = early = stopped_early(run, own)
+            table.loc[own.index, "early"] = early = stopped_early(run, own, self.table(own["pipeline_id"]))
             guessed = estimates(run, own.assign(early=early), self.curves.iloc[curves.get(name, [])])
             if not run.any_budget:  # `results` has those that it could tie to the others
                 guessed = guessed[(result["loss"].isna() | ~scored)[guessed.index]]

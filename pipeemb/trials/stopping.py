@@ -1,10 +1,12 @@
 """Trials that were pruned, or never given the full budget. They are judged against others at that budget."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from pipeemb.space.table import Table
 from pipeemb.trials.results import ROUNDING, ranks_of
 from pipeemb.trials.run import Run
 
@@ -13,16 +15,24 @@ _FORETOLD = 0.7
 _MOST_RUNGS, _FEWEST_ON_A_RUNG = 8, 3
 
 
-def stopped_early(run: Run, tried: pd.DataFrame) -> pd.Series:
-    """Of one run's rows of `Trials.tried`.
+def stopped_early(run: Run, tried: pd.DataFrame, columns: Table) -> pd.Series:
+    """Of one run's rows of `Trials.tried`, and their parameters.
 
     Where a tool compares trials at any budget, one of a few rungs still cuts a trial short. Lengths that are
-    each trial's own, as with early stopping, do not; nor does any of Optuna's, which says what it pruned.
+    each trial's own, by early stopping or by a parameter, do not; nor does any of Optuna's, which says what
+    it pruned.
     """
     budgets = tried["budget"].where(tried["loss"].notna())
     rungs = budgets.nunique()
     has_rungs = run.tool != "Optuna" and rungs <= min(_MOST_RUNGS, budgets.count() / _FEWEST_ON_A_RUNG)
+    has_rungs = has_rungs and not any(_decides(column.values, budgets) for column in columns.values())
     return (tried["status"] == "pruned") | ((budgets < budgets.max()) & (has_rungs or not run.any_budget))
+
+
+def _decides(values: Iterable[object], budgets: pd.Series) -> bool:
+    """Whether each value has a budget of its own, as with `epochs`."""
+    pairs = {(repr(value), budget) for value, budget in zip(values, budgets, strict=True) if budget > 0}
+    return len(pairs) == len({value for value, _ in pairs}) == budgets.nunique()
 
 
 def estimates(run: Run, tried: pd.DataFrame, curves: pd.DataFrame) -> pd.Series:

@@ -160,7 +160,8 @@ def test_flaml_logs_only_improvements_by_default(name, partial):
 def test_neps_is_read_as_its_own_summary_says(written, name):
     folder = written / "neps" / name
     own, trials = pd.read_csv(folder / "summary/short.csv", index_col=0)["0"], pe.read_trials(folder)
-    assert (list(trials.runs), sorted(trials.space.parameters)) == ([name], ["layers", "lr", "opt"])
+    choice = "opt (index)" if name.startswith("own") else "opt"
+    assert (list(trials.runs), sorted(trials.space.parameters)) == ([name], ["layers", "lr", choice])
     assert trials.best.loss == pytest.approx(float(own["best_objective_to_minimize"]))
     assert (trials.frame["status"] == "ok").sum() == float(own["num_success"])
     assert set(trials.frame["budget"].dropna()) == {"random": {3}, "own-random": set()}.get(name, {1, 3, 9})

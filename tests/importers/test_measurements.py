@@ -142,6 +142,18 @@ def test_a_row_for_each_epoch_is_one_trial_with_a_curve(header, interleaved):
     assert list(trials.curves.groupby("row").size()) == [4, 4, 4]
 
 
+@pytest.mark.parametrize(("name", "early"), [("config/epochs", 0), ("pid", 8)])
+def test_a_trial_whose_length_is_a_parameter_was_not_cut_short(name, early):
+    lengths = [1, 3, 9] * 4
+    facts = {
+        "trial_id": range(12),
+        "training_iteration": lengths,
+        "config/k": range(12),
+        "loss": range(12, 0, -1),
+    }
+    assert pe.read_trials(pd.DataFrame(facts | {name: lengths})).tried["early"].sum() == early
+
+
 def test_rays_table_of_all_results_keeps_the_last_and_the_curve():
     trials = read("trial_id,training_iteration,config/k,acc\na,1,1,0.9\nb,1,2,0.1\nb,2,2,0.6\na,2,1,0.5\n")
     assert trials.best.params == {"k": 2}

@@ -112,6 +112,17 @@ def test_a_journal_with_several_studies_a_deleted_one_and_a_torn_line(tmp_path):
     assert pe.read_trials(tmp_path / "all.log").frame["run"].value_counts().to_dict() == {"a": 5, "c": 7}
 
 
+def test_a_journal_skips_a_suggestion_that_optuna_rejected(tmp_path):
+    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(f"{tmp_path}/j.log"))
+    study = optuna.create_study(storage=storage)
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1), n_trials=3)
+    study.optimize(
+        lambda trial: len(trial.suggest_categorical("x", ["a", "b"])), n_trials=1, catch=ValueError
+    )
+    assert '"x"' in (tmp_path / "j.log").read_text().splitlines()[-2]
+    assert_frame_equal(*(pe.read_trials(each).frame.drop(columns="run") for each in (tmp_path, study)))
+
+
 def test_a_write_ahead_log_is_read_and_left_alone(tmp_path, runs, snapshot):
     path = shutil.copyfile(runs / "optuna-cash.db", tmp_path / "cash.db")
     with closing(sqlite3.connect(path, isolation_level=None)) as writer:
