@@ -46,8 +46,8 @@ def read_table(
     claim_trees(table, layout, roles or {}, space)
     if space is not None and not layout.having("pipeline"):
         wanted = {item["name"] for item in space.configspace_dict()["hyperparameters"]}
-        results = {name for name in table.columns if names.is_result(name) and table.holds_numbers(name)}
-        layout.give("parameter", (name for name in table.columns if name in wanted - results))
+        wanted -= {name for name in table.columns if names.is_result(name) and table.holds_numbers(name)}
+        layout.give("parameter", (name for name in table.columns if name in wanted))
     with np.errstate(all="ignore"):  # a cell may be infinite
         score = _assign(table, layout, keep_one_metric(table, layout, objective), roles or {}, parameters)
     others = _other_objectives(table, layout, score, maximise)
