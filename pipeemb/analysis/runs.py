@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pipeemb.analysis.ancestry import ancestry
 from pipeemb.trials import FAILED, Trials
 
 
@@ -23,7 +24,11 @@ def summarise_runs(trials: Trials) -> pd.DataFrame:
                 "best": -loss if run.maximised else loss,
                 "metric": run.metric,
                 "better": "higher" if run.maximised else "lower",
-                "path": "as logged" if run.logged_path else "running best",
+                "path": "ancestry"
+                if len(ancestry(trials, name))
+                else "as logged"
+                if run.logged_path
+                else "running best",
                 "pipeline": None if np.isnan(loss) else str(trials.pipeline(finals["pipeline_id"][name])),
             }
         )

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from pipeemb.analysis.ancestry import ancestry
 from pipeemb.atlas import Atlas
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
@@ -65,7 +66,7 @@ class Traces:
 
 @lru_cache(maxsize=2)  # the figure and the page both ask
 def place_trials(atlas: Atlas, trials: Trials) -> Traces:
-    visits, incumbents = trials.results.copy(), _marked(trials.incumbents)
+    visits, incumbents = trials.results.copy(), _marked(_paths(trials))
     ids = pd.concat([visits["pipeline_id"], incumbents["pipeline_id"]]).unique()
     pipelines = [trials.pipeline(pipeline_id) for pipeline_id in ids]
     positions, island = atlas.locate(pipelines)
@@ -78,6 +79,16 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     visits["partial"] = visits["loss"].notna() & ~visits["complete"]
     visits["rank"] = ranks_in_runs(visits, "loss")
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
+
+
+def _paths(trials: Trials) -> pd.DataFrame:
+    """Each run's incumbents, or where it logged parents the ancestry of its best."""
+    paths = trials.incumbents.assign(ancestor=False)
+    for run in trials.runs if "parents" in trials.frame else ():
+        if len(line := ancestry(trials, run)):
+            line = line[list(trials.incumbents.columns)].assign(ancestor=True)
+            paths = pd.concat([paths[paths["run"] != run], line], ignore_index=True)
+    return paths
 
 
 def _marked(incumbents: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from pipeemb.analysis.terrain import RAMP, surrogate_for
 from pipeemb.analysis.traces import by_strategy, plotted_range, usual_range
 from pipeemb.errors import PipeembError
+from pipeemb.explorer.descent import descent
 from pipeemb.explorer.layouts import layout
 from pipeemb.explorer.packing import by_column
 from pipeemb.explorer.parameters import parameters
@@ -15,6 +16,7 @@ from pipeemb.explorer.points import Points
 from pipeemb.frames import TEXT
 from pipeemb.knowledge import Knowledge
 from pipeemb.space import Space
+from pipeemb.space.trees import TreeSpace
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import FAILED, Run, Trials
 
@@ -34,11 +36,13 @@ def content(
     strategy_of = {run.name: number for number, own in enumerate(strategies.values()) for run in own}
     table, rows = trials.tried, trials.tried_rows
     described = _space(space)
+    can_run = not (described["qualified"] or isinstance(space, TreeSpace))
     return {
         "space": described,
         "datasets": sorted({run.dataset for run in runs if run.dataset}),
         "parameters": parameters(points, trials),
         "trees": points.trees(),
+        "descent": descent(trials, points),
         "predictors": [predictor_of.get(each.predictor or "", -1) for each in points.pipelines],
         "failures": FAILED,
         "layouts": [
@@ -71,7 +75,7 @@ def content(
         "usualLosses": usual_range(table["estimate"]),
         "plottedLosses": plotted_range(table["estimate"]),
         "ranks": {} if knowledge is None else knowledge.ranks.mean().dropna().to_dict(),
-        "sources": {} if described["qualified"] or not runs else _sources(trials, table, points),
+        "sources": _sources(trials, table, points) if runs and can_run else {},
     }
 
 

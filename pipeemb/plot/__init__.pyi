@@ -25,4 +25,5 @@ from .tables.studies import (
     study_ranks as study_ranks,
 )
 from .traces import trace as trace
+from .tree_drawing import tree as tree
 from .whereabouts import optimisers as optimisers

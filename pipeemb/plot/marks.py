@@ -329,6 +329,8 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
         (False,): "running best" if brief else "path of the running best (none logged)",
         (False, True): "path as logged, else the running best",
     }[tuple(sorted({run.logged_path for panel in panels for run in panel.runs}))]
+    if any(ancestral := {each for panel in panels for each in panel.traces.incumbents["ancestor"]}):
+        rule = "ancestry of the best" if all(ancestral) else f"ancestry of the best, or {rule}"
     key.append(mark(rule, color=INK, ls="-", lw=1.1, marker=_ARROWHEAD, mew=0, ms=7))
     key += [mark("start", **(START | {"ms": 6}))] if not numbered else []
     key.append(mark("best of each run" if seeds else "best", **(BEST | {"ms": 11})))

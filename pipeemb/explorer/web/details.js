@@ -17,27 +17,16 @@ import {
   swatch,
 } from "./dom.js";
 import { differences, nearestTo, predictorOf } from "./parameters.js";
-import { quoted, shortName, shortValue, stepsOf, summaryOf } from "./pipelines.js";
+import { quoted, shortName, shortValue, summaryOf } from "./pipelines.js";
 import { samplesInView, trialsInView } from "./selection.js";
 import { sourceOf } from "./source.js";
 import { pick, state, watch } from "./state.js";
+import { treeParts } from "./tree.js";
 import { nameOf, resultOf, rowsWith, runs, scored, scoreOf, trials, trialsAt, wereRun } from "./trials.js";
 import { data } from "./unpack.js";
 
 const NEIGHBOURS = 6;
 const MOST_RESULTS = 40;
-
-function tree(nodes) {
-  const item = ({ name, value, children }) =>
-    el(
-      "li",
-      {},
-      name && el("span", {}, breakable(`${name} `)),
-      el("b", { title: value }, breakable(shortValue(value))),
-      children.length > 0 && tree(children),
-    );
-  return el("ul", { className: "tree" }, nodes.map(item));
-}
 
 function resultCard(trial) {
   const { evaluations } = data;
@@ -127,8 +116,8 @@ function pipelineParts(point) {
       predictorOf(point) ?? "Pipeline",
       button("Close", () => pick(null)),
     ),
-    state.previous !== null && differencePart(state.previous, point),
-    tree(stepsOf(point)),
+    state.previous !== null && !data.descent && differencePart(state.previous, point),
+    ...treeParts(point, state.previous),
     runs.length > 0 && part("results", "Results", results),
     part("source", title, copyable({ [title]: source })),
     neighbours.length > 0 &&

@@ -79,7 +79,11 @@ function drawMarks() {
     ["▲", "partial (folds or budget)", hasPartials],
     ["×", "failed", allTrials.some(hasFailed)],
     ["○", unfinished.join(" or "), unfinished.length],
-    ["□", "path's start", runs.length],
+    [
+      "□",
+      data.descent?.ancestries.some((line) => line.length) ? "founder of the best" : "path's start",
+      runs.length,
+    ],
     ["★", "best so far", runs.length],
     ["◇", "rest of the Pareto set", paths.some((path) => path.some(({ front }) => front.length > 1))],
     ["▒", "grey ground: culled", state.layout.reaches.some(({ shares }) => shares)],

@@ -5,6 +5,7 @@ import { categoryColour } from "./colours.js";
 import { state } from "./state.js";
 import { tone } from "./theme.js";
 import { pathUntil, runs } from "./trials.js";
+import { data } from "./unpack.js";
 
 // Gives each of the items its lane, counted from the middle, among the strategies that share its key.
 function inLanes(items, keyOf) {
@@ -23,8 +24,8 @@ function inLanes(items, keyOf) {
 }
 
 function paintLegs(context, camera, journeys, weight) {
-  const legs = journeys.flatMap(({ strategy, path }) =>
-    path.slice(1).map(({ point }, at) => ({ strategy, from: path[at].point, to: point })),
+  const legs = journeys.flatMap(({ strategy, line }) =>
+    line.slice(1).map(({ point }, at) => ({ strategy, from: line[at].point, to: point })),
   );
   const drawn = inLanes(legs, ({ from, to }) => [from, to].sort().join()).map(
     ({ from, to, lane, colour }) => {
@@ -61,7 +62,10 @@ function paintLegs(context, camera, journeys, weight) {
 function paintEnds(context, camera, journeys, weight) {
   const endsAt = (at) =>
     inLanes(
-      journeys.map(({ strategy, path }) => ({ strategy, ...path.at(at) })),
+      journeys.map(({ strategy, path, line }) => ({
+        strategy,
+        ...(at ? path.at(at) : (line[0] ?? path[0])),
+      })),
       ({ point }) => point,
     );
   for (const { point, order, colour } of endsAt(0)) {
@@ -79,9 +83,15 @@ function paintEnds(context, camera, journeys, weight) {
   }
 }
 
+// The star is at the best so far. The line that leads to the last is its ancestry, where parents were logged.
+function journeyOf(run) {
+  const [path, ancestry] = [pathUntil(run, state.time), data.descent?.ancestries[run]];
+  return { path, line: ancestry?.length ? ancestry.filter(({ step }) => step <= state.time) : path };
+}
+
 export function paintPaths(context, camera, shown) {
   const journeys = shown
-    .map((run) => ({ strategy: runs[run].strategy, path: pathUntil(run, state.time) }))
+    .map((run) => ({ strategy: runs[run].strategy, ...journeyOf(run) }))
     .filter(({ path }) => path.length);
   const weight = shown.length > 6 || camera.width < 300 ? 0.65 : 1;
   paintLegs(context, camera, journeys, weight);

@@ -22,7 +22,8 @@ const sourceRecipe = (point) => `import pipeemb as pe
 chosen = pe.Pipeline.parse(${JSON.stringify(textOf(point))})
 print(pe.to_source(chosen, pe.read_dataset("data.csv")))`;
 
-export const sourceOf = (point) =>
-  data.space.qualified
-    ? ["Configuration", configurationSource(point)]
-    : ["scikit-learn source", data.sources[point] ?? sourceRecipe(point)];
+export function sourceOf(point) {
+  if (data.descent?.observed) return ["As text", textOf(point)];
+  if (data.space.qualified) return ["Configuration", configurationSource(point)];
+  return ["scikit-learn source", data.sources[point] ?? sourceRecipe(point)];
+}

@@ -1,0 +1,118 @@
+"""A pipeline drawn as a tree, with the edits that part it from another. Lengths are in lines of text."""
+
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.patches import FancyBboxPatch, Patch
+
+from pipeemb.distance.edits import Marked, mark_edits
+from pipeemb.pipeline import Pipeline
+from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, literal
+from pipeemb.space.trees.anatomy import is_setting
+
+_LETTER, _BOLD_LETTER = 0.44, 0.5
+_PADDING, _ACROSS, _BETWEEN = 0.3, 1.2, 0.45
+_SPACING = 1.35  # a line's height, in font sizes
+_LARGEST_FONT, _SMALLEST_FONT = 8.5, 2.5
+_LONGEST = 34
+# A sign goes with each colour, so that a print in grey says the same.
+_MARKS = {
+    "kept": ("", INK, "#f4f7fa"),
+    "added": ("+ ", "#00704f", "#d9f2e8"),
+    "removed": ("− ", "#b03a00", "#fde3d5"),
+    "changed": ("~ ", "#8a5a00", "#fdf0cc"),
+}
+
+
+class _Box(NamedTuple):
+    """A component, with its settings below its name."""
+
+    rows: list[Marked]
+    inputs: list["_Box"]
+    width: float
+    height: float
+    reach: float  # the height that it needs with its inputs
+
+
+def tree(pipeline: Pipeline, before: Pipeline | None = None, ax: Axes | None = None) -> Axes:
+    """The pipeline as a tree, from its root on the left. With `before`, both, with their edits marked."""
+    ax = axes_or_new(ax, (7.0, 3.0) if before is None else (7.0, 5.0))
+    if before is None:
+        draw_trees(ax, [Marked.of(pipeline)], [""])
+    else:
+        draw_trees(ax, list(mark_edits(before, pipeline)), ["before", "after"])
+    return ax
+
+
+def draw_trees(ax: Axes, trees: list[Marked], titles: list[str]) -> None:
+    """One below another, as large as the axes allow."""
+    boxes = [_box(each.children[0] if len(each.children) == 1 else each) for each in trees]
+    heading = 1.5 if any(titles) else 0
+    marks = [
+        mark for mark in _MARKS if mark != "kept" and any(n.mark == mark for t in trees for n in t.walk())
+    ]
+    width = max(map(_extent, boxes)) + 2 * _PADDING
+    height = sum(box.reach + heading + _BETWEEN for box in boxes)
+    room = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi * 72
+    line = min(room[0] / width, room[1] / height, _LARGEST_FONT * _SPACING)
+    ax.set(xlim=(-_PADDING, room[0] / line - _PADDING), ylim=(room[1] / line, 0))
+    ax.set_axis_off()
+    top = 0.0
+    for box, title in zip(boxes, titles, strict=True):
+        ax.text(0, top + 0.75, literal(title), va="center", fontsize=max(7, line / _SPACING), color=FAINT_INK)
+        _draw(ax, box, 0, top + heading, line / _SPACING)
+        top += box.reach + heading + _BETWEEN
+    if marks:
+        key = [Patch(label=f"{_MARKS[m][0]}{m}", ec=_MARKS[m][1], fc=_MARKS[m][2], lw=0.7) for m in marks]
+        ax.legend(
+            handles=key,
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            ncols=3,
+            frameon=False,
+            fontsize=7,
+            borderpad=0,
+        )
+
+
+def _text(each: Marked, is_head: bool) -> str:
+    node = each.node
+    is_named = node.name and (not is_head or node.keyed or node.qualified or node.position is not None)
+    return _MARKS[each.mark][0] + (f"{node.name} = {node.shown}" if is_named else node.shown)
+
+
+def _box(head: Marked) -> _Box:
+    settings = [each for each in head.children if each.node.name and is_setting(each.node)]
+    settings = settings if head.node.children else []  # the steps of a pipeline are no settings of it
+    inputs = [_box(each) for each in head.children if each not in settings]
+    widths = (min(len(_text(each, each is head)), _LONGEST) for each in (head, *settings))
+    width = max(next(widths) * _BOLD_LETTER, max(widths, default=0) * _LETTER) + 2 * _PADDING
+    height = 1 + len(settings) + _PADDING
+    reach = sum(each.reach + _BETWEEN for each in inputs) - _BETWEEN
+    return _Box([head, *settings], inputs, width, height, max(height, reach))
+
+
+def _extent(box: _Box) -> float:
+    return box.width + max((_ACROSS + _extent(each) for each in box.inputs), default=0)
+
+
+def _draw(ax: Axes, box: _Box, left: float, top: float, font: float) -> None:
+    middle, (_, ink, fill) = top + box.reach / 2, _MARKS[box.rows[0].mark]
+    first, right = middle - box.height / 2, left + box.width
+    edge = FAINT_INK if ink == INK else ink
+    shape = "round,pad=0,rounding_size=0.3"
+    ax.add_artist(FancyBboxPatch((left, first), box.width, box.height, shape, fc=fill, ec=edge, lw=font / 12))
+    for row, each in enumerate(box.rows if font >= _SMALLEST_FONT else ()):
+        _, ink, own = _MARKS[each.mark]
+        backing = {"fc": own, "lw": 0, "pad": 0.6} if own != fill and each.mark != "kept" else None
+        text, y = literal(_text(each, not row), _LONGEST), first + _PADDING / 2 + row + 0.55
+        weight = "normal" if row else "bold"
+        ax.text(left + _PADDING, y, text, va="center", fontsize=font, color=ink, weight=weight, bbox=backing)
+    top = middle - (sum(each.reach + _BETWEEN for each in box.inputs) - _BETWEEN) / 2
+    for each in box.inputs:
+        bend, end = right + _ACROSS / 2, top + each.reach / 2
+        ax.plot(
+            [right, bend, bend, right + _ACROSS], [middle, middle, end, end], color=FAINT_INK, lw=font / 12
+        )
+        _draw(ax, each, right + _ACROSS, top, font)
+        top += each.reach + _BETWEEN
