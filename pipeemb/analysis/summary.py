@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +11,21 @@ import pandas as pd
 
 from pipeemb.analysis import account
 from pipeemb.analysis.coverage import Stretch, given_up, never_tried, too_seldom_set
+from pipeemb.analysis.evolution import Evolution, evolution_of
 from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.analysis.traces import Measure, by_strategy
 from pipeemb.atlas import Atlas
 from pipeemb.errors import require
 from pipeemb.space.dimension import Dimension
 from pipeemb.space.table import take
+from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import FAILED, Best, Trials, order
 from pipeemb.trials.importance import FEWEST_RESULTS, MOST_JUDGED, Importance, what_matters
 from pipeemb.wording import in_prose, written
 
 _FEWEST_SHOWN, MOST_SHOWN = 4, 6  # parameters with a plot of their own
 _MOST_STORIES, _MOST_SETTINGS = 3, 16
+_LONGEST_TREE = 600  # in letters
 _FEWEST_TO_SETTLE = 20
 _EDGE = 0.02  # of a range, on its own scale
 _LAST_PART = 0.2  # of a run
@@ -86,6 +91,17 @@ class Summary:
         """The share of each parameter that matters to any objective, largest first."""
         return self.matters.shares
 
+    @cached_property
+    def evolutions(self) -> dict[str, Evolution]:
+        """By run, the best first, of those that the lines tell of and that evolved or searched trees."""
+        found = {story.run: evolution_of(self.trials, story.run) for story in self.stories[:_MOST_STORIES]}
+        return {run: each for run, each in found.items() if each}
+
+    @property
+    def _of_trees(self) -> bool:
+        """Their space is only what was tried, so none of it is covered, given up or left untried."""
+        return isinstance(self.trials.space, TreeSpace)
+
     @property
     def leaders(self) -> list[Story]:
         """The best story of each task."""
@@ -113,9 +129,8 @@ class Summary:
         lines += [*account.fates(trials), *self._what_matters(), *account.worst_values(trials)]
         lines += [*account.never_finished(trials, self.matters), *self._bounds()]
         for story in self.stories[:_MOST_STORIES]:
-            copied = self._carried_over(story)
-            lines += [copied] if copied else [self._settling(story), *self._giving_up(story)]
-        if not trials.observations.only_improvements:
+            lines += self._course(story)
+        if not (trials.observations.only_improvements or self._of_trees):
             lines += self._untried()
         if len(self.stories) > _MOST_STORIES:
             told = in_prose(story.run for story in self.stories[:_MOST_STORIES])
@@ -123,6 +138,14 @@ class Summary:
         if self.left_out:
             lines.append(f"This leaves out {in_prose(self.left_out)}, with another metric.")
         return lines
+
+    def _course(self, story: Story) -> list[str]:
+        if story.run in self.evolutions:
+            return self.evolutions[story.run].lines()
+        if self._of_trees:
+            return [f"{story.run} {_NO_STORY[self.trials.unordered[story.run]]}."]
+        copied = self._carried_over(story)
+        return [copied] if copied else [self._settling(story), *self._giving_up(story)]
 
     def _untried(self) -> Iterator[str]:
         seldom = [name for name, own in self.places.items() if too_seldom_set(self.scales[name], own)]
@@ -149,6 +172,8 @@ class Summary:
         listed = (
             ", ".join(settings) if len(settings) <= _MOST_SETTINGS else in_prose(settings, _MOST_SETTINGS)
         )
+        if self._of_trees or self.trials.space.is_recursive:
+            listed = shorten(str(story.best.pipeline), _LONGEST_TREE, placeholder=" …")
         score = f"{self.measure.metric} {written(story.best.score)} {self.measure.direction}"
         place = "" if task and where == (run.dataset or story.run) else f", in {where}"
         return f"Best{task}: {score}{place}, with {listed}."
@@ -179,7 +204,12 @@ class Summary:
         """A short list of numbers is mostly ends, so one counts only if it matters."""
         for name, value in best.params.items():
             scale = self.scales.get(name)
-            if scale and scale.numbers_end and (scale.range or name in self.matters.parameters):
+            if (
+                scale
+                and not scale.derived
+                and scale.numbers_end
+                and (scale.range or name in self.matters.parameters)
+            ):
                 place = scale.place([value])[0]
                 for side, end in (("lower", 0), ("upper", scale.numbers_end)):
                     if abs(place - end) <= _EDGE:
@@ -326,7 +356,7 @@ def _story(
     left = [
         (stretch, int(stretch.holds(own[rows][::-1]).argmax()))
         for name, own in places.items()
-        if run not in trials.unordered
+        if run not in trials.unordered and not isinstance(trials.space, TreeSpace)
         for stretch in given_up(scales[name], own[rows])
     ]
     coverage = travelled.strategies.set_index("strategy")["coverage"][strategy]

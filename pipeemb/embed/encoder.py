@@ -117,7 +117,7 @@ class Encoder:
                 raise PipeembError("A newer pipeemb wrote this encoder. Upgrade pipeemb to open it.")
             space, settings = Space.from_dict(meta["space"]), Settings(**meta["settings"])
             kinds = [Kind(*kind) for kind in meta["kinds"]]
-            vocabulary = Vocabulary(kinds, settings, meta["segments"])
+            vocabulary = Vocabulary(space, kinds, settings, meta["segments"])
             network = Network({name: array for name, array in arrays.items() if name != "excluded"})
             reserve = Reserve(arrays["excluded"].tolist())
             encoder = cls(space, settings, vocabulary, network, reserve, meta["length"], meta["history"])

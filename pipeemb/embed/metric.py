@@ -65,7 +65,8 @@ def fit(
     with one_thread():
         model: Model = WeightedCounts(vocabulary, settings.aggregate)
         if not is_long:
-            width = settings.dimensions or min(256, 64 * math.ceil(vocabulary.ramps.stop / 64))
+            needed = vocabulary.ramps.stop + vocabulary.places / 4
+            width = settings.dimensions or min(256, 64 * math.ceil(needed / 64))
             examples = pool.tokens.take(np.arange(0, pool.count * GROUP, 1 + pool.count // 500))
             model = MetricModel(vocabulary, examples, width, settings.aggregate)
         # A mean divides by the number of tokens, so its vectors start, and move, that many times as far.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,6 +13,7 @@ from scipy.sparse import csr_array
 from pipeemb.embed.settings import Settings
 from pipeemb.pipeline import ROOT, Node, Pipeline
 from pipeemb.space import Space
+from pipeemb.space.trees import TreeSpace
 
 PAD, UNKNOWN, START = range(3)
 
@@ -22,6 +24,8 @@ _TALLIED_STEPS = 8
 _PART_TALLIES = 4  # leaves and inner nodes, within the last step and before it
 # Each feature's share of the squared distance at the start of training. A rename changes two tokens.
 _TOKEN_SHARE, _NUMBER_SHARE, _PART_SHARE, _STEP_SHARE = 0.5, 0.3, 0.3, 0.1
+# In a run's own trees, a component also has a hashed feature for where it stands, as order counts.
+_PLACES, _PLACE_SHARE = 512, 0.35
 _RAMP_OVERLAP = 0.75  # the segments' worth of squared distance that smoothing takes away
 
 
@@ -41,6 +45,7 @@ class Tokens:
     positions: np.ndarray  # from 0 to 1 for a number, else 0
     steps: np.ndarray  # the token's step, counted back from the last, which is 0
     is_leaf: np.ndarray
+    places: np.ndarray  # the hash of its label and its path from the root, from 1; 0 where none is kept
     lengths: np.ndarray
 
     @cached_property
@@ -51,9 +56,9 @@ class Tokens:
         lengths = self.lengths[pipelines]
         shifts = self.starts[pipelines] - (np.cumsum(lengths) - lengths)
         tokens = np.repeat(shifts, lengths) + np.arange(lengths.sum())
-        return Tokens(
-            self.kinds[tokens], self.positions[tokens], self.steps[tokens], self.is_leaf[tokens], lengths
-        )
+        parts = self.kinds, self.positions, self.steps, self.is_leaf, self.places
+        kinds, positions, steps, is_leaf, places = (part[tokens] for part in parts)
+        return Tokens(kinds, positions, steps, is_leaf, places, lengths)
 
 
 class Vocabulary:
@@ -64,7 +69,7 @@ class Vocabulary:
     For the metric objective, a token also has features for its bare label and for its place in the tree.
     """
 
-    def __init__(self, kinds: Iterable[Kind], settings: Settings, segments: int) -> None:
+    def __init__(self, space: Space, kinds: Iterable[Kind], settings: Settings, segments: int) -> None:
         self.kinds, self.segments = list(kinds), segments
         self.tags, self.graded = settings.tags, settings.grades_numbers
         self.shaped = settings.objective == "metric"
@@ -86,6 +91,8 @@ class Vocabulary:
             shares += [_TOKEN_SHARE / 2] * (2 * len(shared))
             self._first_tally = len(shares)
             shares += [_PART_SHARE] * (_PART_TALLIES * _TALLY) + [_STEP_SHARE] * (_TALLIED_STEPS * _TALLY)
+        self.places = _PLACES if self.shaped and isinstance(space, TreeSpace) else 0
+        shares += [_PLACE_SHARE] * self.places
         self.feature_lengths = np.sqrt(shares, dtype=np.float32)
         self.feature_count = len(shares)
 
@@ -109,31 +116,36 @@ class Vocabulary:
                 kinds.append(Kind("", "", node.label))
             else:
                 kinds.append(Kind(parent, node.name, node.label))
-        return cls(dict.fromkeys(kinds), settings, segments)
+        return cls(space, dict.fromkeys(kinds), settings, segments)
 
     def tokenise(self, pipelines: Sequence[Pipeline]) -> Tokens:
-        rows: list[float] = []  # the first four fields of Tokens, token after token
-        index, tags, graded = self._index, self.tags, self.graded
+        rows: list[float] = []  # the first five fields of Tokens, token after token
+        index, tags, graded, places = self._index, self.tags, self.graded, self.places
 
-        def add(nodes: tuple[Node, ...], parent: str, step: int) -> None:
-            for node in nodes:
+        def add(nodes: tuple[Node, ...], parent: str, step: int, above: int) -> None:
+            for at, node in enumerate(nodes):
                 if tags and node.name:
-                    rows.extend((index.get((f"<{node.name}>",), UNKNOWN), 0, step, False))
+                    rows.extend((index.get((f"<{node.name}>",), UNKNOWN), 0, step, False, 0))
                 is_number = node.ranged or (graded and node.position is not None)
                 key = parent, node.name, None if is_number else node.label
                 kind = index.get(key) or index.get(key[1:]) or index.get(key[2:], UNKNOWN)
-                rows.extend((kind, (node.position or 0) if is_number else 0, step, not node.children))
+                path = place = 0
+                if places and (node.children or not node.keyed):
+                    path = _hash(node.name if node.keyed else str(at), above)
+                    place = 1 + _hash(key[2] or "", path) % places
+                rows.extend((kind, (node.position or 0) if is_number else 0, step, not node.children, place))
                 if node.children:
-                    add(node.children, node.value, step)
+                    add(node.children, node.value, step, path)
 
         ends = [0]
         for pipeline in pipelines:
-            rows.extend((index[ROOT,], 0, len(pipeline.steps), False))
+            rows.extend((index[ROOT,], 0, len(pipeline.steps), False, 0))
             for number, node in enumerate(pipeline.steps, start=1):
-                add((node,), "", len(pipeline.steps) - number)
-            ends.append(len(rows) // 4)
-        kinds, positions, steps, is_leaf = np.array(rows, np.float32).reshape(-1, 4).T
-        return Tokens(kinds.astype(np.intp), positions, steps.astype(np.intp), is_leaf > 0, np.diff(ends))
+                add((node,), "", len(pipeline.steps) - number, len(pipeline.steps) - number)
+            ends.append(len(rows) // 5)
+        kinds, positions, steps, is_leaf, place = np.array(rows, np.float32).reshape(-1, 5).T
+        kinds, steps, place = (each.astype(np.intp) for each in (kinds, steps, place))
+        return Tokens(kinds, positions, steps, is_leaf > 0, place, np.diff(ends))
 
     def features(self, tokens: Tokens) -> csr_array:
         """A sparse (tokens, features) matrix."""
@@ -145,6 +157,8 @@ class Vocabulary:
             found.append((self._first_ramp[tokens.kinds] + ramp, risen.astype(np.float32)))
         if self.shaped:
             found += self._shape_features(tokens)
+        if self.places:
+            found.append((self.feature_count - tokens.places.clip(min=1), tokens.places > 0))
         columns, weights = (np.column_stack(part) for part in zip(*found, strict=True))
         used = weights != 0
         starts = np.concatenate([[0], np.cumsum(used.sum(axis=1))])
@@ -167,6 +181,10 @@ class Vocabulary:
             count = _count_before(owners * (tally.max() + 1) + tally)
             found.append((self._first_tally + tally * _TALLY + count, is_counted & (count < _TALLY)))
         return found
+
+
+def _hash(text: str, seed: int) -> int:
+    return crc32(f"{text}/".encode(errors="surrogatepass"), seed)
 
 
 def _rise(at: np.ndarray | int) -> np.ndarray:

@@ -12,6 +12,7 @@ from pipeemb.analysis.summary import MOST_SHOWN, Summary
 from pipeemb.analysis.traces import by_strategy
 from pipeemb.explorer.packing import by_row
 from pipeemb.explorer.points import Points
+from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Best, Trials
 from pipeemb.trials.importance import Importance, what_matters
 
@@ -21,6 +22,7 @@ _FORMATS = {
     "_first.json": "First trials",
     "_widened.json": "ConfigSpace, widened",
     ".json": "ConfigSpace",
+    ".bnf": "Grammar",
 }
 
 
@@ -69,7 +71,8 @@ def benchmark_finding(benchmark: Benchmark, advice: Advice, points: Points) -> d
 
 
 def _advised(advice: Advice) -> dict[str, Any]:
-    return {"lines": advice.lines(), "exports": _by_format(advice.files()) or None}
+    files = {} if isinstance(advice.space, TreeSpace) else advice.files()  # trees have no form to paste
+    return {"lines": advice.lines(), "exports": _by_format(files) or None}
 
 
 def run_finding(account: Summary, advice: Advice, points: Points) -> dict[str, Any]:

@@ -117,9 +117,10 @@ def name_parts(labels: Labels, atlas: Atlas, size: float = 6.5) -> None:
     """Say what lies where, as far as there is room. `size` is that of names inside circles."""
     look: Style = {"color": INK, "style": "italic", "halo": True, "gid": "part"}
     size, regions = 8.6 if atlas.traits.is_open else size, [region.name for region in atlas.regions]
+    look["where"] = "beside" if atlas.layout == "umap" else "part"  # a name would hide a tight cluster
     for part in atlas.parts:
         land = regions.index(atlas.islands[part.island].region)
-        labels.add(wrapped(part.name, 13), part.outline, size, land=land, where="part", optional=True, **look)
+        labels.add(wrapped(part.name, 13), part.outline, size, land=land, optional=True, **look)
 
 
 def name_extremes(labels: Labels, terrain: Terrain) -> None:

@@ -17,6 +17,7 @@ from pipeemb.plot.benchmark_sheet import benchmark
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, colours, literal, new_figure, tidy
 from pipeemb.plot.charts import REST, importance_bars, label, step_lengths
 from pipeemb.plot.curves import best_so_far
+from pipeemb.plot.evolution_sheet import evolution_sheet
 from pipeemb.space.dimension import Dimension
 from pipeemb.trials import FAILED
 
@@ -32,6 +33,8 @@ def summary(told: Summary | Benchmark) -> Figure:
     """The summary's lines; the score against each main parameter, above where the trials went; and totals."""
     if isinstance(told, Benchmark):
         return benchmark(told)
+    if told.evolutions:
+        return evolution_sheet(told, next(iter(told.evolutions.values())))
     sheet = _Sheet(told)
     names, top = told.shown, sheet.text_height
     if names:

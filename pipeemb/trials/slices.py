@@ -27,14 +27,21 @@ class Slice:
 
     @property
     def words(self) -> str:
+        if self.dimension.presence:
+            return self.dimension.name
         return f"{self.dimension.name} {f'= {self.value}' if self.side == 'word' else self}"
 
     def __str__(self) -> str:
+        if self.dimension.presence:
+            return "with it"
         return f"with {self.value}" if self.side == "word" else f"{self.side} {self.value:g}"
 
 
 def slices_of(dimension: Dimension) -> Iterator[list[Slice]]:
     """For each end the slices from the largest down, and for each word its own."""
+    if dimension.presence:  # a component can go, but no search can be told to keep one in every tree
+        yield [Slice(dimension, "word", True)]
+        return
     scale, marks = dimension.range, dimension.marks
     # A cut at the end of a continuous range would leave a single point.
     below, above = (marks[1:], marks[:-1]) if not scale or scale.integer else (marks[1:-1], marks[1:-1])
@@ -44,10 +51,12 @@ def slices_of(dimension: Dimension) -> Iterator[list[Slice]]:
 
 
 def cuttable(table: Table) -> Table:
-    """Without constants, or a parameter that some pipeline has twice, as a cut would bear on both."""
+    """Without constants, what only describes a tree, or a parameter that some pipeline has twice."""
     repeated = {name.removesuffix("#2") for name in table if name.endswith("#2")}
     return {
         name: column
         for name, column in table.items()
-        if column.dimension.varies and not repeated & {name, name.rpartition("#")[0]}
+        if column.dimension.varies
+        and not column.dimension.derived
+        and not repeated & {name, name.rpartition("#")[0]}
     }

@@ -22,6 +22,7 @@ from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Space
 from pipeemb.space.choices import bounds
 from pipeemb.space.dimension import Dimension
+from pipeemb.space.trees.anatomy import linked_by
 from pipeemb.space.usual import draw
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Observations, Trials
@@ -71,7 +72,8 @@ def advise(
     cuts: list[Cut] = []
     share_left, witnesses = 1.0, _witnesses(observed, own, known, surrogate)
     if surrogate and has_skill:
-        count = _PROBES_PER_PARAMETER * sum(each.varies for each in searched.dimensions.values())
+        chosen = [each for each in searched.dimensions.values() if each.varies and not each.derived]
+        count = _PROBES_PER_PARAMETER * len(chosen)
         probes = draw(searched, int(np.clip(count, _FEWEST_PROBES, _MOST_PROBES)))
         drawn, spared = cuttable(searched.table(probes)), cuttable(trials.table(_spared(trials)))
         cuts, share_left = choose_cuts(drawn, surrogate.predict(probes), spared, witnesses)
@@ -118,6 +120,7 @@ def _advice(
     wider = exported.widen(further)
 
     noted = {*own.strong, *further, *(cut.slice.dimension.name for cut in cuts)}
+    noted |= {component for name in own.strong for component in linked_by(name)}
     idle = [
         name for name in own.columns if name in left and name not in noted and not observed.only_improvements
     ]

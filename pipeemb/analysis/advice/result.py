@@ -40,16 +40,19 @@ class Advice:
             "no effect": "{evidence}.",
             "narrow": "Search {parameter} in {now}, not {was}: {evidence}.",
             "drop": "Drop {dropped} from {parameter}: {evidence}.",
+            "remove": "Drop the component {parameter}: {evidence}.",
             "widen": "Consider widening {parameter} to {now}: {evidence}.",
         }
         rows = self.changes.to_dict("records")
+        for row in rows:
+            row["action"] = "remove" if row["dropped"] == row["parameter"] else row["action"]
         rows.sort(key=lambda row: row["action"] != "no effect")
         said = [sentences[row["action"]].format(**row) for row in rows if row["action"] in sentences]
         if len(said) > _MOST_LINES + 1:
             said[_MOST_LINES:] = [f"The table of changes has {len(said) - _MOST_LINES} more."]
         if self.first:
             said.append(f"Try the {len(self.first)} settings in {_FIRST} next.")
-        elif any(row["action"] in ("narrow", "drop") for row in rows):
+        elif any(row["action"] in ("narrow", "drop", "remove") for row in rows):
             said.append(_CAVEAT)
         if idle := [str(row["parameter"]) for row in rows if row["action"] not in sentences]:
             said.append(f"No difference showed for {listing(idle, _MOST_LINES)}.")

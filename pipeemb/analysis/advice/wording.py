@@ -37,7 +37,10 @@ def cut_rows(cuts: Sequence[Cut], observed: Observations, smaller: Space) -> Ite
                 [cut for cut in each if cut.witness is one] for one in dict.fromkeys(c.witness for c in each)
             ]
         evidence = "; ".join(_evidence(group, observed) for group in alike)
-        yield Change(action, axis.name, axis.domain, left.get(axis.name, [None]), evidence)
+        if axis.presence:
+            yield Change(action, axis.name, [None, axis.name], [None], evidence, "absent")
+        else:
+            yield Change(action, axis.name, axis.domain, left.get(axis.name, [None]), evidence)
 
 
 def _evidence(cuts: list[Cut], observed: Observations) -> str:

@@ -24,7 +24,7 @@ _WIDTH, _HEIGHT = 4.0, 3.0  # at most; the other side keeps UMAP's proportions
 def brief_encoder(space: Space, seed: int = 0) -> Encoder:
     """It starts from weighted counts of tokens, which are already close, so that a few steps serve."""
     nodes = np.mean([len(pipeline.tokens()) for pipeline in space.sample(30, seed)])
-    return train(space, seed=seed, steps=_BRIEF_STEPS, size=max(200, round(_POOL_NODES / nodes)))
+    return train(space, seed=seed, steps=_BRIEF_STEPS, cost="unit", size=max(200, round(_POOL_NODES / nodes)))
 
 
 def fit_cloud(

@@ -14,7 +14,7 @@ _NEGATIVES = 5
 _RATE = 0.5
 _START_SPREAD = 7.0
 _LONGEST_MOVE = 4.0
-_TETHER = 0.1  # a weak pull back to the start, without which clusters drift to no purpose
+_TETHER = 0.05  # a weak pull back to the start, without which clusters drift to no purpose
 
 
 def umap_layout(vectors: np.ndarray, settings: UmapSettings, seed: int) -> np.ndarray:

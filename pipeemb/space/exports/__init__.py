@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 
+from pipeemb.progress import note
 from pipeemb.space.base import Space
 from pipeemb.space.exports.optuna import optuna_code
 from pipeemb.space.exports.sklearn import TooManyCases, sklearn_code
@@ -12,12 +13,18 @@ __all__ = ["configspace_json", "file_names", "optuna_code", "sklearn_code", "spa
 
 
 def configspace_json(space: Space) -> str:
-    return json.dumps(space.portable_dict(), indent=1) + "\n"
+    """No other tool has a form for a run's own trees, so their space is written as we store it."""
+    if (shallow := space.shallow()) is not space:
+        note(f"This holds only the shallower pipelines of {space.name}, as ConfigSpace cannot nest deeper.")
+    return (
+        json.dumps(space.to_dict() if isinstance(space, TreeSpace) else shallow.portable_dict(), indent=1)
+        + "\n"
+    )
 
 
 def file_names(stem: str) -> list[str]:
     """All that `space_files` can return."""
-    return [f"{stem}.json", f"{stem}_widened.json", f"{stem}_optuna.py", f"{stem}_sklearn.py"]
+    return [f"{stem}.json", f"{stem}_widened.json", f"{stem}_optuna.py", f"{stem}_sklearn.py", f"{stem}.bnf"]
 
 
 def space_files(stem: str, space: Space, widened: Space | None = None) -> dict[str, str]:
@@ -25,9 +32,11 @@ def space_files(stem: str, space: Space, widened: Space | None = None) -> dict[s
 
     scikit-learn knows no conditions, so a space with very many branches has no file for it.
     """
-    plain, wide, optuna, sklearn = file_names(stem)
-    if isinstance(space, TreeSpace):  # no other tool has a form for it
-        return {plain: json.dumps(space.to_dict(), indent=1) + "\n"}
+    plain, wide, optuna, sklearn, grammar = file_names(stem)
+    if isinstance(space, TreeSpace):
+        return {plain: configspace_json(space)}
+    if space.is_recursive:  # no list of parameters holds all of it
+        return {grammar: space.to_bnf()}
     widened = None if widened is None or widened.key == space.key else widened
     files = {plain: configspace_json(space)} | ({wide: configspace_json(widened)} if widened else {})
     files[optuna] = optuna_code(space, widened)

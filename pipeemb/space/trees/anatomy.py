@@ -9,6 +9,7 @@ from pipeemb.space.choices import typed
 
 SEQUENCE = "Pipeline"  # a component whose inputs run one after another
 CONSTANT = "constant"  # the setting of a component that is given a bare number
+_FEEDS = " feeds "
 
 
 class Anatomy(NamedTuple):
@@ -49,7 +50,12 @@ def setting_name(owner: str, node: Node) -> str:
 
 
 def link_name(link: tuple[str, str]) -> str:
-    return f"{link[0]} feeds {link[1]}"
+    return _FEEDS.join(link)
+
+
+def linked_by(name: str) -> list[str]:
+    """The two components of a link's name, and none of any other."""
+    return name.split(_FEEDS) if _FEEDS in name else []
 
 
 def _add(node: Node, found: Anatomy) -> None:
