@@ -1,4 +1,4 @@
-"""The map of a run's trees: its quality on TPOT's runs beside token counts, and its time from empty caches."""
+"""The map of trees: its quality on TPOT's runs beside token counts, and its time from empty caches."""
 
 import argparse
 import os
@@ -57,12 +57,11 @@ def speed(folder, count):
         trees, large = pe.load_space(run).sample(count), Path(scratch, "large.csv")
         losses = np.random.default_rng(0).normal([len(tree.text) / 100 for tree in trees])
         pd.DataFrame({"tree": map(str, trees), "loss": losses}).to_csv(large, index=False)
-        placing = "import sys, pipeemb as pe; pe.explore(sys.argv[1]).traces"
+        placing = "import sys, pipeemb as pe; run = pe.explore(sys.argv[1]); "
+        placing += "run.atlas.place(run.trials.pipelines.values())"
         for name, path in (("783", run), (f"{count:,}", large)):
             mapped, whole = cpu_seconds("-c", placing, path), cpu_seconds("-m", "pipeemb", "explore", path)
-            print(
-                f"{name} trees: {mapped:.1f} CPU s to read, map and place them; {whole:.1f} for all of explore"
-            )
+            print(f"{name} trees: {mapped:.1f} CPU s to map and place them; {whole:.1f} for all of explore")
 
 
 def main():

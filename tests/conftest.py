@@ -160,3 +160,25 @@ def tuned(make_trials):
 @pytest.fixture(scope="session")
 def tuned_explorer(tuned):
     return pe.explore(tuned)
+
+
+@pytest.fixture(scope="session")
+def evolved():
+    """The explorer of 8 generations of 40 chains, which mutate. Scale feeding KNN helps, Noise harms, and
+    nothing else matters. No founder has Scale.
+    """
+    rng, rows, population = np.random.default_rng(0), [], []
+    for generation in range(8):
+        born = []
+        while len(born) < 40:
+            parent = min(population[at] for at in rng.choice(40, 3)) if population else None
+            root, steps = parent[2:] if parent else (rng.choice(["KNN", "Tree"]), [])
+            steps = [*steps[: rng.integers(2, 4)]] if rng.random() < 0.7 else [*steps[:1]]
+            offered = ["Noise", "PCA", "Bin", "Cut", *(["Scale"] if parent else [])]
+            steps.insert(rng.integers(len(steps) + 1), rng.choice(offered))
+            loss = rng.normal(0, 0.2) + 2 * ("Noise" in steps) - ((root, steps[0]) == ("KNN", "Scale"))
+            tree = f"{root}({'('.join(steps)}(data{')' * len(steps)}, k={rng.integers(1, 40)})"
+            rows.append((len(rows), generation, parent and parent[1], tree, loss))
+            born.append((loss, len(rows) - 1, root, steps))
+        population = born
+    return pe.explore(pd.DataFrame(rows, columns=["id", "generation", "parent", "tree", "loss"]))

@@ -31,7 +31,7 @@ from pipeemb.space import Space
 if TYPE_CHECKING:
     from pipeemb.surrogate import Profiles
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # adds the cloud
 SUFFIX = ".atlas.safetensors"
 LAYOUTS = ("structure", "behaviour", "umap")
 REFERENCES = 5000

@@ -11,6 +11,7 @@ from hypothesis import given, settings, strategies as st
 
 import pipeemb as pe
 from pipeemb.distance import PackedTrees, affordable, matrix
+from pipeemb.distance.edits import mark_edits
 from pipeemb.distance.matrix import usable_threads
 from pipeemb.pipeline import Node, Pipeline
 
@@ -186,3 +187,15 @@ def test_the_threads_keep_to_omp_num_threads(monkeypatch, asked, threads):
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 8)
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     assert usable_threads() == threads
+
+
+@settings(max_examples=40)
+@given(trees, trees)
+def test_as_many_edits_are_marked_as_the_distance_counts(a, b):
+    def node(tree):
+        return Node("", tree[0], tuple(map(node, tree[1])))
+
+    before, after = (Pipeline((node(tree),), None) for tree in (a, b))
+    old, new = ([each.mark for each in marked.walk()] for marked in mark_edits(before, after))
+    assert old.count("changed") == new.count("changed")
+    assert old.count("removed") + len(new) - new.count("kept") == pe.tree_distances([before], [after])[0, 0]
