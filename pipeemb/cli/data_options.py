@@ -45,6 +45,7 @@ _OPTIONS = (
         "--header/--no-header", default=None, help="Whether a CSV file names its columns. [default: detected]"
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark. [default: detected]"),
+    click.option("--encoding", metavar="NAME", help="A text file's, such as cp1251. [default: detected]"),
     click.option("--test", metavar="FILE", help="A separate file of test rows."),
     click.option("--rows", type=click.IntRange(2), metavar="N", help="Use a stratified sample of N rows."),
 )
@@ -66,6 +67,7 @@ class DataSource:
     time: str | None = None
     classes: bool = False
     task: str | None = None
+    encoding: str | None = None
 
     def read_whole(self) -> "Dataset":
         from pipeemb.data import read_dataset

@@ -14,7 +14,7 @@ import pandas as pd
 from pipeemb.culling.folder import write_folder
 from pipeemb.culling.strategies import CULLING_KINDS, Strategy, default_k, parse_strategy
 from pipeemb.data import Dataset
-from pipeemb.errors import PipeembError, require
+from pipeemb.errors import NotApplicable, PipeembError, require
 from pipeemb.evaluate.registry import find
 from pipeemb.files import PathLike
 from pipeemb.knowledge.choosing import knowledge_for, space_for
@@ -126,12 +126,15 @@ def cull(
     if plan.kind == "narrowed":
         if k is not None:
             raise PipeembError("narrowed keeps no chosen number of predictors. Leave out k.")
-        return replace(
-            _narrowed(whole, space, dataset, fixed, int(seed)),
-            knowledge=whole,
-            whole=space or whole.space,
-            fixed=fixed,
-        )
+        try:
+            narrowed = _narrowed(whole, space, dataset, fixed, int(seed))
+        except NotApplicable as error:
+            if strategy is not None or not whole.predictors:
+                raise
+            note(f"{error} Predictors are culled instead.")
+            plan = parse_strategy("portfolio")
+        else:
+            return replace(narrowed, knowledge=whole, whole=space or whole.space, fixed=fixed)
     if not whole.predictors:
         raise PipeembError(f"{whole.name} has no predictors to choose among. Use the strategy narrowed.")
     usable = whole if space is None else _within(whole, space)

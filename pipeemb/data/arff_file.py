@@ -41,9 +41,9 @@ class SparseTable:
         return pd.Series(cells, name=name).map(dict(enumerate(self.levels[name]))).astype("category")
 
 
-def read_arff(path: PathLike) -> pd.DataFrame | SparseTable:
+def read_arff(path: PathLike, encoding: str | None = None) -> pd.DataFrame | SparseTable:
     """Nominal columns become categories, and dates of a declared format dates. Strings stay text."""
-    text, encoding = read_data_text(path)
+    text, encoding = read_data_text(path, encoding)
     written = [_without_comment(line.strip()) for line in text.split("\n")]
     lines = list(map(_plain, written))
     start = next((i for i, line in enumerate(lines) if line.lower().startswith("@data")), None)

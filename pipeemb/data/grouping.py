@@ -29,6 +29,8 @@ class Grouping:
         if len(self._time) > 1:
             raise PipeembError(f"{source.where}: the time is one column, not {len(self._time)}.")
         self._found: list[str] = []  # the columns that are taken for groups
+        self._individuals: set[str] = set()  # those of them that name people or animals
+        self._given_up: set[str | None] = set()  # and those that keep no rows together
         self._judge: Judge | None = None
 
     @property
@@ -62,8 +64,7 @@ class Grouping:
             values = id_values(table[name])
             with suppress(ValueError):
                 values = values.astype(float)
-            verdict = judge.by_name(name) or judge.by_content(name, values)
-            self._found += [name] if verdict and verdict.is_group else []
+            self._record(name, judge.by_name(name) or judge.by_content(name, values))
         unnamed = self._source.attrs["unnamed"] if self._source.header else ()
         return [
             name
@@ -89,8 +90,14 @@ class Grouping:
             note(
                 f"{where}: left out column {name!r}, which {verdict.why}. --keep (keep=) makes it a feature."
             )
-            self._found += [name] if verdict.is_group else []
+        self._record(name, verdict)
         return verdict is None
+
+    def _record(self, name: str, verdict: Verdict | None) -> None:
+        if verdict and verdict.is_group:
+            self._found.append(name)
+        if verdict and verdict.is_individual:
+            self._individuals.add(name)
 
     def settle(
         self, X: Any, y: np.ndarray, labelled: np.ndarray, decimal: str | None
@@ -101,14 +108,16 @@ class Grouping:
         for column in self._group:
             groups = joined(groups, as_groups(id_values(column[labelled])))
             kept_together.append(f"rows of one {column.name!r}")
-        for what, found in () if self._is_off else self._candidates(X, y, labelled):
-            merged = joined(groups, found)
+        for name, found in () if self._is_off else self._candidates(X, y, labelled):
+            what = f"rows of one {name!r}" if name else "copies of a row"
+            merged, is_individual = joined(groups, found), name in self._individuals
             if merged.max() == (len(y) - 1 if groups is None else groups.max()):
-                continue
-            if can_be_split(merged) and not _spans(merged, times):
+                self._given_up |= set() if is_individual else {name}  # a counter restarts in a test file
+            elif (can_be_split(merged) or self._stands_alone(name, groups)) and not _spans(merged, times):
                 groups = merged
                 kept_together.append(what)
             else:
+                self._given_up.add(name)
                 note(
                     f"{self._source.where}: {what} are not kept together, as too few rows could be split off."
                 )
@@ -120,13 +129,20 @@ class Grouping:
             note(f"{self._source.where}: in the folds and the test split, {splitting}{count}.")
         return groups, times, splitting
 
-    def _candidates(self, X: Any, y: np.ndarray, labelled: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    def _stands_alone(self, name: str | None, groups: np.ndarray | None) -> bool:
+        """Individuals stay together however few they are, unless that would chain other groups."""
+        return groups is None and name in self._individuals
+
+    def _candidates(self, X: Any, y: np.ndarray, labelled: np.ndarray) -> list[tuple[str | None, np.ndarray]]:
         """People first, and then the coarsest, as not all may be kept together at once."""
         found = {name: as_groups(id_values(self._source.column(name)[labelled])) for name in self._found}
-        order = sorted(found, key=lambda name: (not names_a_person(name), found[name].max()))
-        candidates = [(f"rows of one {name!r}", found[name]) for name in order]
+        order = sorted(
+            found,
+            key=lambda name: (not names_a_person(name), name not in self._individuals, found[name].max()),
+        )
+        candidates: list[tuple[str | None, np.ndarray]] = [(name, found[name]) for name in order]
         repeated = copies(X, y)
-        return candidates if repeated is None else [*candidates, ("copies of a row", repeated)]
+        return candidates if repeated is None else [*candidates, (None, repeated)]
 
     def _times(self, column: pd.Series, decimal: str | None) -> np.ndarray:
         where, name = self._source.where, column.name
@@ -148,14 +164,25 @@ class Grouping:
             )
         return times.to_numpy(float)
 
-    def note_shared_groups(self, test: Source) -> None:
-        """A test file is the user's own split, and is not changed."""
-        for name in (*(str(column.name) for column in self._group), *self._found):
-            if name not in test.names or name not in self._source.names:
-                continue
-            ours, theirs = (id_values(source.column(name)).dropna() for source in (self._source, test))
-            if shared := theirs.isin(ours).sum():
-                note(f"{test.where}: {shared} test rows have a {name!r} that the training rows have too.")
+    def unseen(self, test: Source, labelled: np.ndarray) -> np.ndarray:
+        """Which of a test file's labelled rows belong to no group that the training rows have."""
+        found = [] if self._is_off else [name for name in self._found if name not in self._given_up]
+        seen, shared = np.zeros(labelled.sum(), bool), []
+        for name in (*(str(column.name) for column in self._group), *found):
+            if name in test.names and name in self._source.names:
+                ours = id_values(self._source.column(name)).dropna()
+                own = id_values(test.column(name)).isin(ours).to_numpy()[labelled]
+                seen |= own
+                shared += [repr(name)] if own.any() else []
+        if shared:
+            outcome = "are left out of the test"
+            if seen.all():
+                outcome = "are not used. The test rows are split off the training file instead"
+            note(
+                f"{test.where}: {seen.sum():,} of {len(seen):,} rows have a {' or a '.join(shared)} that the "
+                f"training rows have too, so they {outcome}. --group none (group=) tests on them."
+            )
+        return ~seen
 
 
 def _is_dated(forms: dict[str, str], name: str) -> bool:

@@ -14,8 +14,9 @@ from pipeemb.data import names
 from pipeemb.data.cells import is_gap
 from pipeemb.data.columns import as_labels
 
-HANDFUL = 10  # an id with no more values, such as a store's, is an ordinary category
+HANDFUL = 10  # an id with no more values, such as a store's, is a category, unless it is someone's
 _MANY = 20
+_FEWEST_CODES = 5
 _FEWEST_IN_STEP = 50  # fewer values at even steps, other than 1, may be the settings of an experiment
 _NEARLY_ALL = 0.9
 _CODE = re.compile(r"[^\W\d]+[-_ ]?\d[\w-]*|[\da-fA-F-]{8,}|\S+@\S+")
@@ -24,10 +25,12 @@ _CODE = re.compile(r"[^\W\d]+[-_ ]?\d[\w-]*|[\da-fA-F-]{8,}|\S+@\S+")
 class Verdict(NamedTuple):
     why: str  # completes "left out column 'x', which"
     is_group: bool  # whether rows that share a value belong together
+    is_individual: bool = False  # and do so however few the values are
 
 
 _ROW_ID = Verdict("only identifies the rows", True)
 _GROUP_ID = Verdict("identifies the groups", True)
+_INDIVIDUAL_ID = _GROUP_ID._replace(is_individual=True)
 
 
 def id_values(column: pd.Series) -> pd.Series:
@@ -54,14 +57,21 @@ class Judge:
 
     def by_name(self, name: str, suspected: bool = False) -> Verdict | None:
         """From the cells as they were written, which need not make sense as numbers."""
-        if not (suspected or names.may_name_an_id(name)):
+        may_be_id = suspected or names.may_name_an_id(name)
+        if not (may_be_id or names.names_an_individual(name)):
             return None
         values = id_values(self._table[name])
         if values.dropna().str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any():
             return None
         profile = self._profile(values)
-        if profile.count >= _NEARLY_ALL * profile.rows and (profile.count > HANDFUL or values.is_unique):
-            return _ROW_ID
+        is_individual = _are_individuals(name, profile)
+        is_unique = profile.count >= _NEARLY_ALL * profile.rows and (
+            profile.count > HANDFUL or values.is_unique
+        )
+        if is_unique and (may_be_id or is_individual):
+            return _ROW_ID._replace(is_individual=is_individual)
+        if is_individual:
+            return _INDIVIDUAL_ID
         if not names.names_an_id(name) or profile.count <= HANDFUL:
             return None
         return _GROUP_ID if profile.count >= _MANY or names.names_a_person(name) or profile.tells else None
@@ -71,8 +81,8 @@ class Judge:
         is_numeric = column.dtype == float
         if is_numeric and ((column.to_numpy() % 1 > 0).any() or names.names_a_quantity(name)):
             return None
-        if column.nunique() < _MANY:
-            return None
+        if (count := column.nunique()) < _MANY:
+            return None if is_numeric or count < _FEWEST_CODES else self._of_few_labels(name, column)
         profile = self._profile(column)
         return self._of_numbers(name, profile) if is_numeric else self._of_labels(name, profile)
 
@@ -94,8 +104,18 @@ class Judge:
         if profile.in_runs and (is_named or (is_first and counts)):
             return _GROUP_ID
         # A measurement may also settle the class. Then close values have the same one, and counts are uneven.
-        is_like_id = is_named or profile.in_runs or (is_first and profile.is_even) or profile.class_jumps
+        jumps = profile.class_jumps and not profile.is_smooth
+        is_like_id = is_named or profile.in_runs or (is_first and profile.is_even) or jumps
         return _GROUP_ID if is_like_id and profile.tells else None
+
+    def _of_few_labels(self, name: str, column: pd.Series) -> Verdict | None:
+        """Numbered codes, such as m1 to m12, that settle the class though each class has several."""
+        stems = {re.sub(r"\d+$", "#", str(value)) for value in column.dropna().unique()}
+        is_other = names.names_a_kind(name) or names.names_a_quantity(name) or names.names_a_setting(name)
+        if len(stems) > 1 or not re.fullmatch(r"[^\W\d]+[-_ ]?#", stems.pop()) or is_other:
+            return None
+        profile = self._profile(column)
+        return _INDIVIDUAL_ID if profile.tells and profile.count >= 2 * profile.class_count else None
 
     def _of_labels(self, name: str, profile: "_Profile") -> Verdict | None:
         sample = [str(value) for value in pd.unique(profile.values)[:200]]
@@ -112,6 +132,23 @@ class Judge:
         return _GROUP_ID if is_coded + profile.in_runs + profile.tells >= 2 else None
 
 
+def _are_individuals(name: str, profile: "_Profile") -> bool:
+    """Under a bare noun, the values may be kinds, flags or counts: school subjects, or fish caught."""
+    sample = [str(value) for value in pd.unique(profile.values)[:200]]
+    is_named = names.names_an_individual(name) or all("@" in value for value in sample)
+    if profile.count < 2 or not is_named:
+        return False
+    if names.tags_an_individual(name) or all(map(_CODE.fullmatch, sample)):
+        return True
+    is_person, are_numbers = names.names_a_person(name), all(map(str.isdecimal, sample))
+    if profile.count == 2 or not (is_person or are_numbers):
+        return False
+    if is_person and (are_numbers or profile.count > HANDFUL or not names.may_head_kinds(name)):
+        return True
+    is_regular = profile.in_runs or (profile.is_even and profile.count < profile.rows / 2)
+    return profile.tells or (are_numbers and is_regular)
+
+
 class _Profile:
     """How the values of a column repeat."""
 
@@ -120,7 +157,8 @@ class _Profile:
         self._codes, self._classes = pd.factorize(values, sort=True)[0], pd.factorize(y)[0]
         self._sizes = np.bincount(self._codes)
         self.count = len(self._sizes)
-        self._repeats = np.count_nonzero(self._sizes > 1) >= HANDFUL
+        self._repeats = np.count_nonzero(self._sizes > 1) >= min(self.count, HANDFUL)
+        self.class_count = len(np.unique(self._classes))
 
     @property
     def in_runs(self) -> bool:
@@ -132,6 +170,12 @@ class _Profile:
     def is_even(self) -> bool:
         """Whether the values have more nearly the same number of rows than chance would give them."""
         return bool(self._sizes.var() < self._sizes.mean() / 4)
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether a value has about as many rows as the next, as in a histogram. An id's are unrelated."""
+        logs = np.log(self._sizes)
+        return bool(np.mean(np.diff(logs) ** 2) < logs.var())
 
     @property
     def _agreement_by_chance(self) -> float:

@@ -3,6 +3,10 @@
 import re
 
 _PERSON = "patient|subject|subj|participant|proband|respondent|person|individual|speaker|donor|user|mrn"
+_CREATURE = (
+    "customer|client|member|student|pupil|employee|player|athlete|author|writer|signer|driver|volunteer|child|"
+    "infant|baby|animal|mouse|rat|rabbit|dog|cow|calf|pig|sheep|goat|horse|monkey|macaque|bird|chick|hen|fish"
+)
 _THING = (
     "customer|cust|client|member|student|employee|account|household|family|animal|player|author|device|"
     "sample|specimen|case|record|row|obs|observation|serial|order|ticket|transaction|invoice|session|visit"
@@ -14,6 +18,7 @@ _QUANTITY = (
     "quantity|price|cost|salary|income|sales|score|points|rank|weight|height|length|size|area|dose|temperature"
 )
 _KIND = "category|class|label|type|kind|species|city|town|state|country|region|zip|postcode|product|brand|job"
+_SETTING = "grade|stage|level|tier|band|model|treatment|condition|group"
 
 
 def _words(name: str) -> str:
@@ -24,6 +29,30 @@ def _words(name: str) -> str:
 def names_a_person(name: str) -> bool:
     pattern = rf"({_TAG}) ?({_PERSON})|({_PERSON}) ?({_TAG}|{_NUMBER})?|(.* )?email( address)?"
     return bool(re.fullmatch(pattern, _words(name)))
+
+
+def names_an_individual(name: str) -> bool:
+    """Whether the name may head people or animals. A bare noun, as `driver`, may also head their kinds."""
+    return tags_an_individual(name) or bool(
+        re.fullmatch(rf"({_PERSON}|{_CREATURE}) ?({_NUMBER})?", _words(name))
+    )
+
+
+def tags_an_individual(name: str) -> bool:
+    """Whether the name, as `patient_id`, leaves no doubt of that."""
+    either = f"({_PERSON}|{_CREATURE})"
+    return bool(
+        re.fullmatch(rf"({_TAG}) ?{either}|{either} ?({_TAG})|({_PERSON}) ?({_NUMBER})", _words(name))
+    )
+
+
+def may_head_kinds(name: str) -> bool:
+    """Whether words under this person's name may be kinds, as under `subject` or `patient`."""
+    return not re.fullmatch("subj|participant|proband|person|speaker", _words(name))
+
+
+def names_a_setting(name: str) -> bool:
+    return bool(re.search(rf"\b({_SETTING})\b", _words(name)))
 
 
 def names_an_id(name: str) -> bool:

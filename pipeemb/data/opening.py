@@ -1,6 +1,7 @@
 """The text or the cells of a data file, however it is encoded or packed."""
 
 import bz2
+import codecs
 import datetime
 import gzip
 import lzma
@@ -13,14 +14,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import chardetng_py
 import pandas as pd
 
-from pipeemb.errors import PipeembError
+from pipeemb.errors import PipeembError, require
 from pipeemb.files import PathLike
 from pipeemb.progress import note
 
 _MOST_MEGABYTES = 500  # cells held as text take over ten times the size of their file
-_STANDARD_CODECS = {"utf-8-variants": "utf-8", "sloppy-windows-1252": "cp1252"}
+# What browsers mean by these names, and Windows writes, is more than Python's codecs of them hold.
+_WINDOWS_CODECS = {"shift_jis": "cp932", "euc_kr": "cp949", "big5": "cp950", "gbk": "gb18030"}
+_OTHER_ENCODING = "Save it as UTF-8, or give a dataset's --encoding (encoding=)."
 
 
 def _only_member(path: Path, mode: str) -> Any:
@@ -57,11 +61,9 @@ def table_stem(path: PathLike) -> str:
     return unpacked_name(path).stem
 
 
-def read_data_text(path: PathLike) -> tuple[str, str]:
+def read_data_text(path: PathLike, encoding: str | None = None) -> tuple[str, str]:
     """The text, and the encoding that it had."""
-    # Statistical detectors take some valid UTF-8 for a code page. This function never does.
-    from ftfy import guess_bytes
-
+    require(encoding, str | None, "The encoding")
     file = Path(path)
     try:
         _check_size(file.stat().st_size, path)
@@ -72,14 +74,31 @@ def read_data_text(path: PathLike) -> tuple[str, str]:
             raise PipeembError(f"{path}: {cause}. Check the path.") from error
         raise PipeembError(f"{path}: cannot unpack this. It may be cut short, or have a password.") from error
     _check_size(len(content), path)
+    chosen = encoding or _encoding_of(content)
     try:
-        text, encoding = guess_bytes(content)
+        text = content.decode(chosen)
+    except LookupError:
+        raise PipeembError(f"Unknown encoding {chosen!r}. Give one such as utf-8, cp1252 or cp932.") from None
     except UnicodeError as error:
-        raise PipeembError(f"{path}: this UTF-16 text is damaged. The file may be cut short.") from error
+        raise PipeembError(
+            f"{path}: this is not {chosen} text, or it is cut short. {_OTHER_ENCODING}"
+        ) from error
     if "\0" in text:
         raise PipeembError(f"{path}: this holds NUL bytes, so it is not plain text. Save it as CSV in UTF-8.")
+    if not (encoding or chosen.startswith("utf")) and (
+        found := re.search(r"\w{0,12}[^\0-\x7f]+\w{0,12}", text)
+    ):
+        note(f"{path}: read as {chosen}, which gives {found[0][:40]!r}. Is that garbled? {_OTHER_ENCODING}")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text), _STANDARD_CODECS.get(encoding, encoding)
+    return unicodedata.normalize("NFC", text), chosen
+
+
+def _encoding_of(content: bytes) -> str:
+    """By Firefox's detector, which unlike others never mistakes UTF-8. It leans to Western Europe."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    name = codecs.lookup(chardetng_py.detect(content, allow_utf8=True, tld=b"fr")).name
+    return _WINDOWS_CODECS.get(name, name)
 
 
 def read_sheet(path: PathLike) -> tuple[pd.DataFrame, int]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -21,3 +23,4 @@ class Origin:
     reader: str | None = None  # the function of pandas that reads the file, if there is one
     options: Mapping[str, Any] = field(default_factory=dict)
     columns: Mapping[int, str] = field(default_factory=dict)  # names by place, where no full header has them
+    tested: np.ndarray | None = field(default=None, compare=False)  # a test file's rows, if some are left out

@@ -37,6 +37,7 @@ def read_dataset(
     header: bool | None = None,
     test: Any = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     name: str | None = None,
 ) -> Dataset:
     """Read a CSV, Excel, ARFF or Parquet file, a DataFrame, a pair `(X, y)`, or one of the `BUNDLED` names.
@@ -48,7 +49,8 @@ def read_dataset(
     Rows that share `group` are never parted; by default those that share an id and copies of a row are not,
     and "none" turns that off. With `time`, later rows test what earlier rows trained. `target`, `group` and
     `time` may also be arrays with a value for each row. `test` is a second source of the same columns.
-    `header` and `decimal` settle what a CSV file leaves ambiguous.
+    Its rows of groups that the first has are left out.
+    `header`, `decimal` and `encoding` settle what a CSV file leaves ambiguous.
     """
     require(classes, bool, "classes", "It declares that the target's numbers are classes.")
     if task is not None and (not isinstance(task, str) or task not in TASKS):
@@ -67,7 +69,7 @@ def read_dataset(
     require(name, str | None, "The dataset's name")
     if _are_labels(target, source):
         source, target = (source, target), None
-    train = Source.load(source, header)
+    train = Source.load(source, header, encoding)
     grouping = Grouping(train, columns.select(() if keep is None else keep, train.names), group, time)
     targets, features = _choose(train, target, () if drop is None else drop, grouping.named)
     asked = "classification" if classes else task
@@ -96,11 +98,15 @@ def read_dataset(
     data = Dataset(X, y, name or table_stem(train.where), None, groups, times, splitting, origin, task=task)
     if test is None:
         return data
-    other = Source.load(test, train.header)
+    other = Source.load(test, train.header, encoding)
     _require_same_columns(other, train, [*targets, *features])
     y, labelled, test_origin = read_target(other, targets, task, decimal, like=data)
     X, forms = _features(other, features, labelled, decimal, like=data)
-    grouping.note_shared_groups(other)
+    if not (unseen := grouping.unseen(other, labelled)).any():
+        return data
+    if not unseen.all():
+        X = X[unseen].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[unseen]
+        y, test_origin = y[unseen], replace(test_origin, tested=np.flatnonzero(unseen))
     data = replace(data, origin=replace(origin, forms={**forms, **origin.forms}))
     return _with_test(data, Dataset(X, y, table_stem(other.where), origin=test_origin, task=task))
 

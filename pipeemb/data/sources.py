@@ -25,7 +25,7 @@ class Source:
     reader: str | None = None  # the function of pandas that reads the same file
 
     @classmethod
-    def load(cls, source: Any, header: bool | None) -> "Source":
+    def load(cls, source: Any, header: bool | None, encoding: str | None = None) -> "Source":
         if not isinstance(source, str | os.PathLike):
             return cls(_from_memory(source), "data")
         path = Path(source)
@@ -38,7 +38,7 @@ class Source:
             raise PipeembError(f"{path}: no such file. Give a file, or one of {', '.join(BUNDLED)}.")
         suffix = unpacked_name(path).suffix.lower()
         if suffix == ".arff":
-            table = read_arff(path)
+            table = read_arff(path, encoding)
             return cls(table, str(path), "read_csv" if isinstance(table, pd.DataFrame) else None)
         if suffix in (".parquet", ".pq"):
             return cls(_from_memory(_read_parquet(path)), str(path), "read_parquet")
@@ -46,7 +46,9 @@ class Source:
             raise PipeembError(
                 f"{path}: {suffix} files are not read. Save the data as CSV, .xlsx, ARFF or Parquet."
             )
-        return cls(read_table(path, header), str(path), "read_excel" if is_workbook(path) else "read_csv")
+        return cls(
+            read_table(path, header, encoding), str(path), "read_excel" if is_workbook(path) else "read_csv"
+        )
 
     @property
     def names(self) -> list[str]:

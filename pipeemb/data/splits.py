@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipeemb.data.tasks import Task
 from pipeemb.errors import PipeembError
+from pipeemb.progress import note
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -71,13 +72,19 @@ def split_by_group(y: np.ndarray, groups: np.ndarray, share: float, seed: int) -
 
 
 def folds_by_group(y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> list[Fold]:
-    if (count := len(np.unique(groups))) < n_folds:
+    if (count := len(np.unique(groups))) < 2:
         raise PipeembError(
-            f"The training rows form {count} groups that must stay together, too few for {n_folds} folds. "
-            f"Use at most {count} folds."
+            "The training rows are all of one group, which must stay together, so no fold can test on "
+            "another. Add rows of other groups, or give --group none (group=) to part them."
         )
-    part = _deal(y, groups, np.ones(n_folds), seed)
-    return [(np.flatnonzero(part != fold), np.flatnonzero(part == fold)) for fold in range(n_folds)]
+    if count < n_folds:
+        note(f"The training rows form {count} groups, so there are {count} folds, not {n_folds}.")
+    part = (
+        _deal(y, groups, np.ones(n_folds), seed)
+        if count >= n_folds
+        else np.unique(groups, return_inverse=True)[1]
+    )
+    return [(np.flatnonzero(part != fold), np.flatnonzero(part == fold)) for fold in np.unique(part)]
 
 
 def _deal(y: np.ndarray, groups: np.ndarray, shares: np.ndarray, seed: int) -> np.ndarray:

@@ -24,7 +24,7 @@ _SAMPLE_ROWS = 200
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
-def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
+def read_table(path: PathLike, header: bool | None = True, encoding: str | None = None) -> pd.DataFrame:
     """Read a CSV or Excel file as trimmed text cells, indexed by line number. An empty cell is "".
 
     With `header=None` the content decides whether the first row holds names. A column that has no name
@@ -32,7 +32,7 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
     `attrs["options"]` and `attrs["places"]` tell pandas where the same cells are.
     """
     require(path, str | os.PathLike, "The table")
-    rows, options, margin = _cells(path)
+    rows, options, margin = _cells(path, encoding)
     rows = _without_title(rows)
     if not rows:
         raise PipeembError(f"{path}: the file is empty.")
@@ -59,14 +59,14 @@ def read_table(path: PathLike, header: bool | None = True) -> pd.DataFrame:
     return table
 
 
-def _cells(path: PathLike) -> tuple[list[Row], dict[str, Any], int]:
+def _cells(path: PathLike, encoding: str | None) -> tuple[list[Row], dict[str, Any], int]:
     """The rows that hold anything, the options with which pandas finds them, and the columns before them."""
     if is_workbook(path):
         sheet, place = read_sheet(path)
         margin = int((sheet != "").any().argmax()) if sheet.size else 0
         rows = [(line, cells[margin:]) for line, *cells in sheet.itertuples() if any(cells)]
         return rows, {"sheet_name": place}, margin
-    text, encoding = read_data_text(path)
+    text, encoding = read_data_text(path, encoding)
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
     return list(_rows(text, separator, path)), {"sep": separator, "encoding": encoding}, 0
 

@@ -4,7 +4,6 @@ Rows, folds and seed are fixed here, so that losses on a new dataset compare wit
 """
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -54,10 +53,12 @@ def landmark_table(data: Dataset, metric: str | None = None) -> pd.DataFrame:
 
 
 def landmark_split(data: Dataset) -> tuple[Dataset, list[Fold]]:
-    """The rows and the folds on which the landmarkers are measured."""
+    """The rows and the folds on which the landmarkers are measured. Groups and time hold as in a search."""
     part = data.subsample(max(ROWS, 2 * len(np.unique(data.strata))), seed=0)
     largest = int(np.unique(part.strata, return_counts=True)[1].max())
-    groups = FOLDS if part.groups is None else len(np.unique(part.groups))
-    folds = min(FOLDS, largest if data.task == "classification" else len(part.y) // 2, groups)
-    # Time is left aside, as the losses that these are compared with were measured on shuffled rows.
-    return part, make_folds(replace(part, times=None), max(2, folds), seed=0)
+    if part.times is not None:
+        apart = len(np.unique(part.times)) - 1
+    else:
+        apart = FOLDS if part.groups is None else len(np.unique(part.groups))
+    folds = min(FOLDS, largest if data.task == "classification" else len(part.y) // 2, apart)
+    return part, make_folds(part, max(2, folds), seed=0)

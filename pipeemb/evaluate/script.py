@@ -91,12 +91,19 @@ def testing_block(data: Dataset, metric: str) -> str:
         f'    sys.exit(f"Usage: python {{sys.argv[0]}} {" ".join(files)}")',
         "X, y = read(sys.argv[1])",
     ]
-    if data.rows is not None:
+    if data.rows is not None or test.origin.tested is not None:
         lines[:0] = ["import base64"]
         lines[2:2] = ["import zlib"]
-        lines += _parts(data.rows, test.rows)
+    if data.rows is not None:
+        lines += _parts("parts", data.rows, test.rows)
     if is_own_file(test):
         lines.append("X_test, y_test = read_test(sys.argv[2])")
+        if test.origin.tested is not None:
+            lines += _parts("test_parts", np.array([], int), test.origin.tested)
+            lines += [
+                "unseen = np.flatnonzero(test_parts)",
+                "X_test, y_test = X_test.iloc[unseen], y_test[unseen]",
+            ]
         if test.origin.merges_labels:
             lines += [
                 f"known = pd.Series(np.unique(y), pd.Index(np.unique(y)){_KEY})",
@@ -117,8 +124,8 @@ def testing_block(data: Dataset, metric: str) -> str:
     return 'if __name__ == "__main__":\n' + textwrap.indent("\n".join(lines), "    ") + "\n"
 
 
-def _parts(train: np.ndarray, test: np.ndarray | None) -> list[str]:
-    parts = np.zeros(max(train.max(), 0 if test is None else test.max()) + 1, np.uint8)
+def _parts(name: str, train: np.ndarray, test: np.ndarray | None) -> list[str]:
+    parts = np.zeros(max(train.max(initial=0), 0 if test is None else test.max()) + 1, np.uint8)
     parts[train] = 1
     if test is not None:
         parts[test] = 2
@@ -128,7 +135,7 @@ def _parts(train: np.ndarray, test: np.ndarray | None) -> list[str]:
         "packed = (",
         *(f'    "{packed[start : start + 90]}"' for start in range(0, len(packed), 90)),
         ")",
-        "parts = np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8)",
+        f"{name} = np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8)",
     ]
 
 

@@ -16,6 +16,7 @@ from pipeemb.pipeline import Pipeline
 from pipeemb.progress import note
 from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
+from pipeemb.surrogate.store import can_learn
 from pipeemb.trials import Run, Trials
 
 CONTEST_OPTIMISERS = ("forest", "smac", "random")  # `guided` is a strategy here, as it uses knowledge
@@ -32,6 +33,7 @@ class Entry:
     plan: Plan
     reason: str
     spent_seconds: float = 0.0
+    culling: Culling | None = None
 
 
 @dataclass
@@ -82,8 +84,9 @@ class Contest:
             note(f"Only strategies that need no knowledge are run. {error}")
             return ["avatar", "dynamic"] if len(self.space.predictors) > 1 else ["avatar"]
         recognised = recognise(known, self.train)
+        is_modelled = known.covers(self.space) and can_learn(known.without(recognised))
         names = ["leaderboard", "landmarked"] if len(self.space.predictors) > 1 else []
-        names += ["narrowed", "guided"] if known.covers(self.space) else ["portfolio", "tailored"]
+        names += ["narrowed", "guided"] if is_modelled else ["portfolio", "tailored"]
         if not set(known.datasets) - set(recognised):
             note(f"{known.name} holds only this dataset, which only the oracle may use.")
             names = []
@@ -105,10 +108,8 @@ class Contest:
         plan, reason = Plan(self.space, seed, self.optimiser, strategy.validity), "the whole space"
         if strategy.culls:
             culling = self._culling(strategy, seed if strategy.kind == "random" else self.seeds[0])
-            space = culling.space or self.space.restrict(culling)
-            ranking = [each for each in culling.ranking if each in space.predictors]
-            plan = replace(plan, space=space, ranking=ranking, first=culling.first)
-            return Entry(name, strategy, plan, culling.reason, culling.seconds)
+            plan = _within(plan, culling.space or self.space.restrict(culling), culling)
+            return Entry(name, strategy, plan, culling.reason, culling.seconds, culling)
         if strategy.kind == "guided":
             plan = replace(plan, optimiser="guided", surrogate=self.surrogate)
             reason = f"the whole space, guided by {_sources(self.surrogate)}"
@@ -154,10 +155,18 @@ class Contest:
                     entry.name, self.space, problem=f"The run {before.name!r} found no structure to fix."
                 )
             entry = _with_structure(entry, self.space.parse(before.best))
-        plan, strategy = entry.plan, entry.strategy
+        plan, strategy = self._as_stored(entry, searcher), entry.strategy
         kept = () if plan.space is self.space else list(plan.ranking or plan.space.predictors)
         facts = {"strategy": strategy.name, "kind": strategy.kind, "reason": entry.reason, "kept": kept}
         return searcher.follow(entry.name, plan, budget, entry.spent_seconds, **facts)
+
+    def _as_stored(self, entry: Entry, searcher: Searcher) -> Plan:
+        """A run that 0.1.0 stored goes on in its own space, where an ensemble kept no learner of its own."""
+        stored, culling = searcher.store.settings_of(entry.name).get("space"), entry.culling
+        if stored in (None, entry.plan.space.key) or not (culling and culling.base_learners):
+            return entry.plan
+        plain = self.space.restrict(replace(culling, base_learners={}))
+        return _within(entry.plan, plain, culling) if plain.key == stored else entry.plan
 
     def _culling(self, strategy: Strategy, seed: int) -> Culling:
         if (strategy, seed) not in self._cullings:
@@ -172,6 +181,11 @@ class Contest:
                 seed=seed,
             )
         return self._cullings[strategy, seed]
+
+
+def _within(plan: Plan, space: Space, culling: Culling) -> Plan:
+    ranking = [each for each in culling.ranking if each in space.predictors]
+    return replace(plan, space=space, ranking=ranking, first=culling.first)
 
 
 def _sources(surrogate: Surrogate) -> str:

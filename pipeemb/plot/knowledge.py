@@ -12,6 +12,7 @@ from pipeemb.plot.scale import beside
 from pipeemb.plot.shading import terrain_bar, terrain_key
 from pipeemb.plot.spaces import regions
 from pipeemb.surrogate import Surrogate
+from pipeemb.surrogate.store import can_learn
 
 
 def knowledge_map(
@@ -26,7 +27,7 @@ def knowledge_map(
         raise unknown("colouring", by, ("rank", "loss"))
     if dataset is not None and dataset not in knowledge.datasets:
         raise unknown(f"dataset of {knowledge.name}", dataset, knowledge.datasets)
-    as_terrain = atlas.layout == "behaviour" and by == "rank" and len(knowledge.measurements)
+    as_terrain = atlas.layout == "behaviour" and by == "rank" and can_learn(knowledge)
     if as_terrain and (ground := _expected(atlas, knowledge, dataset)):
         land = survey(atlas)
         ax = map_axes(ax, land)

@@ -56,7 +56,7 @@ _STUDY_KEYS = _BUDGET_KEYS | {
     "test_share": _SHARE,
 }
 _DATASET_KEYS = {
-    **dict.fromkeys(("file", "test"), _TEXT),
+    **dict.fromkeys(("file", "test", "encoding"), _TEXT),
     "decimal": ('"." or ","', lambda value: value in (".", ",")),
     "group": (
         "one word other than all",
@@ -67,7 +67,7 @@ _DATASET_KEYS = {
     **dict.fromkeys(("header", "classes"), _SWITCH),
     "rows": _whole(2),
 }
-_READING = ("target", "drop", "keep", "header", "decimal", "classes", "time", "group_by")
+_READING = ("target", "drop", "keep", "header", "decimal", "encoding", "classes", "time", "group_by")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from platformdirs import user_cache_path
 
 from pipeemb.embed.storage import read_state, write_state
-from pipeemb.errors import PipeembError, require
+from pipeemb.errors import NotApplicable, PipeembError, require
 from pipeemb.files import PathLike
 from pipeemb.knowledge.reading import read_knowledge
 from pipeemb.knowledge.table import Knowledge
@@ -70,11 +70,16 @@ def space_and_profiles(knowledge: Knowledge | PathLike) -> tuple[Space, Profiles
     return known.space, profiles_for(known).in_metric(known.metric)
 
 
+def can_learn(knowledge: Knowledge) -> bool:
+    return bool(knowledge.measurements["pipeline"].nunique() >= _FEWEST_PIPELINES)
+
+
 def learn(knowledge: Knowledge, seed: int = 0) -> Profiles:
     from pipeemb.surrogate.training import train
 
-    if (count := knowledge.measurements["pipeline"].nunique()) < _FEWEST_PIPELINES:
-        raise PipeembError(
+    if not can_learn(knowledge):
+        count = knowledge.measurements["pipeline"].nunique()
+        raise NotApplicable(
             f"{knowledge.name} holds {count} whole pipelines, and a surrogate needs "
             f"{_FEWEST_PIPELINES}. Measure more with `pipeemb evaluate`."
         )

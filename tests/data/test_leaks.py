@@ -8,6 +8,8 @@ from sklearn.model_selection import StratifiedKFold
 
 import pipeemb as pe
 from pipeemb.evaluate import make_folds, score
+from pipeemb.evaluate.landmarks import landmark
+from pipeemb.evaluate.source import to_source
 
 ROWS = 240
 PATIENT = np.arange(ROWS) // 6
@@ -86,10 +88,57 @@ def test_patients_who_are_numbered_by_class_are_found_in_a_shuffled_table(read):
     assert never_parted(read(noise(SORTED, Maus=PATIENT).iloc[SHUFFLED]), PATIENT[SHUFFLED])
 
 
-def test_a_test_file_that_shares_patients_or_rows_is_used_with_a_note(caplog):
+@pytest.mark.parametrize(
+    ("name", "spelling", "count"),
+    [
+        ("patient_id", "P{:03}", 10),
+        ("Subject", "{}", 6),
+        ("speaker", "voice of {}", 8),
+        ("student no", "{}", 8),
+        ("mouse", "m{}", 12),
+        ("rat", "{}", 8),
+        ("ewe", "E-{}", 12),
+    ],
+)
+def test_individuals_stay_together_however_few(name, spelling, count):
+    who = (np.arange(ROWS) % count)[SHUFFLED]
+    data = pe.read_dataset(noise(who % 2, **{name: [spelling.format(each + 1) for each in who]}))
+    assert list(data.X) == ["a", "b"] and never_parted(data, who)
+    assert len(make_folds(data.split()[0], 20)) == len(set(data.split()[0].groups))
+
+
+def test_no_test_loss_comes_from_individuals_seen_in_training(caplog):
     frame = noise(BY_PATIENT, patient=PATIENT)
-    assert len(pe.read_dataset(frame[:200], test=frame[180:]).test.y) == 60
-    assert "24 test rows have a 'patient'" in caplog.text and "20 test rows are copies" in caplog.text
+    assert pe.read_dataset(frame[:200], test=frame[180:]).test.X["a"].tolist() == frame["a"][204:].tolist()
+    assert "24 of 60 rows have a 'patient'" in caplog.text
+    assert len(pe.read_dataset(frame[:200], test=frame[180:], group="none").test.y) == 60
+    assert "20 test rows are copies" in caplog.text
+    data = pe.read_dataset(frame[::2], test=frame[1::2])
+    assert data.test is None and never_parted(data, PATIENT[::2])
+    counted = frame.drop(columns="patient").assign(id=np.arange(ROWS) % 200)[["id", "a", "b", "y"]]
+    assert len(pe.read_dataset(counted[:200], test=counted[200:]).test.y) == 40
+
+
+def test_the_exported_script_leaves_out_the_same_test_rows(tmp_path, monkeypatch, capsys):
+    frame, pipeline = noise(BY_PATIENT, patient=PATIENT), pe.Pipeline.parse("GaussianNB")
+    files = [str(tmp_path / name) for name in ("train.csv", "test.csv")]
+    frame[:200].to_csv(files[0], index=False), frame[150:].to_csv(files[1], index=False)
+    data = pe.read_dataset(files[0], test=files[1])
+    monkeypatch.setattr("sys.argv", ["best_pipeline.py", *files])
+    exec(to_source(pipeline, data, metric="error"), {"__name__": "__main__"})
+    errors = pe.to_sklearn(pipeline, data).fit(data.X, data.y).predict(data.test.X) != data.test.y
+    assert len(errors) == 36 and f"{errors.mean():.4f}" in capsys.readouterr().out
+
+
+def test_landmarkers_test_on_later_rows():
+    day = np.arange(600)
+    frame = noise(np.random.default_rng(0).permutation(60)[day // 10] % 2, day=day + 0.5)[["day", "y"]]
+    shuffled, timed = (landmark(pe.read_dataset(frame, time=time)) for time in (None, "day"))
+    assert shuffled["NearestNeighbour"] < 0.1 and timed["NearestNeighbour"] > 0.35
+
+
+def test_a_measurement_that_settles_the_class_is_no_id(shared):
+    assert "a_0" in pe.read_dataset(shared / "datasets/shuttle_test.arff").X
 
 
 def test_a_dropped_id_still_groups_and_a_kept_one_does_not(read):
@@ -105,8 +154,7 @@ def test_a_named_group_may_be_any_column_or_an_array(read):
     assert (list(data.X), data.y.tolist()) == (["a", "b"], SORTED.tolist())
     assert never_parted(data, site)
     assert read(noise(SORTED), group=site).fingerprint == data.fingerprint != read(noise(SORTED)).fingerprint
-    with pytest.raises(pe.PipeembError, match="at most 8 folds"):
-        make_folds(data, 10)
+    assert len(make_folds(data, 10)) == 8
 
 
 def test_ids_that_cross_group_by_the_person(read):
@@ -128,6 +176,11 @@ def test_copies_stay_together_so_that_noise_scores_as_noise(kind):
     ("name", "values", "y"),
     [
         ("store_id", PATIENT % 6, SORTED),
+        ("subject", np.array(["maths", "art", "music"])[PATIENT % 3], SORTED),
+        ("fish", np.random.default_rng(3).poisson(2, ROWS), SORTED),
+        ("sent_email", PATIENT % 2, SORTED),
+        ("donor", PATIENT % 2, SORTED),
+        ("stage", [f"S{n % 6}" for n in PATIENT], PATIENT % 6 > 2),
         ("age", 20 + PATIENT, PATIENT > 17),
         ("level", LEVEL, LEVEL > 37),
         ("Year", 1980 + PATIENT, BY_PATIENT),

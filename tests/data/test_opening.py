@@ -10,6 +10,7 @@ import pytest
 
 import pipeemb as pe
 from pipeemb.data import read_table
+from pipeemb.evaluate.source import to_source
 
 TABLE = pd.DataFrame(
     {
@@ -28,6 +29,26 @@ def test_each_of_excels_encodings_is_read(tmp_path, encoding):
     (tmp_path / "t.csv").write_text(TEXT, encoding, newline="\r\n")
     table = read_table(tmp_path / "t.csv")
     assert (table["town"].tolist(), table.columns[1]) == (TABLE["town"].tolist(), "cost €")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels", "given"),
+    [
+        ("cp932", ["正常", "異常"], None),
+        ("cp1251", ["здоров", "болен"], None),
+        ("koi8-r", ["да", "нет"], "koi8-r"),
+    ],
+)
+def test_another_code_page_is_named_and_its_export_reads_it(tmp_path, caplog, encoding, labels, given):
+    table = pd.DataFrame({"x": [row / 7 for row in range(24)], "y": labels * 12})
+    table.to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
+    data, script = pe.read_dataset(tmp_path / "t.csv", encoding=given), {}
+    exec(to_source(pe.Pipeline.parse("GaussianNB"), data), script)
+    assert list(data.y) == list(script["read"](tmp_path / "t.csv")[1]) == labels * 12
+    assert (f"read as {encoding}, which gives {labels[0]!r}" in caplog.text) == (given is None)
+    for wrong, message in (("utf-8", "not utf-8 text"), ("klingon", "Unknown encoding")):
+        with pytest.raises(pe.PipeembError, match=message):
+            pe.read_dataset(tmp_path / "t.csv", encoding=wrong)
 
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zip"])

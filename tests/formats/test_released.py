@@ -4,9 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import pipeemb as pe
+from pipeemb.optimise.contest import Contest
+from pipeemb.optimise.plan import Budget
+from pipeemb.optimise.searcher import Searcher
 from pipeemb.surrogate.store import read_profiles
 
 HERE = Path(__file__).parent
@@ -60,3 +64,29 @@ def test_a_landscape_is_drawn_again(run_cli, tmp_path):
     status, _, errors = run_cli("plot", HERE / "landscape-v1", "--out", tmp_path / "landscape.png")
     assert status == 0, errors
     assert (tmp_path / "landscape.png").stat().st_size > 50_000
+
+
+def test_a_culled_run_of_the_first_release_goes_on_in_its_own_space(tmp_path):
+    """Its ensemble kept no base learner of its own. The table ranks as that release's knowledge did."""
+    store = shutil.copy(HERE / "trials-v1-culled.sqlite", tmp_path / "trials.sqlite")
+    (before,) = pe.read_trials(store).runs.values()
+    order = [*before.kept, "KNN"]
+    rows = [f"{name},{','.join(str((at + 1) / 10) for at in range(len(order)))}" for name in ("a", "b")]
+    (tmp_path / "known.csv").write_text("\n".join([f"dataset,{','.join(order)}", *rows]))
+    space, data = pe.load_space("broad"), pe.read_dataset("wine")
+    contest = Contest(space, data.split()[0], k=4, knowledge=[tmp_path / "known.csv"])
+    with Searcher(space, data, tmp_path, folds=2) as searcher:
+        after = contest.run(searcher, *contest.entries(["leaderboard"]), Budget(2))
+    assert (after.space.key, before.budget["trials"], after.budget["trials"]) == (before.space.key, 1, 2)
+
+
+def test_knowledge_of_few_pipelines_is_culled_by_predictor_and_drawn(tmp_path):
+    space = pe.load_space("classic")
+    rows = [
+        {"dataset": f"d{number}", "pipeline": pipeline.text, "loss": (at + number) % 7 / 10}
+        for at, pipeline in enumerate(space.sample(12, stratified=True))
+        for number in range(20)
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "few.csv", index=False)
+    kept = pe.cull(pe.read_knowledge(tmp_path / "few.csv", space=space), space=space)
+    assert kept.strategy == "portfolio" and (kept.save(tmp_path / "out") / "knowledge.png").is_file()
