@@ -18,9 +18,12 @@ _TRACKERS = ("MLflow", "W&B")  # to these, whatever was logged is a parameter
 
 def find_origins(table: Table, layout: Layout, given: Collection[str]) -> None:
     """Give their roles to the columns of tasks, optimisers and seeds. The user has settled those `given`."""
-    searched = (
-        layout.having("parameter") if layout.all_parameters_known and layout.tool not in _TRACKERS else ()
-    )
+    is_declared = layout.all_parameters_known and layout.tool not in _TRACKERS
+    searched = [
+        name
+        for name in layout.having("parameter")
+        if is_declared and (layout.tool != "table" or layout.label(name) != name)  # as `param_sampler` is
+    ]
     fields = {
         name: field_named(layout.label(name))
         for name in table.columns

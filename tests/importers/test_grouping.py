@@ -45,6 +45,11 @@ def test_a_tables_columns_tell_its_runs_apart(table, spelling):
     assert trials.runs[first].metric == "loss"
 
 
+def test_a_table_of_trees_is_grouped_too(table):
+    trees = table.assign(x="tree(knn(k=" + (100 * table["x"]).astype(int).map(str) + "), pca())")
+    assert origins(pe.read_trials(trees.rename(columns={"x": "pipeline"}))) == GRID
+
+
 def test_unknown_optimisers_are_told_by_their_counters_and_adam_stays_a_parameter(table):
     ours = table.replace({"random_search": "ours", "tpe": "theirs"})
     assert {run.optimiser for run in pe.read_trials(ours).runs.values()} == {"ours", "theirs"}
