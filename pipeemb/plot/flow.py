@@ -12,6 +12,7 @@ from pipeemb.errors import PipeembError
 from pipeemb.plot.basemap import KEY_STYLE, fitted, key_columns
 from pipeemb.plot.canvas import INK, new_figure
 from pipeemb.plot.curves import clear_legend
+from pipeemb.progress import note
 
 PAGE_WIDTH, PAGE_HEIGHT = 7.5, 9.0  # the most that a paper has room for
 _NARROWEST, _WIDEST = 3.0, 40.0
@@ -107,6 +108,11 @@ class Flow:
                 _move_legend_aside(ax)
             else:
                 clear_legend(ax)
+        if self.printed and height > PAGE_HEIGHT:
+            note(
+                f"The figure is {height:.1f} inches tall, which overflows most pages. "
+                f"Choose fewer runs{' or a greater width' if self.width < PAGE_WIDTH - 1 else ''}."
+            )
         return self._figure
 
     def _shrink_text(self, ax: Axes) -> None:

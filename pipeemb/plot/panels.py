@@ -18,13 +18,11 @@ from pipeemb.errors import PipeembError
 from pipeemb.plot.basemap import draw_land, name_extremes, view_of
 from pipeemb.plot.canvas import FAINT_INK
 from pipeemb.plot.curves import best_so_far, outcomes, require_runs
-from pipeemb.plot.flow import PAGE_HEIGHT, PAGE_WIDTH
 from pipeemb.plot.marks import Marks
 from pipeemb.plot.page import Contents, Heading, Page
 from pipeemb.plot.scale import LossScale
 from pipeemb.plot.shading import small_print, terrain_bar
 from pipeemb.plot.traces import Panel, draw_panel, trace_key
-from pipeemb.progress import note
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 
@@ -117,11 +115,6 @@ def draw_sheet(
         terrain_bar(bars[0], ground, "horizontal", brief)
     page.write(small_print(atlas, ground), page.sizes.small_print, color=FAINT_INK)
     figure = page.finished([*chart_axes, *bars])
-    if page.printed and figure.get_figheight() > PAGE_HEIGHT:
-        note(
-            f"The figure is {figure.get_figheight():.1f} inches tall, which overflows most pages. "
-            f"Choose fewer runs{' or a greater width' if page.width < PAGE_WIDTH - 1 else ''}."
-        )
     return Sheet(figure, maps, curves, scale, drawn)
 
 

@@ -1,7 +1,7 @@
 """Where each optimiser goes: one map for all tasks, a panel for each, and its habits in words."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,17 +14,20 @@ from scipy.spatial import KDTree
 
 from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.analysis.benchmark.habits import in_words
+from pipeemb.analysis.benchmark.routes import Whereabouts
 from pipeemb.analysis.benchmark.wording import TERMS
 from pipeemb.analysis.regions import Survey, survey
 from pipeemb.analysis.terrain import Grid
 from pipeemb.errors import PipeembError
 from pipeemb.plot.basemap import draw_land, fitted, scatter, view_of
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, literal
-from pipeemb.plot.flow import Cell, Flow, sizes_for
+from pipeemb.plot.flow import PAGE_HEIGHT, Cell, Flow, sizes_for
 from pipeemb.plot.marks import BEST, mark
 from pipeemb.plot.shading import veil_key
 
-MOST_OPTIMISERS, _MOST_IN_COLUMN = 36, 4
+MOST_OPTIMISERS = 36
+_BESIDE = 0.6  # the share of a column that a map takes where the words stand beside it
+_SMALL = 1.5  # inches; under a narrower map the claims stand without their figures
 _LAND = "#fbfbfb"
 _CROWDS = (2, 3.2, 6, 12)  # times as many trials as if spread evenly; more beside a far denser crowd
 _EARLY = "#6f9bc9", ["#dce9f6", "#c3daf0", "#a8c8e8", "#8fb6de"]  # the trials, and their crowds
@@ -38,6 +41,14 @@ _READING = (
 _MOST_DOTS, _FEWEST_IN_CROWD, _MOST_SPACES = 350, 30, 3
 
 
+class _Panel(NamedTuple):
+    title: str
+    optimiser: str | None
+    rank: float | None
+    words: list[tuple[str, str]]
+    land: Survey
+
+
 def optimisers(benchmark: Benchmark, title: str | None = None, *, width: float | None = None) -> Figure:
     """A map for each optimiser, over all its tasks and seeds.
 
@@ -48,34 +59,64 @@ def optimisers(benchmark: Benchmark, title: str | None = None, *, width: float |
         raise PipeembError(
             f"There are {len(ranks)} optimisers, and the limit is {MOST_OPTIMISERS}. Choose runs."
         )
-    land, lands = survey(atlas), {name: _land(benchmark, name) for name in ranks.index}
+    land, panels = survey(atlas), _panels(benchmark)
     is_plain = len(land.islands) == 1  # a map of many parts needs more room
-    columns = len(ranks) if len(ranks) <= 3 else min(math.ceil(math.sqrt(len(ranks))), 4)
-    page = Flow(width or (4.1 if is_plain else 5.6) * columns + 0.3, sizes)
+    columns = len(panels) if len(panels) <= 3 + is_plain else min(math.ceil(math.sqrt(len(panels))), 4)
+    page = Flow(width or (3.9 if is_plain else 5.6) * columns + 0.3, sizes)
     if title != "":
         page.write(title or f"Where each {benchmark.nouns[0]} goes", sizes.title, fontweight="bold")
         page.top += 0.02
         page.write(_subtitle(benchmark), sizes.subtitle)
         page.top += sizes.margin
     left, right, bottom, top = view_of(land)
-    shape, names = float(np.clip((top - bottom) / (right - left), 0.3, 1.05)), list(ranks.index)
-    roomy = 1.8 if len(land.islands) <= 4 or len(names) > 2 * _MOST_IN_COLUMN else 3.0
-    columns = max(1 + (len(names) > _MOST_IN_COLUMN), min(columns, int(page.room // roomy)))
-    for start in range(0, len(names), columns):
-        row, cell = names[start : start + columns], (page.room + 2 * page.margin) / columns
+    shape = float(np.clip((top - bottom) / (right - left), 0.3, 1.05))
+    columns = _columns(page, land, len(panels), columns, shape)
+    step = (page.room + 2 * page.margin) / columns
+    for start in range(0, len(panels), columns):
         bottoms = []
-        for place, name in enumerate(row):
-            corner = Cell(page.margin + place * cell, page.top, cell - 2 * page.margin, 0)
-            beside = columns == 1 and is_plain
-            ax, inches, end = _lay_out(page, corner, shape, benchmark, name, beside)
-            _draw_map(ax, benchmark, name, lands[name], inches)
+        for place, panel in enumerate(panels[start : start + columns]):
+            cell = Cell(page.margin + place * step, page.top, step - 2 * page.margin, 0)
+            ax, inches, end = _lay_out(page, cell, shape, panel, beside=columns == 1 and is_plain)
+            _draw_map(ax, benchmark.whereabouts, panel, inches)
             bottoms.append(end)
         page.top = max(bottoms) + 1.5 * page.margin
-    culled = [each for each in lands.values() if not each.references["kept"].all()]
+    culled = [each.land for each in panels if not each.land.references["kept"].all()]
     page.key_and_bars(_key(benchmark) + veil_key(culled, _LAND, True), 0)
     shares = " Beside a name stands its share of the late trials." if len(land.regions) > 1 else ""
     page.write(f"{TERMS} {_READING}{shares} {atlas.small_print}", sizes.small_print, color=FAINT_INK)
     return page.finished([])
+
+
+def _columns(page: Flow, land: Survey, count: int, wanted: int, shape: float) -> int:
+    """As many as leave a map readable, and more where a printed page would overflow."""
+    narrowest = 3.0 if len(land.islands) > 4 else 2.1 if land.atlas.traits.has_axes else 1.65
+    columns = max(1, min(wanted, int(page.room // narrowest)))
+    while page.printed and columns < page.room // 1.1:
+        width = page.room / columns
+        height = _BESIDE * width * shape if columns == len(land.islands) == 1 else width * shape + 0.7
+        if math.ceil(count / columns) * height < PAGE_HEIGHT - 1.9:
+            break
+        columns += 1
+    return math.ceil(count / math.ceil(count / columns))  # rows of equal length
+
+
+def _panels(benchmark: Benchmark) -> list[_Panel]:
+    """The best optimiser first. Before it, where the map has no axes, a bare one names its parts."""
+    atlas, habits = benchmark.atlas, benchmark.habits
+    panels = [
+        _Panel(
+            name,
+            name,
+            rank,
+            in_words(habits.loc[name]) if name in habits.index else [],
+            _land(benchmark, name),
+        )
+        for name, rank in benchmark.verdict.mean_ranks.to_dict().items()
+    ]
+    if len(atlas.islands) == 1 and atlas.parts:
+        words = [("what lies where", "a name fits most pipelines there")]
+        panels.insert(0, _Panel("The space", None, None, words, survey(atlas)))
+    return panels
 
 
 def _subtitle(benchmark: Benchmark) -> str:
@@ -85,14 +126,13 @@ def _subtitle(benchmark: Benchmark) -> str:
     return f"The same map for each, with its {each} runs" + (f" on {tasks} tasks." if tasks > 1 else ".")
 
 
-def _lay_out(
-    page: Flow, cell: Cell, shape: float, benchmark: Benchmark, name: str, beside: bool
-) -> tuple[Axes, float, float]:
+def _lay_out(page: Flow, cell: Cell, shape: float, panel: _Panel, beside: bool) -> tuple[Axes, float, float]:
     """Write the heading and the words. Returns the map's axes, their width, and where the cell ends."""
-    sizes, inches = page.sizes, 0.6 * cell.width if beside else cell.width
+    sizes, inches = page.sizes, _BESIDE * cell.width if beside else cell.width
     left = cell.left + inches + page.margin if beside else cell.left
     room, top = cell.left + cell.width - left, cell.top
-    rank = f"{'mean ' if cell.width > 1.8 else ''}rank {benchmark.verdict.mean_ranks[name]:.2f}"
+    name, is_small = panel.title, cell.width < _SMALL
+    rank = "" if panel.rank is None else f"{'' if is_small else 'mean '}rank {panel.rank:.2f}"
     if beside:
         heading = fitted(name[:60], room, sizes.heading, bold=True)
         page.text(left, top, heading, sizes.heading, fontweight="bold")
@@ -108,9 +148,9 @@ def _lay_out(
         top += 1.25 * sizes.heading / 72
         ax = page.axes(Cell(cell.left, top, inches, inches * shape))
         top += inches * shape + 0.07
-    for claim, figure in in_words(benchmark.habits.loc[name]) if name in benchmark.habits.index else ():
+    for claim, figure in panel.words:
         parts = [(claim.capitalize(), sizes.summary, "bold"), (figure, sizes.small_print, "normal")]
-        for text, size, weight in parts if cell.width > 1.8 else [(parts[0][0], sizes.small_print, "normal")]:
+        for text, size, weight in [(parts[0][0], sizes.small_print, "normal")] if is_small else parts:
             lines = fitted(text, room, size, bold=weight == "bold")
             page.text(left, top, lines, size, fontweight=weight)
             top += (lines.count("\n") + 1) * 1.27 * size / 72
@@ -127,15 +167,16 @@ def _land(benchmark: Benchmark, name: str) -> Survey:
     return survey(benchmark.atlas, *(spaces.values() if len(spaces) <= _MOST_SPACES else ()))
 
 
-def _draw_map(ax: Axes, benchmark: Benchmark, name: str, land: Survey, inches: float) -> None:
-    where, size = benchmark.whereabouts, min(1.0, inches / 3.4 / min(len(land.regions), 4) ** 0.3) ** 0.6
+def _draw_map(ax: Axes, where: Whereabouts, panel: _Panel, inches: float) -> None:
+    land, name = panel.land, panel.optimiser
+    size = min(1.0, inches / 3.4 / min(len(land.regions), 4) ** 0.3) ** 0.6
     early, late, ends, routes = (
         table[table["optimiser"] == name] for table in (where.early, where.late, where.ends, where.routes)
     )
     fills = dict.fromkeys(land.regions.loc[land.regions["kept"], "name"], _LAND)
     shares = late["island"].map(land.islands["region"]).value_counts(normalize=True)
     notes = {region: f"{share:.0%}" for region, share in shares.items() if region and share >= 0.005}
-    draw_land(ax, land, dots=False, fills=fills, notes=notes, parts=inches > 2.4, inches=inches)
+    draw_land(ax, land, dots=name is None, fills=fills, notes=notes, parts=name is None, inches=inches)
     view, grid = ax.axis(), Grid.of(land.atlas)
     if len(where.good):
         _draw_good_ground(ax, grid, where.good, size)
@@ -154,7 +195,7 @@ def _draw_map(ax: Axes, benchmark: Benchmark, name: str, land: Survey, inches: f
     for is_best, style, share in (False, _END, 1.0), (True, BEST, 0.7):
         own = ends[ends["best"] == is_best]
         look = style | {"ms": style["ms"] * size * share * crowding, "mew": 0.7 * size * crowding}
-        ax.plot(own["x"], own["y"], zorder=7, clip_on=False, gid="ends", **look | {"ls": "none"})
+        ax.plot(own["x"], own["y"], zorder=9, clip_on=False, gid="ends", **look | {"ls": "none"})
     ax.axis(view)
 
 
@@ -165,7 +206,7 @@ def _draw_route(ax: Axes, route: Any, size: float) -> None:
     tail = (0.9 + 4.5 * route.share) * size
     head = f"head_width={1.6 * tail + 4.5 * size},head_length={1.1 * tail + 5.5 * size}"
     shape: Style = {"arrowstyle": f"simple,tail_width={tail},{head}", "connectionstyle": f"arc3,rad={bend}"}
-    look: Style = {"fc": INK, "ec": "white", "lw": 0.5 * size, "shrinkA": 0, "shrinkB": 0, "zorder": 8}
+    look: Style = {"fc": INK, "ec": "white", "lw": 0.5 * size, "shrinkA": 0, "shrinkB": 0, "zorder": 9.5}
     ax.add_artist(FancyArrowPatch(route.early, route.late, gid="route", **shape, **look))
 
 

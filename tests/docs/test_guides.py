@@ -26,9 +26,11 @@ def follow(tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setenv("PYTHONHASHSEED", "0")  # or SMAC takes another course each time
 
-    def run(guide):
+    def run(guide, **smaller):
         printed = ""
         for language, block in re.findall(r"^```(\w+)\n(.*?)^```", (GUIDES / guide).read_text(), re.S | re.M):
+            for setting, value in smaller.items():
+                block = re.sub(rf"^{setting} = .*", f"{setting} = {value}", block, flags=re.M)
             if name := re.match(r"[#%] (\S+\.\w+)\n", block):
                 Path(name[1]).write_text(block)
                 continue
@@ -46,7 +48,7 @@ def has_picture(path):
 
 
 def test_every_guide_is_followed_here():
-    assert all(f'follow("{guide.name}")' in Path(__file__).read_text() for guide in GUIDES.glob("*.md"))
+    assert all(f'follow("{guide.name}"' in Path(__file__).read_text() for guide in GUIDES.glob("*.md"))
 
 
 def test_own_grammar(follow):
@@ -92,6 +94,16 @@ def test_own_knowledge(follow):
     assert smaller.from_config(first[0]) in tried.pipelines.values()
     assert float(re.search(r"Best: (\S+)", printed)[1]) < 0.1
     assert len(pe.read_knowledge("mine.csv").measurements) == 15
+
+
+def test_nas_bench_201(follow, shared):
+    Path("nas-bench-201.csv.gz").symlink_to(shared / "evolved/nas-bench-201.csv.gz")
+    printed = follow("nas-bench-201.md", SEEDS=2, TRIALS=25)
+    assert "18 runs: 3 optimisers (random, TPE and evolution) on 3 tasks" in printed
+    means = pd.read_csv("nas.csv").groupby(["task", "optimiser", "seed"])["error"].min().unstack().mean(axis=1)
+    ranks = means.round(9).unstack().rank(axis=1).mean().to_dict()
+    assert pd.read_csv("nas/ranking.csv", index_col=0).loc[25].to_dict() == pytest.approx(ranks)
+    assert has_picture("nas/map.png") and has_picture("nas/summary.png")
 
 
 def test_paper_figure(follow):

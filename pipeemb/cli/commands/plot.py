@@ -290,3 +290,33 @@ def neighbours(
 
 def _print(table: Any, as_json: bool, for_people: list[str]) -> None:
     print_table(table if as_json else table[for_people], as_json)
+
+
+@command.command()
+@_of_runs
+@atlas_option
+@layout_option
+@axes_option
+@title_option
+@_width
+def optimisers(out: Path | None, title: str | None, width: float | None, **runs: Any) -> None:
+    """Where each optimiser of a benchmark goes, over all its tasks and seeds."""
+    from pipeemb import plot
+    from pipeemb.analysis.benchmark import Benchmark
+
+    save_figure(plot.optimisers(Benchmark(*runs_on_map(**runs)), title, width=width), out, "optimisers")
+
+
+@command.command()
+@_of_runs
+@click.option("--over", type=click.Choice(["trials", "budget", "seconds"]), help="What to compare them by.")
+@title_option
+@_width
+def benchmark(
+    out: Path | None, over: str | None, title: str | None, width: float | None, **runs: Any
+) -> None:
+    """Who wins a benchmark, and when: rank, regret, targets reached and the critical difference."""
+    from pipeemb import plot
+    from pipeemb.analysis.benchmark import Benchmark
+
+    save_figure(plot.benchmark(Benchmark(*runs_on_map(**runs), over), title, width=width), out, "benchmark")
