@@ -21,8 +21,9 @@ TARGETS = {1_000: 8, 20_000: 20}
 
 def timed(run: Path) -> tuple[float, float]:
     before, started = os.times(), time.perf_counter()
-    command = [sys.executable, "-m", "pipeemb", "explore", run, "--out", run / "out"]
-    environment = os.environ | {"PIPEEMB_CACHE": str(run / "cache")}
+    folder = run if run.is_dir() else run.parent
+    command = [sys.executable, "-m", "pipeemb", "explore", run, "--out", folder / "out"]
+    environment = os.environ | {"PIPEEMB_CACHE": str(folder / "cache")}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     wall, after = time.perf_counter() - started, os.times()
     if done.returncode:

@@ -35,7 +35,14 @@ def search(task: int, optimiser: str, seed: int) -> pd.DataFrame:
 
 def by_pandas(table: pd.DataFrame) -> pd.DataFrame:
     best = table.assign(best=table.groupby(RUN)["loss"].cummin())
-    return best.groupby(["trial", "task", "optimiser"])["best"].mean().unstack().rank(axis=1).groupby("trial").mean()
+    return (
+        best.groupby(["trial", "task", "optimiser"])["best"]
+        .mean()
+        .unstack()
+        .rank(axis=1)
+        .groupby("trial")
+        .mean()
+    )
 
 
 def false_alarms(tasks: int, optimisers: int, seeds: int) -> tuple[float, float]:

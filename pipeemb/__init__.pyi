@@ -1,5 +1,6 @@
 from . import plot as plot
 from .analysis.advice import Advice as Advice, advise as advise
+from .analysis.benchmark import Benchmark as Benchmark
 from .analysis.landscape import landscape as landscape
 from .atlas import Atlas as Atlas, load_atlas as load_atlas
 from .comparison import Comparison as Comparison, compare as compare

@@ -35,6 +35,7 @@ PUBLIC = {
     "Surrogate": "space losses left_out rows seed fit updated predict forecast skill has_skill",
     "Sampler": "",
     "Explorer": "atlas trials html surrogate summary advice ranking benchmark save",
+    "Benchmark": "trials runs ranking curves results standings importance importance_by_task lines",
     "Advice": "space widened first changes verdict lines files",
 }
 

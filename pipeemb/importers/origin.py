@@ -14,7 +14,9 @@ _SEARCHERS = re.compile(
     r"|hyperopt|bohb|dehb|hyperband|hb|asha|pbt|bo|gp|gpbo|bayes(ian|opt)?|botorch|hebo|turbo|skopt|nevergrad"
     r"|flaml|cfo|blendsearch|nsga(ii|iii)?|ga|de|pso|rea|evolution(ary)?|anneal(ing)?|irace)(sampler)?(?![a-z])"
 )
-_FITTERS = re.compile(r"adam|nadam|radam|sgd|rmsprop|adagrad|adadelta|lbfgs|momentum|forest|smote")
+_FITTERS = re.compile(
+    r"ada(m|grad|delta|factor)|sgd|rmsprop|lbfgs|momentum|forest|smote|^(lion|lamb|lars|muon)$"
+)
 
 
 class Origin(NamedTuple):

@@ -67,7 +67,14 @@ def _names_optimisers(table: Table, layout: Layout, name: str) -> bool:
         return False
     if restarts or follows_runs:
         return is_plain or bool(restarts and layout.first("seed"))
-    return bool(known and layout.first("seed")) and _in_blocks(table.cells[[name, *others]])
+    if not (is_plain and layout.first("seed")):
+        return False
+    # Seeds that repeat trials, like the values of a grid, would bring the same settings again.
+    settings = [
+        column for role in ("parameter", "pipeline") for column in layout.having(role) if column != name
+    ]
+    are_new = bool(known or layout.first("task")) and table.distinct(*settings) > len(table) / 2
+    return are_new or (bool(known) and _in_blocks(table.cells[[name, *others]]))
 
 
 def _search_alike(table: Table, layout: Layout, name: str) -> bool:

@@ -100,7 +100,9 @@ def test_nas_bench_201(follow, shared):
     Path("nas-bench-201.csv.gz").symlink_to(shared / "evolved/nas-bench-201.csv.gz")
     printed = follow("nas-bench-201.md", SEEDS=2, TRIALS=25)
     assert "18 runs: 3 optimisers (random, TPE and evolution) on 3 tasks" in printed
-    means = pd.read_csv("nas.csv").groupby(["task", "optimiser", "seed"])["error"].min().unstack().mean(axis=1)
+    means = (
+        pd.read_csv("nas.csv").groupby(["task", "optimiser", "seed"])["error"].min().unstack().mean(axis=1)
+    )
     ranks = means.round(9).unstack().rank(axis=1).mean().to_dict()
     assert pd.read_csv("nas/ranking.csv", index_col=0).loc[25].to_dict() == pytest.approx(ranks)
     assert has_picture("nas/map.png") and has_picture("nas/summary.png")

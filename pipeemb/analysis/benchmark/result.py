@@ -191,6 +191,7 @@ class Benchmark:
         return [*wording.gaps(self.runs), *wording.inequalities(self.progress(), self.trials)]
 
     def lines(self) -> list[str]:
+        """How the runs were grouped, who wins, how each searches, and what matters."""
         order = self.verdict.mean_ranks.index
         return [
             self.grouping,

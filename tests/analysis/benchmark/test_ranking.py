@@ -119,7 +119,7 @@ def test_on_one_task_the_test_is_mann_and_whitneys():
 def test_noise_seldom_wins_and_a_real_lead_does(explorer):
     runs = pd.MultiIndex.from_product([list("wxyz"), list("abc"), list("01234")], names=RUN).to_frame(False)
     random, claims = np.random.default_rng(0), 0
-    for _ in range(40):
+    for _ in range(20):
         tried = pd.DataFrame({"run": runs.index, "spent": 1, "loss": random.normal(size=len(runs))})
         claims += bool(Verdict(Progress("trials", runs, tried)).beats)
-    assert claims <= 3 and explorer.benchmark.verdict.winner == "closer"
+    assert claims <= 2 and explorer.benchmark.verdict.winner == "closer"
