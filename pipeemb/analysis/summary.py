@@ -99,7 +99,7 @@ class Summary:
 
     @property
     def _of_trees(self) -> bool:
-        """Their space is only what was tried, so none of it is covered, given up or left untried."""
+        """Their space is only what was tried, so it has no bounds, and none of it is left untried."""
         return isinstance(self.trials.space, TreeSpace)
 
     @property
@@ -202,14 +202,9 @@ class Summary:
 
     def _at_bounds(self, best: Best) -> Iterator[tuple[str, str]]:
         """A short list of numbers is mostly ends, so one counts only if it matters."""
-        for name, value in best.params.items():
+        for name, value in () if self._of_trees else best.params.items():
             scale = self.scales.get(name)
-            if (
-                scale
-                and not scale.derived
-                and scale.numbers_end
-                and (scale.range or name in self.matters.parameters)
-            ):
+            if scale and scale.numbers_end and (scale.range or name in self.matters.parameters):
                 place = scale.place([value])[0]
                 for side, end in (("lower", 0), ("upper", scale.numbers_end)):
                     if abs(place - end) <= _EDGE:
@@ -330,9 +325,14 @@ def summarise(atlas: Atlas, trials: Trials) -> Summary:
                 -left[0].share,
             )
         )
-    untried = [stretch for name, own in places.items() for stretch in never_tried(scales[name], own)]
+    untried = [each for name in filter(_is_first, places) for each in never_tried(scales[name], places[name])]
     untried.sort(key=lambda stretch: np.isnan(places[stretch.parameter]).sum())
     return Summary(trials, left_out, matters, travelled, tried, scales, places, stories, untried)
+
+
+def _is_first(name: str) -> bool:
+    """A repeat such as `steps#3` borrows the values of the first, and may not be able to take them all."""
+    return not name.rpartition("#")[2].isdecimal() or "#" not in name
 
 
 def _story(

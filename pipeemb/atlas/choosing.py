@@ -54,7 +54,8 @@ def choose_atlas(
     if pinned is not None:
         atlas = pinned_atlas(pinned, layout)
         return _matched(atlas, space, fixed) or atlas.covering(space)
-    if layout == "umap" or isinstance(space, TreeSpace) or (space.is_recursive and not (layout or knowledge)):
+    any_shape = space.is_recursive and not (layout or (knowledge and knowledge.covers(space)))
+    if layout == "umap" or any_shape or isinstance(space, TreeSpace):
         return _cloud(space, layout)
     booster = booster_of(knowledge.space) if knowledge and layout != "structure" else None
     if booster and (found := _matched(load_atlas(booster.name, "behaviour"), space, fixed)):

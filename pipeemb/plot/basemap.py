@@ -24,6 +24,7 @@ from pipeemb.plot.shading import CULLED, draw_terrain, draw_veil, terrain_key, v
 KEPT: Style = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
 _KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#9cc0e3", "#b9b9b9", "#666666"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
+_TIGHT = 0.3  # an area, on a map of about 4 by 3
 _MOST_TABS = 8  # so few names have room beside their regions, where no mark covers them
 MAP, _OWN_FIGURE = "map", "map alone"  # the gids of a map's axes
 
@@ -117,10 +118,13 @@ def name_parts(labels: Labels, atlas: Atlas, size: float = 6.5) -> None:
     """Say what lies where, as far as there is room. `size` is that of names inside circles."""
     look: Style = {"color": INK, "style": "italic", "halo": True, "gid": "part"}
     size, regions = 8.6 if atlas.traits.is_open else size, [region.name for region in atlas.regions]
-    look["where"] = "beside" if atlas.layout == "umap" else "part"  # a name would hide a tight cluster
     for part in atlas.parts:
         land = regions.index(atlas.islands[part.island].region)
-        labels.add(wrapped(part.name, 13), part.outline, size, land=land, optional=True, **look)
+        name, look["where"] = wrapped(part.name, 13), "part"
+        if atlas.layout == "umap":  # whose names are lists, and would hide a tight cluster
+            name, size = part.name.replace(", ", ",\n"), 7.5
+            look["where"] = "beside" if np.ptp(part.outline, axis=0).prod() < _TIGHT else "part"
+        labels.add(name, part.outline, size, land=land, optional=True, **look)
 
 
 def name_extremes(labels: Labels, terrain: Terrain) -> None:

@@ -2,19 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyBboxPatch, Patch
 
 from pipeemb.distance.edits import Marked, mark_edits
-from pipeemb.pipeline import Pipeline
+from pipeemb.pipeline import Node, Pipeline
 from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, literal
 from pipeemb.space.trees.anatomy import is_setting
 
 _LETTER, _BOLD_LETTER = 0.44, 0.5
 _PADDING, _ACROSS, _BETWEEN = 0.3, 1.2, 0.45
 _SPACING = 1.35  # a line's height, in font sizes
-_LARGEST_FONT, _SMALLEST_FONT = 8.5, 2.5
-_LONGEST = 34
+_LARGEST_FONT, _SMALLEST_FONT = 8.5, 4.5
+_LONGEST, _DEEPEST = 34, 16
 # A sign goes with each colour, so that a print in grey says the same.
 _MARKS = {
     "kept": ("", INK, "#f4f7fa"),
@@ -45,23 +46,27 @@ def tree(pipeline: Pipeline, before: Pipeline | None = None, ax: Axes | None = N
 
 
 def draw_trees(ax: Axes, trees: list[Marked], titles: list[str]) -> None:
-    """One below another, as large as the axes allow."""
-    boxes = [_box(each.children[0] if len(each.children) == 1 else each) for each in trees]
-    heading = 1.5 if any(titles) else 0
-    marks = [
-        mark for mark in _MARKS if mark != "kept" and any(n.mark == mark for t in trees for n in t.walk())
-    ]
-    width = max(map(_extent, boxes)) + 2 * _PADDING
-    height = sum(box.reach + heading + _BETWEEN for box in boxes)
+    """As large as the axes allow. Where text would be too small to read, deep parts are folded away."""
+    heads = [each.children[0] if len(each.children) == 1 else each for each in trees]
     room = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi * 72
-    line = min(room[0] / width, room[1] / height, _LARGEST_FONT * _SPACING)
+    heading = 1.6 if any(titles) else 0
+    for depth in range(_DEEPEST, 0, -1):
+        boxes = [_box(head, depth) for head in heads]
+        sizes = np.array([(_extent(box) + _ACROSS, box.reach + heading + _BETWEEN) for box in boxes])
+        lines = [min(room / sizes.max(axis=0) / counts) for counts in ((len(boxes), 1), (1, len(boxes)))]
+        line = min(max(lines), _LARGEST_FONT * _SPACING)
+        if line >= _SMALLEST_FONT * _SPACING:
+            break
     ax.set(xlim=(-_PADDING, room[0] / line - _PADDING), ylim=(room[1] / line, 0))
     ax.set_axis_off()
-    top = 0.0
-    for box, title in zip(boxes, titles, strict=True):
-        ax.text(0, top + 0.75, literal(title), va="center", fontsize=max(7, line / _SPACING), color=FAINT_INK)
-        _draw(ax, box, 0, top + heading, line / _SPACING)
-        top += box.reach + heading + _BETWEEN
+    corner, along = np.zeros(2), (0, 1) if lines[1] >= line else (1, 0)
+    for box, title, size in zip(boxes, titles, sizes, strict=True):
+        left, top = corner
+        ax.text(left, top + 0.7, literal(title), va="center", fontsize=7, color=FAINT_INK)
+        _draw(ax, box, left, top + heading, line / _SPACING)
+        corner += size * along
+    used = {each.mark for tree in trees for each in tree.walk()}
+    marks = [mark for mark in _MARKS if mark in used - {"kept"}]
     if marks:
         key = [Patch(label=f"{_MARKS[m][0]}{m}", ec=_MARKS[m][1], fc=_MARKS[m][2], lw=0.7) for m in marks]
         ax.legend(
@@ -81,10 +86,14 @@ def _text(each: Marked, is_head: bool) -> str:
     return _MARKS[each.mark][0] + (f"{node.name} = {node.shown}" if is_named else node.shown)
 
 
-def _box(head: Marked) -> _Box:
+def _box(head: Marked, depth: int) -> _Box:
     settings = [each for each in head.children if each.node.name and is_setting(each.node)]
     settings = settings if head.node.children else []  # the steps of a pipeline are no settings of it
-    inputs = [_box(each) for each in head.children if each not in settings]
+    below = [each for each in head.children if each not in settings]
+    if not depth and len(folded := [node for each in below for node in each.walk()]) > 1:
+        mark = folded[0].mark if len({each.mark for each in folded}) == 1 else "changed"
+        below = [Marked(Node("", f"{len(folded):,} more nodes"), [], mark)]
+    inputs = [_box(each, max(0, depth - 1)) for each in below]
     widths = (min(len(_text(each, each is head)), _LONGEST) for each in (head, *settings))
     width = max(next(widths) * _BOLD_LETTER, max(widths, default=0) * _LETTER) + 2 * _PADDING
     height = 1 + len(settings) + _PADDING
@@ -102,7 +111,7 @@ def _draw(ax: Axes, box: _Box, left: float, top: float, font: float) -> None:
     edge = FAINT_INK if ink == INK else ink
     shape = "round,pad=0,rounding_size=0.3"
     ax.add_artist(FancyBboxPatch((left, first), box.width, box.height, shape, fc=fill, ec=edge, lw=font / 12))
-    for row, each in enumerate(box.rows if font >= _SMALLEST_FONT else ()):
+    for row, each in enumerate(box.rows):
         _, ink, own = _MARKS[each.mark]
         backing = {"fc": own, "lw": 0, "pad": 0.6} if own != fill and each.mark != "kept" else None
         text, y = literal(_text(each, not row), _LONGEST), first + _PADDING / 2 + row + 0.55

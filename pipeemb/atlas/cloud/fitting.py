@@ -8,7 +8,7 @@ from pipeemb.atlas.atlas import REFERENCES, Atlas, References
 from pipeemb.atlas.cloud.clusters import named_clusters
 from pipeemb.atlas.cloud.projection import Cloud, rounded
 from pipeemb.atlas.cloud.umap import umap_layout
-from pipeemb.atlas.layout import UmapSettings, check_references
+from pipeemb.atlas.layout import UmapSettings, check_references, principal_plane
 from pipeemb.atlas.quality import measure
 from pipeemb.atlas.references import CHECKED, Check, choose_references
 from pipeemb.embed import Encoder, train
@@ -72,6 +72,7 @@ def _untried(space: Space, tried: list[Pipeline], count: int, seed: int) -> list
 
 
 def _framed(points: np.ndarray) -> np.ndarray:
+    points = principal_plane(points)  # turned to lie across the page
     low, high = points.min(axis=0), points.max(axis=0)
     scale = ((high - low) / [_WIDTH, _HEIGHT]).max() or 1
     return ((points - (low + high) / 2) / scale).astype(np.float32)

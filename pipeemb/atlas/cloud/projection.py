@@ -16,7 +16,7 @@ _GRID = 64  # vectors are rounded to whole numbers of this fraction, so that the
 _NEAREST = 6
 _SHARPNESS = 3
 _TOGETHER = 0.15  # on the map: neighbours further apart than this are of different clusters
-_MARGIN = 0.12
+_MARGIN, _FLATTEST = 0.15, 0.72  # a flatter map would squeeze the charts beside it
 
 
 def rounded(vectors: np.ndarray) -> np.ndarray:
@@ -40,7 +40,8 @@ class Cloud:
     @cached_property
     def islands(self) -> list[Island]:
         (left, bottom), (right, top) = self.places.min(axis=0) - _MARGIN, self.places.max(axis=0) + _MARGIN
-        return [Island(outline=rectangle(left, right, bottom, top))]
+        spare = max(0, _FLATTEST * (right - left) - (top - bottom)) / 2
+        return [Island(outline=rectangle(left, right, bottom - spare, top + spare))]
 
     @property
     def regions(self) -> list[Region]:

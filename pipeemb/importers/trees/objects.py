@@ -68,7 +68,7 @@ def _call(estimator: Any, inputs: list[str], depth: int) -> str:
 
 def _is_default(value: Any, default: Any) -> bool:
     is_plain = isinstance(value, str | int | float | tuple | np.generic)
-    return value is default or (is_plain and _written(value, 0) == _written(default, 0))
+    return value is default or (is_plain and repr(value) == repr(default))
 
 
 @cache

@@ -10,7 +10,7 @@ from typing import Any
 from pipeemb.pipeline import Pipeline
 from pipeemb.space.choices import Domain, is_finite, typed
 from pipeemb.space.domains import Range
-from pipeemb.space.trees.anatomy import anatomy, link_name
+from pipeemb.space.trees.anatomy import CONSTANT, anatomy, link_name
 
 ROOT, SIZE = "root", "tree size"
 _MOST_EXAMPLES = 4_000
@@ -43,7 +43,7 @@ def examples_of(trees: Iterable[Pipeline]) -> list[Pipeline]:
 
 
 class Census:
-    """`domains` has the root, each component, the commonest links, the size, and each setting."""
+    """`domains` has the root, each component, the commonest links, the size, and each named setting."""
 
     def __init__(self, trees: Sequence[Pipeline]) -> None:
         parts = list(map(anatomy, trees))
@@ -68,7 +68,7 @@ class Census:
             },
             **{name: [False, True] for name in self.links.values()},
             SIZE: _domain([len(each.components) for each in parts]),
-            **self.settings,
+            **{name: domain for name, domain in self.settings.items() if name != CONSTANT},
         }
 
 

@@ -12,7 +12,7 @@ from pipeemb.pipeline import MAX_DEPTH, Node, Pipeline
 from pipeemb.space.base import Space
 from pipeemb.space.choices import Domain, Revise, bounds, is_finite, listed, typed
 from pipeemb.space.domains import Range, ranks
-from pipeemb.space.trees.anatomy import anatomy, is_free_setting, is_setting, setting_name
+from pipeemb.space.trees.anatomy import CONSTANT, anatomy, is_free_setting, is_setting, setting_name
 from pipeemb.space.trees.census import ROOT, SIZE, Census, examples_of
 from pipeemb.space.trees.variation import Parts, whole
 
@@ -88,7 +88,7 @@ class TreeSpace(Space):
         found |= dict.fromkeys([*components, *(named[link] for link in links if link in named)], True)
         found[SIZE] = len(components)
         repeats: dict[str, int] = {}
-        for name, text in settings:
+        for name, text in (each for each in settings if each[0] != CONSTANT):
             repeats[name] = count = repeats.get(name, 0) + 1
             found[name if count == 1 else f"{name}#{count}"] = typed(text)
         return found
