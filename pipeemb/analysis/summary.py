@@ -360,7 +360,7 @@ def _story(
         for stretch in given_up(scales[name], own[rows])
     ]
     coverage = travelled.strategies.set_index("strategy")["coverage"][strategy]
-    drawn = tried[rows & tried["undrawn"].isna()] if "undrawn" in tried else tried[rows]
+    drawn = tried[rows & trials.whole[tried.index]]
     reach = coverage, drawn["pipeline_id"].nunique(), trials.searched_space.size
     found_at = found["order"][found["complete"]].min() if found["complete"].any() else best_at
     if trials.objectives[1:] and (front := tried[rows & trials.on_front[tried.index]]).size:

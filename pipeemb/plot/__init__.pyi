@@ -2,7 +2,7 @@
 from .animation import animate as animate
 from .benchmark_sheet import benchmark as benchmark
 from .canvas import save as save
-from .curves import best_so_far as best_so_far
+from .curves import best_so_far as best_so_far, hypervolume as hypervolume
 from .details import neighbours as neighbours, pairs as pairs, zoom as zoom
 from .embedding import correlations as correlations, fidelity as fidelity, learning_curves as learning_curves
 from .journey_charts import journeys as journeys
@@ -25,5 +25,6 @@ from .tables.studies import (
     study_ranks as study_ranks,
 )
 from .traces import trace as trace
+from .trade_offs import front as front, trial_curves as trial_curves
 from .tree_drawing import tree as tree
 from .whereabouts import optimisers as optimisers

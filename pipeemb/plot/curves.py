@@ -1,5 +1,6 @@
 """Best-so-far curves."""
 
+from collections.abc import Callable
 from typing import Final
 
 import pandas as pd
@@ -12,6 +13,7 @@ from pipeemb.culling.strategies import titled
 from pipeemb.errors import PipeembError
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, axes_or_new, colours, literal, tidy
 from pipeemb.trials import Trials
+from pipeemb.trials.objectives import MOST_FOR_VOLUME
 
 _MOST_NAMED = 8
 _LEGEND_PLACES: Final = ("upper right", "center right", "lower right", "lower left", "upper left")
@@ -23,16 +25,48 @@ def require_runs(trials: Trials) -> None:
         raise PipeembError("There is no trial to draw. Wait until the search has finished one.")
 
 
-def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
-    """A curve per strategy: the median over its seeds, in a band from the best seed to the worst."""
+def best_so_far(trials: Trials, ax: Axes | None = None, over: str | None = None) -> Axes:
+    """A curve per strategy: the median over its seeds, in a band from the best seed to the worst.
+
+    They run `over` "trials", "budget" or "seconds": by default the budget where trials differ in it. Runs of
+    several tasks are drawn by their ranks in them. A run whose trials have no order has no curve.
+    """
     require_runs(trials)
     measure, *others = dict.fromkeys(traces.Measure.of(run) for run in trials.runs.values())
     if others:
         raise PipeembError(
             f"The runs measure {measure} and {others[0]}, which share no axis. Draw them apart."
         )
-    ax = axes_or_new(ax, (5.0, 3.6))
-    table = traces.best_so_far(trials)
+    if len(trials.tasks) > 1:
+        return _draw(
+            trials, traces.regrets, traces.Measure("rank in its task", False), "Best so far", ax, over
+        )
+    return _draw(trials, traces.best_so_far, measure, "Best so far", ax, over)
+
+
+def hypervolume(trials: Trials, ax: Axes | None = None, over: str | None = None) -> Axes:
+    """As `best_so_far`, for two to five objectives: how much of their range each run's front beats."""
+    require_runs(trials)
+    if not 1 < (count := len(trials.objectives)) <= MOST_FOR_VOLUME:
+        raise PipeembError(
+            f"A hypervolume needs 2 to {MOST_FOR_VOLUME} objectives, and the runs have {count}."
+        )
+    return _draw(trials, traces.hypervolumes, traces.Measure("hypervolume", True), "Front so far", ax, over)
+
+
+def _draw(
+    trials: Trials,
+    tabulate: Callable[[Trials, str], pd.DataFrame],
+    measure: traces.Measure,
+    title: str,
+    ax: Axes | None,
+    over: str | None,
+) -> Axes:
+    over = over or trials.usual_cost
+    table, ax = tabulate(trials, over), axes_or_new(ax, (5.0, 3.6))
+    groups = traces.by_strategy(trials)
+    orderless = [name for name, runs in groups.items() if any(run.name in trials.unordered for run in runs)]
+    table = table[~table["strategy"].isin(orderless)]
     curves = {str(name): curve for name, curve in table.groupby("strategy", sort=False)}
     named = list(curves)
     if len(curves) > _MOST_NAMED:
@@ -61,15 +95,15 @@ def best_so_far(trials: Trials, ax: Axes | None = None) -> Axes:
         style: Style = {"fontsize": 7.5, "title_fontsize": 7.5, "framealpha": 0.85, "edgecolor": "0.85"}
         ax.legend(lines, names, title=spread, handlelength=2.6, **style)
     else:
-        ax.text(0.5, 0.5, "no best pipeline yet", transform=ax.transAxes, ha="center", color=FAINT_INK)
+        why = "the trials have no order" if orderless else "no best pipeline yet"
+        ax.text(0.5, 0.5, why, transform=ax.transAxes, ha="center", color=FAINT_INK)
     tidy(ax, 7.5)
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    ax.set_xlabel(
-        "evaluations" + (" (one fold each)" if trials.frame["fold"].nunique() > 1 else ""), fontsize=8.5
-    )
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=over == "trials", steps=[1, 2, 5, 10]))
+    evaluations = "evaluations" + (" (one fold each)" if trials.frame["fold"].nunique() > 1 else "")
+    ax.set_xlabel(evaluations if over == "trials" else f"{over} spent", fontsize=8.5)
     parts = literal(measure.metric, 50), measure.direction
-    ax.set_ylabel((" " if len(measure.metric) < 15 else "\n").join(parts), fontsize=8.5)
-    ax.set_title("Best so far", loc="left", fontsize=10.5, fontweight="bold", color=INK)
+    ax.set_ylabel((" " if len(measure.metric) < 11 else "\n").join(parts), fontsize=8.5)
+    ax.set_title(title, loc="left", fontsize=10.5, fontweight="bold", color=INK)
     clear_legend(ax)
     return ax
 

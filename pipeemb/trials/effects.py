@@ -4,18 +4,20 @@ An optimiser homes in on good values of a strong parameter while it settles, by 
 idle one. Judged alone, both seem to matter. So terms enter one regression, each only for what it adds.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from scipy.special import fdtrc, ndtri
 
 from pipeemb.space.table import Column
 from pipeemb.trials.results import ranks_of
 
-FALSE_ALARMS = 0.005  # the chance that noise gets a term
+FALSE_ALARMS = 0.01  # the chance that noise gets a term
+_LENIENCE = 20  # terms that are likelier by chance than that still stay in, since they hide others
 MOST_PAIRED = 12
 LEAST_SHARE, LEAST_OF_PAIR = 0.01, 0.03  # of the variance, among the rows that a term applies to
 _ROWS_PER_KNOT, _MOST_KNOTS = 10, 12
@@ -26,12 +28,12 @@ _MOST_PASSES = 4
 _FURTHEST = (
     10  # times the spread of the best nine tenths; an optimiser leaves few poor trials, and they tell most
 )
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE, _FLAT, _BEYOND_DOUBT = 1e-9, 1e-7, 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """One parameter or a pair. Its `shapes` are ever more supple sets of curves, and 0 outside its `rows`."""
+    """One parameter or a pair. Its `shapes` are sets of curves, 0 outside `rows`; the first bends once."""
 
     columns: tuple[Column, ...]
     rows: np.ndarray
@@ -50,41 +52,56 @@ class Term:
 
 
 class Regression:
-    def __init__(self, losses: np.ndarray, curves: Sequence[np.ndarray]) -> None:
+    """Least squares of the losses on the columns of an orthonormal `basis`."""
+
+    def __init__(self, losses: np.ndarray, basis: np.ndarray | None = None) -> None:
         self.losses = losses
-        self.basis = _orthonormal(np.column_stack([np.ones(len(losses)), *curves]))
+        self.basis = np.full((len(losses), 1), len(losses) ** -0.5) if basis is None else basis
         self.left = self.without(losses)
+
+    def beside(self, curves: Sequence[np.ndarray]) -> "Regression":
+        """With these curves too."""
+        if not curves:
+            return self
+        new = self.without(np.hstack(curves))
+        return Regression(self.losses, np.hstack([self.basis, new @ _whitening(new.T @ new)]))
 
     def without(self, values: np.ndarray) -> np.ndarray:
         """What the regression leaves unexplained of these."""
         return np.asarray(values - self.basis @ (self.basis.T @ values))
 
     @cached_property
+    def _leverage(self) -> np.ndarray:
+        return np.asarray(np.einsum("ij,ij->i", self.basis, self.basis))
+
+    @cached_property
     def _scores(self) -> np.ndarray:
         """What is left, as normal scores. Then a few disasters neither pass for an effect nor hide one."""
-        count = len(self.left)
-        return np.asarray(ndtri((ranks_of(self.left.round(9)) * (count - 1) + 1) / (count + 1)))
+        return self.without(ndtri(pd.Series(self.left.round(9)).rank().to_numpy() / (len(self.left) + 1)))
 
     def test(self, curves: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
-        """The chance that these curves would explain as much of noise, and the squares that they explain."""
-        own = _orthonormal(self.without(curves))
-        count, spare = own.shape[1], len(rows) - np.sum(self.basis[rows] ** 2) - own.shape[1]
+        """The chance that these curves would explain as much of noise, and the squares that they explain.
+
+        They are 0 outside `rows`.
+        """
+        own = rows if len(rows) < len(curves) else slice(None)
+        curves, scores = curves[own], self._scores
+        shared = self.basis[own].T @ curves
+        axes = _whitening(curves.T @ curves - shared.T @ shared)
+        count, spare = axes.shape[1], len(rows) - self._leverage[own].sum() - axes.shape[1]
         if count < 1 or spare < 1 or self.left @ self.left < _NEGLIGIBLE * len(rows) * self.losses.var():
             return 1.0, 0.0
-        ranks = self.without(self._scores)
-        effect = own @ (own.T @ ranks)
-        noise = (ranks - effect) ** 2
+        explained, squares = (np.sum((values[own] @ curves @ axes) ** 2) for values in (scores, self.left))
         # A few rows are often quiet by luck, so their noise is drawn towards that of all rows.
-        overall = noise.sum() / max(len(noise) - self.basis.shape[1] - count, 1)
-        steady = (noise[rows].sum() + _BORROWED_ROWS * overall) / (spare + _BORROWED_ROWS)
-        chance = fdtrc(count, spare, effect @ effect / count / max(steady, _NEGLIGIBLE))
-        return float(chance), float(np.sum((own.T @ self.left) ** 2))
+        overall = (scores @ scores - explained) / max(len(scores) - self.basis.shape[1] - count, 1)
+        noise = max(scores[own] @ scores[own] - explained, 0)
+        steady = (noise + _BORROWED_ROWS * overall) / (spare + _BORROWED_ROWS)
+        return float(fdtrc(count, spare, explained / count / max(steady, _NEGLIGIBLE))), float(squares)
 
     @property
     def skill(self) -> float:
         """How well it orders losses that it was not fitted to."""
-        leverage = np.sum(self.basis**2, axis=1).clip(max=0.99)
-        guesses = self.losses - self.left / (1 - leverage)
+        guesses = self.losses - self.left / (1 - self._leverage.clip(max=0.99))
         return -float(np.mean((ranks_of(guesses) - ranks_of(self.losses)) ** 2))
 
 
@@ -95,7 +112,7 @@ def effects_of(
     tasks: np.ndarray | None = None,
     tests: int = 1,
 ) -> tuple[list[Term], Regression]:
-    """The terms that stand out beside the `given` curves, in the order found, and the regression on them.
+    """The terms that stand out beside the `given` curves, in the order found, and the regression.
 
     `scales` are the same losses on several scales. The one on which effects add up best decides. A
     parameter may act differently in each of the `tasks`. `tests` is how many such questions share the risk.
@@ -108,15 +125,12 @@ def effects_of(
 def _selected(
     alone: list[Term], losses: np.ndarray, given: Sequence[np.ndarray], risk: float
 ) -> tuple[list[Term], Regression]:
-    def fitted(terms: Sequence[Term]) -> Regression:
-        return Regression(
-            losses, [*given, *(curves for term in terms for curves in (*term.margins, *term.own))]
-        )
+    start = Regression(losses).beside(given)
 
     def doubt(term: Term, model: Regression) -> tuple[float, float]:
         """Under 1 for a term that stands out, with the squares that it explains to break ties."""
         if term.margins:
-            model = Regression(losses, [model.basis, *term.margins])
+            model = model.beside(term.margins)
         chance, squares = min(model.test(shape, term.rows) for shape in term.own)
         rivals = _WARY_OF_PAIRS * len(pairs) if term.margins else len(alone)
         least = (LEAST_OF_PAIR if term.margins else LEAST_SHARE) * len(term.rows) * losses.var()
@@ -127,14 +141,15 @@ def _selected(
         count = len(chosen)
         doubts = {term: doubt(term, model) for term in terms if term not in chosen}
         for term in sorted(doubts, key=doubts.__getitem__):
-            if doubts[term][0] < 1 and (len(chosen) == count or doubt(term, model)[0] < 1):
+            bar = 1 if term.margins else _LENIENCE
+            if doubts[term][0] < bar and (len(chosen) == count or doubt(term, model)[0] < bar):
                 chosen.append(term)
-                model = fitted(chosen)
+                model = model.beside([*term.margins, *term.own])
         return len(chosen) > count
 
     chosen: list[Term] = []
     pairs: list[Term] = []
-    model = fitted(chosen)
+    model = start
     for _ in range(_MOST_PASSES):
         if enter(alone):
             continue
@@ -147,16 +162,26 @@ def _selected(
         pairs = list(_pairs(ordered[:MOST_PAIRED]))
         if not enter(pairs):
             break
-    # One that came in early may only have stood for those that came later.
-    while len(chosen) > 1:
-        doubts = {}
-        for term in chosen:
-            rest = [other for other in chosen if not set(term.columns) <= set(other.columns)]
-            doubts[term] = doubt(term, fitted(rest))
-        if doubts[weakest := max(doubts, key=doubts.__getitem__)][0] < 1:
-            break
-        chosen.remove(weakest)
-    return chosen, fitted(chosen)
+    # One that came in early may only have stood for those that came later. The models without each are
+    # found within the whole one's basis, which has far fewer dimensions than there are rows.
+    basis = model.basis
+    spans = {term: basis.T @ np.hstack([*term.margins, *term.own]) for term in chosen}
+
+    def fitted(terms: Iterable[Term]) -> Regression:
+        span = np.hstack([basis.T @ start.basis, *map(spans.__getitem__, terms)])
+        sizes, axes = np.linalg.eigh(span @ span.T)
+        return Regression(losses, basis @ axes[:, sizes > _FLAT])
+
+    def beside_the_rest(term: Term) -> tuple[float, float]:
+        return doubt(term, fitted(other for other in chosen if not set(term.columns) <= set(other.columns)))
+
+    doubts = {term: beside_the_rest(term) for term in chosen}
+    for term in sorted(doubts, key=doubts.__getitem__, reverse=True):
+        if len(chosen) < len(doubts) and doubts[term][0] > _BEYOND_DOUBT:
+            doubts[term] = beside_the_rest(term)
+        if doubts[term][0] >= _LENIENCE:
+            chosen.remove(term)
+    return [term for term in chosen if doubts[term][0] < 1], fitted(chosen)
 
 
 def _alone(column: Column, tasks: np.ndarray | None) -> Term:
@@ -165,6 +190,8 @@ def _alone(column: Column, tasks: np.ndarray | None) -> Term:
     shapes = [_curves(column, 3)]
     if (supple := _curves(column, knots)).shape[1] > shapes[0].shape[1]:
         shapes.append(supple)
+    if shapes[0].shape[1] > 1 and (column.words < 0).all():
+        shapes.append(_curves(column, 2))
     by_task = None
     if tasks is not None and 1 < len(names := np.unique(tasks)) <= _MOST_CROSSED:
         by_task = np.hstack([_centred(shapes[0], column.active & (tasks == name)) for name in names])
@@ -212,10 +239,10 @@ def _centred(curves: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.asarray((curves - curves[rows].sum(axis=0) / max(rows.sum(), 1)) * rows[:, None])
 
 
-def _orthonormal(curves: np.ndarray) -> np.ndarray:
-    sizes, axes = np.linalg.eigh(curves.T @ curves)
-    kept = sizes > 1e-7
-    return np.asarray(curves @ axes[:, kept] / np.sqrt(sizes[kept]))
+def _whitening(products: np.ndarray) -> np.ndarray:
+    """From the products of curves with one another, the sums of them that are orthonormal."""
+    sizes, axes = np.linalg.eigh(products)
+    return np.asarray(axes[:, sizes > _FLAT] / np.sqrt(sizes[sizes > _FLAT]))
 
 
 def tempered(losses: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from pipeemb.trials.effects import broken_lines, effects_of, tempered
 from pipeemb.trials.observations import Observations
 
 FEWEST_RESULTS = 8
-MOST_JUDGED = 3_000  # more would take long, and find only effects too small to act on
+MOST_JUDGED = 2_000  # more would take long, and find only effects too small to act on
 _ROWS_PER_PHASE, _MOST_PHASES = 20, 5  # of a run, over which its losses may drift
 _LEAST_TOLD = 0.01
 FALSE_ALARMS = 0.05  # the chance that noise gets a row for one parameter; the same for pairs

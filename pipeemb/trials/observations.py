@@ -13,7 +13,7 @@ from pipeemb.space import Range, Space
 from pipeemb.space.choices import listed
 from pipeemb.space.helpers import USED
 from pipeemb.space.parameter_space import ParameterSpace
-from pipeemb.space.table import Column, Table, tabulate, take
+from pipeemb.space.table import Column, Table, tabulate, take, varying
 from pipeemb.trials.objectives import Objective
 from pipeemb.trials.order import is_swept
 from pipeemb.trials.results import FAILED, ranks_of
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pipeemb.trials.records import Trials
 
 _FEW_POINTS = 20
+_TREND = 2.5  # standard errors
 _STAGES = ["opening", "opened", "midway"]
 UNSET = "(unset)"
 
@@ -115,6 +116,19 @@ class Observations:
         return table
 
     @property
+    def steered(self) -> bool:
+        """Whether an optimiser may have chosen the rows: they got better or closer, or have no order."""
+        times = self.rows["time"].to_numpy(float)
+        if len(self) < 3 or np.isnan(times).any() or not np.ptp(times):
+            return True
+        gaps = [abs(each.places - np.nanmedian(each.places)) for each in varying(self.columns.values())]
+        trends = [self.ranks, *(np.nan_to_num(gap, nan=np.nanmean(gap)) for gap in gaps)]
+        falls = [
+            -np.corrcoef(each, times)[0, 1] * np.sqrt(len(self)) for each in trends if np.ptp(each) > 1e-9
+        ]
+        return bool(falls) and max(falls[0], sum(falls) / np.sqrt(len(falls))) > _TREND
+
+    @property
     def views(self) -> list["Observations"]:
         """The rows in ways that compare like with like. Slow starts and failures can hide what decides.
 
@@ -192,7 +206,7 @@ def _results(trials: "Trials") -> pd.DataFrame:
     failures = trials.failures.blamed | (trials.failures.struck & ours)
     tried = tried.assign(
         blamed=failures | trials.blind_stops.blamed,
-        whole=tried["undrawn"].isna() if "undrawn" in tried else True,
+        whole=trials.whole,
         time=_times(trials),
     )
     tried = tried.join(_stages(trials))

@@ -24,7 +24,8 @@ def why_unordered(run: Run, tried: pd.DataFrame, table: Table) -> str | None:
     if _is_grid(tried, table):
         return GRID
     losses = tried["loss"].dropna().to_numpy()
-    if len(np.unique(losses)) >= _FEWEST_SORTED:
+    is_table = run.roles is not None  # a tool's own log cannot have been sorted
+    if is_table and len(np.unique(losses)) >= _FEWEST_SORTED:
         steps = np.diff(losses)
         if (steps >= 0).all() or (steps <= 0).all():
             return SORTED

@@ -198,12 +198,21 @@ class Trials:
         """The same for those that were pruned without a result."""
         return self._setbacks(self.tried["early"] & self.tried["estimate"].isna())
 
+    @property
+    def whole(self) -> np.ndarray:
+        """For each row of `tried`, whether the trial drew all its values."""
+        return (
+            self.tried["undrawn"].isna().to_numpy()
+            if "undrawn" in self.tried
+            else np.ones(len(self.tried), bool)
+        )
+
     def _setbacks(self, struck: pd.Series) -> Setbacks:
         tried = self.tried
         judged = ~tried["status"].isin(["running", "invalid"]).to_numpy()
         runs = tried.groupby("run", sort=False).indices if struck.any() else {}
         ordered = [np.asarray(rows) for name, rows in runs.items() if name not in self.unordered]
-        return setbacks(self.tried_table, struck.to_numpy(), judged, ordered)
+        return setbacks(self.tried_table, struck.to_numpy(), judged, self.whole, ordered)
 
     @cached_property
     def objectives(self) -> list[Objective]:

@@ -13,6 +13,7 @@ _FALSE_ALARMS = 0.01
 _TRIES_PER_RANGE = 8  # its slices overlap, so they are fewer chances than their number
 _FEWEST, _FEWEST_IN_A_ROW = 3, 5
 _MOST_CAUSES = 6
+_IN_ITS_BRANCH = np.log(0.01)
 
 
 class Cause(NamedTuple):
@@ -31,8 +32,13 @@ class Setbacks:
     streaks: np.ndarray  # struck one after another, whatever their settings
 
 
-def setbacks(table: Table, struck: np.ndarray, judged: np.ndarray, runs: list[np.ndarray]) -> Setbacks:
-    """Only the `judged` trials count. `runs` has the rows of each run whose order is known."""
+def setbacks(
+    table: Table, struck: np.ndarray, judged: np.ndarray, whole: np.ndarray, runs: list[np.ndarray]
+) -> Setbacks:
+    """Only the `judged` trials count, and on a parameter that they lack only if they are `whole`.
+
+    `runs` has the rows of each run whose order is known.
+    """
     left, causes = judged.copy(), []
     blamed, streaks = np.zeros_like(struck), np.zeros_like(struck)
     columns = varying(table.values()) if struck.sum() >= _FEWEST else []
@@ -43,17 +49,22 @@ def setbacks(table: Table, struck: np.ndarray, judged: np.ndarray, runs: list[np
         found = [
             (_chance(struck[rows], inside[rows]), -inside[rows].mean(), inside & left, each)
             for column in columns
-            if (rows := left & column.active).any()
+            if (rows := left & (column.active | whole)).any()
             for family in slices_of(column.dimension)
             for each in family
             if (struck & rows & (inside := each.holds(column))).sum() >= _FEWEST
+            # Else it may only stand for the choice that opens its parameter.
+            and (
+                column.active[rows].all()
+                or _chance(struck[rows & column.active], inside[rows & column.active]) < _IN_ITS_BRANCH
+            )
         ]
-        chance, _, inside, worst = min(found, key=lambda each: each[:2], default=(1.0, 0, left, None))
+        chance, _, inside, worst = min(found, key=lambda each: each[:2], default=(0.0, 0, left, None))
         streak = _longest_streak(struck, left, runs)
-        in_a_row = _chance(struck[left], streak[left]) if streak.sum() >= _FEWEST_IN_A_ROW else 1.0
-        if in_a_row < min(chance * 0.999, _FALSE_ALARMS / left.sum()):
+        in_a_row = _chance(struck[left], streak[left]) if streak.sum() >= _FEWEST_IN_A_ROW else 0.0
+        if in_a_row < min(chance - 1e-6, np.log(_FALSE_ALARMS / left.sum())):
             streaks, left = streaks | streak, left & ~streak
-        elif worst and chance * tries < _FALSE_ALARMS:
+        elif worst and chance < np.log(_FALSE_ALARMS / tries):
             held = worst.holds(table[worst.dimension.name]) & judged & ~streaks
             causes.append(Cause(worst, int((held & struck).sum()), int(held.sum())))
             blamed, left = blamed | (inside & struck), left & ~inside
@@ -63,10 +74,12 @@ def setbacks(table: Table, struck: np.ndarray, judged: np.ndarray, runs: list[np
 
 
 def _chance(struck: np.ndarray, inside: np.ndarray) -> float:
-    """That so many of the struck would lie inside, or more: Fisher's exact test."""
+    """The logarithm of the chance that so many of the struck would lie inside: Fisher's exact test."""
     count, hits, held = len(struck), struck.sum(), inside.sum()
     both = np.arange((struck & inside).sum(), min(hits, held) + 1)
-    return float(np.exp(_ways(hits, both) + _ways(count - hits, held - both) - _ways(count, held)).sum())
+    return float(
+        np.logaddexp.reduce(_ways(hits, both) + _ways(count - hits, held - both) - _ways(count, held))
+    )
 
 
 def _ways(count: int, chosen: np.ndarray | int) -> np.ndarray:

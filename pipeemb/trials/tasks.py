@@ -73,7 +73,7 @@ def _agree(ours: np.ndarray, theirs: np.ndarray, losses: np.ndarray, ids: np.nda
     scales = tempered(losses[rows]), ranks_of(losses[rows])
     terms, apart = effects_of(columns, scales, [side], side[:, 0])
     shared = [curves for term in terms for curves in term.curves]
-    model, every = Regression(apart.losses, shared), np.arange(len(rows))
+    model, every = Regression(apart.losses).beside(shared), np.arange(len(rows))
     if np.sum(model.without(side) ** 2) < _LEAST_ALIKE:
         return False
     by_task = [side, *(term.by_task for term in terms if term.by_task is not None)]

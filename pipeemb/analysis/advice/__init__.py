@@ -59,7 +59,7 @@ def advise(
     observed = trials.observations
     searched, matters = observed.space, what_matters(observed)
     own = Results.of(observed, matters.parameters, bool(trials.foresight and trials.foresight.foretold))
-    can_fit = own.columns and (known is not None or len(own.ranks) > 1)
+    can_fit = own.columns and (known is not None or own.strong)
     if can_fit and own.by_objective:  # knowledge, like a caller's surrogate, is of one objective
         known, surrogate = (
             None,
@@ -67,8 +67,7 @@ def advise(
         )
     elif can_fit and (surrogate is None or known is not None):
         surrogate = Surrogate.fit(trials.space, known, trials)
-    skill = surrogate.skill if can_fit and surrogate else None
-    has_skill = bool(can_fit and surrogate and surrogate.has_skill and (known is not None or own.strong))
+    has_skill = bool(can_fit and surrogate and surrogate.has_skill)
     cuts: list[Cut] = []
     share_left, witnesses = 1.0, _witnesses(observed, own, known, surrogate)
     if surrogate and has_skill:
@@ -77,7 +76,7 @@ def advise(
         probes = draw(searched, int(np.clip(count, _FEWEST_PROBES, _MOST_PROBES)))
         drawn, spared = cuttable(searched.table(probes)), cuttable(trials.table(_spared(trials)))
         cuts, share_left = choose_cuts(drawn, surrogate.predict(probes), spared, witnesses)
-    verdict = wording.verdict(trials, own, skill, share_left, witnesses[-1].datasets)
+    verdict = wording.verdict(trials, own, share_left, witnesses[-1].datasets)
     return _advice(trials.space, observed, own, cuts, has_skill, verdict)
 
 

@@ -12,9 +12,10 @@ from pipeemb.trials.slices import Slice, slices_of
 PROMISING = 0.2  # the share of the space, by predicted rank, that the cuts spare
 # Of the promising pipelines that have its parameter, a cut may lose this times the share of the space that it
 # leaves. The smaller the space already is, the less another cut is worth.
-MOST_LOST = 0.1
+MOST_LOST = 0.13
 MOST_LOST_IN_ALL = 0.2
 _FEWEST_PROMISING = 10
+_THINNEST, _SHUNNED = 0.08, 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ def choose_cuts(
     """The cuts, best shown first, and the share of the random `probes` left. The `spared` trials stay."""
     is_promising = predicted <= np.quantile(predicted, PROMISING)
     names = [name for name in probes if name in spared]
+    strong = names if witnesses[-1].datasets else witnesses[0].strong
     active = np.array([probes[name].active for name in names])
     families, fewest = [], min(_FEWEST_PROMISING, len(predicted) / 10)  # a small space has few probes
     for name in names:
@@ -42,6 +44,7 @@ def choose_cuts(
                 for each in slices
                 if (lost := (inside := each.holds(probes[name]))[good].mean()) <= MOST_LOST
                 and inside.any()
+                and (name in strong or _is_shunned(lost, inside[probes[name].active].mean()))
                 and not each.holds(spared[name]).any()
             ]
             families.append(family)
@@ -72,6 +75,11 @@ def choose_cuts(
             if name in witness.columns:
                 rows &= ~cut.slice.holds(witness.columns[name])
     return cuts, float(left.mean())
+
+
+def _is_shunned(lost: float, share: float) -> bool:
+    """A slice of an idle parameter holds its share of the promising pipelines, however it did by chance."""
+    return share >= _THINNEST and lost <= _SHUNNED * share
 
 
 def _opened(active: np.ndarray, inside: np.ndarray) -> int:

@@ -16,6 +16,7 @@ from pipeemb.trials.slices import Slice, cuttable
 FEWEST_TRIED = 3  # in a slice, and as many again for each parameter that only it opens
 REACH = 0.1  # of a scale: how far from a result ground still counts as tried
 SURE = 1.5  # standard errors
+SURER = 2.0  # for a parameter whose effect does not stand out as a whole
 _BORNE_OUT = 1.0
 _MOST_OPENED = 4
 _MOST_ALLOWED_FOR = 8
@@ -33,12 +34,22 @@ class Results:
     datasets: int = 0  # for knowledge, how many the results come from
     by_objective: Sequence[np.ndarray] = ()  # with several, the ranks on each
     foretold: bool = False  # early results foretold final ones, so that few finished trials are enough
+    steered: bool = False  # an optimiser may have tied idle parameters to good ones
 
     @classmethod
     def of(cls, observed: Observations, strong: Sequence[str], foretold: bool) -> "Results":
         each = [own.ranks for own in observed.by_objective] if len(observed.objectives) > 1 else []
         early = observed.rows["early"].to_numpy(bool)
-        return cls(cuttable(observed.columns), observed.overall.ranks, early, strong, 0, each, foretold)
+        return cls(
+            cuttable(observed.columns),
+            observed.overall.ranks,
+            early,
+            strong,
+            0,
+            each,
+            foretold,
+            observed.steered,
+        )
 
     def against(self, cut: Slice, left: np.ndarray, opened: int) -> float:
         """By how many standard errors the slice did worse, or 0 if that is not shown.
@@ -48,7 +59,8 @@ class Results:
         """
         name = cut.dimension.name
         column = self.columns.get(name)
-        if column is None or not (self.datasets or name in self.strong):
+        is_known = bool(self.datasets) or name in self.strong
+        if column is None or (self.steered and not is_known):
             return 0.0
         rows, inside = left & column.active, cut.holds(column)
         finished = rows & ~self.early
@@ -68,7 +80,9 @@ class Results:
             return _worse_by(ranks[among], inside[among], others)
 
         errors = worse_by(self.ranks, rows)
-        if errors < SURE or (self.early[rows].any() and worse_by(self.ranks, finished) < _BORNE_OUT):
+        if errors < (SURE if is_known else SURER) or (
+            self.early[rows].any() and worse_by(self.ranks, finished) < _BORNE_OUT
+        ):
             return 0.0
         return errors if all(worse_by(ranks, rows) > -_BORNE_OUT for ranks in self.by_objective) else 0.0
 

@@ -107,7 +107,7 @@ def idle_row(column: Column, own: Results) -> Change | None:
     return Change("no difference", axis.name, axis.domain, axis.domain, evidence)
 
 
-def verdict(trials: Trials, own: Results, skill: float | None, share_left: float, datasets: int) -> str:
+def verdict(trials: Trials, own: Results, share_left: float, datasets: int) -> str:
     basis = counted(len(trials), "trial")
     if len(own.ranks) != len(trials):
         basis = f"{counted(len(own.ranks), 'result')} of {basis}"
@@ -129,6 +129,6 @@ def verdict(trials: Trials, own: Results, skill: float | None, share_left: float
         matter = f"{in_prose(own.strong, 3)} {'matter' if own.strong[1:] else 'matters'}"
         slow = " A part in which too few finished may only be slow to start." if own.early.any() else ""
         return f"Keep the whole space: {matter}, but from {basis} no range or choice can safely be cut.{slow}"
-    if skill is None:
+    if len(own.ranks) < _FEWEST_IN_A_PART:
         return f"Keep the whole space: advice needs more results, and has only {basis}."
     return f"Keep the whole space: in {basis}, each parameter predicts the result no better than chance."

@@ -121,11 +121,19 @@ def trace(out: Path | None, updated: bool, title: str | None, **runs: Any) -> No
 
 @command.command()
 @_of_runs
-def curves(results: tuple[str, ...], only: tuple[str, ...], out: Path | None, **reading: Any) -> None:
+@click.option(
+    "--over",
+    type=click.Choice(["trials", "budget", "seconds"]),
+    help="The cost on the x axis. [default: budget where trials differ in it, else trials]",
+)
+def curves(
+    results: tuple[str, ...], only: tuple[str, ...], over: str | None, out: Path | None, **reading: Any
+) -> None:
     """The best-so-far curves alone."""
     import pipeemb as pe
 
-    save_figure(pe.plot.best_so_far(chosen_runs(pe.read_trials(*results, **reading), only)), out, "curves")
+    trials = chosen_runs(pe.read_trials(*results, **reading), only)
+    save_figure(pe.plot.best_so_far(trials, over=over), out, "curves")
 
 
 @command.command()
