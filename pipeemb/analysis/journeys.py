@@ -74,15 +74,6 @@ def journeys(atlas: Atlas, trials: Trials) -> Journeys:
     return Journeys(table, shares, steps, _overlap(visits, covered))
 
 
-def step_lengths(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.Series:
-    """For rows with a run and a pipeline_id, the distance from the row before in the same run."""
-    rows, ids = pd.factorize(tried["pipeline_id"])
-    vectors = atlas.embed(map(trials.pipeline, ids))
-    before = pd.Series(rows, tried.index).groupby(tried["run"]).shift(fill_value=-1)
-    lengths = np.linalg.norm(vectors[rows] - vectors[before.to_numpy()], axis=1)
-    return pd.Series(lengths, tried.index).where(before >= 0)
-
-
 def _covered(atlas: Atlas, paths: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """For each run, which of the probes lie near a pipeline that it fitted."""
     space = atlas.guest or atlas.space

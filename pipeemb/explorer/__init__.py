@@ -5,6 +5,7 @@ from dataclasses import replace
 from os import PathLike as _Path
 from typing import Any
 
+from pipeemb.analysis.benchmark import is_benchmark
 from pipeemb.atlas import Atlas, choose_atlas, pinned_atlas
 from pipeemb.atlas.choosing import atlas_on_axes
 from pipeemb.errors import PipeembError, require
@@ -36,7 +37,7 @@ def explore(
     `layout="structure"` asks for the structure map instead. An `atlas` pins the map, so that no point moves.
     `axes` names two parameters to draw the trials by, or three for a further panel.
     Runs that plainly tune LightGBM or XGBoost are drawn on that model's map and advised by its knowledge,
-    unless `knowledge` is "none". `fixed` has the model's arguments that they do not tune.
+    unless they are a benchmark or `knowledge` is "none". `fixed` has the arguments that they do not tune.
     """
     require(atlas, Atlas | str | _Path | None, "The atlas")
     require(knowledge, Knowledge | str | _Path | None, "The knowledge")
@@ -66,7 +67,8 @@ def explore(
 
 
 def _by_names(trials: Trials) -> Knowledge | None:
-    if booster_of(trials.space) or (booster := plain_model(trials.space)) is None:
+    """Not for a benchmark, whose optimisers differ too little on the map of a model's whole space."""
+    if booster_of(trials.space) or is_benchmark(trials) or (booster := plain_model(trials.space)) is None:
         return None
     note(
         f"The parameters' names are {booster.component}'s, so the map and the advice use the knowledge "

@@ -35,7 +35,7 @@ def find_origins(table: Table, layout: Layout, given: Collection[str]) -> None:
         elif field == "seed" and layout.roles[name] in ("ignored", "result") and not layout.first("seed"):
             layout.roles[name] = "seed" if None not in map(seed_in, table.filled(name)) else "ignored"
     keys = [*(name for name, field in fields.items() if field), *layout.having("run")]
-    for name in fields if keys and not layout.first("trial") else ():
+    for name in fields if keys and set(layout.having("trial")) <= set(table.unnamed) else ():
         if names.suggested_role(layout.label(name)) == "step" and _counts_within(table, name, keys):
             layout.roles[name] = "trial"
             break
@@ -59,8 +59,11 @@ def _names_optimisers(table: Table, layout: Layout, name: str) -> bool:
     if len(known) >= len(values) / 2 and {value.casefold() for value in known} - {"random", "grid"}:
         return True
     others = [column for role in ("task", "run", "seed") for column in layout.having(role)]
-    counted = [*layout.having("trial"), *others, *layout.having("fold"), *layout.having("budget")]
-    restarts = layout.first("trial") and table.distinct(name, *counted) > 1.2 * table.distinct(*counted)
+    within = [*others, *layout.having("fold"), *layout.having("budget")]
+    restarts = any(
+        table.distinct(name, counter, *within) > 1.2 * table.distinct(counter, *within)
+        for counter in layout.having("trial")
+    )
     follows_runs = layout.first("run") and table.distinct(name, *others) == table.distinct(*others)
     is_plain = bool(known) or bool(_PLAIN_NAMES & set(names.words(name)))
     if len(values) < 2 or not _search_alike(table, layout, name):

@@ -51,7 +51,7 @@ def test_a_table_of_trees_is_grouped_too(table):
 
 
 def test_unknown_optimisers_are_told_by_their_counters_and_adam_stays_a_parameter(table):
-    ours = table.replace({"random_search": "ours", "tpe": "theirs"})
+    ours = table.replace({"random_search": "ours", "tpe": "theirs"}).query("seed == 0").drop(columns="seed")
     assert {run.optimiser for run in pe.read_trials(ours).runs.values()} == {"ours", "theirs"}
     fitted = pe.read_trials(table.replace({"random_search": "adam", "tpe": "sgd"}))
     assert "optimizer" in fitted.space.parameters

@@ -1,17 +1,16 @@
-"""How optimisers differ in the way they search, as numbers and in words. None of it rests on the flat map."""
+"""How optimisers differ in the way they search, as numbers and in words. None of it rests on a map."""
 
 import numpy as np
 import pandas as pd
 
-from pipeemb.analysis.journeys import step_lengths
-from pipeemb.atlas import Atlas
-from pipeemb.space.table import Column
+from pipeemb.space.table import Column, take
 from pipeemb.trials import Trials
 from pipeemb.wording import counted
 
 PART = 0.2  # of a run: the first such part is early, and the last is late
 GOOD = 0.1  # the good ground is this share of the pipelines tried on a task, the best ones
-_CLOSER, _ROAMING = 0.8, 0.9  # late steps, as a share of the early ones
+_CLOSER, _SETTLED = 0.8, 0.5  # late steps, as a share of the early ones
+_BEYOND_CHANCE = 4  # standard errors; so many, as one step and the next share a trial
 _FEWEST_TRIALS = 15  # of a run, to tell whether it closes in
 _EDGE = 0.02  # of a range, on its own scale
 _FEWEST_STEPS = 25  # in a range of whole numbers; a shorter one is mostly ends
@@ -32,8 +31,8 @@ def marked(tried: pd.DataFrame) -> pd.DataFrame:
     return tried.assign(early=order < part, late=order >= count - part, good=_is_good(tried))
 
 
-def habits(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
-    """A row for each optimiser. `tried` has the `marked` trials, with their task and optimiser."""
+def habits(trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
+    """A row for each optimiser. `tried` has `marked` rows of `trials.tried`, with their optimiser."""
     tried = tried.assign(repeat=tried.duplicated(["run", "pipeline_id", "budget"]))
     by_run = tried.groupby(["optimiser", "run"], sort=False).agg({"repeat": "mean", "good": "any"})
     groups = by_run.groupby("optimiser", sort=False)
@@ -46,7 +45,7 @@ def habits(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
         },
         index=groups.size().index,
     )
-    return table.join([_closing_in(atlas, trials, tried), _bounds(trials, tried)])
+    return table.join([_closing_in(trials, tried), _bounds(trials, tried)])
 
 
 def _is_good(tried: pd.DataFrame) -> pd.Series:
@@ -56,28 +55,43 @@ def _is_good(tried: pd.DataFrame) -> pd.Series:
     return tried["loss"] <= tried["task"].map(limits)
 
 
-def _closing_in(atlas: Atlas, trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
-    tried = tried[tried.groupby("run")["run"].transform("size") >= _FEWEST_TRIALS]
-    tried = tried[~tried["shuffled"]]
+def _closing_in(trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
+    """The length of late steps as a share of early ones, with its standard error.
+
+    A seed often takes the same steps on every task, and those are one piece of evidence.
+    """
+    tried = tried[(tried.groupby("run")["run"].transform("size") >= _FEWEST_TRIALS) & ~tried["shuffled"]]
     if tried.empty:
-        return pd.DataFrame(columns=["late_steps", "closes_in"], dtype=float)
-    early, late = (
-        own.assign(step=step_lengths(atlas, trials, own)).groupby(["optimiser", "run"])["step"].mean()
-        for own in (tried[tried["early"]], tried[tried["late"]])
-    )
-    shrinking = (early - late).groupby("optimiser")
+        return pd.DataFrame(columns=["late_steps", "late_steps_error"], dtype=float)
+    means, errors = [], []
+    for rows in tried[tried["early"]], tried[tried["late"]]:
+        rows = rows.assign(length=_step_lengths(trials, rows)).dropna(subset="length")
+        lengths = rows.groupby("optimiser")["length"]
+        distinct = rows.drop_duplicates(["optimiser", "pipeline_id", "length"]).groupby("optimiser").size()
+        means.append(lengths.mean())
+        errors.append(lengths.std() / np.sqrt(distinct))
+    share = means[1] / means[0].where(means[0] > 0)
     return pd.DataFrame(
-        {
-            "late_steps": late.groupby("optimiser").mean() / early.groupby("optimiser").mean(),
-            "closes_in": shrinking.mean() > 2 * shrinking.sem(),  # beyond the noise of its runs
-        }
+        {"late_steps": share, "late_steps_error": np.hypot(errors[1], share * errors[0]) / means[0]}
     )
+
+
+def _step_lengths(trials: Trials, tried: pd.DataFrame) -> pd.Series:
+    """From the trial before. Across a whole range is as far as to another choice, in every parameter."""
+    before = tried.index.to_series().groupby(tried["run"]).shift(fill_value=-1).to_numpy()
+    rows, squares = tried.index.to_numpy(), np.zeros(len(tried))
+    for column in trials.tried_table.values():
+        differs = (column.words[rows] != column.words[before]) | (
+            column.active[rows] != column.active[before]
+        )
+        squares += np.where(differs, 1, np.nan_to_num(column.positions[rows] - column.positions[before]) ** 2)
+    return pd.Series(np.sqrt(squares), tried.index).where(before >= 0)
 
 
 def _bounds(trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
     """The end of a range that each keeps to most, where that sets it apart from another optimiser."""
     shares = {}
-    for name, column in trials.table(tried["pipeline_id"]).items():
+    for name, column in take(trials.tried_table, tried.index.to_numpy()).items():
         for side, end in (("lower", 0), ("upper", 1)) if _has_bounds(column) else ():
             at_end = pd.Series(abs(column.positions - end) <= _EDGE, tried.index)
             shares[f"the {side} bound of {name}"] = at_end.groupby(tried["optimiser"]).mean()
@@ -98,13 +112,12 @@ def _has_bounds(column: Column) -> bool:
 
 def in_words(habit: pd.Series) -> list[tuple[str, str]]:
     """A row of `habits` as claims, each with the figure that bears it out."""
-    said, steps = [], f"late steps are {habit['late_steps']:.0%} as long as early ones"
-    if habit["closes_in"] and habit["late_steps"] < _CLOSER:
-        said.append(("closes in", steps))
-    elif habit["late_steps"] >= _ROAMING:
+    said, share, doubt = [], habit["late_steps"], _BEYOND_CHANCE * habit["late_steps_error"]
+    steps = f"late steps are {share:.0%} as long as early ones"
+    if share + doubt < 1:
+        said.append(("closes in" if share < _CLOSER else "closes in a little", steps))
+    elif share >= _CLOSER and share - doubt > _SETTLED:
         said.append(("keeps roaming", steps))
-    elif pd.notna(habit["late_steps"]):
-        said.append(("hardly closes in" if habit["closes_in"] else "may be closing in", steps))
     if pd.notna(habit["bound"]):
         said.append(("keeps to the bounds", f"{habit['at_bound']:.0%} of trials lie at {habit['bound']}"))
     if habit["repeats"] >= _OFTEN_REPEATED:

@@ -153,7 +153,7 @@ class Benchmark:
 
     @cached_property
     def habits(self) -> pd.DataFrame:
-        return habits(self.atlas, self.trials, self._marked)
+        return habits(self.trials, self._marked)
 
     @cached_property
     def whereabouts(self) -> Whereabouts:
@@ -209,7 +209,10 @@ class Benchmark:
             "row"
         )
         tables = self.ranking, self.standings, self.results, runs, curves, self.importance_by_task
-        return {name: table.reset_index() for name, table in zip(self.FILES, tables, strict=True)}
+        return {
+            name: table.reset_index(allow_duplicates=True)
+            for name, table in zip(self.FILES, tables, strict=True)
+        }
 
     def __str__(self) -> str:
         return "\n".join(self.lines())

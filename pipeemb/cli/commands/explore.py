@@ -78,7 +78,9 @@ def _print_findings(explorer: "Explorer", as_json: bool) -> None:
         print_table(table.join(explorer.benchmark.runs, on="run") if explorer.benchmark else table, as_json)
     elif explorer.benchmark:
         click.echo("The best score of a run, as the mean over seeds")
-        print_table(explorer.benchmark.results.rename_axis(columns=None).reset_index(), as_json)
+        print_table(
+            explorer.benchmark.results.rename_axis(columns=None).reset_index(allow_duplicates=True), as_json
+        )
     else:
         print_table(summarise_runs(explorer.trials).drop(columns="pipeline"), as_json)
     for title, lines in (("What happened", explorer.summary.lines()), ("Advice", explorer.advice.lines())):

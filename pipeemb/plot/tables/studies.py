@@ -12,6 +12,7 @@ from pipeemb.plot.canvas import INK, axes_or_new, colours, literal, new_figure, 
 from pipeemb.plot.tables import marks
 
 (_BLUE,) = colours(1)
+_LONGEST_NAME = 18
 
 
 def rank_violins(ranks: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -38,10 +39,13 @@ def critical_difference(test: RankTest, ax: Axes | None = None) -> Axes:
     from scikit_posthocs import critical_difference_diagram
 
     ax = axes_or_new(ax, (7.0, _diagram_height(test)))
-    ranks = test.mean_ranks.rename(titled)
+    shown = {name: literal(titled(name), _LONGEST_NAME) for name in test.mean_ranks.index}
+    if len(set(shown.values())) < len(shown):
+        shown = {name: literal(name) for name in shown}
+    ranks = test.mean_ranks.rename(shown)
     critical_difference_diagram(
         ranks,
-        test.pairwise_p.rename(index=titled, columns=titled),
+        test.pairwise_p.rename(index=shown, columns=shown),
         ax=ax,
         label_fmt_left="{label} ({rank:.2f})  ",
         label_fmt_right="  ({rank:.2f}) {label}",
@@ -56,7 +60,9 @@ def critical_difference(test: RankTest, ax: Axes | None = None) -> Axes:
     ax.plot([best, best + difference], [1.7, 1.7], "|-", color=INK, linewidth=1, markersize=5)
     label = f"critical difference {difference:.2f}"
     ax.annotate(label, (best, 1.7), (0, 3.5), textcoords="offset points", fontsize=7.5, va="bottom")
-    room = len(ranks) * (0.5 if len(ranks) < 15 else 0.17)  # for the names
+    room = (
+        len(ranks) * (0.5 if len(ranks) < 15 else 0.17) * max(1, max(map(len, ranks.index)) / 8)
+    )  # for names
     ax.set_xticks(np.arange(1, len(ranks) + 1, len(ranks) // 12 + 1))
     ax.set_xlim(min(best - room, 0.9), max(ranks.max() + room, best + difference, len(ranks)) + 0.1)
     ax.spines["top"].set_bounds(1, len(ranks))
