@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
-from itertools import groupby, pairwise, permutations
+from itertools import chain, groupby, pairwise, permutations
 from typing import Any, NamedTuple
 
 from pipeemb.importers.log import Config, Log
-from pipeemb.importers.tried import evidence_of_branches, tried_domain
+from pipeemb.importers.tried import Evidence, tried_domain
 from pipeemb.importers.values import source_of
 from pipeemb.progress import note
-from pipeemb.space.branches import hull, offers, overlap, stored
+from pipeemb.space.branches import between, hull, offers, overlap, stored
 from pipeemb.space.choices import Domain, bounds, is_finite, listed
 from pipeemb.space.domains import Range
 from pipeemb.space.helpers import NUMBER, USED, with_switches
@@ -58,7 +58,9 @@ class _Finder:
     def __init__(self, document: Item, logs: Sequence[Log]) -> None:
         self.parameters = {item["name"]: Parameter(item) for item in document["hyperparameters"]}
         self.logs = logs
-        given = {name for log in logs for config in log.configs for name in config}
+        given = Counter(chain.from_iterable(config for log in logs for config in log.configs))
+        count = sum(len(log.configs) for log in logs)
+        self.everywhere = {name for name in given if given[name] == count}
         switches = [name for name in self.parameters if name.endswith((USED, NUMBER)) and name not in given]
         self.configs = [
             [with_switches(config, switches) for config in log.configs] if switches else log.configs
@@ -105,7 +107,8 @@ class _Finder:
         return [
             self.parameters[other]
             for other in names[:_MOST_PARENTS]
-            if all(other in config for config in configs) and not self._is_below(other, name)
+            if (other in self.everywhere or all(other in config for config in configs))
+            and not self._is_below(other, name)
         ]
 
     def _is_below(self, name: str, above: str) -> bool:
@@ -123,20 +126,25 @@ class _Finder:
             return [([], whole)]
         judged = configs[:: math.ceil(len(configs) / _MOST_JUDGED)]
         found: list[tuple[float, int, Parameter]] = []
-        for parent in self._candidates(name, configs):
-            own, parents = ([config[each] for config in judged] for each in (name, parent.name))
-            if parent.choices and 1 < len(set(map(repr, parents))) <= min(_MOST_BRANCHES, len(judged) - 1):
+        own = [config[name] for config in judged]
+        evidence = Evidence(own)
+        candidates = self._candidates(name, configs)
+        for parent in (each for each in candidates if each.choices):
+            parents = [config[parent.name] for config in judged]
+            if 1 < len(set(parents)) <= min(_MOST_BRANCHES, len(judged) - 1):
                 doubt = _BY_CHANCE_UNDER_A_STEP if self.is_step(parent.name) else _BY_CHANCE
-                is_sure = own == parents or name.startswith(f"{parent.name}__")
-                if (chance := evidence_of_branches(own, parents)) < math.log(doubt) or is_sure:
+                are_switches = name.endswith(USED) and parent.name.endswith(USED)
+                is_sure = are_switches or own == parents or name.startswith(f"{parent.name}__")
+                if (chance := evidence.of_branches(parents)) < math.log(doubt) or is_sure:
                     found.append((chance, len(found), parent))
         if not found:
-            return [([], whole)]
+            bounded = (_bounded(name, whole, parent, judged, evidence) for parent in candidates)
+            return next(filter(None, bounded), [([], whole)])
         parent = min(found)[2]
         groups = _by_value(parent, configs, configs)
         return _listed(
             parent,
-            {at: [([], tried_domain([c[name] for c in own], parameter))] for at, own in groups.items()},
+            {at: [([], tried_domain([c[name] for c in each], parameter))] for at, each in groups.items()},
         )
 
     def _declared(self, parameter: Parameter) -> Branches:
@@ -256,6 +264,20 @@ def _listed(parent: Parameter, below: Mapping[int, Branches]) -> Branches:
         for values, own in alike.values()
         for tests, domain in own
     ]
+
+
+def _bounded(
+    name: str, whole: Domain, parent: Parameter, configs: list[Config], evidence: Evidence
+) -> Branches:
+    """The stairs of a number that in a table never passes another, as a second layer the first."""
+    ends, limits = bounds(whole), [config[parent.name] for config in configs]
+    if parent.choices or not ends or not (side := evidence.side_of(limits)):
+        return []
+    draws = []
+    for config, limit in zip(configs, limits, strict=True):
+        domain = between(whole, *((limit, ends[1]) if side > 0 else (ends[0], limit)))
+        draws.append(_Draw(0, config, domain, repr(stored(domain)), False))
+    return _stairs(parent, draws)
 
 
 def _stairs(parent: Parameter, draws: list[_Draw]) -> Branches:

@@ -15,6 +15,7 @@ from pipeemb.space.parameters import Parameter
 _SHORT_LIST, _LONG_LIST, _LONGEST_LIST = 12, 40, 200
 _MOST_STEPS = 1_000  # fractions on a finer grid were only rounded
 _MOST_SEEN_FOR_STEPS = 5_000
+_BOUNDED_BY_CHANCE = 1e-5
 
 
 def tried_domain(seen: Sequence[Any], parameter: Parameter) -> Domain:
@@ -70,23 +71,43 @@ def _is_round(units: int) -> bool:
     return len(digits) <= 1 or (len(digits) == 2 and (digits[-1] == "5" or units % 10 == 0)) or is_power
 
 
-def evidence_of_branches(values: Sequence[Any], parents: Sequence[Any]) -> float:
-    """The log of about the chance that a parent with no say would keep each group to so few of the values."""
-    groups = np.unique(list(map(repr, parents)), return_inverse=True)[1]
-    codes = np.unique(list(map(repr, values)), return_inverse=True)[1]
-    kinds = int(codes.max()) + 1
-    numbers = np.array(values, float) if all(map(is_finite, values)) else None
-    chance = 0.0
-    for group in range(groups.max() + 1):
-        own = groups == group
-        count, taken = int(own.sum()), np.unique(codes[own])
-        by_set = count * math.log(np.isin(codes, taken).mean()) + math.log(math.comb(kinds, len(taken)))
-        by_span = 0.0
-        if numbers is not None:
-            inside = ((numbers >= numbers[own].min()) & (numbers <= numbers[own].max())).mean()
-            by_span = (count - 1) * math.log(inside) + math.log(count)
-        chance += min(by_set, by_span, 0.0)
-    return chance
+class Evidence:
+    """Whether a parameter's values differ by branch."""
+
+    def __init__(self, values: Sequence[Any]) -> None:
+        self._codes = _coded(values)
+        self._counts = np.bincount(self._codes)
+        self._numbers = np.array(values, float) if all(map(is_finite, values)) else None
+
+    def of_branches(self, parents: Sequence[Any]) -> float:
+        """The log of about the chance that a parent with no say would keep each group to so few values."""
+        groups, numbers, kinds, chance = _coded(parents), self._numbers, len(self._counts), 0.0
+        for group in range(groups.max() + 1):
+            own = groups == group
+            count, taken = int(own.sum()), np.unique(self._codes[own])
+            ways = math.lgamma(kinds + 1) - math.lgamma(len(taken) + 1) - math.lgamma(kinds - len(taken) + 1)
+            by_set, by_span = count * math.log(self._counts[taken].sum() / len(own)) + ways, 0.0
+            if numbers is not None:
+                inside = ((numbers >= numbers[own].min()) & (numbers <= numbers[own].max())).mean()
+                by_span = (count - 1) * math.log(inside) + math.log(count)
+            chance += min(by_set, by_span, 0.0)
+        return chance
+
+    def side_of(self, limits: Sequence[Any]) -> int:
+        """1 or -1 if every value lies above or below its limit, which chance does not explain; else 0."""
+        if self._numbers is None or not set(map(type, limits)) <= {int, float}:
+            return 0
+        for side in (1, -1):
+            own, least = side * self._numbers, side * np.array(limits, float)
+            if (own >= least).all():
+                shares = 1 - np.searchsorted(np.sort(own), least) / len(own)
+                return side if np.log(shares).sum() < math.log(_BOUNDED_BY_CHANCE) else 0
+        return 0
+
+
+def _coded(values: Sequence[Any]) -> np.ndarray:
+    codes: dict[Any, int] = {}
+    return np.array([codes.setdefault((type(value), value), len(codes)) for value in values])
 
 
 def repeated_columns(columns: Mapping[str, np.ndarray]) -> list[str]:

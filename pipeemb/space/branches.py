@@ -109,7 +109,7 @@ class Branches:
             low = ends.get("CLAUSE_LT", high + 1)
         if is_dead(high) and "CLAUSE_GE" in ends:
             high = ends["CLAUSE_GE"] - 1 if domain.integer else ends["CLAUSE_GE"]
-        return _between(domain, low, high)
+        return between(domain, low, high)
 
     def _opens(self, child: Parameter, parent: Parameter, values: Mapping[Parameter, Any]) -> bool | None:
         """Whether the child is active where the parent has this value; None if that depends on more."""
@@ -153,14 +153,16 @@ def overlap(domain: Domain, other: Domain) -> Domain:
     if not isinstance(other, Range):
         return [domain.read(value) for value in other if offers(domain, value)]
     stepped = domain if domain.grid or not other.grid else replace(domain, grid=other.grid)
-    return _between(stepped, other.low, other.high)
+    return between(stepped, other.low, other.high)
 
 
 def _is_recast(value: Any, numbers: list[Any]) -> bool:
     return type(value) is int and all(type(each) is float for each in numbers) and value in numbers
 
 
-def _between(domain: Range, low: float, high: float) -> Domain:
+def between(domain: Domain, low: float, high: float) -> Domain:
+    if not isinstance(domain, Range):
+        return [value for value in domain if is_finite(value) and low <= value <= high]
     ends = domain.ends_within(low, high)
     return [] if ends is None else [ends[0]] if ends[0] == ends[1] else with_bounds(domain, *ends)
 

@@ -64,14 +64,18 @@ def listed(domain: Domain) -> list[Any]:
     return [domain] if isinstance(domain, Range) else domain
 
 
+def as_range(domain: Domain) -> Domain:
+    """A long list of whole numbers at even steps as the range that it is, and any other domain unchanged."""
+    if isinstance(domain, Range) or len(domain) < _FEWEST_IN_STEPS or set(map(type, domain)) != {int}:
+        return domain
+    step, *others = {after - before for before, after in pairwise(domain)}
+    if step <= 0 or others:
+        return domain
+    return Range(domain[0], domain[-1], True, False, grid=(domain[0], step) if step > 1 else None)
+
+
 def describe(domain: Domain, most: int = 12) -> str:
-    choices = listed(domain)
-    if len(choices) >= _FEWEST_IN_STEPS and all(type(choice) is int for choice in choices):
-        step, *others = {after - before for before, after in pairwise(choices)}
-        if step > 0 and not others:
-            choices = [
-                Range(choices[0], choices[-1], True, False, grid=(choices[0], step) if step > 1 else None)
-            ]
+    choices = listed(as_range(domain))
     parts = [_range_in_words(choice) if isinstance(choice, Range) else str(choice) for choice in choices]
     return ", ".join(parts if len(parts) <= most else [*parts[:most], "..."])
 

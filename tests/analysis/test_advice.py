@@ -161,3 +161,23 @@ def test_a_stepped_range_is_cut_on_its_steps_and_its_trials_are_carried_over():
     exec(advice.files()["advised_optuna.py"], code)
     code["carry_over"](study, new)
     assert len(new.trials) == sum(left.low <= trial.params["share"] <= left.high for trial in study.trials)
+
+
+def test_advice_keeps_to_steps_and_names_each_branch():
+    def objective(trial):
+        low = 1 if trial.suggest_categorical("model", ["boost", "forest"]) == "boost" else 11
+        return (
+            trial.suggest_int("units", 32, 1024, step=32) / 300
+            + trial.suggest_int("depth", low, low + 19) / 6
+        )
+
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(objective, n_trials=150)
+    advice = advise(pe.read_trials(study))
+    rows = advice.changes[advice.changes["action"] == "narrow"].set_index("parameter")
+    assert re.fullmatch(r"32 to \d+ in steps of 32", rows.loc["units", "now"])
+    assert re.fullmatch(r"above \d+", rows.loc["units", "dropped"])
+    assert all(units % 32 == 0 for units in advice.widened.parameters["units"])
+    assert re.search(
+        r"\(1 to \d+ where model = boost; 11 to \d+ where model = forest\)", rows.loc["depth", "now"]
+    )

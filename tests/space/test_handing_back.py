@@ -204,6 +204,15 @@ def test_twin_columns_stay_together():
         assert found[0].keys() == {"kind", "family", "learning_rate"}
 
 
+def test_a_table_shows_that_one_number_never_passes_another():
+    def draw(trial):
+        trial.suggest_int("second", 8, trial.suggest_int("first", 8, 300))
+        trial.suggest_float("upper", trial.suggest_float("lower", 0, 1), 1)
+
+    for kind, drawn in exports_of(pe.load_space(study_of(draw, 60).trials_dataframe())).items():
+        assert all(own["second"] <= own["first"] and own["lower"] <= own["upper"] for own in drawn), kind
+
+
 def test_steps_are_kept_and_said():
     def draw(trial):
         trial.suggest_int("units", 32, 1024, step=32), trial.suggest_int("trees", 50, 5000, step=25)
@@ -261,6 +270,7 @@ def test_the_page_drops_the_layers_that_a_selection_lacks():
     trials = pe.read_trials(study_of(draw, 40))
     two = [key for key, pipeline in trials.pipelines.items() if trials.space.params(pipeline)["layers"] == 2]
     (texts,) = pages_of(trials, [two])
+    assert trials.space.dimensions["units2"].active_where == "layers > 2"
     assert '"layers", 2, 2)' in texts["Optuna"] and texts["Optuna"].count("step=32") == 2
     for drawn in (by_optuna(module(texts["Optuna"])["suggest"]), by_configspace(texts["ConfigSpace"])):
         assert {(own["layers"], *sorted(own)) for own in drawn} == {(2, "layers", "units0", "units1")}

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from pipeemb.space import Range
+from pipeemb.space.choices import as_range
 from pipeemb.space.dimension import Dimension, rounded
 from pipeemb.space.table import Column
 
@@ -69,6 +70,8 @@ def _further(axis: Dimension, upper: bool) -> float:
     if further == bound:
         return bound
     tidy = rounded(further, scale) if scale.integer or abs(further) > abs(bound) else float(f"{further:.2g}")
+    if grid := axis.grid or getattr(as_range(axis.numbers), "grid", None):
+        tidy = round(bound + math.trunc(round((tidy - bound) / grid[1], 6)) * grid[1], 12)
     return max(tidy, bound) if upper else min(tidy, bound)
 
 

@@ -40,7 +40,8 @@ def cut_rows(cuts: Sequence[Cut], observed: Observations, smaller: Space) -> Ite
         if axis.presence:
             yield Change(action, axis.name, [None, axis.name], [None], evidence, "absent")
         else:
-            yield Change(action, axis.name, axis.domain, left.get(axis.name, [None]), evidence)
+            own = smaller.dimensions[axis.name].branches if axis.name in left else {}
+            yield Change(action, axis.name, axis.domain, left.get(axis.name, [None]), evidence, branches=own)
 
 
 def _evidence(cuts: list[Cut], observed: Observations) -> str:
@@ -79,7 +80,8 @@ def widen_row(pressure: Pressure, wider: Space) -> Change:
         f"{pressure.crowding} of the best {pressure.good} trials lie near the {side} bound of "
         f"{pressure.bound:g}, and nothing beyond it was tried"
     )
-    return Change("widen", axis.name, axis.domain, wider.parameters[axis.name], evidence)
+    now = wider.dimensions[axis.name]
+    return Change("widen", axis.name, axis.domain, now.domain, evidence, branches=now.branches)
 
 
 def idle_row(column: Column, own: Results) -> Change | None:

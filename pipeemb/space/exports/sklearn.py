@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pipeemb.errors import PipeembError, require
 from pipeemb.space.base import Space
 from pipeemb.space.branches import overlap
-from pipeemb.space.choices import Domain, listed, with_bounds
+from pipeemb.space.choices import Domain, as_range, listed, with_bounds
 from pipeemb.space.domains import Range
 from pipeemb.space.exports.literals import literal
 from pipeemb.space.exports.objects import objects_code
@@ -199,10 +199,8 @@ def _source(parameter: Parameter, domain: Domain) -> str:
         return f"[_own({name}, index) for index in {indices}]"
     if not isinstance(domain, Range):
         values = [(choice, parameter.value(choice)) for choice in domain]
-        if len(domain) > _MOST_WRITTEN_OUT and all(type(choice) is int for choice in domain):
-            step, *others = {after - before for before, after in pairwise(domain)}
-            if step > 0 and not others:
-                return f"list(range({domain[0]}, {domain[-1]} + 1, {step}))"
+        if len(domain) > _MOST_WRITTEN_OUT and isinstance(whole := as_range(domain), Range):
+            return f"list({_steps(whole)})"
         texts = (f"_own({name}, {literal(str(c))})" if v is UNKNOWN else literal(v) for c, v in values)
         return f"[{', '.join(texts)}]"
     low, high = domain.low, domain.high
