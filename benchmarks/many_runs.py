@@ -60,7 +60,7 @@ def main() -> None:
     table = pd.concat([search(*run) for run in product(range(10), STEPS, range(10))], ignore_index=True)
     with tempfile.TemporaryDirectory() as scratch:
         table.to_csv(file := Path(scratch, "runs.csv"), index=False)
-        wall, cpu = timed(file)
+        wall, cpu = timed(["-m", "pipeemb", "explore", file, "--out", Path(scratch, "out")])
         ranking = pd.read_csv(Path(scratch, "out/ranking.csv"), index_col=0)
     gap = abs(ranking.to_numpy() - by_pandas(table)[ranking.columns].to_numpy()).max()
     print(f"600 runs: {wall:.1f} s, {cpu:.1f} CPU s. Largest difference from pandas' ranks: {gap:.2g}")

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
 
 from pipeemb.analysis.ancestry import ancestry, changes
 from pipeemb.analysis.traces import Measure
@@ -83,6 +82,8 @@ class Evolution:
     @cached_property
     def takeovers(self) -> list[Takeover]:
         """The components that few first trials had and most last ones have, beyond chance. Earliest first."""
+        from scipy.stats import hypergeom  # slow to import
+
         sizes, periods = self.generations["trials"].to_numpy(), self.shares.index
         first = int(np.searchsorted(sizes.cumsum(), _FEWEST_AT_START)) + 1
         last = max(first, len(sizes) - max(1, len(sizes) // 4))

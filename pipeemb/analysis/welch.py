@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import scipy
 from pandas.api.typing import SeriesGroupBy
-from scipy import stats
 
 from pipeemb.analysis.comparison import SIGNIFICANCE
 
@@ -15,7 +15,7 @@ def welch_matrix(samples: SeriesGroupBy) -> pd.DataFrame:
     summary = samples.agg(["mean", "std", "count"]).round(12)
     across, down = summary.to_numpy().T[:, None, :], summary.to_numpy().T[:, :, None]
     with np.errstate(divide="ignore", invalid="ignore"):
-        p = stats.ttest_ind_from_stats(*down, *across, equal_var=False).pvalue
+        p = scipy.stats.ttest_ind_from_stats(*down, *across, equal_var=False).pvalue
     cells = np.where(p < SIGNIFICANCE, DIFFERENT, TIED)
     cells[np.minimum(down[2], across[2]) < 2] = UNTESTABLE
     return pd.DataFrame(cells, summary.index, summary.index)

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
+from pipeemb.frames import ranked
 from pipeemb.knowledge.boosters import NO_PENALTY
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
@@ -97,7 +97,7 @@ def review(surrogate: Surrogate, space: Space | None = None) -> Review:
             changes.append(Change(NO_EFFECT, name, own.domain, own.domain, idle[name]))
         if name in idle or name not in match.names or not own.varies:
             continue
-        evidence = _Evidence(*(each[name] for each in cells), merit, rankdata(losses))
+        evidence = _Evidence(*(each[name] for each in cells), merit, ranked(losses))
         ends, words = evidence.ends(own, match.beyond.get(name)), evidence.words(own)
         going = _outside(evidence.drawn, ends, words)
         if going.any():

@@ -9,7 +9,7 @@ import pandas as pd
 from pipeemb.explorer.packing import as_bytes, plain_list
 from pipeemb.explorer.points import Points
 from pipeemb.space.dimension import Dimension
-from pipeemb.space.table import Column
+from pipeemb.space.table import Column, distinct_objects
 from pipeemb.trials import Trials
 
 _MOST_WORDS = 6
@@ -38,7 +38,9 @@ def _as_tried(column: Column, searched: Dimension | None, tried: np.ndarray) -> 
 def _column(column: Column, scale: Dimension) -> dict[str, Any]:
     """Its distinct `values`, the numbers first and in order. A point's code counts them from 1, or is 0."""
     rows = np.flatnonzero(column.active)
-    found, _ = pd.factorize(np.array(list(map(repr, column.values[rows])), object))  # 1 is not 1.0 or True
+    objects, which = distinct_objects(column.values[rows])
+    texts, _ = pd.factorize(np.array(list(map(repr, objects)), object))  # 1 is not 1.0 or True
+    found, _ = pd.factorize(texts[which])  # numbered in the order of the rows, whatever that of the objects
     firsts = rows[np.unique(found, return_index=True)[1]]
     order = np.lexsort((column.words[firsts], column.numbers[firsts]))
     values, codes = column.values[firsts[order]].tolist(), np.zeros(len(column.active), int)

@@ -3,13 +3,16 @@
 A name holds wherever its component stands. None stands for an optional step or child that is left out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from pipeemb.pipeline import Node
 from pipeemb.space.choices import Domain, identical, typed
 from pipeemb.space.domains import Range
 from pipeemb.space.expressions import Chain, Expression, Make, outermost
+
+_MOST_REMEMBERED = 20_000
 
 
 def name_of(owner: str | None, child: str) -> str:
@@ -35,6 +38,7 @@ class Names:
                 if maker.body not in (known := bodies.setdefault(owner_of(maker.node), {})):
                     known[maker.body] = None
                     pending.append((owner_of(maker.node), maker.body))
+        self._remembered = lru_cache(_MOST_REMEMBERED)(self._of_node)  # pipelines share most of their steps
         self.optional: dict[str | None, list[str]] = {}
         self.domains: dict[str, Domain] = {}
         certain: dict[Expression, frozenset[str]] = {}
@@ -49,29 +53,31 @@ class Names:
                 self.domains[name_of(owner, child)] = values[0] if is_range else values
 
     def params(self, steps: Sequence[Node]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-
-        def put(name: str, value: Any) -> None:
+        pairs = self._pairs(None, steps)
+        if len(found := dict(pairs)) == len(pairs):
+            return found
+        found = {}
+        for name, value in pairs:
             unique, repeat = name, 1
             while unique in found:
                 repeat += 1
                 unique = f"{name}#{repeat}"
             found[unique] = value
-
-        def add(owner: str | None, nodes: Sequence[Node]) -> None:
-            by_name: Mapping[str, list[Node]] = {child: [] for child in self.children.get(owner, ())}
-            for node in nodes:
-                by_name[node.name].append(node)
-            for child, present in by_name.items():
-                if not present:
-                    put(name_of(owner, child), None)
-                for node in present:
-                    put(name_of(owner, child), typed(node.value))
-                    if owner_of(node) in self.children:
-                        add(owner_of(node), node.children)
-
-        add(None, steps)
         return found
+
+    def _pairs(self, owner: str | None, nodes: Sequence[Node]) -> list[tuple[str, Any]]:
+        pairs: list[tuple[str, Any]] = []
+        for child in self.children.get(owner, ()):
+            before = len(pairs)
+            for node in nodes:
+                if node.name == child:
+                    pairs += self._remembered(owner, node)
+            if len(pairs) == before:
+                pairs.append((name_of(owner, child), None))
+        return pairs
+
+    def _of_node(self, owner: str | None, node: Node) -> list[tuple[str, Any]]:
+        return [(name_of(owner, node.name), typed(node.value)), *self._pairs(owner_of(node), node.children)]
 
 
 def _certain(expression: Expression, known: dict[Expression, frozenset[str]]) -> frozenset[str]:

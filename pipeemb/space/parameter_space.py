@@ -4,7 +4,7 @@ import copy
 import graphlib
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from heapq import heappop, heappush
 from random import Random
 from typing import Any, cast
@@ -37,6 +37,7 @@ from pipeemb.space.portable import portable, with_infinities
 
 _REDRAWS = 20
 _RESTARTS = 2_000
+_MOST_REMEMBERED = 30_000
 
 Values = dict[Parameter, Any]
 
@@ -289,7 +290,15 @@ class ParameterSpace(Space):
         return self._helpers.fold_domains({p.name: p.offered for p in self._listing})
 
     def params(self, pipeline: Pipeline) -> dict[str, Any]:
-        own = ((self._parameters[node.name], node.value) for node in self.adopt(pipeline).walk())
+        return dict(self._remembered_params(self.adopt(pipeline)))
+
+    @cached_property
+    def _remembered_params(self) -> Callable[[Pipeline], dict[str, Any]]:
+        """A map asks for those of its references again and again."""
+        return lru_cache(_MOST_REMEMBERED)(self._params)
+
+    def _params(self, pipeline: Pipeline) -> dict[str, Any]:
+        own = ((self._parameters[node.name], node.value) for node in pipeline.walk())
         values = {p: p.from_text(text) for p, text in own}
         params = {p.name: p.decode(value) for p, value in values.items()}
         for parameter in self._with_counts.intersection(values):

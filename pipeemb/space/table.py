@@ -1,5 +1,6 @@
 """Pipelines as a table: a typed column for each parameter, missing where it is inactive."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +26,8 @@ class Column:
         active, values = np.zeros(length, bool), np.full(length, np.nan, object)
         numbers, words = np.full(length, np.nan), np.full(length, -1)
         active[rows], values[rows] = True, np.fromiter(given.values(), object, len(given))
-        numbers[rows], words[rows] = dimension.read(given.values())
+        objects, which = distinct_objects(values[rows])
+        numbers[rows], words[rows] = (each[which] for each in dimension.read(objects))
         return cls(dimension, active, values, numbers, words)
 
     @property
@@ -73,19 +75,25 @@ Table: TypeAlias = dict[str, Column]
 
 def tabulate(dimensions: Mapping[str, Dimension], rows: Sequence[Mapping[str, Any]]) -> Table:
     """A column for each dimension, and one such as `PCA.n#2` for each repeat within a pipeline."""
-    given: dict[str, dict[int, Any]] = {
-        name: dict.fromkeys(range(len(rows)), False) if each.presence else {}
-        for name, each in dimensions.items()
-    }
+    given: dict[str, dict[int, Any]] = defaultdict(dict)
+    for name, each in dimensions.items():
+        given[name] = dict.fromkeys(range(len(rows)), False) if each.presence else {}
     for row, values in enumerate(rows):
         for name, value in values.items():
-            given.setdefault(name, {})[row] = value
+            given[name][row] = value
     table = {}
     for name, own in given.items():
         if dimension := dimensions.get(name) or dimensions.get(name.rpartition("#")[0]):
             named = dimension if dimension.name == name else replace(dimension, name=name)
             table[name] = Column.of(named, len(rows), own)
     return table
+
+
+def distinct_objects(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each object once, and which of them each value is. A long column mostly repeats a few."""
+    identities = np.fromiter(map(id, values.tolist()), np.uint64, len(values))
+    _, firsts, which = np.unique(identities, return_index=True, return_inverse=True)
+    return values[firsts], which
 
 
 def take(table: Table, rows: np.ndarray) -> Table:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
-from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr
-from scipy.stats import rankdata
+
+from pipeemb.frames import ranked
 
 # Each part of the covariance: its usual variance where the knowledge holds, and where it does not; and how
 # far the logarithm may stray from that.
@@ -51,7 +51,7 @@ def as_scores(losses: np.ndarray, points: Points) -> np.ndarray:
     """
     spread = np.sqrt(_variances(_USUAL, points) - _USUAL[0])
     share_below = ndtr((_GRID[:, None] - points.expected) / spread).mean(axis=1)
-    dealt = np.interp((rankdata(losses) - 0.5) / len(losses), share_below, _GRID)
+    dealt = np.interp((ranked(losses) - 0.5) / len(losses), share_below, _GRID)
     is_scored = np.isfinite(losses)
     gaps = losses[is_scored] - losses[is_scored].min(initial=np.inf)
     if len(gaps) > 2 and (usual := np.quantile(gaps, _USUAL_GAP)) > 0:
@@ -153,6 +153,8 @@ class Belief:
             by_length = sizes[-2] * ((pull * slope.ravel()) @ squares) / lengths**2
             cost = residuals @ weights / 2 + np.log(factor[0].diagonal()).sum() + steps @ steps / 2
             return float(cost), np.append(sizes * (parts @ pull), by_length) * stray + steps
+
+        from scipy.optimize import minimize  # slow to import
 
         limits, options = [(-3.5, 3.5)] * len(usual), {"maxiter": _STEPS, "maxfun": _STEPS + 2, "ftol": 1e-4}
         steps = minimize(surprise, np.zeros(len(usual)), jac=True, bounds=limits, options=options).x

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from pipeemb.errors import PipeembError
+from pipeemb.frames import ranked
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.space.choices import typed
@@ -31,7 +31,7 @@ class TreeModel:
             if column.varies or (column.active.any() and not column.active.all())
         }
         self._inputs = self._encode(_with_any_values(observed, seed), len(observed))
-        self.ranks = (rankdata(observed.ranks) - 0.5) / len(observed)
+        self.ranks = (ranked(observed.ranks) - 0.5) / len(observed)
         self._count = int(np.clip(_TREES_TIMES_RESULTS // len(observed), _FEWEST_TREES, _MOST_TREES))
 
     def forecast(self, pipelines: Sequence[Pipeline]) -> tuple[np.ndarray, np.ndarray]:

@@ -8,11 +8,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from pipeemb.data import Dataset
 from pipeemb.errors import NotApplicable, PipeembError, require
 from pipeemb.files import PathLike
+from pipeemb.frames import ranked
 from pipeemb.knowledge.choosing import knowledge_for
 from pipeemb.knowledge.facts import Facts
 from pipeemb.knowledge.identity import about_target
@@ -124,7 +124,7 @@ class Surrogate:
             return self.profiles.skill if self.profiles else None
         if len(self.losses) < _FEWEST_TO_JUDGE:
             return None
-        true, predicted = (rankdata(ranks) for ranks in self._model.left_out())
+        true, predicted = (ranked(ranks) for ranks in self._model.left_out())
         return float(np.corrcoef(true, predicted)[0, 1]) if np.ptp(true) and np.ptp(predicted) else 0.0
 
     @property

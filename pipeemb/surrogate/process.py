@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.special import ndtr
-from scipy.stats import rankdata
 
+from pipeemb.frames import ranked
 from pipeemb.pipeline import Pipeline
 from pipeemb.surrogate.profiles import Profiles
 
@@ -111,7 +111,7 @@ def _as_scores(losses: np.ndarray, expected: np.ndarray, spread: np.ndarray) -> 
     Ranking them among themselves would not do: the worst of ten good pipelines is not the worst of a space.
     """
     share_below = ndtr((_GRID[:, None] - expected) / spread).mean(axis=1)
-    return np.asarray(np.interp((rankdata(losses) - 0.5) / len(losses), share_below, _GRID).clip(0, 1))
+    return np.asarray(np.interp((ranked(losses) - 0.5) / len(losses), share_below, _GRID).clip(0, 1))
 
 
 def _likeliest(known: np.ndarray, novel: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:

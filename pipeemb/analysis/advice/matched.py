@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
 
 from pipeemb.analysis.advice.result import COLUMNS, Advice
 from pipeemb.culling.ranges import NO_EFFECT, review
+from pipeemb.frames import ranked
 from pipeemb.knowledge import Knowledge
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
@@ -57,7 +57,7 @@ def _why_alone(surrogate: Surrogate, trials: Trials, knowledge: Knowledge) -> st
         return None
     expected = replace(surrogate, losses={}).predict(surrogate.losses)
     varies = len(set(losses)) > 1 and np.ptp(expected) > 0
-    agreement = float(spearmanr(expected, losses).statistic) if varies else 0.0
+    agreement = float(np.corrcoef(ranked(expected), ranked(losses))[0, 1]) if varies else 0.0
     # A few trials must refute the knowledge, and many must confirm it.
     needed = _SURE if len(losses) >= _FEWEST_TO_CONFIRM else -_SURE
     if agreement * np.sqrt(len(losses) - 1) > needed:

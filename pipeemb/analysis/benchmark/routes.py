@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, linkage
 
 from pipeemb.analysis.traces import place_trials
 from pipeemb.atlas import Atlas
@@ -59,6 +58,8 @@ def _routes(tried: pd.DataFrame, width: float) -> list[tuple[int, np.ndarray]]:
     paths = pd.concat(stages, axis=1).reindex(_movers(early, late)).dropna().to_numpy()
     if len(paths) < _FEWEST_RUNS:
         return []
+    from scipy.cluster.hierarchy import fcluster, linkage  # slow to import
+
     bundle = fcluster(linkage(paths, "average"), _ALIKE * width * np.sqrt(len(STAGES)), "distance")
     fewest = max(_FEWEST_RUNS, _LEAST_SHARE * tried["run"].nunique())
     routes = [

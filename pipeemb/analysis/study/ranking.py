@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from pipeemb.analysis.comparison import SIGNIFICANCE
 
@@ -35,10 +35,12 @@ def rank_cells(failed: np.ndarray, means: np.ndarray) -> np.ndarray:
     So a strategy gains nothing from failing on the seeds on which it would have done badly.
     """
     digits, power = np.frexp(means)  # the same losses, summed in another order, must still tie
-    places = stats.rankdata(np.ldexp(digits.round(12), power), axis=0)
+    places = scipy.stats.rankdata(np.ldexp(digits.round(12), power), axis=0)
     if not failed.any():
         return np.asarray(places)
-    return np.asarray(stats.rankdata(stats.rankdata(failed, "min", axis=0) * len(means) + places, axis=0))
+    return np.asarray(
+        scipy.stats.rankdata(scipy.stats.rankdata(failed, "min", axis=0) * len(means) + places, axis=0)
+    )
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,8 @@ def rank_test(ranks: pd.DataFrame) -> RankTest | None:
     from scikit_posthocs import posthoc_nemenyi_friedman  # slow to import: it brings seaborn
 
     all_tied = (ranks.nunique(axis=1) == 1).all()
-    statistic, p = (0.0, 1.0) if all_tied else stats.friedmanchisquare(*ranks.to_numpy().T)
-    q = stats.studentized_range.isf(SIGNIFICANCE, strategies, np.inf) / math.sqrt(2)
+    statistic, p = (0.0, 1.0) if all_tied else scipy.stats.friedmanchisquare(*ranks.to_numpy().T)
+    q = scipy.stats.studentized_range.isf(SIGNIFICANCE, strategies, np.inf) / math.sqrt(2)
     return RankTest(
         ranks.mean().sort_values(kind="stable"),
         datasets,
