@@ -18,7 +18,7 @@ from pipeemb.analysis.benchmark.verdict import Verdict
 
 RUN = ["task", "optimiser", "seed"]
 STEPS = {"random": None, "tiny": 0.02, "small": 0.05, "medium": 0.1, "large": 0.2, "wide": 0.5}
-TRIALS, NOISE_BENCHMARKS = 100, 400
+TRIALS, NOISE_BENCHMARKS = 100, 300
 
 
 def search(task: int, optimiser: str, seed: int) -> pd.DataFrame:

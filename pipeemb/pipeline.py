@@ -148,12 +148,13 @@ def _tree(node: Node, tags: bool) -> Tree:
 
 
 _BARE_WORD = r"(?:[\w.:+*/]|-(?!>))+"
+_BARE = re.compile(_BARE_WORD)
 _TOKEN = re.compile(rf'{_BARE_WORD}|"(?:[^"\\]|\\.)*"|->|\S')
 
 
 @lru_cache(maxsize=8192)
 def _quote(word: str) -> str:
-    return word if re.fullmatch(_BARE_WORD, word) else json.dumps(word, ensure_ascii=False)
+    return word if _BARE.fullmatch(word) else json.dumps(word, ensure_ascii=False)
 
 
 def _write(node: Node, shown: bool = False) -> str:

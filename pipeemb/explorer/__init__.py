@@ -16,12 +16,14 @@ from pipeemb.importers import read_trials
 from pipeemb.knowledge import Knowledge, read_knowledge
 from pipeemb.knowledge.boosters import booster_of
 from pipeemb.knowledge.matching import plain_model, speaks_of
+from pipeemb.memory import seldom_collecting
 from pipeemb.progress import note
 from pipeemb.trials import Trials
 
 __all__ = ["Explorer", "explore"]
 
 
+@seldom_collecting()
 def explore(
     *sources: Any,
     atlas: Atlas | PathLike | None = None,

@@ -10,6 +10,7 @@ from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.atlas import Atlas, load_atlas
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, write_csv, write_text
+from pipeemb.memory import seldom_collecting
 from pipeemb.output import Output
 from pipeemb.progress import note
 from pipeemb.space.trees import TreeSpace
@@ -44,6 +45,7 @@ class Request:
         return Output("explore", [*_PAGES, _ATLAS, "advised*", *Benchmark.FILES], settings, paths or runs)
 
 
+@seldom_collecting()
 def write_folder(
     explorer: "Explorer", request: Request, out: PathLike | None, say: Callable[[str], None] = note
 ) -> Path:

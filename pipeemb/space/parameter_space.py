@@ -249,7 +249,7 @@ class ParameterSpace(Space):
                 )
             return value
 
-        values = self._walk(decide)
+        values = {p: decide(p, {}) for p in self._order} if self._is_flat else self._walk(decide)
         if isinstance(values, Clause):
             shown = " with ".join(f"{p.name}={given[p.name]}" for p in values.parameters if p.name in given)
             raise self._outside(f"{shown} is forbidden")
@@ -260,6 +260,10 @@ class ParameterSpace(Space):
                 f"{extra!r} is set but inactive" if known else f"it has no parameter {extra!r}"
             )
         return values
+
+    @cached_property
+    def _is_flat(self) -> bool:
+        return not self._conditions and not any(self._forbidding.values())
 
     def _outside(self, cause: str) -> PipeembError:
         return PipeembError(f"A pipeline is not in the space {self.name}: {cause}.")

@@ -1,6 +1,5 @@
 """`pipeemb explore`: what happened in runs that were made elsewhere, or here, and what to try next."""
 
-import gc
 import textwrap
 from functools import partial
 from pathlib import Path
@@ -20,6 +19,7 @@ from pipeemb.cli.common import (
     space_option,
 )
 from pipeemb.cli.run_options import axes_option, role_options
+from pipeemb.memory import seldom_collecting
 
 if TYPE_CHECKING:
     from pipeemb.explorer import Explorer
@@ -56,9 +56,7 @@ def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options
     RUN is a SMAC output folder or a parent of many, an Optuna storage, cv_results_ or any table of trials,
     another tuner's folder, log or export, or the folder of a pipeemb search.
     """
-    # Large runs make millions of small objects that all stay alive, so frequent collections only cost time.
-    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(1_000_000)
+    click.get_current_context().with_resource(seldom_collecting())
     from pipeemb.explorer import explore
     from pipeemb.explorer.folder import Request, write_folder
 
