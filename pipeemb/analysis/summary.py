@@ -168,7 +168,7 @@ class Summary:
         rows = self.tried[self.tried["run"] == story.run]
         number = rows["trial"][rows["order"] == story.best_at].dropna()
         where = f"trial {number.iloc[0]} of {story.run}" if len(number) else story.run
-        settings = [f"{name}={written(value)}" for name, value in story.best.params.items()]
+        settings = [f"{name}={_as_argument(value)}" for name, value in story.best.params.items()]
         listed = (
             ", ".join(settings) if len(settings) <= _MOST_SETTINGS else in_prose(settings, _MOST_SETTINGS)
         )
@@ -252,7 +252,9 @@ class Summary:
     def _settling(self, story: Story) -> str:
         reach = story.reach
         if why := self.trials.unordered.get(story.run):
-            return f"{story.run} {_NO_STORY[why]}." + ("" if why == order.IMPROVEMENTS else f" {reach}")
+            return f"{story.run} {_NO_STORY[why]}." + (
+                "" if why in (order.IMPROVEMENTS, order.GRID) else f" {reach}"
+            )
         if story.broke_for:
             last = f"the last {story.broke_for:,} of its {story.trials:,} trials"
             return f"{story.run} broke: {last} failed. {reach}"
@@ -371,6 +373,12 @@ def _story(
     )
     shrunk_to = last.mean() / first.mean() if is_clear else np.nan
     return Story(strategy, run, best, best_at, found_at, rows.sum(), broke_for, shrunk_to, *reach, left)
+
+
+def _as_argument(value: object) -> str:
+    """To a model, 1.0 may be a share where 1 is a count."""
+    text = written(value)
+    return f"{text}.0" if isinstance(value, float) and value == 1 else text
 
 
 def _broke_for(status: pd.Series) -> int:

@@ -11,9 +11,8 @@ import pandas as pd
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Range, Space
 from pipeemb.space.choices import listed
-from pipeemb.space.helpers import USED
-from pipeemb.space.parameter_space import ParameterSpace
-from pipeemb.space.table import Column, Table, tabulate, take, varying
+from pipeemb.space.table import Table, tabulate, take, varying
+from pipeemb.space.unset import with_unset
 from pipeemb.trials.objectives import Objective
 from pipeemb.trials.order import is_swept
 from pipeemb.trials.results import FAILED, ranks_of
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 _FEW_POINTS = 20
 _TREND = 2.5  # standard errors
 _STAGES = ["opening", "opened", "midway"]
-UNSET = "(unset)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +104,7 @@ class Observations:
     @cached_property
     def settings(self) -> Table:
         """`columns`, but where nothing decides if a parameter is set, being unset is one of its values."""
-        table = dict(self.columns)
-        for name in _optional(self.space) & table.keys():
-            column = table[name]
-            dimension = replace(column.dimension, domain=[*listed(column.dimension.domain), UNSET])
-            values = np.where(column.active, column.values, UNSET)
-            rows = np.flatnonzero(column.active | self.rows["whole"]).tolist()
-            table[name] = Column.of(dimension, len(self), {row: values[row] for row in rows})
-        return table
+        return with_unset(self.space, self.columns, self.rows["whole"].to_numpy(bool))
 
     @property
     def steered(self) -> bool:
@@ -254,11 +245,6 @@ def _times(trials: "Trials") -> np.ndarray:
         if name not in trials.unordered and not is_swept(take(trials.tried_table, np.asarray(rows))):
             times[rows] = np.linspace(0, 1, len(rows))
     return times
-
-
-def _optional(space: Space) -> set[str]:
-    items = space.configspace_dict()["hyperparameters"] if isinstance(space, ParameterSpace) else ()
-    return {item["name"].removesuffix(USED) for item in items if item["name"].endswith(USED)}
 
 
 def _ranked(rows: pd.DataFrame) -> pd.DataFrame:

@@ -58,7 +58,10 @@ def test_it_narrows_drops_widens_and_names_what_made_no_difference():
     assert re.search(f"the best of {len(bad)} trials with bad came {place}", str(advice))
 
     files = advice.files()
-    assert [*files, "advised_first.json"] == advice.FILES  # that one comes only with knowledge
+    assert set(advice.FILES) - set(files) == {
+        "advised.bnf",
+        "advised_first.json",
+    }  # of grammars, by knowledge
     assert load_configspace_dict(json.loads(files["advised.json"])).key == advice.space.key
     study = optuna.create_study()
     study.optimize(lambda trial: bowl(advice.space.suggest(trial)), n_trials=5)

@@ -142,6 +142,15 @@ def test_the_repeats_of_a_small_noisy_space_are_evidence():
     assert what_matters(pe.read_trials(tried).observations).parameters == ["x"]
 
 
+def test_leaving_a_parameter_unset_is_a_value_that_can_matter_and_be_cut():
+    tried = table(60).assign(y=lambda t: t["y"].where(t.index % 3 > 0))
+    trials = pe.read_trials(tried.assign(loss=tried["x"] / 10 + tried["y"].isna()))
+    assert list(account.worst_values(trials)) == ["The 20 results with y = (unset) are the worst of all 60."]
+    advice = pe.advise(trials)
+    assert "Drop (unset) from y: the best of 20 trials with (unset) came 41st." in advice.lines()
+    assert all("y" in advice.space.params(pipeline) for pipeline in advice.space.sample(20))
+
+
 def test_no_part_is_cut_that_ties_with_the_best():
     tried = table(80).assign(loss=lambda t: (t["x"] < 0.3).astype(float))
     left = pe.advise(pe.read_trials(tried)).space.parameters["x"]

@@ -23,6 +23,7 @@ from pipeemb.space import Space
 from pipeemb.space.choices import bounds
 from pipeemb.space.dimension import Dimension
 from pipeemb.space.trees.anatomy import linked_by
+from pipeemb.space.unset import UNSET, always_setting, with_unset
 from pipeemb.space.usual import draw
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Observations, Trials
@@ -61,10 +62,8 @@ def advise(
     own = Results.of(observed, matters.parameters, bool(trials.foresight and trials.foresight.foretold))
     can_fit = own.columns and (known is not None or own.strong)
     if can_fit and own.by_objective:  # knowledge, like a caller's surrogate, is of one objective
-        known, surrogate = (
-            None,
-            Surrogate(trials.space, None, observed.overall.losses, observed=observed.overall),
-        )
+        overall = observed.overall
+        known, surrogate = None, Surrogate(trials.space, None, overall.losses, observed=overall)
     elif can_fit and (surrogate is None or known is not None):
         surrogate = Surrogate.fit(trials.space, known, trials)
     has_skill = bool(can_fit and surrogate and surrogate.has_skill)
@@ -74,7 +73,8 @@ def advise(
         chosen = [each for each in searched.dimensions.values() if each.varies and not each.derived]
         count = _PROBES_PER_PARAMETER * len(chosen)
         probes = draw(searched, int(np.clip(count, _FEWEST_PROBES, _MOST_PROBES)))
-        drawn, spared = cuttable(searched.table(probes)), cuttable(trials.table(_spared(trials)))
+        tables = searched.table(probes), trials.table(_spared(trials))
+        drawn, spared = (cuttable(with_unset(searched, table)) for table in tables)
         cuts, share_left = choose_cuts(drawn, surrogate.predict(probes), spared, witnesses)
     verdict = wording.verdict(trials, own, share_left, witnesses[-1].datasets)
     return _advice(trials.space, observed, own, cuts, has_skill, verdict)
@@ -100,7 +100,8 @@ def _advice(
     whole: Space, observed: Observations, own: Results, cuts: list[Cut], has_skill: bool, verdict: str
 ) -> Advice:
     searched, finished = observed.space, np.flatnonzero(~own.early)
-    space, exported = (each.narrow(_changes(cuts)) for each in (whole, searched))
+    needed = [cut.slice.dimension.name for cut in cuts if cut.slice.value == UNSET]
+    space, exported = (always_setting(each.narrow(_changes(cuts)), needed) for each in (whole, searched))
     left = exported.parameters
     cuts = [
         cut for cut in cuts if cut.slice.dimension.name in left or cut.slice.dimension.name in searched.roles
@@ -156,6 +157,6 @@ def _changes(cuts: Sequence[Cut]) -> dict[str, list[Any]]:
     for axis, own in by_axis.items():
         ends = {"below": -np.inf, "above": np.inf} | {cut.slice.side: cut.slice.value for cut in own}
         dropped = {axis.word(cut.slice.value) for cut in own if cut.slice.side == "word"}
-        words = [word for index, word in enumerate(axis.words) if index not in dropped]
+        words = [word for index, word in enumerate(axis.words) if index not in dropped and word != UNSET]
         changes[axis.name] = words + ([(ends["below"], ends["above"])] if axis.marks else [])
     return changes

@@ -10,6 +10,7 @@ import numpy as np
 from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Space
 from pipeemb.space.table import Table
+from pipeemb.space.unset import with_unset
 from pipeemb.trials import Observations
 from pipeemb.trials.slices import Slice, cuttable
 
@@ -41,7 +42,7 @@ class Results:
         each = [own.ranks for own in observed.by_objective] if len(observed.objectives) > 1 else []
         early = observed.rows["early"].to_numpy(bool)
         return cls(
-            cuttable(observed.columns),
+            cuttable(observed.settings),
             observed.overall.ranks,
             early,
             strong,
@@ -140,6 +141,6 @@ def known_results(knowledge: Knowledge, metric: str, space: Space) -> Results:
     assert knowledge.space
     pipelines = [knowledge.parsed.get(text) or knowledge.space.parse(text) for text in table["pipeline"]]
     ours = [pipeline.checked_by == space.key or pipeline in space for pipeline in pipelines]
-    columns = cuttable(space.table(compress(pipelines, ours)))
+    columns = cuttable(with_unset(space, space.table(compress(pipelines, ours))))
     ranks = table["rank"].to_numpy()[ours]
     return Results(columns, ranks, np.zeros(len(ranks), bool), datasets=table["dataset"].nunique())

@@ -1,6 +1,6 @@
 """The rows of `Advice.changes`, and its verdict. What is measured and what is predicted are said apart."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -10,8 +10,9 @@ from pipeemb.analysis.advice.evidence import REACH, Results
 from pipeemb.analysis.advice.widening import Pressure
 from pipeemb.space import Space
 from pipeemb.space.changes import Change
-from pipeemb.space.choices import Domain
+from pipeemb.space.choices import listed
 from pipeemb.space.table import Column
+from pipeemb.space.unset import UNSET, optional
 from pipeemb.trials import Observations, Trials
 from pipeemb.wording import counted, in_prose
 
@@ -25,7 +26,8 @@ def cut_rows(cuts: Sequence[Cut], observed: Observations, smaller: Space) -> Ite
     order = {
         name: place for place, name in enumerate(dict.fromkeys(cut.slice.dimension.name for cut in cuts))
     }
-    left: Mapping[str, Domain] = smaller.parameters
+    left = dict(smaller.parameters)
+    left |= {name: [*listed(left[name]), UNSET] for name in optional(smaller) & left.keys()}
     for axis, group in groupby(
         sorted(cuts, key=lambda c: order[c.slice.dimension.name]), lambda c: c.slice.dimension
     ):
@@ -48,7 +50,7 @@ def _evidence(cuts: list[Cut], observed: Observations) -> str:
     """For cuts of one parameter that have one witness."""
     first, rows = cuts[0], observed.rows
     datasets = first.witness.datasets
-    column = (first.witness if datasets else observed).columns[first.slice.dimension.name]
+    column = (first.witness.columns if datasets else observed.settings)[first.slice.dimension.name]
     inside = np.any([cut.slice.holds(column) for cut in cuts], axis=0)
     where = "with those" if cuts[1:] else str(first.slice)
     if datasets:
