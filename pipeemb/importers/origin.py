@@ -41,7 +41,8 @@ class Origin(NamedTuple):
 
     def over(self, other: "Origin") -> "Origin":
         """These facts, and the other's where these say nothing."""
-        return Origin(*(theirs if ours is None else ours for ours, theirs in zip(self, other, strict=True)))
+        known: dict[str, Any] = {field: fact for field, fact in self._asdict().items() if fact is not None}
+        return other._replace(**known)
 
 
 def field_named(name: str) -> str | None:

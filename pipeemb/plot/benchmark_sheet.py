@@ -25,7 +25,7 @@ _CHARTS = {
     "regret": ("Regret", "normalised regret"),
     "reached": ("Target reached", "share of runs"),
 }
-_DASHES = ("-", (0, (4, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)))
+_DASHES: tuple[Any, ...] = ("-", (0, (4, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)))
 _MOST_COLOURED, _MOST_PARAMETERS = 8, 10
 _SCREEN_WIDTH, _LETTER = 12.0, 0.064  # in inches
 
@@ -47,7 +47,7 @@ def benchmark(
     page.top += page.margin
     names, narrow = list(verdict.mean_ranks.index), page.width < 5
     key = _key(names)
-    page.key_and_bars([*key.values()][: _MOST_COLOURED + 1], 0)
+    page.key_and_bars([*key.values()], 0)
     across = 1 if narrow else len(_CHARTS)
     charts = []
     for place, measure in enumerate(_CHARTS):

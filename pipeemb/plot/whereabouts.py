@@ -194,8 +194,12 @@ def _draw_map(ax: Axes, where: Whereabouts, panel: _Panel, inches: float) -> Non
     crowding = min(1.0, 25 / max(len(ends), 1)) ** 0.25
     for is_best, style, share in (False, _END, 1.0), (True, BEST, 0.7):
         own = ends[ends["best"] == is_best]
-        look = style | {"ms": style["ms"] * size * share * crowding, "mew": 0.7 * size * crowding}
-        ax.plot(own["x"], own["y"], zorder=9, clip_on=False, gid="ends", **look | {"ls": "none"})
+        look = style | {
+            "ms": style["ms"] * size * share * crowding,
+            "mew": 0.7 * size * crowding,
+            "ls": "none",
+        }
+        ax.plot(own["x"], own["y"], zorder=9, clip_on=False, gid="ends", **look)
     ax.axis(view)
 
 

@@ -45,7 +45,7 @@ class Progress:
         """
         runs = self.runs.assign(length=self.lengths.mask(self.runs.index.isin(self.finished), np.inf))
         runs["shortest"] = runs.groupby(["task", "seed"])["length"].transform("min")  # pairs up equal seeds
-        limits = {}
+        limits: dict[str, float] = {}
         for _, own in runs.sort_values(["length", "shortest", "seed"]).groupby("task"):
             cells = [lengths for _, lengths in own.groupby("optimiser")["length"]]
             for cell in cells:
@@ -126,7 +126,7 @@ class Progress:
             sums[0] += _ranks([best[rows] for rows in cells], weights)
             for total, values in zip(sums[1:], (regret, reached), strict=True):
                 total += [own @ values[rows] / len(rows) for own, rows in zip(weights, cells, strict=True)]
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for name, means in zip(MEASURES, sums / tasks.nunique(), strict=True):
             low, high = np.quantile(means[:, 1:], [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2], axis=1)
             columns |= {name: means[:, 0].ravel(), f"{name}_low": low.ravel(), f"{name}_high": high.ravel()}

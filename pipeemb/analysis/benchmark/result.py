@@ -95,13 +95,12 @@ class Benchmark:
         return self._progress[over]
 
     def _spent(self, over: str) -> pd.Series:
-        """By the end of each trial. One with all its folds counts as one."""
+        """By the end of each trial. One with all its folds counts as one, but SMAC counts every fit."""
         tried = self._tried
         counted = tried[over].fillna(0).groupby(tried["run"]).cumsum()
-        if over == "trials":
-            return counted
+        smacs = tried["run"].isin([name for name, run in self.trials.runs.items() if run.tool == "SMAC"])
         logged = self.trials.spent(over).groupby(self.trials.tried_rows).max()
-        return counted.where(tried["shuffled"], logged)
+        return counted.mask(~tried["shuffled"] & (smacs | (over != "trials")), logged)
 
     @property
     def ranking(self) -> pd.DataFrame:
@@ -172,8 +171,11 @@ class Benchmark:
 
     @property
     def importance(self) -> pd.Series:
-        """The mean share of each parameter that matters on any task, largest first."""
-        return self.importance_by_task.mean(axis=1).rename("share")
+        """The mean share of each parameter that matters on any task, or on all together, largest first."""
+        shares = self.importance_by_task.mean(axis=1).combine_first(
+            what_matters(self.trials.observations).shares
+        )
+        return shares.sort_values(ascending=False).rename("share")
 
     @property
     def nouns(self) -> tuple[str, str]:
@@ -198,7 +200,7 @@ class Benchmark:
             *self.caveats,
             *self.verdict.lines(),
             *wording.conduct(self.habits.reindex(order).dropna(subset="runs")),
-            *wording.shared_effects(self.importance_by_task),
+            *wording.shared_effects(self.importance_by_task, self.importance.index),
         ]
 
     def files(self) -> dict[str, pd.DataFrame]:

@@ -83,17 +83,17 @@ def conduct(habits: pd.DataFrame) -> Iterator[str]:
     yield TERMS + (f" The table of optimisers has {rest} more." if rest > 0 else "")
 
 
-def shared_effects(importance: pd.DataFrame) -> Iterator[str]:
+def shared_effects(importance: pd.DataFrame, overall: pd.Index) -> Iterator[str]:
+    """`overall` also has the parameters whose effects are too faint to show on any one task."""
     matters, count = importance > 0, importance.shape[1]
     tasks = "both tasks" if count == 2 else f"all {count} tasks"
-    if importance.empty:
-        yield "On no task does a parameter's effect stand out from chance."
-        return
+    if overall.empty:
+        yield "No parameter's effect stands out from chance."
     if everywhere := list(importance.index[matters.all(axis=1)]):
         shares = [f"{name} ({max(importance.loc[name].mean(), 0.01):.0%})" for name in everywhere]
         where = f" on {tasks}" if count > 1 else ""
         yield f"What matters{where}, by its share of the variation in rank: {in_prose(shares, 8)}."
-    else:
+    elif len(importance):
         yield f"No parameter stands out on {tasks}."
     some = [
         f"{name} on {in_prose(row.index[row]) if row.sum() <= 3 else f'{row.sum()} of them'}"
@@ -101,3 +101,5 @@ def shared_effects(importance: pd.DataFrame) -> Iterator[str]:
     ]
     if some:
         yield f"What stands out on some tasks only: {in_prose(some, 8, joint='; ')}."
+    if len(faint := overall.drop(importance.index)):
+        yield f"What stands out only in all results together: {in_prose(faint, 8)}."

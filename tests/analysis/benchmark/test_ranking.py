@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import pipeemb as pe
+from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.analysis.benchmark.progress import Progress
 from pipeemb.analysis.benchmark.verdict import Verdict, _lead
+from pipeemb.trials import Trials
 
 RUN = ["task", "optimiser", "seed"]
 
@@ -123,3 +127,14 @@ def test_noise_seldom_wins_and_a_real_lead_does(explorer):
         tried = pd.DataFrame({"run": runs.index, "spent": 1, "loss": random.normal(size=len(runs))})
         claims += bool(Verdict(Progress("trials", runs, tried)).beats)
     assert claims <= 2 and explorer.benchmark.verdict.winner == "closer"
+
+
+def test_smac_pays_a_trial_for_each_seed_on_which_it_fits(two):
+    trials = pe.read_trials(two.query("seed == 0 and task == 't0'"))
+    name = next(name for name, run in trials.runs.items() if run.optimiser == "closer")
+    own = trials.frame[trials.frame["run"] == name]
+    twice = pd.concat([own.assign(seed=seed, step=2 * own["step"] - 1 + seed) for seed in (0, 1)])
+    frame = pd.concat([trials.frame.drop(own.index), twice.sort_values("step")])
+    runs = [replace(run, tool="SMAC") for run in trials.runs.values()]
+    found = Benchmark(None, Trials(trials.space, runs, trials.pipelines.values(), frame, trials.incumbents))
+    assert found.results.loc["t0", "closer"] == own["loss"].head(20).min() > own["loss"].min()
