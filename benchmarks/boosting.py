@@ -1,6 +1,6 @@
 """pe.Sampler against Optuna's samplers, in other people's LightGBM and XGBoost spaces, on held-back datasets.
 
-python -m benchmarks.boosting DATA --out results.jsonl [--stages control short handed long] [--report]
+python -m benchmarks.boosting DATA --out results.jsonl [--stages main rivals long gp] [--report]
 
 Each dataset gets one of the users' spaces, in turn. The same command resumes.
 """
@@ -22,8 +22,9 @@ from benchmarks.boosting_fits import Problem, arguments, distributions, users_sp
 from models.build import boosting_datasets
 
 MODELS = ("lightgbm", "xgboost")
-STAGES = ("control", "short", "handed", "long")
-SMALL, MOST_WORK = 20, 700  # the number of small datasets; columns times trees in a round
+STAGES = ("main", "rivals", "long", "gp")
+DATASETS = 30
+MOST_WORK = {"large": 30, "collection": 100}  # columns times the trees of a round
 DEFAULTS = {
     "lightgbm": {
         "n_estimators": 100,
@@ -53,16 +54,13 @@ COMMON = {
 }
 
 
-def pairs(folder, held_back=True):
+def pairs(folder):
     """The large held-back datasets, and the small ones with most rows. Very slow ones are left out."""
     index = boosting_datasets.index(folder)
     trees = index["classes"].where(index["classes"] > 2, 1)
-    index = index[
-        (index["held_back"] == held_back) & (index["features"] * trees <= MOST_WORK) & (trees <= 10)
-    ]
-    chosen = pd.concat(
-        [index[index["part"] == "large"], index[index["part"] != "large"].nlargest(SMALL, "rows")]
-    )
+    index = index[index["held_back"] & (index["features"] * trees <= index["part"].map(MOST_WORK))]
+    large, small = index[index["part"] == "large"], index[index["part"] != "large"]
+    chosen = pd.concat([large, small.nlargest(DATASETS - len(large), "rows")])
     spaces = {model: users_spaces(folder, model) for model in MODELS}
     return [
         (model, entry, spaces[model][at % len(spaces[model])])
@@ -172,20 +170,24 @@ def searches(stage, problem, model, space, done):
 
     other = MODELS[1 - MODELS.index(model)]
     return {
-        "control": {"TPE": lambda: run(problem(), tpe(), 50, ask)},
-        "short": {
+        "main": {
+            "TPE": lambda: run(problem(), tpe(), 50, ask),
             "guided": lambda: run(problem(), guided(), 10, ask),
             "guided, whole space": lambda: run(
                 problem(), guided(fixed={"early_stopping_rounds": None}), 10, pe.load_space(model).suggest
             ),
+        },
+        "rivals": {
+            "TPE, handed back": handed,
             "TPE, known starts": lambda: run(
                 problem(), tpe(), 10, ask, known_starts(problem(), model, space), seconds()
             ),
+        },
+        "gp": {
             "GP": lambda: run(
                 problem(), optuna.samplers.GPSampler(seed=0, n_startup_trials=5), 10, ask, (), seconds()
             ),
         },
-        "handed": {"TPE, handed back": handed},
         "long": {
             "long TPE": lambda: run(problem(), tpe(), 100, ask),
             "long guided": lambda: run(problem(), guided(), 100, ask),
@@ -202,46 +204,38 @@ def read(path):
     return results
 
 
+def readings(name, trials, own):
+    """Labels, each with the trials that it counts and those of TPE that they are set against."""
+    if name.startswith("long"):
+        return {f"{n} against {n}": (trials[:n], own["long TPE"][:n]) for n in (50, 100)}
+    counts = {"TPE": (10, 25, 30), "TPE, handed back": (25,)}.get(name, (10,))
+    found = {str(count): (trials[:count], own["TPE"]) for count in counts}
+    if name == "guided":
+        found["10 against 30"] = trials, own["TPE"][:30]
+    if name in ("TPE", "TPE, known starts", "GP") and "guided" in own:
+        count = (trials[:, 2].cumsum() <= own["guided"][:, 2].sum()).sum()
+        found["equal seconds"] = trials[: count + 1], own["TPE"]  # with the trial that is then running
+    return found
+
+
 def report(results):
-    """Percent behind TPE's best after 50 trials: medians over the pairs of dataset and space."""
+    """Percent behind TPE's best, after 50 trials unless said: medians over the pairs of dataset and space."""
     rows = []
     for (model, dataset, space), own in results.items():
-        size = "large" if dataset.endswith("-large") else "small"
+        own = {name: np.array(trials) for name, trials in own.items()}
+        facts = {"model": model, "size": "large" if dataset.endswith("-large") else "small", "space": space}
         for name, trials in own.items():
-            trials, control = (
-                np.array(trials),
-                np.array(own["long TPE" if name.startswith("long") else "TPE"]),
-            )
-            counts = {str(count): count for count in (10, 25, 30, 50, 100) if count <= len(trials)}
-            if name.startswith("long"):
-                counts = {"50": 50, "100": 100}
-            elif name in ("TPE", "TPE, known starts", "GP") and "guided" in own:
-                spent = sum(row[2] for row in own["guided"][:10])
-                counts = {key: n for key, n in counts.items() if name == "TPE" or n == 10}
-                counts["equal seconds"] = max(1, int((trials[:, 2].cumsum() <= spent).sum()))
-            for label, count in counts.items():
-                ours, theirs = trials[:count], control[: count if name.startswith("long") else 50]
-                behind = 100 * (ours[ours[:, 0].argmin(), :2] / theirs[theirs[:, 0].argmin(), :2] - 1)
-                rows.append(
-                    (
-                        model,
-                        size,
-                        name,
-                        label,
-                        space,
-                        *behind,
-                        behind[0] <= 0,
-                        ours[:, 2].sum() / theirs[:, 2].sum(),
-                        1000 * ours[:, 3].mean(),
-                    )
-                )
-    names = ["model", "size", "search", "trials", "space", "validation", "test", "as_good", "seconds", "ms"]
-    table = pd.DataFrame(rows, columns=names)
+            for label, (ours, theirs) in readings(name, trials, own).items():
+                best, rival = (each[each[:, 0].argmin(), :2] for each in (ours, theirs))
+                validation, test = 100 * (best / rival - 1)
+                times = {"seconds": ours[:, 2].sum() / theirs[:, 2].sum(), "ms": 1000 * ours[:, 3].mean()}
+                losses = {"validation": validation, "test": test, "as_good": validation <= 0}
+                rows.append(facts | {"search": name, "trials": label} | losses | times)
+    table = pd.DataFrame(rows)
     medians = {name: (name, "median") for name in ("validation", "test", "seconds", "ms")}
-    summary = table.groupby(["model", "size", "search", "trials"]).agg(
-        pairs=("space", "size"), spaces=("space", "nunique"), as_good=("as_good", "sum"), **medians
-    )
-    print(summary.round(2).to_string())
+    counts = {"pairs": ("space", "size"), "spaces": ("space", "nunique"), "as_good": ("as_good", "sum")}
+    for keys in (["model", "size"], ["size"]):
+        print(table.groupby([*keys, "search", "trials"]).agg(**counts, **medians).round(2).to_string())
 
 
 def main():
@@ -249,7 +243,7 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--stages", nargs="*", choices=STAGES, default=STAGES)
-    parser.add_argument("--long", type=int, default=12, help="how many small datasets get 100 trials")
+    parser.add_argument("--long", type=int, default=6, help="how many small datasets get 100 trials")
     parser.add_argument("--report", action="store_true", help="only print what has been measured")
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)

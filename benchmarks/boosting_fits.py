@@ -13,6 +13,7 @@ from pipeemb.evaluate.rounds import Margins
 from pipeemb.evaluate.table import prepare
 
 LARGE_ROWS, MOST_SCORED = 5000, 2000
+MOST_SECONDS = 0.75  # of processor time; a fit then keeps the rounds that it has
 PATIENCE, ROUNDS_IF_STOPPED = 50, 1000  # where a space stops early and does not say
 ROUND_NAMES = ("n_estimators", "num_boost_round")
 KEPT_FIXED = {
@@ -169,11 +170,13 @@ class Problem:
 
 def _boosted(update, loss, rounds, patience):
     """The number of rounds to keep."""
-    best, lowest = 1, np.inf
+    best, lowest, end = 1, np.inf, time.process_time() + MOST_SECONDS
     for done in range(1, rounds + 1):
         update(done - 1)
         if not patience or (now := loss()) < lowest:
             best, lowest = done, now if patience else lowest
         elif done - best >= patience:
+            break
+        if time.process_time() > end:
             break
     return best

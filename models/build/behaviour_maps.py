@@ -30,6 +30,7 @@ if __name__ == "__main__":
             [
                 "map",
                 f"--neighbours={NEIGHBOURS[space]}",
+                *(["--references=3000"] if booster_of(knowledge.space) else []),
                 "--knowledge",
                 space,
                 *(f"--hold-out={name}" for name in sorted(held_out)),

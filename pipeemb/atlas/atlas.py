@@ -31,7 +31,7 @@ from pipeemb.space import Space
 if TYPE_CHECKING:
     from pipeemb.surrogate import Profiles
 
-FORMAT_VERSION = 3  # adds the cloud
+FORMAT_VERSION = 3  # adds the cloud, and profiles that know the data's size
 SUFFIX = ".atlas.safetensors"
 LAYOUTS = ("structure", "behaviour", "umap")
 REFERENCES = 5000

@@ -28,6 +28,7 @@ def layout(
     return {
         "name": atlas.layout,
         "smallPrint": atlas.small_print,
+        "thinVeil": bool(atlas.guest),  # a user must see the good ground that their own ranges cut off
         "x": x,
         "y": y,
         "samples": [samples.start, samples.stop],

@@ -122,7 +122,7 @@ class Match:
             words >= 0, np.array([*(self.number(known, w) for w in own.words), 0])[words], numbers
         )
         if self.booster is None or known not in self.known.dimensions:
-            return column if self.booster is None else np.where(np.isnan(column), np.nan, column > 0)
+            return column if self.booster is None else np.sign(column.clip(0))  # early stopping is on or off
         scale = self.range_of(known)
         if known == "max_depth":
             column = np.where(column <= 0, scale.high, column)
@@ -266,7 +266,9 @@ def _best_prefix(spellings: Spellings, given: list[str], model: str) -> tuple[st
     # A prefix on one name of many is part of that name, as in quantile_alpha.
     shared = [p for p in found if not p or len(found[p]) > 1 or names_model(p) or len(given) == 1]
     best = max(shared, key=lambda prefix: (names_model(prefix), len(found[prefix]), not prefix))
-    return best, found[""] | found[best] if names_model(best) or len(found) == 2 else found[best]
+    taken = {known for known, _ in found[best].values()}
+    bare = {name: place for name, place in found[""].items() if place[0] not in taken}
+    return best, bare | found[best] if names_model(best) or len(found) == 2 else found[best]
 
 
 def _text(value: Any) -> str | None:

@@ -23,6 +23,7 @@ from pipeemb.plot.scale import colour_bar
 CULLED: Style = {"facecolor": "#dadada", "edgecolor": "#bdbdbd", "linewidth": 0.5}
 _UNSURE = "#f4f4f4"
 _VEIL = (*to_rgb(CULLED["facecolor"]), 0.9)
+_THIN_VEIL = (*_VEIL[:3], 0.62)  # a user must see the good ground that their own ranges cut off
 # The stripes are grey too, so that more of the ground shows where more of it was kept.
 _STRIPE_WIDTHS: dict[int, float] = {Kept.FEW: 1.5, Kept.MOST: 0.6}
 _STRIPES, _STRIPE = "/////", "#c4c4c4"
@@ -130,8 +131,8 @@ def draw_veil(ax: Axes, land: Survey, shrink: float = 1.0, *, over_terrain: bool
         layers.append(ax.contourf(*outlined(levels == level), [0.5, 2], **look))
         layers[-1].set(hatchcolor=_STRIPE, hatch_linewidth=_STRIPE_WIDTHS[level] * shrink)
     if Kept.NONE in shown:
-        culled = outlined(levels == Kept.NONE)
-        layers.append(ax.contourf(*culled, [0.5, 2], colors=[_VEIL], zorder=zorder + 0.1, gid="veil"))
+        culled, veil = outlined(levels == Kept.NONE), _THIN_VEIL if land.guests else _VEIL
+        layers.append(ax.contourf(*culled, [0.5, 2], colors=[veil], zorder=zorder + 0.1, gid="veil"))
         width = (0.7 if over_terrain else 0.4) * shrink
         layers.append(ax.contour(*culled, [0.5], colors=FAINT_INK, linewidths=width, zorder=zorder + 0.2))
     for layer in layers:

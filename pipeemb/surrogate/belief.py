@@ -32,7 +32,7 @@ _FEWEST_TO_TUNE, _MOST_TO_TUNE, _STEPS = 4, 70, 8
 _WORST_GAP = 30
 _GRID = np.linspace(-0.8, 1.8, 131)
 _BY_VALUE, _USUAL_GAP = 0.85, 0.4
-_SAME = 0.04  # of a length; a setting this near a tried one is no new draw from the noise
+_SAME = 0.08  # of a length; a setting this near a tried one is no new draw from the noise
 
 
 class Points(NamedTuple):

@@ -11,7 +11,7 @@ from pipeemb.space import Range
 from pipeemb.space.dimension import Dimension
 from pipeemb.surrogate.matched import Cells, cells_of
 
-_MOST_BEND = 100
+_MOST_BEND, _NEXT_TO_ZERO = 100, 1e-4
 _STEPS = (0.04, 0.12, 0.3)
 _WORD_APART = 0.3
 _DRAWN_TO_PROBE, _PROBES, _CLEARLY, _FAR = 40, 4, 0.1, 0.35
@@ -66,7 +66,7 @@ class Box:
 
     def moved(self, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Each row with a few of its values changed, mostly by a little."""
-        count, width = places.shape
+        (count, width), places = places.shape, self._inside(places)
         steps = rng.normal(size=places.shape) * rng.choice(_STEPS, (count, 1))
         near = self._snapped(self._unbent((self._bent(places) + steps).clip(0, 1)))
         jumps = ~self._has_range | ~(places <= 1) | (rng.random(places.shape) < 0.1)
@@ -79,11 +79,15 @@ class Box:
         idle = self._match.idle()
         columns = [at for at, own in enumerate(self.dimensions) if own.varies and own.name not in idle]
         columns = [at for at in columns if not np.isnan(best[at])] or [0]
-        column, probes = columns[turn % len(columns)], np.tile(best, (_DRAWN_TO_PROBE, 1))
+        column, probes = columns[turn % len(columns)], self._inside(np.tile(best, (_DRAWN_TO_PROBE, 1)))
         probes[:, column] = self.draw(_DRAWN_TO_PROBE, rng)[:, column]
         apart = np.abs(self._halfway(probes) - self._halfway(best))[:, column]
         is_near = apart < _FAR if self._has_range[column] else True
         return probes[(apart > _CLEARLY) & is_near][:_PROBES]
+
+    def _inside(self, places: np.ndarray) -> np.ndarray:
+        """A trial may lie outside the ranges, if it was enqueued or they have changed since."""
+        return np.asarray(places.clip(0, [max([1, *own.places]) for own in self.dimensions]))
 
     def _halfway(self, places: np.ndarray) -> np.ndarray:
         return (places + self._bent(places)) / 2
@@ -119,6 +123,8 @@ class Box:
         for column, own in enumerate(self.dimensions):
             if own.grid or (own.range and own.range.integer):
                 places[:, column] = own.places_of(*_read(own, places[:, column]))
+            elif own.range and own.range.low == 0:  # random draws never give 0, so models may refuse it
+                places[:, column] = places[:, column].clip(_NEXT_TO_ZERO)
         return places
 
 

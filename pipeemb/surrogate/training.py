@@ -24,7 +24,8 @@ from pipeemb.surrogate.targets import Targets
 NUMBERS = 24
 RAMPS = 4
 TIMES = 4  # numbers for the fit time: its growth with columns, classes and rows, and its level
-_FIRST, _FIRST_FOR_ONE_MODEL = 256, 128  # units; the second layer has half as many
+_FIRST = 256  # units; the second layer has half as many
+_FOR_ONE_MODEL = 128, 2500  # units and steps, as more of either predicts unseen datasets no better
 _BATCH = 256
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 600, 5000
 _RATE, _DECAY, _DROPOUT = 4e-3, 1.0, 0.12
@@ -89,12 +90,8 @@ def train(knowledge: Knowledge, seed: int = 0) -> Profiles:
     np.maximum.at(counts, fits, np.diff(targets.scores.indptr))
     usual = order[counts[order] <= 2 * np.median(counts)]
     held = np.isin(fits, usual[: max(len(usual) // _HELD_BACK_ONE_IN, min(len(usual) // 5, 100))])
-    network, weights = fit(
-        lambda: Plain(matrix, _FIRST_FOR_ONE_MODEL if isinstance(features, Meanings) else _FIRST),
-        targets,
-        np.flatnonzero(~held),
-        seed,
-    )
+    first, steps = _FOR_ONE_MODEL if isinstance(features, Meanings) else (_FIRST, _MOST_STEPS)
+    network, weights = fit(lambda: Plain(matrix, first), targets, np.flatnonzero(~held), seed, steps)
     weights |= {name: weight.detach().numpy() for name, weight in network.named_parameters()}
     weights = {name: weight.astype(np.float16).astype(np.float32) for name, weight in weights.items()}
     profiles = Profiles(features, weights, targets.datasets, targets.metrics, targets.metrics[0], {})
@@ -137,10 +134,14 @@ def familiar(targets: Targets) -> list[str]:
 
 @one_thread()
 def fit(
-    make: Callable[[], nn.Module], targets: Targets, rows: np.ndarray, seed: int
+    make: Callable[[], nn.Module],
+    targets: Targets,
+    rows: np.ndarray,
+    seed: int,
+    most_steps: int = _MOST_STEPS,
 ) -> tuple[nn.Module, dict[str, np.ndarray]]:
     """A network from rows of `targets` to numbers, trained on `rows`, and the weights of the datasets."""
-    steps = int(np.clip(_EPOCHS * len(rows) / _BATCH, _FEWEST_STEPS, _MOST_STEPS))
+    steps = int(np.clip(_EPOCHS * len(rows) / _BATCH, _FEWEST_STEPS, most_steps))
     per_batch = targets.scores[rows].nnz * min(1, _BATCH / len(rows))
     rng = np.random.default_rng(seed)
     facts = torch.tensor(targets.facts, dtype=torch.float32)

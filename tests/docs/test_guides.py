@@ -132,3 +132,12 @@ def test_optuna_one_model(follow):
     assert len(second) > 30 and all(pipeline in advised for pipeline in second.pipelines.values())
     assert not all(pipeline in advised for pipeline in trials.pipelines.values())
     assert has_picture("explored/map.png") and has_picture("both/map.png")
+
+
+def test_lightgbm_xgboost(follow):
+    pytest.importorskip("lightgbm")
+    printed = " ".join(follow("lightgbm-xgboost.md").split())
+    assert float(re.search(r"Best: (\S+)", printed)[1]) < 57  # the library's defaults give 59
+    assert "names are LightGBM's" in printed and "subsample has no effect" in printed
+    assert len(json.loads(Path("explored/advised_first.json").read_text())) == 5
+    assert has_picture("explored/map.png") and Path("explored/advised_optuna.py").is_file()

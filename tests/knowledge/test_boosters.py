@@ -109,13 +109,14 @@ def test_the_aliases_are_lightgbms_own_in_its_order():
         ("lightgbm", "feature_fraction lambda_l2 drop_rate", "colsample_bytree reg_lambda"),
         ("lightgbm", "model__eta model__Num_Leaves pca__n", "learning_rate num_leaves"),
         ("lightgbm", "rf_max_depth rf_n_estimators lgbm_max_depth", "max_depth"),
+        ("xgboost", "max_depth xgb_max_depth eta", "learning_rate max_depth"),
         ("xgboost", "eta lambda quantile_alpha", "learning_rate reg_lambda"),
     ],
 )
 def test_names_are_matched_by_alias_and_common_prefix(model, names, known):
     found = matched(model, names)
     assert list(found.names.values()) == known.split()
-    assert not any(name.startswith("rf_") for name in found.names)
+    assert not any(name.startswith("rf_") for name in found.names) and not found.overruled
 
 
 def test_what_the_knowledge_lacks_is_said():

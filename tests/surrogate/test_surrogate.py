@@ -8,9 +8,11 @@ import pytest
 from scipy.stats import spearmanr
 
 import pipeemb as pe
+from pipeemb.knowledge.facts import Facts
 from pipeemb.optimise.guided import Guide
 from pipeemb.space.usual import draw
 from pipeemb.surrogate import Profiles, openings, store
+from pipeemb.surrogate.features import Features
 from pipeemb.surrogate.targets import Targets, ranks_among
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "v1.surrogate.safetensors"
@@ -161,3 +163,26 @@ def test_wrong_arguments_are_named(model, classic, broad, knowledge, monkeypatch
     ]:
         with pytest.raises(pe.PipeembError, match=message):
             call()
+
+
+def test_the_second_format_opens_and_predicts_by_the_datas_facts():
+    [(_, profiles)] = store.read_profiles(SAMPLE.with_name("v2.surrogate.safetensors"))
+    space = pe.load_space("xgboost")
+    deep, shallow = (space.from_config(space.params(space.default) | {"max_depth": n}) for n in (8, 2))
+    small, large = (
+        profiles.in_metric("rmse").for_data(Facts(rows, 10, "regression")) for rows in (200, 20_000)
+    )
+    assert len(profiles.datasets) + len(small.datasets) == len(profiles.learnt_from)
+    gaps = [np.subtract(*each.ranks([deep, shallow]).mean(axis=1)) for each in (small, large)]
+    assert gaps[0] > gaps[1] + 0.05 and large.seconds([deep]) > 3 * small.seconds([deep])
+
+
+def test_columns_give_the_features_that_pipelines_give():
+    space = pe.load_space("lightgbm")
+    pipelines = space.sample(30)
+    features, table = Features.of(pipelines, 4), space.table(pipelines)
+    columns = {
+        name: each.values.astype(str).astype(object) if each.dimension.words else each.numbers
+        for name, each in table.items()
+    }
+    assert np.allclose(features.of_columns(columns), features(pipelines).toarray(), atol=1e-6)

@@ -56,15 +56,27 @@ def fit_field(
     learnt, judged = hold_out(knowledge, held_out, seed)
     profiles = profiles_for(learnt, seed).in_metric(knowledge.metric)
     profiles = profiles.in_metric(profiles.usual_metric(None))
-    atlas = from_profiles(space, profiles, seed, settings or UmapSettings(), references)
+    atlas = from_profiles(
+        space, profiles, seed, settings or UmapSettings(), references, _as_tuned(learnt, space, profiles)
+    )
     judged = judged[
         judged["pipeline"].isin([t for t in judged["pipeline"].unique() if knowledge.pipelines[t] in space])
     ]
     return replace(atlas, quality=judge(atlas.place, structure.place, knowledge, judged, profiles.datasets))
 
 
-def from_profiles(space: Space, profiles: Profiles, seed: int, settings: UmapSettings, count: int) -> Atlas:
+def from_profiles(
+    space: Space,
+    profiles: Profiles,
+    seed: int,
+    settings: UmapSettings,
+    count: int,
+    tuned: Sequence[Pipeline] = (),
+) -> Atlas:
     usual, good = _samples(space, profiles, _NAMED_BY * count, seed)
+    if tuned:
+        usual = usual[:count] + Random(seed).sample(tuned, min(count, len(tuned)))
+        Random(seed).shuffle(usual)
     references = sorted(
         {*usual[: int(count * (1 - _ROOM_FOR_GOOD))], *good[: int(count * _ROOM_FOR_GOOD)]},
         key=lambda each: each.id,
@@ -87,6 +99,15 @@ def from_profiles(space: Space, profiles: Profiles, seed: int, settings: UmapSet
     made_with = {"seed": seed, **vars(settings)}
     atlas = assemble(space, Fitted(landscape, Explained(None, {}, ""), references[:REFERENCES], made_with))
     return replace(atlas, named=_parts(atlas, usual, good, seed))
+
+
+def _as_tuned(knowledge: Knowledge, space: Space, profiles: Profiles) -> list[Pipeline]:
+    """A boosted model's measured pipelines. They lie where people tune, which even draws seldom reach."""
+    if not profiles.booster:
+        return []
+    texts = knowledge.measurements["pipeline"].drop_duplicates()
+    parsed = map(Pipeline.parse, texts.sample(min(len(texts), _NAMED_BY * REFERENCES), random_state=0))
+    return [space.adopt(each) for each in parsed if each in space]
 
 
 def _samples(space: Space, profiles: Profiles, count: int, seed: int) -> list[list[Pipeline]]:

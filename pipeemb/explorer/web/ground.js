@@ -71,7 +71,8 @@ function paintKept(context, camera, reaches) {
 
 function paintVeil(context, camera, reaches) {
   const [kept, grey] = [keptCells(reaches), channels(tone("culled"))];
-  paintCells(context, camera, (cell) => [...grey, 255 * MOST_OPAQUE * (1 - kept(cell)[1])]);
+  const opacity = state.layout.thinVeil ? 0.62 : MOST_OPAQUE;
+  paintCells(context, camera, (cell) => [...grey, 255 * opacity * (1 - kept(cell)[1])]);
 }
 
 function paintSamples(context, camera) {
