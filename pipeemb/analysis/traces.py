@@ -109,7 +109,7 @@ def by_strategy(trials: Trials) -> dict[str, list[Run]]:
         if several_datasets and run.strategy and run.dataset:
             title += f" on {run.dataset}"
         groups.setdefault(title, []).append(run)
-    apart = {}
+    apart: dict[str, list[Run]] = {}
     for title, runs in groups.items():
         is_one_task = len(runs) == 1 or len({trials.task_of[run.name] for run in runs}) == 1
         apart |= {title: runs} if is_one_task else {run.name: [run] for run in runs}

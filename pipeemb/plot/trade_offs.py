@@ -34,8 +34,8 @@ def front(trials: Trials, ax: Axes | None = None, against: str | None = None) ->
     for _, own in x[trials.on_front].sort_values().groupby(task) if len(others) == 1 else ():
         ax.step(own, y[own.index], where="pre" if first.maximised else "post", color=INK, lw=0.6)
     ax.plot(x[trials.on_front], y[trials.on_front], label="Pareto front", **FRONT)
-    names = [f"{literal(each.name, 24)} {each.direction}" for each in (first, second)]
-    label(ax, "Objective against objective", *names)
+    titles = [f"{literal(each.name, 24)} {each.direction}" for each in (first, second)]
+    label(ax, "Objective against objective", titles[0], titles[1])
     ax.legend(**_LEGEND)
     ax.xaxis.set_major_locator(MaxNLocator(4))
     return ax

@@ -125,7 +125,7 @@ def effects_of(
 def _selected(
     alone: list[Term], losses: np.ndarray, given: Sequence[np.ndarray], risk: float
 ) -> tuple[list[Term], Regression]:
-    start = Regression(losses).beside(given)
+    model = start = Regression(losses).beside(given)
 
     def doubt(term: Term, model: Regression) -> tuple[float, float]:
         """Under 1 for a term that stands out, with the squares that it explains to break ties."""
@@ -149,7 +149,6 @@ def _selected(
 
     chosen: list[Term] = []
     pairs: list[Term] = []
-    model = start
     for _ in range(_MOST_PASSES):
         if enter(alone):
             continue

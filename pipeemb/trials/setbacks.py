@@ -39,7 +39,8 @@ def setbacks(
 
     `runs` has the rows of each run whose order is known.
     """
-    left, causes = judged.copy(), []
+    left = judged.copy()
+    causes: list[Cause] = []
     blamed, streaks = np.zeros_like(struck), np.zeros_like(struck)
     columns = varying(table.values()) if struck.sum() >= _FEWEST else []
     tries = sum(
