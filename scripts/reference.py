@@ -30,7 +30,8 @@ PUBLIC = {
     "landmarks single_component only without save",
     "Culling": "strategy predictors ranking reason measure scores left_out nearest seconds space "
     "base_learners changes evidence first widened surrogate table save",
-    "Trials": "space runs frame incumbents pipeline select results by_pipeline best to_frame tasks front curves",
+    "Trials": "space runs frame incumbents pipeline select results by_pipeline best to_frame "
+    "tasks front curves",
     "Comparison": "trials summary verdict explorer journeys figure save",
     "Surrogate": "space losses left_out rows seed fit updated predict forecast skill has_skill",
     "Sampler": "",

@@ -120,8 +120,8 @@ def read_study(live: Any, objective: Objective) -> Log:
             for name, distribution in trial.distributions.items()
         }
         times, values = (trial.datetime_start, trial.datetime_complete), dict(enumerate(trial.values or ()))
-        facts = values, parameters, trial.system_attrs, trial.intermediate_values
-        study.trials.append(_Trial(trial.state.name, *times, *facts))
+        facts: tuple = (*times, values, parameters, trial.system_attrs, trial.intermediate_values)
+        study.trials.append(_Trial(trial.state.name, *facts))
     log = _log(study, (study.name,), objective)
     log.origin = log.origin._replace(engine=type(live.sampler).__name__.removesuffix("Sampler") or "Sampler")
     return log
@@ -232,7 +232,7 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
         status = "infeasible" if trial.state == "COMPLETE" and trial.infeasible else _STATUSES[trial.state]
         loss = sign * number(trial.values.get(chosen))
         others = tuple(number(trial.values.get(other)) for other in rest)
-        curve = {int(step) + from_zero: sign * number(value) for step, value in trial.reports.items()}
+        curve = {float(step) + from_zero: sign * number(value) for step, value in trial.reports.items()}
         budget = max(curve, default=math.nan)
         evaluations.append(
             Evaluation(
