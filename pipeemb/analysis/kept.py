@@ -38,13 +38,13 @@ def kept_ground(land: Survey) -> np.ndarray | None:
     atlas, grid, kept = land.atlas, Grid.of(land.atlas), land.references["kept"].to_numpy()
     if kept.all():
         return None
-    if atlas.layout == "structure" and len(atlas.islands) > _MOST_TOLD_IN_PARTS:
-        return _by_island(land)[grid.beyond_the_shore(grid.island)].astype(np.uint8)
     visits = land.visits[["x", "y"]].to_numpy(float), land.visits["island"].to_numpy(int)
+    if atlas.layout == "structure" and len(atlas.islands) > _MOST_TOLD_IN_PARTS:
+        return _opened(grid, _by_island(land)[grid.beyond_the_shore(grid.island)], visits)
     if land.guests:  # they tune only some parameters, so the references say little of where they lie
         places = atlas.locate(chain(*(draw(space, _PROBES // len(land.guests)) for space in land.guests)))
         reached = _rounded(grid, _thickly_held(grid, places, len(kept)) | _near(grid, visits, _ROUND_A_TRIAL))
-        return grid.beyond_the_shore(np.where(reached, Kept.ALL, Kept.NONE)).astype(np.uint8)
+        return _opened(grid, np.where(reached, Kept.ALL, Kept.NONE), visits)
     probes, known = _probes(land), (atlas.positions[kept], atlas.island[kept])
     asked = np.ones(len(kept), bool)
     if atlas.traits.has_axes:
@@ -60,13 +60,18 @@ def kept_ground(land: Survey) -> np.ndarray | None:
     culled = atlas.positions[asked & ~kept], atlas.island[asked & ~kept]
     whole = ~_rounded(grid, _near(grid, culled, _ROUND_A_REFERENCE) | (share < 0.9))
     levels = np.select([~reached, whole, steady >= _MOST], [Kept.NONE, Kept.ALL, Kept.MOST], Kept.FEW)
-    stranded = levels[grid.cells(visits[0])] == Kept.NONE
-    opened = _near(grid, (visits[0][stranded], visits[1][stranded]), _ROUND_A_TRIAL)
-    levels = grid.beyond_the_shore(np.where(opened, levels.clip(min=Kept.FEW), levels))
-    # A pipeline on the very shore may lie in a cell that took another island's level.
-    np.maximum.at(levels, grid.cells(_joined(known, visits)[0]), Kept.FEW)
+    levels = _opened(grid, levels, _joined(known, visits))
     np.minimum.at(levels, grid.cells(culled[0]), Kept.MOST)
-    return levels.astype(np.uint8)
+    return levels
+
+
+def _opened(grid: Grid, levels: np.ndarray, places: Places) -> np.ndarray:
+    """With a patch round each of these that lies on culled ground, as one tried before its culling does."""
+    stranded = grid.beyond_the_shore(levels)[grid.cells(places[0])] == Kept.NONE
+    patches = _near(grid, (places[0][stranded], places[1][stranded]), _ROUND_A_TRIAL)
+    levels = grid.beyond_the_shore(np.where(patches, levels.clip(min=Kept.FEW), levels)).astype(np.uint8)
+    np.maximum.at(levels, grid.cells(places[0]), Kept.FEW)  # one on the very shore may be in a cell off land
+    return levels
 
 
 def _by_island(land: Survey) -> np.ndarray:
@@ -75,7 +80,7 @@ def _by_island(land: Survey) -> np.ndarray:
         land.references.groupby("island")["kept"].mean().reindex(islands.index).fillna(islands["kept"] * 1.0)
     )
     return np.select(
-        [~islands["open"], share == 1, share >= _MOST], [Kept.NONE, Kept.ALL, Kept.MOST], Kept.FEW
+        [~islands["kept"], share == 1, share >= _MOST], [Kept.NONE, Kept.ALL, Kept.MOST], Kept.FEW
     )
 
 

@@ -14,6 +14,7 @@ from pipeemb.space.choices import Domain, describe, is_finite, listed
 from pipeemb.space.dimension import Dimension
 from pipeemb.space.helpers import USED
 from pipeemb.space.table import Table
+from pipeemb.trials import Trials
 from pipeemb.wording import in_prose, listing, written
 
 
@@ -80,15 +81,29 @@ def lacking(part: Space, whole: Space, most: int = 6) -> str:
         return ""
     gone = [name for name in whole.predictors if name not in part.predictors] if part.predictors else []
     phrases = [_predictors(gone, whole)] if gone else []
-    switches = {node.name for _, node in whole.vocabulary if node.name.endswith(USED)}
+    optional = _switched(whole)
     for name, was in whole.dimensions.items():
         if now := part.dimensions.get(name):
             phrases += _values(was, now, gone)
-        elif name + USED in switches:
+        elif name in optional:
             phrases.append(f"the parameter {name}")
     if not phrases and not all(_carried(each, whole, part) for each in whole.sample(200, stratified=True)):
         return "some combinations of values"
     return in_prose(phrases, most, joint="; ")
+
+
+def never_set(trials: Trials) -> dict[str, list[str]]:
+    """By run, the parameters that only other runs had. Spaces inferred together do not show this."""
+    optional = [trials.tried_table[name] for name in _switched(trials.space) if name in trials.tried_table]
+    rows = trials.tried.groupby("run").indices if optional else {}
+    return {
+        str(run): [each.name for each in optional if not each.active[own].any()] for run, own in rows.items()
+    }
+
+
+def _switched(space: Space) -> list[str]:
+    names = (node.name for _, node in space.vocabulary if node.name.endswith(USED))
+    return [name.removesuffix(USED) for name in dict.fromkeys(names)]
 
 
 def _predictors(gone: list[str], whole: Space) -> str:

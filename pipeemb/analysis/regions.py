@@ -15,6 +15,7 @@ from pipeemb.atlas.geography import Axis
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+from pipeemb.space.helpers import USED
 
 Box = tuple[float, float, float, float]  # left, right, bottom, top
 
@@ -52,7 +53,7 @@ class Survey:
         # In the space of one model, the branches are those of a parameter such as its kernel.
         chooser = self.atlas.space.predictor_parameter
         what = f"values of {chooser}" if chooser and not _CHOOSES_A_MODEL.search(chooser) else "predictors"
-        words = [f"{count} {what}"] if len(names) > 1 else []
+        words = [f"{count} {what}"] if len(names) > 1 and not (chooser or "").endswith(USED) else []
         if not kept.all():
             words.append(f"{f'{kept.mean():.0%}' if kept.mean() >= 0.01 else '<1%'} of mapped pipelines")
         return ", ".join(words)

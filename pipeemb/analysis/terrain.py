@@ -15,6 +15,7 @@ from pipeemb.atlas import Atlas
 from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
+from pipeemb.trials.importance import what_matters
 from pipeemb.wording import counted
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # of rank, for contours
@@ -122,11 +123,7 @@ def surrogate_for(atlas: Atlas, trials: Trials | None = None) -> Surrogate | Non
         return Surrogate(
             atlas.space, profiles.in_metric(metric) if metric in profiles.metrics else profiles, {}
         )
-    if (
-        trials
-        and atlas.layout == "behaviour"
-        and trials.results.dropna(subset="loss")["pipeline_id"].nunique() > 1
-    ):
+    if trials and atlas.layout == "behaviour" and what_matters(trials.observations).parameters:
         return Surrogate.fit(atlas.space, trials=trials)
     return None
 

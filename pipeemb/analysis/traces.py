@@ -14,6 +14,8 @@ from pipeemb.trials import Run, Trials
 from pipeemb.trials.objectives import MOST_FOR_VOLUME, volumes
 from pipeemb.trials.results import ranks_in_runs
 
+_KEYS = ["run", "pipeline_id"]
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -45,6 +47,7 @@ class Traces:
 
     # `Trials.results`, with each one's rank in its run from 0 to 1, and whether its loss is `partial`:
     # estimated from fewer folds or seeds than another's, as when it lost a race, or from a pruned start.
+    # It is `ordered` if its run's order is known, and `on_front` if it is in the Pareto set.
     visits: pd.DataFrame
     incumbents: pd.DataFrame  # as logged; `on_path` marks one of each step's set, the best on the objective
 
@@ -64,7 +67,7 @@ class Traces:
         return pd.crosstab(tried["run"], tried["island"], normalize="index").mean()
 
 
-@lru_cache(maxsize=2)  # the figure and the page both ask
+@lru_cache(maxsize=4)  # the figure and the page both ask
 def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     visits, incumbents = trials.results.copy(), _marked(_paths(trials))
     ids = pd.concat([visits["pipeline_id"], incumbents["pipeline_id"]]).unique()
@@ -78,6 +81,12 @@ def place_trials(atlas: Atlas, trials: Trials) -> Traces:
     visits["loss"] = visits["loss"].fillna(guessed.where(visits["status"] == "pruned"))
     visits["partial"] = visits["loss"].notna() & ~visits["complete"]
     visits["rank"] = ranks_in_runs(visits, "loss")
+    visits["ordered"] = ~visits["run"].isin(list(trials.unordered))
+    front = trials.tried[trials.on_front] if trials.objectives[1:] else trials.tried.head(0)
+    visits["on_front"] = pd.MultiIndex.from_frame(visits[_KEYS]).isin(pd.MultiIndex.from_frame(front[_KEYS]))
+    # The order of a sorted table is no path, so only its end is kept.
+    is_path = ~incumbents["run"].isin(list(trials.unordered)) | incumbents["ancestor"]
+    incumbents = incumbents[is_path | ~incumbents.duplicated("run", keep="last")]
     return Traces(visits.join(places, on="pipeline_id"), incumbents.join(places, on="pipeline_id"))
 
 

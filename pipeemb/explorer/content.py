@@ -1,24 +1,32 @@
 """What the page shows of the space and the runs, as JSON. Tables are lists by column, joined by row."""
 
+import math
 from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
+from pipeemb.analysis.benchmark import Benchmark, roster
+from pipeemb.analysis.membership import never_set
 from pipeemb.analysis.terrain import RAMP, surrogate_for
 from pipeemb.analysis.traces import by_strategy, plotted_range, usual_range
+from pipeemb.culling.strategies import titled
 from pipeemb.errors import PipeembError
 from pipeemb.explorer.descent import descent
 from pipeemb.explorer.layouts import layout
-from pipeemb.explorer.packing import by_column
+from pipeemb.explorer.packing import by_column, plain_list
 from pipeemb.explorer.parameters import parameters
 from pipeemb.explorer.points import Points
+from pipeemb.explorer.progress import learning, progress
+from pipeemb.explorer.reaches import Reaches
 from pipeemb.frames import TEXT
 from pipeemb.knowledge import Knowledge
 from pipeemb.space import Space
 from pipeemb.space.trees import TreeSpace
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import FAILED, Run, Trials
+from pipeemb.trials.results import ranks_in_runs
+from pipeemb.wording import in_prose
 
 _LONGEST_ERROR = 500
 _MOST_SOURCES = 500
@@ -26,17 +34,21 @@ _KEYS = ["run", "pipeline_id"]
 
 
 def content(
-    trials: Trials, points: Points, surrogate: Surrogate | None, knowledge: Knowledge | None
+    trials: Trials,
+    points: Points,
+    surrogate: Surrogate | None,
+    knowledge: Knowledge | None,
+    benchmark: Benchmark | None,
 ) -> dict[str, Any]:
-    space, runs = points.atlases[0].space, list(trials.runs.values())
+    space, runs, reaches = points.atlases[0].space, list(trials.runs.values()), Reaches(trials)
     predictor_of = {name: number for number, name in enumerate(space.predictors)}
-    stages = {run.name: _stages(run) for run in runs}
-    reaches = {each.key: each for own in stages.values() for each in own.values()}
-    strategies = by_strategy(trials)
-    strategy_of = {run.name: number for number, own in enumerate(strategies.values()) for run in own}
-    table, rows = trials.tried, trials.tried_rows
+    listed, strategy_of = roster(trials), _strategies(trials, benchmark)
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(strategy_of.values()))}
+    table = trials.tried.assign(task=trials.tried["run"].map(trials.task_of))
+    table["rank"] = ranks_in_runs(table.assign(run=table["task"]), "estimate")
     described = _space(space)
     can_run = not (described["qualified"] or isinstance(space, TreeSpace))
+    seeds, unset = trials.frame.groupby("run")["seed"].first().dropna(), never_set(trials)
     return {
         "space": described,
         "datasets": sorted({run.dataset for run in runs if run.dataset}),
@@ -46,36 +58,57 @@ def content(
         "predictors": [predictor_of.get(each.predictor or "", -1) for each in points.pipelines],
         "failures": FAILED,
         "layouts": [
-            layout(
-                points,
-                at,
-                list(reaches.values()),
-                surrogate or (surrogate_for(atlas, trials) if at else None),
-            )
+            layout(points, at, reaches, surrogate or (surrogate_for(atlas, trials) if at else None))
             for at, atlas in enumerate(points.atlases)
         ],
+        "reaches": reaches.described(points),
         "terrainRamp": RAMP,
-        "strategies": list(strategies),
+        "strategies": list(map(titled, numbers)),
+        "tasks": [listed["task"][names[0]] for names in trials.tasks],
+        "standings": benchmark and plain_list(benchmark.verdict.mean_ranks.reindex(list(numbers))),
         "runs": [
             {
-                "name": run.name,
-                "strategy": strategy_of[run.name],
-                "reaches": [
-                    {"step": step, "reach": list(reaches).index(each.key)}
-                    for step, each in stages[run.name].items()
-                ],
-                "metric": run.metric,
-                "sign": -1 if run.maximised else 1,
-                "logged": run.logged_path,
-                "reason": run.reason or "",
+                **_run(run),
+                "strategy": numbers[strategy_of[run.name]],
+                "aliases": [name for name in (strategy_of[run.name], run.strategy, run.optimiser) if name],
+                "task": trials.task_of[run.name],
+                "seed": listed["seed"][run.name],
+                "fitSeed": str(seeds.get(run.name, 0)) if run.tool == "pipeemb" else None,
+                "ordered": run.name not in trials.unordered,
+                "neverSet": in_prose(unset.get(run.name, ())),
+                "reaches": reaches.of_run(run.name),
             }
             for run in runs
         ],
-        **_observations(trials, table, rows, points.point_of),
+        **_observations(trials, table, points.point_of),
+        "progress": progress(trials, benchmark, numbers) if runs else [],
+        "learning": learning(trials) if runs else None,
         "usualLosses": usual_range(table["estimate"]),
+        "usualWorsts": {task: usual_range(own)[1] for task, own in table.groupby("task")["estimate"]},
         "plottedLosses": plotted_range(table["estimate"]),
         "ranks": {} if knowledge is None else knowledge.ranks.mean().dropna().to_dict(),
-        "sources": _sources(trials, table, points) if runs and can_run else {},
+        "sources": _sources(trials, table, points, seeds) if runs and can_run else {},
+    }
+
+
+def _strategies(trials: Trials, benchmark: Benchmark | None) -> dict[str, str]:
+    """By run, the name of those that share its colour: a strategy's seeds, or all runs of an optimiser."""
+    if benchmark:
+        return dict(benchmark.runs["optimiser"])
+    return {run.name: title for title, runs in by_strategy(trials).items() for run in runs}
+
+
+def _run(run: Run) -> dict[str, Any]:
+    is_tested = run.test_loss is not None and math.isfinite(run.test_loss)
+    return {
+        "id": run.name,
+        "name": titled(run.name),
+        "metric": run.metric,
+        "metricName": run.metric_name,
+        "sign": -1 if run.maximised else 1,
+        "logged": run.logged_path,
+        "reason": run.reason or "",
+        "testLoss": run.test_loss if is_tested else None,
     }
 
 
@@ -88,24 +121,15 @@ def _space(space: Space) -> dict[str, Any]:
     }
 
 
-def _stages(run: Run) -> dict[int, Space]:
-    """What the run could reach, by the step from which it could."""
-    stages = {0: run.space}
-    for step in sorted({drop["step"] for drop in run.dropped}):
-        gone = {drop["predictor"] for drop in run.dropped if drop["step"] <= step}
-        stages[step] = run.space.restrict([name for name in run.space.predictors if name not in gone])
-    return stages
-
-
-def _observations(
-    trials: Trials, table: pd.DataFrame, rows: pd.Series, point_of: dict[str, int]
-) -> dict[str, Any]:
-    run_of, frame = {name: number for number, name in enumerate(trials.runs)}, trials.frame
+def _observations(trials: Trials, table: pd.DataFrame, point_of: dict[str, int]) -> dict[str, Any]:
+    run_of = {name: number for number, name in enumerate(trials.runs)}
+    frame, rows, objectives = trials.frame, trials.tried_rows, trials.objectives
 
     def located(own: pd.DataFrame) -> pd.DataFrame:
         return own.assign(run=own["run"].map(run_of), point=own["pipeline_id"].map(point_of))
 
     shown = located(table).assign(number=table["trial"].astype(TEXT), complete=table["complete"].astype(int))
+    shown["front"] = trials.on_front.astype(int) if objectives[1:] else 0
     evaluations = frame.assign(
         trial=rows,
         fold=frame["fold"].astype(TEXT),
@@ -115,8 +139,12 @@ def _observations(
     says_more = rows.duplicated(keep=False) | frame["error"].notna()
     return {
         "trials": _columns(
-            shown, "run point step number status loss estimate complete folds budget rank seconds"
+            shown, "run point step number status loss estimate complete folds budget rank seconds front"
         ),
+        "objectives": [
+            {"name": each.name, "sign": each.sign, "losses": plain_list(table[each.column])}
+            for each in (objectives if objectives[1:] else ())
+        ],
         "evaluations": _columns(evaluations[says_more], "trial status loss fold seed budget error"),
         "incumbents": _columns(located(trials.incumbents), "run point step loss"),
         "lastSteps": frame.groupby("run")["step"].max().reindex(list(run_of), fill_value=0).tolist(),
@@ -127,16 +155,17 @@ def _columns(table: pd.DataFrame, names: str) -> dict[str, list[Any]]:
     return by_column(table[names.split()].round({"seconds": 3, "rank": 4}))
 
 
-def _sources(trials: Trials, table: pd.DataFrame, points: Points) -> dict[int, str]:
-    """By point, for each run's result and the other best pipelines."""
+def _sources(trials: Trials, table: pd.DataFrame, points: Points, seeds: pd.Series) -> dict[int, str]:
+    """By point, for each run's result and the other best pipelines, with the seed of their fits."""
     from pipeemb.evaluate.source import portable_source  # a ConfigSpace has no use for scikit-learn
 
     leading = pd.concat([trials.finals, table.sort_values("rank")]).drop_duplicates("pipeline_id")
     found = {}
     for run, key in leading[_KEYS].head(_MOST_SOURCES).itertuples(index=False):
         own = trials.runs[run]
+        seed = int(seeds.get(run, 0)) if own.tool == "pipeemb" else 0
         with suppress(PipeembError):  # a component is not registered
             found[points.point_of[key]] = portable_source(
-                points.tried[key], own.columns, metric=own.metric_name
+                points.tried[key], own.columns, seed, metric=own.metric_name
             )
     return found

@@ -16,6 +16,7 @@ from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Best, Trials
 from pipeemb.trials.importance import Importance, what_matters
 
+_HEADLINES = 4  # lines of the summary that come before the advice
 _FORMATS = {
     "_optuna.py": "Optuna",
     "_sklearn.py": "scikit-learn",
@@ -65,7 +66,12 @@ def benchmark_finding(benchmark: Benchmark, advice: Advice, points: Points) -> d
     trials, shares = benchmark.trials, benchmark.importance.head(MOST_SHOWN)
     best = _point(trials.best, points) if len(trials.tasks) == 1 else None
     return {
-        "finding": {"best": best, "account": benchmark.lines(), "advice": _advised(advice)},
+        "finding": {
+            "best": best,
+            "account": benchmark.lines(),
+            "headlines": 1 + len(benchmark.caveats) + len(benchmark.verdict.lines()),
+            "advice": _advised(advice),
+        },
         "plotted": [{"name": name, "share": share} for name, share in shares.items()],
     }
 
@@ -80,6 +86,7 @@ def run_finding(account: Summary, advice: Advice, points: Points) -> dict[str, A
         "finding": {
             "best": _point(account.stories[0].best, points),
             "account": account.lines(),
+            "headlines": _HEADLINES + len(account.leaders[1:3]),
             "advice": _advised(advice),
         },
         "plotted": _plotted(account.shown, account.matters),

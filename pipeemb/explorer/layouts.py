@@ -1,49 +1,59 @@
 """The ground of one layout: its regions and names, its terrain, and what each run's space left of it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.kept import kept_ground
-from pipeemb.analysis.regions import region_title, survey
+from pipeemb.analysis.regions import Survey, axis_title, region_title, survey
 from pipeemb.analysis.terrain import Grid, Terrain, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import Axis
-from pipeemb.explorer.packing import as_bytes, plain_list
+from pipeemb.explorer.packing import as_bytes, by_column, plain_list
 from pipeemb.explorer.points import Points
-from pipeemb.space import Space
+from pipeemb.explorer.reaches import Reaches
 from pipeemb.surrogate import Surrogate
 
 _DECIMALS = 4  # of a position; a map is a few units wide
 
 
-def layout(
-    points: Points, number: int, spaces: Sequence[Space], surrogate: Surrogate | None
+def layout(points: Points, number: int, reaches: Reaches, surrogate: Surrogate | None) -> dict[str, Any]:
+    first, *further = (
+        _view(points, number, view, reaches, surrogate) for view in points.atlases[number].views
+    )
+    return first | {"further": next(iter(further), None)}
+
+
+def _view(
+    points: Points, number: int, view: Atlas, reaches: Reaches, surrogate: Surrogate | None
 ) -> dict[str, Any]:
-    atlas, samples = points.atlases[number], points.samples[number]
-    x, y = (plain_list(pd.Series(axis).round(_DECIMALS)) for axis in points.positions(number).T)
-    grid, ground = Grid.of(atlas), terrain(atlas, surrogate)
+    samples, visits = points.samples[number], points.visits(view)
+    x, y = (plain_list(pd.Series(axis).round(_DECIMALS)) for axis in points.positions(number, view).T)
+    grid, ground = Grid.of(view), terrain(view, surrogate)
     return {
-        "name": atlas.layout,
-        "smallPrint": atlas.small_print,
-        "thinVeil": bool(atlas.guest),  # a user must see the good ground that their own ranges cut off
+        "name": view.layout,
+        "smallPrint": view.small_print,
+        "thinVeil": bool(view.guest),  # a user must see the good ground that their own ranges cut off
         "x": x,
         "y": y,
         "samples": [samples.start, samples.stop],
-        "listed": points.is_listed(atlas),
+        "listed": points.is_listed(points.atlases[number]),
         "regions": [
             _outlined(
-                region, title=region_title(atlas.space, region.name), axes=list(map(_axis, region.axes))
+                region,
+                title=region_title(view.space, region.name),
+                axes=[axis and _axis(axis, region.name) for axis in region.axes],
             )
-            for region in atlas.regions
+            for region in view.regions
         ],
-        "islands": [_outlined(island, region=island.region) for island in atlas.islands],
-        "parts": [_outlined(part) for part in atlas.parts] if atlas.traits.is_open else [],
+        "islands": [_outlined(island, region=island.region) for island in view.islands],
+        "parts": [_outlined(part) for part in view.parts] if view.traits.is_open else [],
         "grid": {"box": grid.box, "rows": grid.land.shape[0], "columns": grid.land.shape[1]},
         "terrain": ground and _terrain(ground),
-        "reaches": [_reach(atlas, space) for space in spaces],
+        "reaches": [
+            _kept(survey(view, space, visits=reaches.visits_of(space, visits))) for space in reaches.spaces
+        ],
     }
 
 
@@ -51,8 +61,9 @@ def _outlined(ground: Any, **more: Any) -> dict[str, Any]:
     return {"name": ground.name, "outline": ground.outline.round(_DECIMALS).tolist(), **more}
 
 
-def _axis(axis: Axis | None) -> dict[str, Any] | None:
-    return {"label": axis.label, "ticks": axis.ticks, "mixed": len(axis.parameters) > 1} if axis else None
+def _axis(axis: Axis, region: str) -> dict[str, Any]:
+    parameter = None if axis.parameters[1:] else axis.parameters[0]
+    return {"label": axis_title(axis, region), "ticks": axis.ticks, "parameter": parameter}
 
 
 def _terrain(ground: Terrain) -> dict[str, Any]:
@@ -64,13 +75,11 @@ def _terrain(ground: Terrain) -> dict[str, Any]:
     }
 
 
-def _reach(atlas: Atlas, space: Space) -> dict[str, Any]:
-    land = survey(atlas, space)
-    levels = kept_ground(land)
-    return {
-        "islands": land.islands["kept"].tolist(),
-        "shares": None if levels is None else as_bytes(85 * levels[::-1]),
-    }
+def _kept(land: Survey) -> dict[str, Any] | None:
+    """None where nothing was culled."""
+    if (levels := kept_ground(land)) is None:
+        return None
+    return {**by_column(land.islands[["kept", "open"]]), "levels": as_bytes(levels[::-1])}
 
 
 def _picture(grid: Grid, cells: np.ndarray) -> str:

@@ -18,7 +18,6 @@ from pipeemb.analysis.benchmark import Benchmark, is_benchmark
 from pipeemb.analysis.comparison import is_comparison
 from pipeemb.analysis.summary import Summary, summarise
 from pipeemb.analysis.terrain import surrogate_for
-from pipeemb.analysis.traces import place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError, require
 from pipeemb.explorer.content import content
@@ -90,12 +89,12 @@ class Explorer:
 
     @cached_property
     def html(self) -> str:
-        points = Points(self.atlas, self.trials, place_trials(self.atlas, self.trials))
-        data = content(self.trials, points, self.surrogate, self.knowledge) | self._finding(points)
+        points = Points(self.atlas, self.trials)
+        data = content(self.trials, points, self.surrogate, self.knowledge, self.benchmark)
         return Template(_source("page.html")).substitute(
             styles="\n".join(map(_source, _STYLES)),
             script=_script(),
-            data=_packed(data),
+            data=_packed(data | self._finding(points)),
             narrowing=_packed(narrowing(self.trials, points)),
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeemb.analysis.traces import Traces
+from pipeemb.analysis.traces import place_trials
 from pipeemb.atlas import LAYOUTS, Atlas, stored_atlas
 from pipeemb.pipeline import Node, Pipeline
 from pipeemb.space import Space
@@ -17,7 +17,7 @@ from pipeemb.trials import Trials
 
 
 class Points:
-    def __init__(self, atlas: Atlas, trials: Trials, traces: Traces) -> None:
+    def __init__(self, atlas: Atlas, trials: Trials) -> None:
         self.atlases = [atlas, *_other_layouts(atlas)]
         self.pipelines: list[Pipeline] = []
         self._tables: list[tuple[Table, int]] = []
@@ -25,21 +25,33 @@ class Points:
         for each in self.atlases:
             self.samples.append(self._add_samples(each))
         self._space = atlas.guest or atlas.space  # of the tried pipelines
-        self._places = pd.concat([traces.visits, traces.incumbents]).drop_duplicates("pipeline_id")
-        self.tried = {key: self._space.adopt(trials.pipeline(key)) for key in self._places["pipeline_id"]}
+        self._trials = trials
+        self.tried = {
+            key: self._space.adopt(trials.pipeline(key)) for key in self._places(atlas)["pipeline_id"]
+        }
         self.point_of = self._add_tried(trials)  # by pipeline id
         self.table = _stacked(self._tables)
 
-    def positions(self, number: int) -> np.ndarray:
-        """Of every point on that atlas, (n, 2). The samples of another atlas have none."""
+    def positions(self, number: int, view: Atlas) -> np.ndarray:
+        """Of every point on a view of that atlas, (n, 2). The samples of another atlas have none."""
         atlas, samples = self.atlases[number], self.samples[number]
         positions = np.full((len(self.pipelines), 2), np.nan)
-        positions[samples.start : samples.stop] = (
-            atlas.everything if self.is_listed(atlas) else atlas.positions
-        )
-        tried = atlas.place(self.tried.values()) if number else self._places[["x", "y"]].to_numpy(float)
-        positions[list(self.point_of.values())] = tried
+        if not self.is_listed(atlas):
+            positions[samples] = view.positions
+        else:
+            positions[samples] = (
+                view.everything if view is atlas else view.place(self.pipelines[: len(samples)])
+            )
+        places = self._places(view)
+        positions[places["pipeline_id"].map(self.point_of).to_numpy(int)] = places[["x", "y"]].to_numpy(float)
         return positions
+
+    def visits(self, view: Atlas) -> pd.DataFrame:
+        return place_trials(view, self._trials).visits
+
+    def _places(self, view: Atlas) -> pd.DataFrame:
+        traces = place_trials(view, self._trials)
+        return pd.concat([traces.visits, traces.incumbents]).drop_duplicates("pipeline_id")
 
     def is_listed(self, atlas: Atlas) -> bool:
         """Whether its samples are all the pipelines of its space."""

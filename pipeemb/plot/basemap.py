@@ -19,9 +19,8 @@ from pipeemb.atlas import Atlas
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, fit_figure_to, ink_on, literal, new_figure
 from pipeemb.plot.directions import draw_directions
 from pipeemb.plot.labels import Labels, wrapped
-from pipeemb.plot.shading import CULLED, draw_terrain, draw_veil, terrain_key, veil_key
+from pipeemb.plot.shading import CULLED, KEPT, draw_terrain, draw_veil, terrain_key, veil_key
 
-KEPT: Style = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
 _KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#9cc0e3", "#b9b9b9", "#666666"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
 _TIGHT = 0.3  # an area, on a map of about 4 by 3
@@ -92,7 +91,7 @@ def draw_land(
     labels = Labels(ax, list(land.regions["outline"]))
     tabs = land.divided or (bool(unnamed) and len(land.regions) - len(unnamed) <= _MOST_TABS)
     for number, region in enumerate(land.regions.itertuples()):
-        style = KEPT if region.open else CULLED
+        style = KEPT if region.kept else CULLED
         if region.name in fills:
             style = style | {"facecolor": fills[region.name], "edgecolor": FAINT_INK}
         ax.add_artist(Polygon(region.outline, zorder=0, label=f"_{region.name}", **style))
@@ -175,7 +174,7 @@ def _ink(kept: bool, fill: Any) -> str:
 def _draw_islands(ax: Axes, land: Survey, labels: Labels, fills: Mapping[str, Any]) -> None:
     if not land.divided:
         return
-    outlines, kept = [island.outline for island in land.atlas.islands], land.islands["open"]
+    outlines, kept = [island.outline for island in land.atlas.islands], land.islands["kept"]
     faces = np.where(kept, "none" if fills else "#f8fbfe", CULLED["facecolor"])
     edges = np.where(kept, _KEPT_DOTS, _CULLED_DOTS)
     ax.add_collection(PolyCollection(outlines, fc=faces, ec=edges, lw=0.4, zorder=1), autolim=False)

@@ -35,6 +35,7 @@ _NO_RESULT: dict[str, tuple[tuple[str, ...], Style]] = {
     "skipped as invalid": (("invalid",), {"marker": "+", "mec": "#707070"}),
     "pruned or unfinished": (("pruned", "running", "ok"), {"marker": "1", "mec": "#505050"}),
 }
+_CAUSES = {False: "from fewer folds, seeds or less budget", True: "after pruning"}
 _ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0)], closed=True)
 _MOST_COVERED = 0.15  # of a map, by numbered trials
 _MOST_NUMBERED = 60
@@ -95,7 +96,7 @@ class Marks:
         theirs = self.runs[0].tool != "pipeemb" and all(isinstance(each, Integral) for each in own["trial"])
         own = own.assign(number=own["trial"] if theirs else range(1, len(own) + 1))
         path = incumbents.loc[(incumbents["run"] == self._leader) & incumbents["on_path"], "pipeline_id"]
-        if self.land.atlas.layout == "structure":
+        if self.land.atlas.layout == "structure" or not own["ordered"].all():
             own = own.head(0)
         elif self._is_crowded:
             own = self._spaced(own[own["pipeline_id"].isin(path)].sort_values("loss"))
@@ -150,6 +151,7 @@ class Marks:
         marks = [scatter(ax, scored, size * self._weights(scored), zorder=5, gid="trials", **edge, **colours)]
         _rim(marks[0])
         marks += _draw_unscored(ax, plain, (0.7 * size) ** 0.5) + self._draw_numbered(ax, numbered, scale)
+        marks += self._draw_front(ax, traces.visits, numbered)
         for run, path in self._paths(traces).items():
             marks += self._draw_path(ax, traces.incumbents[traces.incumbents["run"] == run], path)
         return marks
@@ -170,7 +172,8 @@ class Marks:
         """Whether size shows the order, which it can where it need not show that folds are missing."""
         visits = self.traces.visits
         many = len(self.runs) == 1 and len(self.numbered) < (visits["status"] != "invalid").sum()
-        return bool(self.land.atlas.layout != "structure" and many and not visits["partial"].any())
+        is_plain = visits["ordered"].all() and not visits["partial"].any()
+        return bool(self.land.atlas.layout != "structure" and many and is_plain)
 
     def _weights(self, visits: pd.DataFrame) -> np.ndarray:
         if self.grows:
@@ -207,6 +210,19 @@ class Marks:
             )
         return [*marks, discs]
 
+    def _draw_front(self, ax: Axes, visits: pd.DataFrame, numbered: pd.DataFrame) -> list[Artist]:
+        moved = numbered.head(0) if self._is_crowded else numbered
+        marks: list[Artist] = []
+        for rows, across in (visits.drop(moved.index), self._area**0.5), (moved, self._diameter):
+            if len(front := rows[rows["on_front"]]):
+                look: Style = _FRONT | {
+                    "ms": across + 2 * self.shrink,
+                    "mew": 0.7 * self.shrink,
+                    "zorder": 7.1,
+                }
+                marks += ax.plot(front["x"], front["y"], gid="front", clip_on=False, **look)
+        return marks
+
     def _paths(self, traces: Traces) -> dict[str, np.ndarray]:
         """By run, the points that its path joins. Beside numbered trials, other runs show only their ends."""
         paths = {}
@@ -240,10 +256,13 @@ class Marks:
             turns = np.arctan2(moves[long, 1], moves[long, 0])
             heads.set_paths([_ARROWHEAD.transformed(Affine2D().rotate(turn)) for turn in turns])
             marks.append(heads)
-        front = incumbents.loc[incumbents["step"] == incumbents["step"].iloc[-1], ["x", "y"]].to_numpy()
-        ends = ([("front", front, _FRONT)] if len(front) > 1 else []) + (
-            [("start", points[:1], START)] if self.numbered.empty else []
-        )
+        visits = self.traces.visits
+        logged = incumbents.loc[incumbents["step"] == incumbents["step"].iloc[-1], ["x", "y"]].to_numpy()
+        ends = [("front", logged, _FRONT)] if len(logged) > 1 and not visits["on_front"].any() else []
+        if self.numbered.empty and _has_path(
+            Traces(visits[visits["run"] == incumbents["run"].iloc[0]], incumbents)
+        ):
+            ends.append(("start", points[:1], START))
         if pd.notna(incumbents["loss"].iloc[-1]):
             is_behind = leads and self.numbered["best"].any()
             behind = {"ms": 1.3 * _STAR * self._diameter / size} if is_behind else {}
@@ -262,6 +281,10 @@ class Marks:
             labels.avoid(trials[["x", "y"]].to_numpy(), 3, radius=0.45 * float(str(across)))
         for path in self._paths(self.traces).values():
             labels.avoid_line(path)
+
+
+def _has_path(traces: Traces) -> bool:
+    return bool(traces.visits["ordered"].any() or traces.incumbents["ancestor"].any())
 
 
 def _distances(spots: np.ndarray, corners: np.ndarray) -> np.ndarray:
@@ -316,7 +339,9 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
             )
         )
     if visits["partial"].any():
-        label = "on fewer folds" if brief else "smaller: estimated from fewer folds or seeds"
+        pruned = set(visits["status"][visits["partial"]] == "pruned")
+        causes = [cause for is_pruned, cause in _CAUSES.items() if is_pruned in pruned]
+        label = "estimated" if brief else f"smaller: estimated {' or '.join(causes)}"
         key.append(mark(label, ms=6.3 if numbered else 4.3, **TRIAL))
     unscored = set(visits.loc[visits["loss"].isna(), "status"])
     key += [
@@ -331,9 +356,10 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
     }[tuple(sorted({run.logged_path for panel in panels for run in panel.runs}))]
     if any(ancestral := {each for panel in panels for each in panel.traces.incumbents["ancestor"]}):
         rule = "ancestry of the best" if all(ancestral) else f"ancestry of the best, or {rule}"
-    key.append(mark(rule, color=INK, ls="-", lw=1.1, marker=_ARROWHEAD, mew=0, ms=7))
-    key += [mark("start", **(START | {"ms": 6}))] if not numbered else []
+    if any(_has_path(panel.traces) for panel in panels):
+        key.append(mark(rule, color=INK, ls="-", lw=1.1, marker=_ARROWHEAD, mew=0, ms=7))
+        key += [mark("start", **(START | {"ms": 6}))] if not numbered else []
     key.append(mark("best of each run" if seeds else "best", **(BEST | {"ms": 11})))
-    if any(not panel.traces.incumbents["on_path"].all() for panel in panels):
+    if visits["on_front"].any() or any(not panel.traces.incumbents["on_path"].all() for panel in panels):
         key.append(mark("final Pareto set", **(_FRONT | {"ms": 5})))
     return key

@@ -37,7 +37,7 @@ class LossScale:
         measures = {Measure.of(run) for run in trials.runs.values()}
         return (
             cls(traces.visits["loss"], measures.pop())
-            if len(measures) == 1
+            if len(measures) == len(trials.tasks) == 1
             else cls(traces.visits["rank"], None)
         )
 

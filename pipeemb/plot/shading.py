@@ -20,6 +20,7 @@ from pipeemb.atlas import Atlas
 from pipeemb.plot.canvas import FAINT_INK, INK, Style
 from pipeemb.plot.scale import colour_bar
 
+KEPT: Style = {"facecolor": "#e9f2fb", "edgecolor": "#7fa6cc", "linewidth": 0.7}
 CULLED: Style = {"facecolor": "#dadada", "edgecolor": "#bdbdbd", "linewidth": 0.5}
 _UNSURE = "#f4f4f4"
 _VEIL = (*to_rgb(CULLED["facecolor"]), 0.9)
@@ -125,6 +126,9 @@ def draw_veil(ax: Axes, land: Survey, shrink: float = 1.0, *, over_terrain: bool
         return _padded(grid, np.where(cells, smooth.clip(min=0.52), smooth.clip(max=0.48)))
 
     layers = []
+    if not over_terrain and (given_up := (land.islands["open"] & ~land.islands["kept"]).to_numpy()).any():
+        patches = outlined(given_up[grid.beyond_the_shore(grid.island)] & (levels > Kept.NONE))
+        layers.append(ax.contourf(*patches, [0.5, 2], colors=[KEPT["facecolor"]], zorder=zorder - 0.1))
     for level in shown & set(_STRIPE_WIDTHS):
         hatches = ["/" * round(len(_STRIPES) / shrink)]
         look: Style = {"colors": "none", "hatches": hatches, "zorder": zorder, "gid": "stripes"}

@@ -17,10 +17,10 @@ from pipeemb.analysis.regions import as_numbers, survey, values_of
 from pipeemb.analysis.terrain import surrogate_for, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
-from pipeemb.plot.basemap import KEPT, draw_land, finish, land_key, map_axes, name_parts, scatter
+from pipeemb.plot.basemap import draw_land, finish, land_key, map_axes, name_parts, scatter
 from pipeemb.plot.canvas import colours, literal
 from pipeemb.plot.scale import beside, colour_bar, number
-from pipeemb.plot.shading import terrain_bar
+from pipeemb.plot.shading import KEPT, terrain_bar
 from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
 

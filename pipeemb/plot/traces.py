@@ -16,13 +16,13 @@ from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, final_space, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import CIRCLE
-from pipeemb.plot.basemap import BACKING, KEPT, draw_land, finish, land_key, map_axes, width_of
+from pipeemb.plot.basemap import BACKING, draw_land, finish, land_key, map_axes, width_of
 from pipeemb.plot.canvas import INK, Style
 from pipeemb.plot.curves import require_runs
 from pipeemb.plot.labels import Labels
 from pipeemb.plot.marks import Marks, marks_key
 from pipeemb.plot.scale import LossScale, beside, number
-from pipeemb.plot.shading import terrain_bar
+from pipeemb.plot.shading import KEPT, terrain_bar
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import FAILED, Run, Trials
 
@@ -151,7 +151,9 @@ def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
     points = path.loc[path["run"] == finals.sort_values("loss")["run"].iloc[0], ["x", "y"]].to_numpy()
     radius, style = 0.022 * ax.viewLim.width, {"color": INK, "fontweight": "bold", "bbox": BACKING}
     look: Style = {"where": "beside", "optional": True, **style}
-    ends = {"best": points[-1], "start": points[0]}
+    ends = {"best": points[-1]} | (
+        {"start": points[0]} if traces.visits["ordered"].any() or len(points) > 1 else {}
+    )
     return [labels.add(name, point + radius * CIRCLE, 7, **look) for name, point in ends.items()]
 
 

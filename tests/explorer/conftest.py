@@ -10,7 +10,23 @@ import pytest
 from pipeemb.explorer import Explorer
 
 FRAME = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
-PIXEL = "(canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3)"
+PIXELS = """(canvas, places) => places.map(
+    ([x, y]) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3))"""
+DIGEST = """(canvas) => new Uint32Array(canvas.getContext('2d')
+    .getImageData(0, 0, canvas.width, canvas.height).data.buffer)
+    .reduce((sum, pixel) => (Math.imul(sum, 31) + pixel) | 0, 0)"""
+SHOW = """(view) => document.querySelector(
+    view ? `#${view}-tab[aria-pressed=false]` : '#tabs [aria-pressed=true]')?.click()"""
+# These spare Playwright's checks before each action, which cost more than the page's own work.
+FIND = """(query) => {
+    const box = Object.assign(document.querySelector('#search'), { value: query });
+    box.dispatchEvent(new KeyboardEvent('keydown', { key: 'Enter' }));
+    return ['#problem', '#matches'].map((id) => document.querySelector(id).textContent).find(Boolean) ?? ''
+}"""
+RESET = """() => {
+    document.dispatchEvent(new KeyboardEvent('keydown', { key: 'Escape' }));
+    for (const each of document.querySelectorAll('#zoom-reset, #tabs [aria-pressed=true]')) each.click()
+}"""
 
 
 def program(variable, *names):
@@ -73,7 +89,14 @@ class Page:
         cells = "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent))"
         return self.tab.eval_on_selector_all(f"{selector} tbody tr", cells)
 
+    def show(self, view):
+        """Open a view under the map. None closes the one that is open."""
+        self.tab.evaluate(SHOW, view)
+        self.settle()
+
     def table(self, selector="#table"):
+        if selector == "#table":
+            self.show("trials")
         return pd.DataFrame(self.rows(selector), columns=self.texts(f"{selector} th"))
 
     def view(self, side=0):
@@ -90,12 +113,15 @@ class Page:
 
     def picture(self, side=0, canvas="canvas.searches"):
         self.settle()
-        return hash(self.tab.locator(canvas).nth(side).evaluate("(canvas) => canvas.toDataURL()"))
+        return self.tab.locator(canvas).nth(side).evaluate(DIGEST)
+
+    def colours_at(self, positions, side=0):
+        left, top, scale = self.view(side)
+        places = [[int(left + x * scale), int(top - y * scale)] for x, y in positions]
+        return self.tab.locator("canvas.searches").nth(side).evaluate(PIXELS, places)
 
     def colour_at(self, pipeline, side=0):
-        (left, top, scale), (x, y) = self.view(side), self.atlas.place([pipeline])[0]
-        place = [int(left + x * scale), int(top - y * scale)]
-        return self.tab.locator("canvas.searches").nth(side).evaluate(PIXEL, place)
+        return self.colours_at(self.atlas.place([pipeline]), side)[0]
 
     def pixels(self, colour, canvas="canvas.searches", side=0):
         """How many pixels have exactly this colour, given as #rrggbb."""
@@ -121,15 +147,14 @@ class Page:
 
     def brush(self, name, *places):
         """Drag across a parameter's plot, between two places on its scale."""
+        self.show("plots")
         chart = self.tab.locator("#plots figure", has_text=name).locator(".chart")
         (zero, one), box = chart.evaluate("({dataset: d}) => [+d.x0, +d.x1]"), chart.bounding_box()
         self.drag(*((box["x"] + zero + place * (one - zero), box["y"] + 20) for place in places))
 
     def find(self, query):
         """What the page answers: a count, or why it does not understand."""
-        self.tab.fill("#search", query)
-        self.tab.press("#search", "Enter")
-        return self.text("#problem") or self.text("#matches")
+        return self.tab.evaluate(FIND, query)
 
     def export(self):
         with self.tab.expect_download() as download:
@@ -138,8 +163,9 @@ class Page:
 
     def reset(self):
         self.find("")
-        self.tab.keyboard.press("Escape")
-        self.tab.click("#zoom-reset")
+        self.tab.mouse.move(0, 0)
+        self.tab.evaluate(RESET)
+        self.settle()
 
 
 @pytest.fixture(scope="session")

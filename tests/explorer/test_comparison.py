@@ -1,6 +1,7 @@
 """The page of a comparison on broad: four strategies with three seeds each."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pipeemb as pe
@@ -34,7 +35,9 @@ def trials(broad, make_trials):
             if strategy == "landmarked":  # equal but for rounding
                 own[name]["test_loss"] = 0.3 + 1e-16 * seed
             own[name] |= {"dropped": drops, "kept": ["KNN", "SVC", "LDA"]} if strategy == "dynamic" else {}
-    return make_trials(broad, results, own, metric="error", tool="pipeemb", folds=2, dataset="made-up")
+    made = make_trials(broad, results, own, metric="error", tool="pipeemb", folds=2, dataset="made-up")
+    made.frame["seed"] = 7
+    return made
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +60,8 @@ def only(page, *strategies):
 def test_it_opens_on_the_summary_and_the_verdict(page, trials):
     summary, shown = summarise_strategies(trials), page.table(".summary")
     assert page.text("#verdict") == str(judge(trials))
-    assert list(shown["strategy"]) == list(summary["strategy"])
+    assert list(shown["strategy"]) == ["no knowledge", *summary["strategy"][1:]]
+    assert "avatar" not in page.tab.inner_text("body")
     for ours, theirs in (("cross-validated", "cv_loss"), ("test", "test_loss")):
         assert [float(cell.split()[0]) for cell in shown[ours]] == pytest.approx(list(summary[theirs]))
     assert shown["test"].iloc[-1] == "0.3 ± 0"
@@ -65,7 +69,7 @@ def test_it_opens_on_the_summary_and_the_verdict(page, trials):
         list(summary["cv_loss"])
     )
     assert page.texts("#kept p:first-child")[:2] == [
-        "avatar kept all 30 predictors",
+        "no knowledge kept all 30 predictors",
         "dynamic kept KNN, SVC, LDA",
     ]
     assert page.texts("#colour option").count("predictor") == 1
@@ -91,15 +95,45 @@ def test_side_by_side_shows_the_ticked_two_with_each_kept_name_on_its_own_ground
     page.tab.click("#split")
 
 
-def test_no_table_or_plot_is_cut_off(page):
+def test_no_table_is_cut_off(page):
     page.tab.fill("#best", "60")
+    page.show("trials")
     for row in (0, 20):
         page.tab.locator("#table tbody tr").nth(row).click()
     cut = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id)"
     for width in (1100, 390, 1280):
         page.tab.set_viewport_size({"width": width, "height": 720})
         page.tab.fill("#best", str(40 + width % 7))
-        assert page.tab.eval_on_selector_all("#fared, #difference, #shared, #plots", cut) == []
+        assert page.tab.eval_on_selector_all("#fared, #difference, #shared, body", cut) == []
+    page.reset()
+
+
+def test_kept_and_culled_agrees_with_the_summary_and_with_each_space(page, trials, broad):
+    summary, atlas = summarise_strategies(trials).set_index("strategy"), page.atlas
+    page.tab.select_option("#colour", "kept")
+    only(page, "leaderboard")
+    is_grey = (np.array(page.colours_at(atlas.positions)) == 0xE6).all(axis=1)
+    greys = pd.Series(is_grey).groupby(np.array(atlas.predictors)).mean()
+    assert set(greys.index[greys < 0.5]) == set(summary["kept"]["leaderboard"].split(", "))
+    assert page.texts(".lacks")[1].startswith("leaderboard lacked every predictor but")
+
+    only(page, "dynamic")  # it tried only what it kept to the end, so each of its marks is green
+    assert page.pixels("#1e7b34") > 0 == page.pixels("#b97a00")
+    only(page, *KEPT)  # which share no pipeline
+    assert page.pixels("#b97a00") > 0 == page.pixels("#1e7b34")
+    page.tab.select_option("#colour", "loss")
+
+
+def test_a_shared_star_opens_its_pipeline_with_its_test_loss_and_its_seed(page, trials):
+    x, y = page.where(best := trials.best.pipeline)
+    page.tab.mouse.click(x - 7, y)
+    assert page.texts(".tree b") == best.tokens()[1:] and "test 0.12" in page.text("#results")
+    assert "random_state=0" not in page.text("#source")
+    assert page.find("strategy=avatar") == page.find('strategy="no knowledge"') == "12 trials"
+    page.find("leaderboard extratrees")
+    page.table()
+    page.tab.click("#table tbody tr")
+    assert "random_state=7" in page.text("#source")
     page.reset()
 
 

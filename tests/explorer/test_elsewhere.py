@@ -41,6 +41,8 @@ def test_firefox_draws_selects_and_copies(firefox, tuned_explorer, tuned, tmp_pa
     firefox.navigate(path.as_uri())
     find("body[data-stage=ready]")
     assert find("#finding li").text == tuned_explorer.summary.lines()[0]
+    find("#plots-tab").click()
+    read("0")
     assert min(read(COLOURS.format(canvas)) for canvas in ("canvas.searches", "#plots canvas")) > 100
 
     frame, plot, scale = (
@@ -88,8 +90,10 @@ def test_two_explorers_in_an_executed_notebook_work_apart(open_page, tmp_path, m
         frame.locator("body[data-stage=ready]").wait_for()
     first.locator("#search").fill("rate<0.5")
     first.locator("#selection h2").wait_for()
-    assert 0 < int(first.locator("#table-count").inner_text().split()[0]) < 60
-    assert second.locator("#table-count").inner_text() == "80 trials"
+    assert 0 < int(first.locator("#matches").inner_text().split()[0]) < 60
+    assert (
+        second.locator("#selection").is_hidden() and "80 trials" in second.locator("#subtitle").inner_text()
+    )
     second.locator("#best-pipeline").click()
     second.locator("#source .copy").click()
     assert second.locator("#source .copy").inner_text() == "Copied" and first.locator("#details").is_hidden()

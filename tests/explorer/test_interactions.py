@@ -1,6 +1,7 @@
 """Moving about the map of classic, and looking at pipelines."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -92,12 +93,25 @@ def test_each_colouring_has_its_legend_and_fills_a_finished_trial(page, tried):
     assert not set(swatches["kept"]) & {*swatches["run"], *swatches["predictor"]}
 
 
+def test_in_the_dark_every_colouring_stands_out_from_the_page(page):
+    def luminance(channels):
+        return np.dot((np.array(channels) / 255) ** 2.2, (0.2126, 0.7152, 0.0722)) + 0.05
+
+    page.tab.click("#theme")
+    for key in ("rank", "predictor", "setting:KNN.n_neighbors", "kept", "run", "loss"):
+        page.tab.select_option("#colour", key)
+        colours = re.findall(r"rgb\((\d+), (\d+), (\d+)", page.tab.inner_html("#legend"))
+        assert min(luminance(list(map(int, each))) for each in colours) > 3 * luminance((20, 24, 29)), key
+    page.tab.click("#theme")
+
+
 def test_switching_a_run_off_greys_what_the_other_culled(page, tried):
     curves = page.picture(canvas="#curve canvas")
     page.tab.get_by_label("everything").uncheck()
     assert len(set(page.colour_at(tried["AdaBoost"]))) == 1
     assert page.tab.locator(".side:first-child .names .culled").count() == 4
     assert list(page.table()["run"]) == ["culled", "culled"]
+    assert page.texts("#lacks li") == ["culled lacked every predictor but KNN."]
     assert page.picture(canvas="#curve canvas") != curves
     page.tab.get_by_label("everything").check()
     assert len(set(page.colour_at(tried["AdaBoost"]))) == 3
@@ -118,10 +132,13 @@ def test_the_slider_and_play_replay_the_search_with_its_curve(page):
     end, curves = page.picture(), page.picture(canvas="#curve canvas")
     page.tab.fill("#time", "3")
     assert page.picture() != end and page.picture(canvas="#curve canvas") != curves
+    page.tab.click("#best-pipeline")
+    assert len(page.texts("#neighbours li")) == 4 and "Not yet tried" in page.text("#results")
     assert len(page.table()) == 4 and page.texts("#runs output") == ["0.4", "0.3"]
     page.tab.click("#play")
     page.tab.wait_for_function("() => document.querySelector('#time').value === '7'")
     assert page.text("#play") == "Play" and page.texts("#runs output") == ["0.15", "0.2"]
+    assert len(page.texts("#neighbours li")) == 5 and "error 0.15" in page.text("#results")
 
 
 def test_hover_and_clicks_show_pipelines_and_their_difference(page, tried):
@@ -131,6 +148,7 @@ def test_hover_and_clicks_show_pipelines_and_their_difference(page, tried):
     page.tab.mouse.click(*page.where(tried["KNN"]))
     assert page.texts(".tree b") == tried["KNN"].tokens()[1:]
     assert page.texts(".folds li") == ["fold 0: 0.2", "fold 1: 0.1"]
+    page.show("trials")
     assert "KNN" in page.text("#table .picked")
     page.tab.mouse.click(*page.where(tried["MLP"]))
     assert page.text(".error") == "ValueError: it diverged"
@@ -141,8 +159,8 @@ def test_hover_and_clicks_show_pipelines_and_their_difference(page, tried):
     assert first == results and sorted(rows) == sorted(pair for pair in pairs if pair[1] != pair[2])
 
 
-def test_the_best_pipeline_is_two_tabs_away_and_its_copied_source_fits_on_text(page, tried):
-    page.tab.click("#title")
+def test_the_best_pipeline_is_a_few_tabs_away_and_its_copied_source_fits_on_text(page, tried):
+    page.tab.focus("#best")
     for key in ("Tab", "Tab", "Enter"):
         page.tab.keyboard.press(key)
     assert page.texts(".tree b") == tried["KNN"].tokens()[1:]
@@ -195,6 +213,7 @@ def test_a_selection_in_a_grammar_is_copied_as_a_configspace_that_holds_it(page,
 
 
 def test_the_table_sorts_and_picks(page):
+    page.show("trials")
     for order in (["0.15", "0.2", "0.3", "0.4", "0.45", "–"], ["0.45", "0.4", "0.3", "0.2", "0.15", "–"]):
         page.tab.get_by_role("button", name="loss").click()
         assert list(page.table()["loss"]) == order

@@ -27,6 +27,7 @@ def test_a_configspace_with_markup_in_every_name_and_a_maximised_score(make_tria
     page = open_page(pe.explore(trials), size=(900, 720)).ready()
 
     assert "higher is better" in page.text("#curve-note") and "running best" in page.text("#curve-note")
+    page.show("trials")
     page.tab.get_by_role("button", name="score").click()
     for row in (1, 0):
         page.tab.locator("#table tbody tr").nth(row).click()
@@ -72,7 +73,7 @@ def test_optunas_sample_is_told_in_trials(shared, open_page):
         requestAnimationFrame(() => done(words))
     })"""
     words = page.tab.evaluate(written)  # each axis that names one preprocessor names the others
-    assert sum(word.startswith("st") for word in words) == words.count("pca") > 2
+    assert words.count("standardize") == words.count("pca") > 2 and not any("…" in word for word in words)
     assert page.problems == []
 
 

@@ -35,6 +35,9 @@ def test_it_opens_on_the_summary_and_the_advice(page, tuned_explorer):
     assert page.texts("#finding > .lines li, #course li") == tuned_explorer.summary.lines()
     assert page.texts("#advice li") == tuned_explorer.advice.lines()
     assert page.tab.text_content("#advice pre") == tuned_explorer.advice.files()["advised_optuna.py"]
+    stage, curve = (page.tab.locator(part).bounding_box() for part in ("#stage", "#curve"))
+    assert stage["width"] * stage["height"] > 0.45 * 1280 * 720 and curve["y"] + curve["height"] < 720
+    page.show("plots")
     assert page.texts("#plots figcaption")[0].startswith("rate")
     assert len(options := page.texts("#colour option")) == len(set(options))
 
@@ -48,6 +51,7 @@ def test_the_terrain_is_called_a_prediction_and_can_be_switched_off(page):
 
 
 def test_brush_search_lasso_and_slider_make_one_selection(page, tuned, frame):
+    page.show("plots")
     plot = page.picture(1, "#plots canvas")
     page.brush("rate", 0.25, 0.75)
     kept = frame["rate"].between(0.01, 1)
@@ -61,14 +65,14 @@ def test_brush_search_lasso_and_slider_make_one_selection(page, tuned, frame):
     tree = next(region for region in page.atlas.regions if region.name == "tree").outline
     page.lasso(tree + 0.04 * (tree - tree.mean(axis=0)))
     kept &= frame[MODEL] == "tree"
-    assert page.text("#matches") == page.text("#table-count") == f"{kept.sum()} trials"
+    assert page.text("#matches") == f"{kept.sum()} trials"
     assert page.pixels(ACCENT, "canvas.pointer") and page.pixels(ACCENT, "#plots canvas")
     low, high = frame["rate"][kept].agg(["min", "max"])
     assert ["rate", f"{low:.4g} to {high:.4g}", "100%"] in [row[:3] for row in page.rows(".traits")]
 
     page.tab.fill("#best", "10")
     corrected = frame["pipeline_id"].map(tuned.results.set_index("pipeline_id")["loss"])
-    kept &= corrected.rank(method="first") <= np.ceil(corrected.count() / 10)
+    kept &= corrected.rank(method="min") <= np.ceil(corrected.count() / 10)
     assert set(page.export()["trial"]) == set(frame["trial"][kept]) and kept.any()
     assert len(page.texts(".chip")) == 4
     page.tab.get_by_title("Remove model!=net").click()
@@ -77,6 +81,7 @@ def test_brush_search_lasso_and_slider_make_one_selection(page, tuned, frame):
 
 def test_unselected_trials_are_one_grey_however_they_stack(page):
     page.find("nowhere")
+    page.show("plots")
     page.tab.uncheck("#terrain")
     for _ in range(2):
         page.tab.click("#zoom-out")
@@ -106,13 +111,57 @@ def test_search_finds_what_the_trials_hold(page, frame):
         "tpe, trial 15: crashed": frame["trial"] == 15,
         "rate above 2.5.": frame["rate"] > 2.5,
         "rate between 0.1 and 2": frame["rate"].between(0.1, 2),
+        "not (model=net or model=tree)": frame[MODEL] == "linear",
+        "(model=net rate>1) or (tree not rate>0.01)": frame.eval("rate > 1").where(
+            frame[MODEL] == "net", (frame[MODEL] == "tree") & (frame["rate"] < 0.01)
+        ),
+        "not net(dropout=True)": ~((frame[MODEL] == "net") & frame["net:dropout"].eq(True).fillna(False)),
+        "status=failed": frame["status"] == "crashed",
+        "rate in 0.1 to 2": frame["rate"].between(0.1, 2),
+        "Search rate in 0.1 to 2, not 0.001 to 10: the best came 9th.": frame["rate"].between(0.1, 2),
+        f"Drop net, linear from {MODEL}: the best came 9th.": frame[MODEL] != "tree",
         "model=net or model=tree and not crashed": (frame[MODEL] != "linear") & (frame["status"] == "ok"),
     }
     for query, rows in expected.items():
         assert page.find(query).split()[0] == str(rows.sum()), query
 
 
-def test_what_is_printed_can_be_searched_for(page):
+def test_a_search_that_finds_nothing_says_what_there_is(page):
+    assert page.find("model=forest rate>1") == "0 trials"
+    assert page.text("#hint").startswith("Nothing has model=forest.") and "linear" in page.text("#hint")
+
+
+def test_parallel_coordinates_brush_the_one_selection(page, frame):
+    page.show("parallel")
+    chart, before = page.tab.locator("#parallel .chart"), page.picture(canvas="#parallel canvas")
+    (x, zero, one), box = json.loads(chart.get_attribute("data-axes"))["rate"], chart.bounding_box()
+    page.drag(*((box["x"] + x, box["y"] + zero + place * (one - zero)) for place in (0.25, 0.75)))
+    chosen = set(page.export()["trial"])
+    inner, outer = (set(frame["trial"][frame["rate"].between(0.01 / by, by)]) for by in (0.9, 1.1))
+    assert inner <= chosen <= outer and page.picture(canvas="#parallel canvas") != before
+    page.show("plots")
+    assert page.pixels(ACCENT, "#plots canvas")
+
+
+def test_the_menu_draws_the_trials_by_any_two_parameters(page, tuned, frame):
+    page.tab.select_option("#layout", "two parameters")
+    page.tab.select_option("#across", "noise")
+    page.tab.select_option("#up", "rate")
+    page.find("ok or crashed or partial")
+    table = page.export()
+    assert np.corrcoef(table["map_x"], table["param_noise"])[0, 1] > 0.9999
+    assert np.corrcoef(table["map_y"], np.log(table["param_rate"]))[0, 1] > 0.9999
+    page.tab.mouse.click(*page.screen(*table[["map_x", "map_y"]].iloc[0]))
+    assert f"error {tuned.best.loss:.4g}" in page.text("#results") and "--axes noise,rate" in page.text(
+        "#quality"
+    )
+    page.tab.select_option("#layout", "behaviour")
+
+
+def test_what_is_printed_can_be_searched_for(page, tuned_explorer):
+    said = [line for line in tuned_explorer.advice.lines() if line.startswith(("Search", "Drop"))]
+    assert said and all(0 < int(page.find(line).split()[0]) < 120 for line in said)
+    page.find("")
     table = page.table()
     dropping = table[table["pipeline"].str.contains(r"dropout=True\(share=")]
     for row in [*dropping.head(2).itertuples(), *table.head(2).itertuples()]:
@@ -128,16 +177,17 @@ def test_what_is_printed_can_be_searched_for(page):
     assert " or " in label and page.find(label) == count
 
 
-@pytest.mark.parametrize(
-    "query", ["rte>1", "rate>fast", "rate=", "<2", 'model="net', "1<2<3<4", "net | tree", "-net", "net or"]
-)
-def test_a_query_that_is_not_understood_says_so(page, query):
-    assert page.find(query).startswith("Not understood: ")
-    assert page.text("#table-count") == "120 trials"
+def test_a_query_that_is_not_understood_says_so(page):
+    page.show("trials")
+    wrong = ["rte>1", "rate>fast", "rate=", "<2", 'model="net', "1<2<3<4", "net | tree", "-net", "net or"]
+    for query in [*wrong, "(net", "net)", "(" * 5000]:
+        assert page.find(query).startswith("Not understood: "), query
+        assert page.text("#table-count") == "120 trials"
 
 
 def test_partial_results_are_marked_and_never_lead(page, tuned, frame):
     assert frame["loss"].min() < tuned.best.loss  # one easy fold flatters a partial result
+    page.show("trials")
     page.tab.get_by_role("button", name="loss").click()
     table = page.table()
     assert table["loss"][0] == f"{tuned.best.loss:.4g}" and set(table["status"]) == {"ok"}
@@ -177,13 +227,14 @@ def test_a_selection_is_copied_as_the_smallest_space_that_holds_it(page, tuned, 
         assert repr(values.get("tree:features", "")) in {"''", *map(repr, chosen["tree:features"])}
 
 
-def test_the_dark_theme_reaches_the_canvases(page):
+def test_the_dark_theme_reaches_the_canvases_and_is_remembered(page):
     page.tab.click("#theme")
     assert page.pixels("#14181d") > 10_000 and page.pixels("#ffffff") == 0
     assert "right, rgb(255, 226, 168)" in page.tab.get_attribute(
         "#legend .swatch", "style"
     )  # the best is bright
-    assert page.tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
+    page.tab.reload()
+    assert page.ready().tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
     page.tab.click("#theme")
 
 
@@ -192,13 +243,15 @@ def test_on_a_phone_it_fits_and_two_fingers_zoom(open_page, tuned_explorer):
         tuned_explorer, size=(390, 800), has_touch=True, is_mobile=True, color_scheme="dark"
     ).ready()
     page.find("model=tree")
-    page.tab.click("#best-pipeline")
+    page.tab.touchscreen.tap(*page.where(tuned_explorer.trials.best.pipeline))
+    for part in ("#stage", "#legend", "#matches", "#details h2"):
+        assert 0 <= page.tab.locator(part).bounding_box()["y"] < 760, part
     assert page.tab.evaluate("document.documentElement.scrollWidth") == 390
     assert page.tab.locator("#time").bounding_box()["width"] > 120
     assert page.pixels("#14181d") > 10_000
-    page.tab.locator("#stage").scroll_into_view_if_needed()
+    page.tab.locator("#time").scroll_into_view_if_needed()
     box, scale = page.tab.locator(".panel").first.bounding_box(), page.view()[2]
-    assert box["width"] == 390
+    assert (box["width"], box["y"]) == (390, 0)  # it stays in sight
     touch = page.tab.context.new_cdp_session(page.tab)
     for kind, apart in (("touchStart", 30), ("touchMove", 60), ("touchMove", 90), ("touchEnd", None)):
         fingers = [{"x": 195 + side * apart, "y": box["y"] + 150} for side in (-1, 1)] if apart else []

@@ -15,6 +15,7 @@ from pipeemb.errors import PipeembError
 from pipeemb.importers.spaces import common_space
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
+from pipeemb.space.helpers import USED
 from pipeemb.space.table import take
 from pipeemb.trials import Observations
 from pipeemb.trials.importance import what_matters
@@ -42,6 +43,10 @@ def fit_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted | 
     tried, rank = judged.pipelines, judged.ranks
     if np.ptp(rank) == 0:
         return NoPattern("All pipelines have the same result, so there is no pattern to shape a map.")
+    if not what_matters(observed).parameters:  # a search's drift can pass for a pattern in cross-validation
+        return NoPattern(
+            f"The {count:,} pipelines show no pattern to shape a map: no parameter stands out from chance."
+        )
     names, references = _branches(space), _references(space, seed)
     rows = _rows(names, tried)
     names.sort(key=lambda name: rank[rows[name]].mean() if len(rows[name]) else np.inf)
@@ -52,8 +57,8 @@ def fit_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted | 
         for name, table in zip(names, _tables(space, names, references), strict=True)
     }
     guesses, with_third = _cross_validated(branches, rows, rank)
-    share, shown = share_of(guesses, rank), [guesses, with_third] if len(names) == 1 else [guesses]
-    if not any(_shows_pattern(each, rank) for each in shown):
+    share = share_of(guesses, rank)
+    if len(names) > 1 and not _shows_pattern(guesses, rank):
         return NoPattern(
             f"The {count:,} pipelines show no pattern to shape a map: "
             f"the best axes explain {max(share, 0):.2f} of the loss's ranks, which chance could give."
@@ -132,7 +137,8 @@ def widened(panels: Panels, space: Space, seed: int) -> tuple[Panels, list[Pipel
 
 
 def _branches(space: Space) -> list[str]:
-    return list(space.predictors) if 1 < len(space.predictors) <= _MOST_PANELS else [""]
+    is_helper = (space.predictor_parameter or "").endswith(USED)  # which users never see
+    return list(space.predictors) if 1 < len(space.predictors) <= _MOST_PANELS and not is_helper else [""]
 
 
 def _references(space: Space, seed: int) -> list[Pipeline]:

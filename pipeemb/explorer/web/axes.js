@@ -1,57 +1,38 @@
 // The axes of a region whose directions follow parameters.
 
-import { extentOf } from "./camera.js";
-import { shortened, write, writeTicks, writeUpwards } from "./canvas.js";
-import { asNumber } from "./dom.js";
-import { state } from "./state.js";
+import { axisRoom, extentOf } from "./camera.js";
+import { LINE, linesOf, setTicks, widestOf, writeLines, writeTicks } from "./canvas.js";
 import { tone } from "./theme.js";
 
-const GAP = 0.3; // between regions, as a share of their height
-const [ROOM_FOR_NAMES, ROOM_FOR_TICKS] = [21, 34];
-const ROOM_FOR_MIXTURES = 300; // a tick of an axis that mixes parameters has a value of each
+const GAP = 0.4; // between regions, as a share of their height
+const NAME_HEIGHT = 15; // of the region below
+const LEAST_HEIGHT = 56; // a smaller region has no room for axes until the reader zooms in
 
-const isWord = ([, text]) => asNumber(text) === null;
-
-// With no room beside the region, numbers turn upright and words stand just inside it. Returns the room taken.
-function paintUpright(context, ticks, left, room) {
-  const widest = Math.max(0, ...ticks.map(([, text]) => context.measureText(text).width));
-  const side = widest <= room ? "left" : ticks.every(isWord) ? "inside" : "turned";
-  writeTicks(context, ticks, left, side, tone(side === "inside" ? "ink" : "faint"));
-  return { left: widest + 4, inside: 0, turned: 12 }[side];
-}
-
-// A reader can guess a number that is left out, but not a word, so words are shortened to fit.
-function fitted(context, ticks) {
-  const gap = Math.min(...ticks.slice(1).map(([at], before) => Math.abs(at - ticks[before][0])));
-  return ticks.every(isWord) && gap > 20
-    ? ticks.map(([at, text]) => [at, shortened(context, text, gap - 3.1)])
-    : ticks;
-}
-
-export function paintAxes(context, camera, { name, outline, axes: [across, up] }) {
+export function paintAxes(context, camera, { outline, axes }) {
   const [x, y] = extentOf(camera.along(outline));
-  const room = state.layout.regions.length > 1 ? Math.min(64, GAP * y.length) : 64;
   const isInView = x.high > 80 && x.low < camera.width && y.high > 0 && y.low < camera.height - 60;
-  if (!isInView || room < ROOM_FOR_NAMES) return;
+  if (!isInView || y.length < LEAST_HEIGHT) return;
+  const between = Math.min(70, GAP * y.length);
+  const [beside, below] = camera.layout.regions[1]
+    ? [between, between - NAME_HEIGHT]
+    : axisRoom(camera.layout);
   // Zoomed in, an axis keeps to the edge of the view.
-  const [left, foot] = [Math.max(x.low, Math.min(room, 52)), Math.min(y.high, camera.height - 32)];
-  const middle = [(left + Math.min(x.high, camera.width)) / 2, (Math.max(y.low, 0) + foot) / 2];
-  const isCramped = ({ mixed }) => mixed && y.length < ROOM_FOR_MIXTURES;
-  const ticksOf = (axis, way) =>
-    room < ROOM_FOR_TICKS || isCramped(axis)
-      ? []
-      : axis.ticks.map(([at, text]) => [camera.at(at, at)[way], shortened(context, text, 140)]);
-  const labelOf = (axis, length) => {
-    const label = isCramped(axis) ? axis.label.replace(/^typical/, "mix of") : axis.label;
-    return shortened(context, name ? label.replaceAll(`${name}:`, "") : label, 1.1 * length);
-  };
-  if (across) {
-    writeTicks(context, fitted(context, ticksOf(across, 0)), foot, "below", tone("faint"));
-    const down = room < ROOM_FOR_TICKS ? 6 : 21;
-    write(context, labelOf(across, x.length), [middle[0], foot + down], tone("ink"));
-  }
-  if (up) {
-    const taken = paintUpright(context, ticksOf(up, 1), left, room - 20);
-    writeUpwards(context, labelOf(up, y.length), [left - taken - 9, middle[1]], tone("ink"));
-  }
+  const edges = [
+    Math.min(y.high, camera.height - Math.min(below, 32)),
+    Math.max(x.low, Math.min(beside, 40)),
+  ];
+  const middles = [(edges[1] + Math.min(x.high, camera.width)) / 2, (Math.max(y.low, 0) + edges[0]) / 2];
+  axes.forEach((axis, way) => {
+    if (!axis) return;
+    const room = way ? Math.min(beside, edges[1]) : Math.min(below, camera.height - edges[0]);
+    const title = linesOf(context, axis.label, 1.05 * [x, y][way].length);
+    const placed = axis.ticks.map(([at, text]) => [camera.at(at, at)[way], text]);
+    const spare = room - title.length * LINE - 6;
+    const ticks = setTicks(context, spare >= LINE - 1 ? placed : [], spare + 1, way === 1);
+    writeTicks(context, ticks, edges[way], tone("faint"));
+    const away = (ticks.depth ? ticks.depth + 7 : 3) + (title.length * LINE) / 2;
+    const place = way ? [edges[1] - away, middles[1]] : [middles[0], edges[0] + away];
+    if (widestOf(context, title) <= 1.3 * [x, y][way].length)
+      writeLines(context, title, place, tone("ink"), { turned: way === 1, halo: true });
+  });
 }

@@ -1,10 +1,8 @@
 // Between the map's coordinates and a panel's pixels. All panels share one view.
 
-import { derived, state, update } from "./state.js";
+import { state, update } from "./state.js";
 
-const NAME_ROOM = 24;
-// More at the left and at the foot, for the axes of one region or of several.
-const AXIS_ROOM = { one: [50, 14], several: [36, 14] };
+const NAME_ROOM = 20;
 const [LEAST_ZOOM, MOST_ZOOM] = [0.5, 500];
 
 export function extentOf(corners) {
@@ -15,18 +13,26 @@ export function extentOf(corners) {
   });
 }
 
-const extent = derived(["layout"], () => extentOf(state.layout.regions.flatMap(({ outline }) => outline)));
+// Pixels at the left and at the foot, for the axes of a lone region: more where its ticks are words.
+export function axisRoom({ regions }) {
+  if (regions.length > 1 || !regions[0].axes.length) return regions[0].axes.length ? [50, 26] : [0, 0];
+  const views = [regions, state.layout.regions, state.layout.further?.regions ?? regions]; // which must line up
+  const [across, up] = [0, 1].map((way) =>
+    Math.max(0, ...views.flatMap(([{ axes }]) => axes[way]?.ticks ?? []).map(([, text]) => text.length)),
+  );
+  return [Math.min(96, 26 + 6 * up), across > 9 ? 44 : 32];
+}
 
 export class Camera {
-  constructor(width, height) {
-    const [across, up] = extent();
-    const { regions } = state.layout;
-    const [left, foot] = regions[0].axes.length ? AXIS_ROOM[regions[1] ? "several" : "one"] : [0, 0];
+  constructor(layout, width, height) {
+    const [across, up] = extentOf(layout.regions.flatMap(({ outline }) => outline));
+    const [left, foot] = axisRoom(layout);
+    const margin = layout.regions.some(({ name }) => name) ? NAME_ROOM : 10;
     const fit = Math.min(
-      (width - 2 * Math.min(NAME_ROOM, width / 40) - left) / across.length,
-      (height - 2 * NAME_ROOM - foot) / up.length,
+      (width - 2 * Math.min(margin, width / 40) - left) / across.length,
+      (height - 2 * margin - foot) / up.length,
     );
-    Object.assign(this, { width, height, x: state.layout.x, y: state.layout.y });
+    Object.assign(this, { layout, width, height, x: layout.x, y: layout.y });
     this.scale = Math.max(fit, 1e-3) * state.view.zoom;
     this.left = (width + left * state.view.zoom) / 2 - (across.middle + state.view.x) * this.scale;
     this.top = (height - foot * state.view.zoom) / 2 + (up.middle + state.view.y) * this.scale;
@@ -45,7 +51,7 @@ export class Camera {
   }
 
   xOf(point) {
-    return this.left + this.x[point] * this.scale;
+    return this.left + (this.x[point] ?? NaN) * this.scale;
   }
 
   yOf(point) {

@@ -5,18 +5,25 @@ import { channels } from "./dots.js";
 import { columnsByName, pointCount, predictorOf, valueIn } from "./parameters.js";
 import { derived, state } from "./state.js";
 import { tone } from "./theme.js";
-import { direction, measure, runs, trials } from "./trials.js";
-import { data } from "./unpack.js";
+import { direction, lossesCompare, measure, reachesAt, runs, trials } from "./trials.js";
+import { bytesOf, data } from "./unpack.js";
 
+// Each is [light, dark]. On the dark page every colour is light enough to show, and the best is the brightest.
+const inBoth = (...lists) => {
+  const both = lists.map((list) => list.split(" "));
+  return () => both[Number(state.dark)];
+};
 // Okabe and Ito's colours and then Tol's, both chosen to stay apart for colour-blind readers.
-const PALETTE =
-  "#0072b2 #e69f00 #009e73 #d55e00 #cc79a7 #56b4e9 #882255 #332288 #999933 #44aa99 #117733 #aa4499".split(
-    " ",
-  );
-const VIRIDIS = "#440154 #472d7b #3b528b #2c728e #21918c #28ae80 #5ec962 #addc30 #fde725".split(" ");
+const palette = inBoth(
+  "#0072b2 #e69f00 #009e73 #d55e00 #cc79a7 #56b4e9 #882255 #332288 #999933 #44aa99 #117733 #aa4499",
+  "#3b8fe0 #e69f00 #19b88a #f0702a #e08fbd #a6dcff #d9517f #9585f2 #b8b845 #6fd6c4 #6cbf45 #cf6fe0",
+);
+const viridis = inBoth(
+  "#440154 #472d7b #3b528b #2c728e #21918c #28ae80 #5ec962 #addc30 #fde725",
+  "#fde725 #addc30 #5ec962 #2bb5a5 #4597d1 #8a78dd",
+);
 // Results are warm, as in the figures, so that they stand out from the cool terrain.
-const WARM = "#5c0a2e #c22f38 #f58a4f #fbd097".split(" ");
-const WARM_ON_DARK = "#ffe2a8 #f9a15c #dc5248 #9c3160".split(" "); // the best must stand out there too
+const warm = inBoth("#5c0a2e #c22f38 #f58a4f #fbd097", "#ffe2a8 #f9a15c #e8635a #c4508a");
 const MOST_NUMBERS_LISTED = 10;
 const MOST_IN_LEGEND = 40;
 
@@ -31,9 +38,9 @@ export const shadesOf = (ramp, count) =>
 
 const hexOf = (shade) => `#${shade.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
 const hexShadesOf = (ramp) => shadesOf(ramp, 65).map(hexOf);
-const NUMBER_SHADES = hexShadesOf(VIRIDIS);
-const shadeAt = (share, shades = NUMBER_SHADES) => shades[Math.round(64 * Math.min(1, Math.max(0, share)))];
-export const categoryColour = (index) => PALETTE[index % PALETTE.length];
+const numberShades = derived(["dark"], () => hexShadesOf(viridis()));
+const shadeAt = (share, shades = numberShades()) => shades[Math.round(64 * Math.min(1, Math.max(0, share)))];
+export const categoryColour = (index) => palette()[index % palette().length];
 export const runColour = (run) => categoryColour(runs[run].strategy);
 
 function byPoint(title, colourOf, legend) {
@@ -42,12 +49,12 @@ function byPoint(title, colourOf, legend) {
 
 function byLoss() {
   const [best, worst] = data.usualLosses;
-  const common = { sample: () => tone("sample"), ramp: state.dark ? WARM_ON_DARK : WARM };
+  const common = { sample: () => tone("sample"), ramp: warm() };
   const shades = hexShadesOf(common.ramp);
-  if (!measure) {
+  if (!lossesCompare) {
     return {
       ...common,
-      title: "Rank within its run",
+      title: "Rank within its task",
       ends: ["best", "worst"],
       trial: (trial) => shadeAt(trials.rank[trial], shades),
     };
@@ -66,10 +73,10 @@ function byLoss() {
 
 // Of more words than there are colours, those tried most have their own, so that no colour names two.
 function mostTried(words, values) {
-  if (words.length <= PALETTE.length || !runs.length) return words;
+  if (words.length <= palette().length || !runs.length) return words;
   const times = Map.groupBy(trials.point, (point) => values[point]);
   const tried = words.filter((word) => times.has(word));
-  return tried.sort((a, b) => times.get(b).length - times.get(a).length).slice(0, PALETTE.length);
+  return tried.sort((a, b) => times.get(b).length - times.get(a).length).slice(0, palette().length);
 }
 
 function byValue(title, valueAt) {
@@ -93,7 +100,7 @@ function byValue(title, valueAt) {
   const ends = many && [0, numbers.length >> 1, numbers.length - 1].map((at) => rounded(Number(numbers[at])));
   return byPoint(title, (point) => colours.get(values[point]) ?? tone("unused"), {
     entries,
-    ramp: many && VIRIDIS,
+    ramp: many && viridis(),
     ends,
   });
 }
@@ -108,7 +115,7 @@ function byRank() {
   );
   const entries =
     ranks.length < data.space.predictors.length ? [[tone("unused"), "not in the meta-knowledge"]] : [];
-  const legend = { ramp: VIRIDIS, ends: [`${best.toFixed(1)} (best)`, worst.toFixed(1)], entries };
+  const legend = { ramp: viridis(), ends: [`${best.toFixed(1)} (best)`, worst.toFixed(1)], entries };
   return byPoint(
     "Mean rank in the meta-knowledge",
     (point) => colours.get(predictorOf(point)) ?? tone("unused"),
@@ -116,14 +123,22 @@ function byRank() {
   );
 }
 
-// The ground is tinted, in tones that no strategy has.
-function byKept() {
+const holdings = data.reaches.map(({ holds }) => holds && bytesOf(holds));
+export const isWithin = (reach, point) => holdings[reach]?.[point] !== 0;
+
+// By whether each run's space really holds the pipeline, in tones that no strategy has.
+function byKept(reaches) {
+  const [all, some, none] = ["markOfAll", "markOfSome", "markOfNone"].map(tone);
+  function colourOf(point) {
+    const count = reaches.reduce((sum, reach) => sum + isWithin(reach, point), 0);
+    return count === reaches.length ? all : count ? some : none;
+  }
   const entries = [
-    [tone("keptByAll"), "kept by all runs shown"],
-    [tone("keptBySome"), "kept by some"],
-    [tone("culled"), "culled by all"],
+    [all, "kept by all runs shown"],
+    [some, "kept by some"],
+    [none, "culled by all"],
   ];
-  return { title: "Kept and culled", entries, sample: () => tone("unused"), trial: () => tone("ink") };
+  return byPoint("Kept and culled", colourOf, { entries, coversAll: true });
 }
 
 function byRun() {
@@ -140,12 +155,15 @@ const COLOURINGS = {
   loss: byLoss,
   run: byRun,
   rank: byRank,
-  kept: byKept,
   predictor: () => byValue("Predictor", predictorOf),
 };
 
-export const colouring = derived(["colour", "dark"], () => {
+const colouring = derived(["colour", "dark"], () => {
   const name = state.colour.replace(/^setting:/, "");
   const column = columnsByName.get(name);
   return name === state.colour ? COLOURINGS[name]() : byValue(name, (point) => valueIn(column, point));
 });
+
+// For a picture of these runs.
+export const colouringOf = (shown) =>
+  state.colour === "kept" ? byKept(reachesAt(shown, state.time)) : colouring();

@@ -4,15 +4,21 @@ import { asNumber, el } from "./dom.js";
 import { settingsOf } from "./parameters.js";
 import { textOf } from "./pipelines.js";
 import { state } from "./state.js";
-import { runs, scoreOf, statusOf, trials } from "./trials.js";
+import { hasFront, objectiveOf, runs, scoreOf, statusOf, testScoreOf, trials } from "./trials.js";
+import { data } from "./unpack.js";
 
 const FACTS = {
-  run: (trial) => runs[trials.run[trial]].name,
+  run: (trial) => runs[trials.run[trial]].id,
   trial: (trial) => trials.number[trial],
   step: (trial) => trials.step[trial],
   status: statusOf,
   metric: (trial) => runs[trials.run[trial]].metric,
   score: scoreOf,
+  ...Object.fromEntries(
+    data.objectives.slice(1).map((each) => [`objective_${each.name}`, (trial) => objectiveOf(each, trial)]),
+  ),
+  ...(hasFront && { front: (trial) => Boolean(trials.front[trial]) }),
+  test_score: testScoreOf,
   folds: (trial) => trials.folds[trial],
   budget: (trial) => trials.budget[trial],
   seconds: (trial) => trials.seconds[trial],

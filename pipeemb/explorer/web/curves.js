@@ -1,76 +1,96 @@
-// Each run's best score so far. What lies after the slider's step is faded.
+// How the searches got on: each run's best score so far, or a curve that the page was sent.
 
 import { ink, trace } from "./canvas.js";
-import { Chart, roundTicks } from "./chart.js";
-import { runColour } from "./colours.js";
-import { byId } from "./dom.js";
+import { axisOver, Chart, roundTicks } from "./chart.js";
+import { categoryColour } from "./colours.js";
+import { byId, el } from "./dom.js";
 import { VIEWING } from "./selection.js";
 import { runsInView, state, watch } from "./state.js";
 import { tone } from "./theme.js";
-import { direction, lastStep, measure, paths, runs, scored } from "./trials.js";
+import { direction, isOneTask, lastStep, paths, runs, scored } from "./trials.js";
 import { data } from "./unpack.js";
 
 const DASHES = [[], [6, 3], [2, 2], [7, 2, 2, 2]]; // curves often lie on one another
-const scoredPaths = paths.map((path) => path.filter(({ loss }) => loss !== null));
 
-// A poor first pipeline must not flatten the rest, but every run's last result stays in sight.
-function curveLimits() {
-  const scores = scoredPaths.flatMap((path, run) =>
+// Like those that were sent, it has `lines` of a strategy with their `x` and `y`, and the `heights` to show.
+function bestSoFar() {
+  const shown = runsInView().filter((run) => runs[run].ordered);
+  const found = shown
+    .map((run) => [run, paths[run].filter(({ loss }) => loss !== null)])
+    .filter(([, path]) => path.length);
+  const lines = found.map(([run, path]) => ({
+    strategy: runs[run].strategy,
+    x: [...path.map(({ step }) => step), Math.max(path.at(-1).step, data.lastSteps[run])],
+    y: [...path, path.at(-1)].map(({ loss }) => scored(run, loss)),
+  }));
+  // A poor first pipeline must not flatten the rest, but every run's last result stays in sight.
+  const heights = found.flatMap(([run, path]) =>
     path
-      .filter(({ loss }, at) => !measure || loss <= data.usualLosses[1] || at === path.length - 1)
+      .filter(({ loss }, at) => loss <= data.usualWorsts[runs[run].task] || at === path.length - 1)
       .map(({ loss }) => scored(run, loss)),
   );
-  const [low, high] = scores.length ? [Math.min(...scores), Math.max(...scores)] : [0, 1];
-  const room = 0.08 * (high - low) || 0.05 * Math.abs(low) || 1;
-  return [low - room, high + room];
+  const [first, logged] = [runs[shown[0]], shown.filter((run) => runs[run].logged).length];
+  const rule =
+    logged === shown.length ? "as logged" : logged ? "as logged, or else the running best" : "running best";
+  const left = runsInView().length > shown.length ? " Runs in no known order have no curve." : "";
+  const note = first ? `${first.metric}, ${direction(first)}; ${rule}.${left}` : left;
+  return { note, lines, heights, end: lastStep, replays: true };
 }
 
-function paintCurves(chart) {
-  const [steps, limits] = [[0, lastStep || 1], curveLimits()];
-  const stepTicks = roundTicks(steps, 3).filter(([step]) => Number.isInteger(step));
-  const context = chart.begin({ limits: steps, ticks: stepTicks }, { limits, ticks: roundTicks(limits) });
+function paintCurves(chart, { lines, heights, end, replays }) {
+  const spent = [0, end || 1];
+  const ticks = roundTicks(spent, 3).filter(([at]) => !replays || Number.isInteger(at));
+  const context = chart.begin({ limits: spent, ticks }, axisOver(heights));
   const { left, right, top, foot } = chart.box;
-  trace(context, [
-    [left, top],
-    [right + 1, top],
-    [right + 1, foot],
-    [left, foot],
-  ]);
+  const inView = new Set(runsInView().map((run) => runs[run].strategy));
+  context.beginPath();
+  context.rect(left, top, right + 1 - left, foot - top);
   context.clip();
-  for (const run of runsInView()) {
-    const stairs = scoredPaths[run].flatMap(({ step, loss }, at, path) =>
-      [step, path[at + 1]?.step ?? Math.max(step, data.lastSteps[run])].map((x) => [
-        chart.xOf(x),
-        chart.yOf(scored(run, loss)),
-      ]),
+  for (const { strategy, x, y } of lines.filter((line) => inView.has(line.strategy))) {
+    trace(
+      context,
+      x.flatMap((at, row) => [at, x[row + 1] ?? at].map((each) => [chart.xOf(each), chart.yOf(y[row])])),
     );
-    trace(context, stairs);
-    context.setLineDash(DASHES[runs[run].strategy % DASHES.length]);
-    ink(context, null, runColour(run), 1.8);
+    context.setLineDash(DASHES[strategy % DASHES.length]);
+    ink(context, null, categoryColour(strategy), lines.length > 12 ? 1 : 1.8);
   }
-  if (state.time === lastStep) return;
-  const now = chart.xOf(state.time);
+  if (!replays || state.time === lastStep) return;
   context.setLineDash([]);
-  trace(context, [
-    [right + 3, top - 2],
-    [now, top - 2],
-    [now, foot + 2],
-    [right + 3, foot + 2],
-  ]);
+  context.beginPath();
+  context.rect(chart.xOf(state.time), top - 2, chart.width, chart.height);
   ink(context, `${tone("paper")}d8`, tone("ink"), 1.5);
 }
 
 export function showCurves() {
-  const logged = runs.filter((run) => run.logged).length;
-  const rule =
-    logged === runs.length
-      ? "as the optimiser logged it"
-      : logged
-        ? "as logged, or else the running best"
-        : "running best; the tool logs none";
-  byId("curve-note").textContent =
-    `${measure ? `${measure.metric}, ${direction(measure)}` : "each run's own metric"}, by step (${rule})`;
-  const chart = new Chart("The best score so far, by step", paintCurves);
+  const chooser = byId("curve-kind");
+  const kinds = [{ name: "Best so far, by step", replays: true }, ...data.progress];
+  const chosen = () => (chooser.selectedIndex ? kinds[chooser.selectedIndex] : bestSoFar());
+  const chart = new Chart("How the searches got on", () => paintCurves(chart, chosen()));
+  chooser.append(...kinds.map(({ name }) => el("option", {}, name)));
+  chooser.selectedIndex = Math.max(
+    0,
+    kinds.findIndex(({ leads }) => leads),
+  );
+  chooser.hidden = kinds.length < 2;
+  byId("curve-title").hidden = !chooser.hidden;
   byId("curve").append(chart.element);
-  watch([...VIEWING, "dark"], () => chart.refresh());
+  byId("curve").hidden = !runs.some(({ ordered }) => ordered);
+  chooser.onchange = () => {
+    byId("curve-note").textContent = chosen().note;
+    chart.refresh();
+  };
+  // Scores of different tasks share no axis, so the best so far waits until one task is picked.
+  // A replay turns to a curve that can follow it.
+  let [wasOneTask, time] = [isOneTask(runsInView()), state.time];
+  watch([...VIEWING, "dark"], () => {
+    const isOne = isOneTask(runsInView());
+    chooser.options[0].disabled = !isOne && kinds.length > 1;
+    if (isOne !== wasOneTask || (!isOne && !chooser.selectedIndex))
+      chooser.selectedIndex = isOne ? 0 : Math.min(1, kinds.length - 1);
+    const follows = kinds.findIndex(({ replays }, at) => replays && !chooser.options[at].disabled);
+    if (state.time !== time && !kinds[chooser.selectedIndex].replays && follows >= 0)
+      chooser.selectedIndex = follows;
+    [wasOneTask, time] = [isOne, state.time];
+    chooser.onchange();
+  });
 }

@@ -1,9 +1,10 @@
 // The picked pipeline: its tree, results, difference from the one before, neighbours and source.
 
-import { runColour } from "./colours.js";
+import { isWithin, runColour } from "./colours.js";
 import {
   asNumber,
   breakable,
+  bringIntoView,
   button,
   byId,
   copyable,
@@ -18,15 +19,30 @@ import {
 } from "./dom.js";
 import { differences, nearestTo, predictorOf } from "./parameters.js";
 import { quoted, shortName, shortValue, summaryOf } from "./pipelines.js";
-import { samplesInView, trialsInView } from "./selection.js";
+import { samplesInView, trialsInView, VIEWING } from "./selection.js";
 import { sourceOf } from "./source.js";
 import { pick, state, watch } from "./state.js";
 import { treeParts } from "./tree.js";
-import { nameOf, resultOf, rowsWith, runs, scored, scoreOf, trials, trialsAt, wereRun } from "./trials.js";
+import {
+  nameOf,
+  reachesAt,
+  resultOf,
+  rowsWith,
+  runs,
+  runsOfStrategy,
+  scored,
+  scoreOf,
+  testScoreOf,
+  trials,
+  trialsAt,
+  wereRun,
+} from "./trials.js";
 import { data } from "./unpack.js";
 
 const NEIGHBOURS = 6;
 const MOST_RESULTS = 40;
+
+const trialsSoFar = (point) => trialsAt(point).filter((trial) => trials.step[trial] <= state.time);
 
 function resultCard(trial) {
   const { evaluations } = data;
@@ -70,7 +86,7 @@ function valuesApart(values) {
 
 function differencePart(before, point) {
   const rows = differences(before, point).map(([name, ...values]) => [name, ...valuesApart(values)]);
-  const bests = [before, point].map((each) => trialsAt(each)[0]);
+  const bests = [before, point].map((each) => trialsSoFar(each)[0]);
   const digits = digitsApart(...bests.map((trial) => (trial === undefined ? null : scoreOf(trial))));
   const results = [
     "result",
@@ -90,7 +106,7 @@ function neighbourItem(point, other) {
   const named = changes.filter(Boolean).slice(0, 3);
   const more = changes.length > named.length ? ` and ${changes.length - named.length} more` : "";
   const text = named.length ? named.join(", ") + more : summaryOf(other);
-  const [trial] = trialsAt(other);
+  const [trial] = trialsSoFar(other);
   return el(
     "li",
     {},
@@ -99,16 +115,33 @@ function neighbourItem(point, other) {
   );
 }
 
-function pipelineParts(point) {
-  const [tried, [title, source]] = [trialsAt(point), sourceOf(point)];
+function cullersOf(point) {
+  const lacks = (_, strategy) =>
+    !reachesAt(runsOfStrategy(strategy), state.time).some((reach) => isWithin(reach, point));
+  const names = data.strategies.filter(lacks);
+  return (
+    names.length > 0 && el("p", { id: "cullers", className: "hint" }, `Out of reach of ${names.join(", ")}.`)
+  );
+}
 
+const testNote = (tried) =>
+  tried.some((trial) => runs[trials.run[trial]].testLoss !== null) &&
+  tried.every((trial) => testScoreOf(trial) === null) &&
+  el("p", { className: "hint" }, "It has no test loss: only each run's best is scored on the test rows.");
+
+function pipelineParts(point) {
+  const [tried, [title, source]] = [trialsSoFar(point), sourceOf(point)];
   const candidates = [...wereRun(trialsInView()).map((trial) => trials.point[trial]), ...samplesInView()];
   const neighbours = nearestTo(point, candidates, state.layout, NEIGHBOURS).map((other) =>
     neighbourItem(point, other),
   );
   const results = tried.length
     ? tried.slice(0, MOST_RESULTS).map(resultCard)
-    : el("p", {}, "Untried: no run has evaluated it.");
+    : el(
+        "p",
+        {},
+        trialsAt(point).length ? "Not yet tried at this step." : "Untried: no run has evaluated it.",
+      );
   return [
     el(
       "h2",
@@ -118,7 +151,7 @@ function pipelineParts(point) {
     ),
     state.previous !== null && !data.descent && differencePart(state.previous, point),
     ...treeParts(point, state.previous),
-    runs.length > 0 && part("results", "Results", results),
+    runs.length > 0 && part("results", "Results", results, cullersOf(point), testNote(tried)),
     part("source", title, copyable({ [title]: source })),
     neighbours.length > 0 &&
       part(
@@ -131,16 +164,14 @@ function pipelineParts(point) {
 
 export function showDetails() {
   const holder = Object.assign(byId("details"), { tabIndex: -1 });
-  watch(["picked", "samples", "shown"], () => {
+  watch([...VIEWING, "picked", "samples", "layout", "dark"], () => {
     const hadFocus = byId("left").contains(document.activeElement);
     holder.hidden = state.picked === null;
     fill(holder, holder.hidden ? [] : pipelineParts(state.picked));
     if (hadFocus)
       (holder.hidden ? byId("best-pipeline") : holder)?.focus({
-        preventScroll: !holder.hidden && innerWidth > 700,
+        preventScroll: !holder.hidden,
       });
   });
-  watch(["picked"], () => {
-    byId("left").scrollTop = holder.offsetTop;
-  });
+  watch(["picked"], () => bringIntoView(holder));
 }

@@ -13,6 +13,20 @@ export const fill = (holder, ...children) => holder.replaceChildren(...children.
 export const button = (text, onclick, properties = {}) =>
   el("button", { type: "button", onclick, ...properties }, text);
 
+// To the top of the left column. On a phone the page itself scrolls, and only if the element is out of sight.
+export function bringIntoView(element) {
+  if (element.hidden) return;
+  const [{ top }, column] = [element.getBoundingClientRect(), byId("left")];
+  const isTyping = document.activeElement?.closest("header");
+  if (column.offsetHeight) column.scrollTop = element.offsetTop - byId("chosen").offsetHeight;
+  else if (
+    !isTyping &&
+    byId("drawer").hidden &&
+    (top < byId("stage").offsetHeight || top > innerHeight - 120)
+  )
+    element.scrollIntoView();
+}
+
 export const part = (id, title, ...children) => el("section", { id }, el("h3", {}, title), ...children);
 
 export function swatch(colour) {

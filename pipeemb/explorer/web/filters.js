@@ -70,7 +70,7 @@ export function showFilters() {
     fill(
       byId("chips"),
       [...state.filters].map(([key, { label }]) => chip(label, () => setFilter(key, null))),
-      state.best < 100 && chip(`best ${state.best}%`, () => update({ best: 100 })),
+      state.best < 100 && chip(`best ${state.best}%, with ties`, () => update({ best: 100 })),
     );
   });
   watch(SELECTING, () => {

@@ -3,12 +3,11 @@
 import { categoryColour, runColour } from "./colours.js";
 import { breakable, button, byId, copyable, el, fill, grid, part, rounded, swatch } from "./dom.js";
 import { summaryOf } from "./pipelines.js";
-import { pick } from "./state.js";
-import { allRuns, paths, runs, scored } from "./trials.js";
+import { pick, watch } from "./state.js";
+import { allRuns, isOneTask, paths, reachesAt, runs, runsOfStrategy, scored } from "./trials.js";
 import { data } from "./unpack.js";
 
 const MOST_BESTS = 12;
-const HEADLINES = 2; // the best trial and what matters come before the advice
 const linkTo = (point) => button(breakable(summaryOf(point)), () => pick(point), { className: "link" });
 const sentences = (lines) =>
   el(
@@ -16,6 +15,36 @@ const sentences = (lines) =>
     { className: "lines" },
     lines.map((line) => el("li", {}, breakable(line))),
   );
+
+const fold = (id, title, ...children) => el("details", { id }, el("summary", {}, title), ...children);
+
+function lackOf(run) {
+  const [{ lacks }, { reaches, neverSet }] = [data.reaches[reachesAt([run], Infinity)[0]], runs[run]];
+  const clauses = [
+    lacks && `${reaches.length > 1 ? "ended without" : "lacked"} ${lacks}`,
+    neverSet && `never set ${neverSet}`,
+  ];
+  return clauses.filter(Boolean).join("; and it ");
+}
+
+// As [name, what it lacks]: one for a strategy whose runs all lack the same, and otherwise one for each run.
+function lacksOf(strategy) {
+  const own = runsOfStrategy(strategy).map((run) => [runs[run].name, lackOf(run)]);
+  const isAlike = own.every(([, lack]) => lack === own[0][1]);
+  return (isAlike ? [[data.strategies[strategy], own[0][1]]] : own).filter(([, lack]) => lack);
+}
+
+function lacksPart() {
+  const byLack = Map.groupBy(
+    data.strategies.flatMap((_, strategy) => lacksOf(strategy)),
+    ([, lack]) => lack,
+  );
+  const lines = [...byLack].map(([lack, own]) => `${own.map(([name]) => name).join(", ")} ${lack}.`);
+  return (
+    lines.length > 0 &&
+    (lines.length > 2 ? fold : part)("lacks", "What was left out of the space", sentences(lines))
+  );
+}
 
 function comparisonParts({ verdict, caption, rows }) {
   const named = ({ strategy }) => [swatch(categoryColour(strategy)), ...breakable(data.strategies[strategy])];
@@ -34,6 +63,9 @@ function comparisonParts({ verdict, caption, rows }) {
       "div",
       { className: "result" },
       el("p", {}, el("b", {}, named(row)), ` kept ${row.kept}`),
+      lacksOf(row.strategy).map(([name, lack]) =>
+        el("p", { className: "reason lacks" }, breakable(`${name} ${lack}.`)),
+      ),
       row.reason && el("p", { className: "reason" }, row.reason),
       row.point === null ? el("p", {}, "No pipeline worked.") : linkTo(row.point),
     );
@@ -47,7 +79,7 @@ function comparisonParts({ verdict, caption, rows }) {
 
 function bestsPart() {
   const bests = allRuns.filter((run) => (paths[run].at(-1)?.loss ?? null) !== null);
-  bests.sort((a, b) => paths[a].at(-1).loss - paths[b].at(-1).loss);
+  bests.sort((a, b) => runs[a].task - runs[b].task || paths[a].at(-1).loss - paths[b].at(-1).loss);
   const card = (run) => {
     const { point, loss } = paths[run].at(-1);
     const heading = el(
@@ -59,7 +91,12 @@ function bestsPart() {
     );
     return el("div", { className: "result" }, heading, linkTo(point));
   };
-  return bests.length > 1 && part("bests", "What each run found", bests.slice(0, MOST_BESTS).map(card));
+  if (bests.length <= MOST_BESTS)
+    return bests.length > 1 && fold("bests", "What each run found", bests.map(card));
+  if (isOneTask(bests))
+    return fold("bests", `What the best ${MOST_BESTS} runs found`, bests.slice(0, MOST_BESTS).map(card));
+  const leaders = bests.filter((run, at) => runs[run].task !== runs[bests[at - 1]]?.task);
+  return fold("bests", "The best run of each task", leaders.map(card));
 }
 
 function advicePart({ lines, exports }) {
@@ -67,8 +104,8 @@ function advicePart({ lines, exports }) {
   return part("advice", "Advice", sentences(lines), exports && copy);
 }
 
-export function showFinding() {
-  const { best, comparison, account, advice } = data.finding;
+function drawFinding() {
+  const { best, comparison, account, advice, headlines } = data.finding;
   const hint =
     "Click a point to see its pipeline, and a second to see the difference. Drag to pan, scroll to zoom, and hold Shift to lasso.";
   fill(
@@ -80,10 +117,13 @@ export function showFinding() {
       best !== null && button("Best pipeline", () => pick(best), { id: "best-pipeline" }),
     ),
     comparison && comparisonParts(comparison),
-    account && sentences(account.slice(0, HEADLINES)),
+    account && sentences(account.slice(0, headlines)),
+    !comparison && lacksPart(),
     advice && advicePart(advice),
-    account && part("course", "How the search went", sentences(account.slice(HEADLINES))),
+    account?.length > headlines && fold("course", "How the search went", sentences(account.slice(headlines))),
     !comparison && bestsPart(),
     el("p", { className: "hint" }, hint),
   );
 }
+
+export const showFinding = () => watch(["dark"], drawFinding);

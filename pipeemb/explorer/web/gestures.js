@@ -1,6 +1,7 @@
 // What the pointer, two fingers and the keyboard do on a panel.
 
 import { encloses, fitView } from "./camera.js";
+import { starAt } from "./paths.js";
 import { samplesInView, setFilter } from "./selection.js";
 import { pick, state } from "./state.js";
 import { nearestOf, showTooltip } from "./tooltip.js";
@@ -11,9 +12,11 @@ const CLICK_SLOP = 4;
 const KEY_STEP = 24;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-// A trial wins over the samples beneath it.
+// A star wins over the trials beneath it, and a trial over the samples.
 function pointAt(panel, place, reach) {
   const { camera } = panel;
+  const star = starAt(camera, panel.shown, place);
+  if (star !== null) return star;
   const nearest = (some, within) =>
     nearestOf(
       some,
@@ -31,7 +34,7 @@ function pointAt(panel, place, reach) {
 
 // The outline is kept in the map's coordinates, so it follows the view, and holds on another layout too.
 function selectInside({ camera }, corners, label) {
-  const [{ layout }, outline] = [state, corners.map((corner) => camera.placeAt(corner))];
+  const [{ layout }, outline] = [camera, corners.map((corner) => camera.placeAt(corner))];
   const holds = (point) => layout.x[point] !== null && encloses(outline, layout.x[point], layout.y[point]);
   setFilter("lasso", { label, layout, outline, holds });
 }

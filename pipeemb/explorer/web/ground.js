@@ -3,39 +3,42 @@
 import { paintAxes } from "./axes.js";
 import { extentOf } from "./camera.js";
 import { ink, trace } from "./canvas.js";
-import { colouring, shadesOf } from "./colours.js";
-import { channels, Dots } from "./dots.js";
+import { shadesOf } from "./colours.js";
+import { Dots } from "./dots.js";
 import { samplesInView, selection } from "./selection.js";
 import { state } from "./state.js";
 import { tone } from "./theme.js";
 import { bytesOf } from "./unpack.js";
 
 const MOST_OPAQUE = 0.86;
+const [NONE, FEW, MOST, ALL] = [0, 1, 2, 3]; // as analysis/kept.py has them
 
-// For each island, the share of these reaches that hold some of it. Without runs, nothing is culled.
-export const keptIslands = (reaches) =>
-  state.layout.islands.map(
-    (_, island) =>
-      reaches.filter((reach) => state.layout.reaches[reach].islands[island]).length / reaches.length ||
-      Number(!reaches.length),
+// For each island, whether any of these reaches holds some of it. Without runs, nothing is culled.
+export const keptIslands = (layout, reaches, how = "kept") =>
+  layout.islands.map(
+    (_, island) => !reaches.length || reaches.some((reach) => layout.reaches[reach]?.[how][island] ?? true),
   );
 
-export const isKept = (region, islands) =>
-  state.layout.islands.some((island, at) => island.region === region.name && islands[at] > 0);
+export const isKept = (layout, region, islands) =>
+  layout.islands.some((island, at) => island.region === region.name && islands[at]);
+
+const blank = (width, height) =>
+  Object.assign(document.createElement("canvas"), { width, height }).getContext("2d", {
+    willReadFrequently: true,
+  });
 
 // Stretches a colour for each cell of the layout's grid, as [red, green, blue, opacity], over the map.
 function paintCells(context, camera, colourAt) {
-  const { columns, rows, box } = state.layout.grid;
-  const image = new ImageData(columns, rows);
+  const { columns, rows, box } = camera.layout.grid;
+  const [image, cells] = [new ImageData(columns, rows), blank(columns, rows)];
   for (let cell = 0; cell < columns * rows; cell++) image.data.set(colourAt(cell), 4 * cell);
-  const canvas = Object.assign(document.createElement("canvas"), { width: columns, height: rows });
-  canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
+  cells.putImageData(image, 0, 0);
   const [[left, top], [right, foot]] = [camera.at(box[0], box[3]), camera.at(box[1], box[2])];
-  context.drawImage(canvas, left, top, right - left, foot - top);
+  context.drawImage(cells.canvas, left, top, right - left, foot - top);
 }
 
 function paintTerrain(context, camera) {
-  const { terrain } = state.layout;
+  const { terrain } = camera.layout;
   const [ranks, sureness] = [terrain.ranks, terrain.sureness].map(bytesOf);
   const shades = shadesOf(tone("terrain"), 256);
   const [best, worst] = [terrain.levels[0], terrain.levels.at(-1)].map((rank) => 255 * rank);
@@ -45,39 +48,82 @@ function paintTerrain(context, camera) {
   paintCells(context, camera, (cell) => [...ramp[ranks[cell]], MOST_OPAQUE * sureness[cell]]);
 }
 
-// Of each cell, the least and the most that any of the reaches keeps.
-function keptCells(reaches) {
-  const shares = reaches
-    .map((reach) => state.layout.reaches[reach].shares)
-    .map((each) => each && bytesOf(each));
-  return (cell) => {
-    let [least, most] = [255, 0];
-    for (const each of shares)
-      [least, most] = [Math.min(least, each?.[cell] ?? 255), Math.max(most, each?.[cell] ?? 255)];
-    return [least / 255, most / 255];
-  };
-}
-
-function paintKept(context, camera, reaches) {
-  const [kept, [all, some, none]] = [
-    keptCells(reaches),
-    ["keptByAll", "keptBySome", "culled"].map(tone).map(channels),
-  ];
-  paintCells(context, camera, (cell) => {
-    const [least, most] = kept(cell);
-    return [...all.map((_, at) => least * all[at] + (most - least) * some[at] + (1 - most) * none[at]), 255];
+// Fills the cells that `holds` with a colour or a pattern, and draws their `edge` if it is given a colour.
+function fillCells(context, camera, holds, fillStyle, edge) {
+  const { columns, rows } = camera.layout.grid;
+  const inside = Uint8Array.from({ length: columns * rows }, (_, cell) => holds(cell));
+  if (!inside.includes(1)) return;
+  // Each cell is softened by its neighbours, but stays on its own side.
+  const [beside, cover] = [(cell, by) => inside[cell + by] ?? inside[cell], new Float32Array(inside.length)];
+  inside.forEach((own, cell) => {
+    const [left, right] = [cell % columns ? -1 : 0, (cell + 1) % columns ? 1 : 0];
+    cover[cell] =
+      0.52 * own +
+      0.12 * (beside(cell, left) + beside(cell, right) + beside(cell, -columns) + beside(cell, columns));
   });
+  for (const [style, opacityOf] of [
+    [fillStyle, Number],
+    ...(edge ? [[edge, (share) => 3 * share * (1 - share)]] : []),
+  ]) {
+    const layer = blank(camera.width, camera.height);
+    paintCells(layer, camera, (cell) => [0, 0, 0, 255 * opacityOf(cover[cell])]);
+    Object.assign(layer, { globalCompositeOperation: "source-in", fillStyle: style });
+    layer.fillRect(0, 0, camera.width, camera.height);
+    context.drawImage(layer.canvas, 0, 0);
+  }
 }
 
-function paintVeil(context, camera, reaches) {
-  const [kept, grey] = [keptCells(reaches), channels(tone("culled"))];
-  const opacity = state.layout.thinVeil ? 0.62 : MOST_OPAQUE;
-  paintCells(context, camera, (cell) => [...grey, 255 * opacity * (1 - kept(cell)[1])]);
+function stripes(context, width) {
+  const tile = blank(8, 8);
+  for (const shift of [-8, 0, 8]) {
+    trace(tile, [
+      [shift - 4, 12],
+      [shift + 12, -4],
+    ]);
+    ink(tile, null, tone("stripe"), width);
+  }
+  return context.createPattern(tile.canvas, "repeat");
 }
 
-function paintSamples(context, camera) {
-  const [samples, { active, holdsSample }, colourOf] = [samplesInView(), selection(), colouring().sample];
-  const area = extentOf(state.layout.islands.flatMap(({ outline }) => outline)).reduce(
+// Of each cell, the least and the most that any of the reaches keeps, and the most that one keeps in part.
+// A user's ranges on a model's map reach their ground, but hold only some of its pipelines.
+function keptCells({ grid, reaches: all, thinVeil }, reaches) {
+  const [least, most, partly] = [ALL, NONE, NONE].map((level) =>
+    new Uint8Array(grid.columns * grid.rows).fill(level),
+  );
+  for (const reach of reaches) {
+    const levels = all[reach] && bytesOf(all[reach].levels);
+    for (let cell = 0; cell < least.length; cell++) {
+      const level = Math.min(levels ? levels[cell] : ALL, thinVeil && state.colour === "kept" ? FEW : ALL);
+      least[cell] = Math.min(least[cell], level);
+      most[cell] = Math.max(most[cell], level);
+      if (level !== ALL) partly[cell] = Math.max(partly[cell], level);
+    }
+  }
+  return { least, most, partly };
+}
+
+// Ground is grey where no run shown could reach it. Under "kept and culled", each run's stripes show.
+function paintKept(context, camera, reaches) {
+  const [{ least, most, partly }, byKept] = [keptCells(camera.layout, reaches), state.colour === "kept"];
+  const fill = (...how) => fillCells(context, camera, ...how);
+  if (byKept) {
+    fill((cell) => least[cell] === ALL, tone("keptByAll"));
+    fill((cell) => least[cell] !== ALL, tone("keptBySome"));
+  }
+  const mixed = byKept ? partly : most;
+  fill((cell) => mixed[cell] === FEW, stripes(context, byKept ? 1.6 : 2.8));
+  fill((cell) => mixed[cell] === MOST, stripes(context, byKept ? 0.7 : 1));
+  fill(
+    (cell) => most[cell] === NONE,
+    tone("culled") + (byKept ? "" : camera.layout.thinVeil ? "9e" : "e6"),
+    camera.layout.terrain && `${tone("faint")}90`,
+  );
+}
+
+function paintSamples(context, camera, colourOf) {
+  const [samples, { active, holdsSample }] = [samplesInView(), selection()];
+  const area = extentOf(camera.layout.islands.flatMap(({ outline }) => outline)).reduce(
     (a, b) => a * b.length,
     1,
   );
@@ -91,36 +137,35 @@ function paintSamples(context, camera) {
   dots.finish();
 }
 
-export function paintGround(context, camera, reaches) {
-  const { regions, islands, terrain } = state.layout;
-  const [kept, byKept] = [keptIslands(reaches), state.colour === "kept"];
-  const shoreOf = (open) => tone(open ? "shore" : "culledShore");
+export function paintGround(context, camera, reaches, colouring) {
+  const { layout } = camera;
+  const [open, byKept] = [keptIslands(layout, reaches, "open"), state.colour === "kept"];
+  const shoreOf = (isOpen) => tone(isOpen ? "shore" : "culledShore");
   context.fillStyle = tone("paper");
   context.fillRect(0, 0, camera.width, camera.height);
-  for (const region of regions) {
+  for (const region of layout.regions) {
+    const isOpen = isKept(layout, region, open);
     trace(context, camera.along(region.outline), true);
-    context.setLineDash(isKept(region, kept) ? [] : [4, 3]);
-    ink(context, tone(isKept(region, kept) ? "region" : "culled"), shoreOf(isKept(region, kept)));
+    context.setLineDash(isOpen ? [] : [4, 3]);
+    ink(context, tone(isOpen ? "region" : "culled"), shoreOf(isOpen));
   }
   context.setLineDash([]);
-  const land = new Path2D();
-  islands.forEach(({ name, outline }, island) => {
+  layout.islands.forEach(({ name, outline }, island) => {
     trace(context, camera.along(outline), true);
-    if (name) ink(context, tone(kept[island] ? "island" : "culled"), shoreOf(kept[island]), 0.4);
+    if (name) ink(context, tone(open[island] ? "island" : "culled"), shoreOf(open[island]), 0.4);
+  });
+  // A region that is one island has a rim round that, which must not look kept.
+  const land = new Path2D();
+  for (const { outline } of layout.islands.length > layout.regions.length ? layout.islands : layout.regions)
     camera.along(outline).forEach(([x, y], at) => {
       land[at ? "lineTo" : "moveTo"](x, y);
     });
-  });
-  const onLand = (paint) => {
-    context.save();
-    context.clip(land);
-    paint(context, camera, reaches);
-    context.restore();
-  };
-  if (byKept) onLand(paintKept);
-  else if (terrain && state.terrain) onLand(paintTerrain);
-  if (state.samples) paintSamples(context, camera);
-  if (!byKept && reaches.length && reaches.every((reach) => state.layout.reaches[reach].shares))
-    onLand(paintVeil);
-  for (const region of regions) if (region.axes.length) paintAxes(context, camera, region);
+  context.save();
+  context.clip(land);
+  if (layout.terrain && state.terrain && !byKept) paintTerrain(context, camera);
+  const isCulled = reaches.length && reaches.every((reach) => layout.reaches[reach]);
+  if (layout.grid && reaches.length && (byKept || isCulled)) paintKept(context, camera, reaches);
+  context.restore();
+  if (state.samples) paintSamples(context, camera, colouring.sample);
+  for (const region of layout.regions) if (region.axes.length) paintAxes(context, camera, region);
 }

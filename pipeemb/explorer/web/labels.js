@@ -1,30 +1,25 @@
 // The names of regions, islands and parts. Each stands on its own ground, and kept ones are placed first.
 
 import { encloses, extentOf } from "./camera.js";
+import { linesOf } from "./canvas.js";
 import { el } from "./dom.js";
 import { isKept, keptIslands } from "./ground.js";
 import { ofRuns } from "./selection.js";
-import { state } from "./state.js";
 import { allTrials, paths, trials } from "./trials.js";
 
 const FEW_REGIONS = 8;
 const MOST_AVOIDED = 600; // with more trials than this, no place for a name is free
-const LONGEST_NAME = 40;
+const LONGEST_NAME = 120;
 const ruler = document.createElement("canvas").getContext("2d");
 const overlaps = (a, b) => Math.abs(a.x - b.x) < a.half + b.half + 2 && Math.abs(a.y - b.y) < a.tall + b.tall;
 const rimOf = ({ x, y, half, tall }) =>
   [-1, -0.5, 0, 0.5, 1].flatMap((along) => [-1, 1].map((down) => [x + along * half, y + down * 0.8 * tall]));
 
-// A name in lines no wider than `width`, where its words allow: HistGradientBoosting has three.
-function typeset(name, style, size, width = Infinity) {
+function typeset(name, style, size, width = 280) {
   const font = `${style} ${size}px/1.05 system-ui, sans-serif`;
   ruler.font = font;
   const text = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
-  const lines = [];
-  for (const word of text.split(/(?<=[a-z])(?=[A-Z])|(?<=[ _])/))
-    lines.push(
-      lines.length && ruler.measureText(lines.at(-1) + word).width <= width ? lines.pop() + word : word,
-    );
+  const lines = linesOf(ruler, text, width);
   const half = Math.max(...lines.map((line) => ruler.measureText(line.trim()).width)) / 2;
   return { lines, font, half, tall: 0.54 * size * lines.length };
 }
@@ -58,12 +53,12 @@ function placesWithin(outline, form, camera) {
 
 export function labelsFor(camera, reaches, shown) {
   const shownTrials = ofRuns(allTrials, shown);
-  const { layout } = state;
-  const [open, taken, labels] = [keptIslands(reaches), [], []];
+  const { layout } = camera;
+  const [open, taken, labels] = [keptIslands(layout, reaches), [], []];
   const regions = layout.regions.map((region) => ({
     ...region,
     outline: camera.along(region.outline),
-    kept: isKept(region, open),
+    kept: isKept(layout, region, open),
   }));
   const tried =
     shownTrials.length > MOST_AVOIDED ? [] : shownTrials.map((trial) => camera.of(trials.point[trial]));

@@ -1,11 +1,12 @@
 // Choosing what the map shows, and the key to its colours and marks.
 
-import { colouring, rankedPredictors } from "./colours.js";
+import { colouringOf, rankedPredictors } from "./colours.js";
 import { breakable, byId, el, fill, swatch } from "./dom.js";
 import { columns } from "./parameters.js";
-import { state, update, watch } from "./state.js";
+import { MOST_PATHS, MOST_STARS } from "./paths.js";
+import { runsInView, state, update, watch } from "./state.js";
 import { tone } from "./theme.js";
-import { allTrials, hasFailed, hasPartials, paths, runs, trials } from "./trials.js";
+import { allTrials, hasFailed, hasFront, hasPartials, isEstimated, runs, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
 function colourOptions() {
@@ -51,7 +52,7 @@ const colourBar = (ramp, ends) =>
   );
 
 function drawLegend() {
-  const { title, ramp, ends, entries = [] } = colouring();
+  const { title, ramp, ends, entries = [] } = colouringOf(runsInView());
   const items = entries.map(([colour, text]) => el("li", {}, swatch(colour), breakable(text)));
   fill(byId("legend-title"), breakable(title));
   fill(byId("legend"), ramp && colourBar(ramp, ends), el("ul", {}, items));
@@ -64,48 +65,60 @@ function drawTerrainKey() {
     byId("terrain-key"),
     !byId("terrain-switch").hidden &&
       state.terrain && [
-        colourBar(tone("terrain"), ["better", "worse"]),
+        colourBar(tone("terrain"), [
+          `ground: better${hasFront ? ` ${data.objectives[0].name}` : ""}`,
+          "worse",
+        ]),
         el("p", { className: "hint" }, terrain.source),
       ],
   );
 }
 
+const unfinished = allTrials.filter((trial) => trials.loss[trial] === null && !hasFailed(trial));
+const [unscored, estimated] = [false, true].map((has) =>
+  [
+    ...new Set(unfinished.filter((trial) => isEstimated(trial) === has).map((trial) => trials.status[trial])),
+  ].join(" or "),
+);
+const hasFailures = allTrials.some(hasFailed);
+
 function drawMarks() {
-  const withoutScore = allTrials.filter((trial) => trials.loss[trial] === null && !hasFailed(trial));
-  const unfinished = [...new Set(withoutScore.map((trial) => trials.status[trial]))];
+  const [count, byKept] = [runsInView().length, state.colour === "kept"];
+  const hasAncestry = data.descent?.ancestries.some((line) => line.length);
+  const hasPaths = count > 0 && count <= MOST_PATHS && (hasAncestry || runs.some(({ ordered }) => ordered));
+  const isCulled = state.layout.reaches.some(Boolean);
   const marks = [
     ["·", "untried sample", state.samples],
     ["●", "trial", trials.complete.includes(1)],
     ["▲", "partial (folds or budget)", hasPartials],
-    ["×", "failed", allTrials.some(hasFailed)],
-    ["○", unfinished.join(" or "), unfinished.length],
+    ["×", "failed", hasFailures],
+    ["○", `${estimated}, coloured by an estimate`, estimated],
+    ["○", `${estimated ? "grey: " : ""}${unscored}`, unscored],
+    ["□", hasAncestry ? "founder of the best" : "path's start", hasPaths],
+    ["★", "best so far", count > 0 && count <= MOST_STARS],
+    ["◇", "Pareto set", hasFront],
     [
-      "□",
-      data.descent?.ancestries.some((line) => line.length) ? "founder of the best" : "path's start",
-      runs.length,
+      "▒",
+      byKept ? "ground: kept by all (green), by some (yellow) or by none (grey)" : "grey ground: culled",
+      isCulled,
     ],
-    ["★", "best so far", runs.length],
-    ["◇", "rest of the Pareto set", paths.some((path) => path.some(({ front }) => front.length > 1))],
-    ["▒", "grey ground: culled", state.layout.reaches.some(({ shares }) => shares)],
+    ["▨", "stripes: partly culled", isCulled && (byKept || !state.layout.thinVeil)],
+    ["", `Paths show for up to ${MOST_PATHS} runs.`, count > MOST_PATHS],
   ];
-  const item = ([glyph, meaning]) => el("li", {}, el("i", { className: "glyph" }, glyph), meaning);
+  const item = ([glyph, meaning]) => el("li", {}, glyph && el("i", { className: "glyph" }, glyph), meaning);
   fill(byId("marks"), marks.filter(([, , occurs]) => occurs).map(item));
 }
 
 export function showLegend() {
-  const [colours, layouts] = [byId("colour"), byId("layout")];
+  const colours = byId("colour");
   colours.append(...colourOptions());
   colours.value = state.colour;
   colours.selectedIndex = Math.max(0, colours.selectedIndex);
   colours.onchange = () => update({ colour: colours.value });
   colours.onchange();
-  layouts.append(...data.layouts.map(({ name }) => el("option", {}, name)));
-  layouts.parentElement.hidden = data.layouts.length < 2;
-  layouts.onchange = () =>
-    update({ layout: data.layouts[layouts.selectedIndex], view: { x: 0, y: 0, zoom: 1 } });
   for (const key of ["terrain", "samples"])
     Object.assign(byId(key), { checked: state[key], onchange: () => update({ [key]: byId(key).checked }) });
   watch(["colour", "dark"], drawLegend);
   watch(["colour", "layout", "terrain", "dark"], drawTerrainKey);
-  watch(["layout", "samples"], drawMarks);
+  watch(["layout", "samples", "colour", "pool", "shown", "sides"], drawMarks);
 }

@@ -3,16 +3,16 @@
 import { showCurves } from "./curves.js";
 import { showDetails } from "./details.js";
 import { byId, counted } from "./dom.js";
+import { showDrawer } from "./drawer.js";
 import { showFilters } from "./filters.js";
 import { showFinding } from "./finding.js";
+import { showLayouts } from "./layouts.js";
 import { showLegend } from "./legend.js";
 import { showPanels } from "./panels.js";
-import { showPlots } from "./plots.js";
 import { showRuns } from "./runlist.js";
 import { showSelected } from "./selected.js";
 import { clearSelection } from "./selection.js";
 import { state, update, watch } from "./state.js";
-import { showTable } from "./table.js";
 import { showTheme } from "./theme.js";
 import { showTimeline } from "./timeline.js";
 import { allTrials, countOf, runs } from "./trials.js";
@@ -37,16 +37,16 @@ function showHeadings() {
 const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 
 for (const element of document.querySelectorAll(".of-runs")) element.hidden = !runs.length;
-byId("plots-section").hidden = !data.plotted.length;
 for (const show of [
   showTheme,
   showHeadings,
   showFinding,
   showLegend,
+  showLayouts,
   showPanels,
   showRuns,
   showTimeline,
-  showTable,
+  showDrawer,
   showFilters,
   showSelected,
   showDetails,
@@ -59,8 +59,5 @@ document.onkeydown = ({ key }) => {
   clearSelection();
 };
 
-// The plots read every trial's settings, so the map comes first.
-await painted();
-showPlots();
 await painted();
 document.body.dataset.stage = "ready";

@@ -1,11 +1,12 @@
 // Trials as marks, the same on the map and in the plots.
 
 import { circle, ink, polygon, trace } from "./canvas.js";
-import { colouring } from "./colours.js";
+import { colouringOf } from "./colours.js";
 import { Dots } from "./dots.js";
 import { selection } from "./selection.js";
+import { runsInView } from "./state.js";
 import { tone } from "./theme.js";
-import { allTrials, hasFailed, trials } from "./trials.js";
+import { allTrials, hasFailed, hasFront, isEstimated, trials } from "./trials.js";
 
 const MOST_SHAPED = 2500;
 
@@ -50,8 +51,12 @@ function inSight(some, { x, y }, { width, height }) {
 }
 
 // `some` come the best first. Those outside the selection are of one opaque grey, which no stack darkens.
-export function paintTrials(context, some, spots, size, largest) {
-  const [{ active }, colourOf, [rest, chosen]] = [selection(), colouring().trial, inSight(some, spots, size)];
+export function paintTrials(context, some, spots, size, largest, shown = runsInView()) {
+  const [{ active }, { trial: colourOf, coversAll }, [rest, chosen]] = [
+    selection(),
+    colouringOf(shown),
+    inSight(some, spots, size),
+  ];
   const radiusFor = (count) => largest * Math.min(1, Math.max(0.29, 24 / Math.sqrt(count + 1)));
   for (const [group, isChosen] of [
     [rest, false],
@@ -64,17 +69,21 @@ export function paintTrials(context, some, spots, size, largest) {
       const hasScore = trials.loss[trial] !== null;
       const colour = !isChosen
         ? tone("unselected")
-        : hasScore
+        : hasScore || isEstimated(trial) || coversAll
           ? colourOf(trial)
           : tone(hasFailed(trial) ? "ink" : "faint");
       if (dots) dots.add(spots.x[trial], spots.y[trial], colour);
       else {
         shape(context, trial, [spots.x[trial], spots.y[trial]], radius);
         if (hasScore) ink(context, colour, edge, radius / (active ? 3.5 : 6));
-        else ink(context, null, colour, radius / 3.5);
+        else ink(context, null, colour, radius / (isEstimated(trial) ? 2.6 : 3.5));
       }
     }
     if (dots) dots.finish();
+  }
+  for (const trial of hasFront ? chosen.filter((each) => trials.front[each]) : []) {
+    polygon(context, [spots.x[trial], spots.y[trial]], 4, largest + 3.5);
+    ink(context, null, tone("ink"), 1.1);
   }
 }
 

@@ -2,6 +2,7 @@
 
 import { Camera, fitView } from "./camera.js";
 import { freshContext, ink, trace } from "./canvas.js";
+import { colouringOf } from "./colours.js";
 import { byId, el } from "./dom.js";
 import { followKeys, followPointer } from "./gestures.js";
 import { paintGround } from "./ground.js";
@@ -41,13 +42,18 @@ class Panel {
     return runsOnSide(this.side);
   }
 
+  // Unless it shows another strategy, the second panel is the layout's further view.
+  get layout() {
+    return (this.side && !state.sides && state.layout.further) || state.layout;
+  }
+
   get trials() {
     return state.sides ? ofRuns(trialsInView(), this.shown) : trialsInView();
   }
 
   // Made again after each change, as input can arrive faster than frames are drawn.
   get camera() {
-    this.latestCamera ??= new Camera(this.element.clientWidth, this.element.clientHeight);
+    this.latestCamera ??= new Camera(this.layout, this.element.clientWidth, this.element.clientHeight);
     return this.latestCamera;
   }
 
@@ -77,14 +83,14 @@ class Panel {
         (trial) => camera.xOf(pointOf[trial]),
         (trial) => camera.yOf(pointOf[trial]),
       );
-      paintGround(contextOf("land"), camera, reaches);
+      paintGround(contextOf("land"), camera, reaches, colouringOf(shown));
       this.names.replaceChildren(...labelsFor(camera, reaches, shown));
       Object.assign(this.element.dataset, { left: camera.left, top: camera.top, scale: camera.scale });
     }
     if (stale < 2) {
       const context = contextOf("searches");
       context.drawImage(this.canvases.land, 0, 0, camera.width, camera.height);
-      paintTrials(context, this.trials, this.spots, camera, Math.min(4.5, 1.5 + camera.width / 150));
+      paintTrials(context, this.trials, this.spots, camera, Math.min(5, 1.8 + camera.width / 150), shown);
       paintPaths(context, camera, shown);
     }
     this.paintPointer(contextOf("pointer"));
@@ -93,7 +99,7 @@ class Panel {
   paintPointer(context) {
     const [{ camera }, kept] = [this, state.filters.get("lasso")];
     paintRings(context, (point) => camera.x[point] !== null && camera.of(point), state, 9);
-    const outline = kept?.layout === state.layout ? camera.along(kept.outline) : [];
+    const outline = kept?.layout === camera.layout ? camera.along(kept.outline) : [];
     trace(context, this.lasso.length ? this.lasso : outline, true);
     ink(context, `${tone("accent")}14`, tone("accent"), 1.5);
   }
@@ -116,13 +122,19 @@ export function showPanels() {
     for (const panel of panels) panel.refresh(layer);
   };
   byId("panels").append(...panels.map(({ holder }) => holder));
-  watch(["sides"], () => {
-    panels[1].holder.hidden = !state.sides;
+  const stack = ([{ contentRect }]) =>
+    byId("panels").classList.toggle("stacked-maps", contentRect.width < 1.25 * contentRect.height);
+  new ResizeObserver(stack).observe(byId("panels"));
+  watch(["sides", "layout"], () => {
+    panels[1].holder.hidden = !state.sides && !state.layout.further;
     byId("split").ariaPressed = Boolean(state.sides);
     for (const { chooser, side } of panels)
       Object.assign(chooser, { hidden: !state.sides, value: state.sides?.[side] });
   });
-  watch(["view", "colour", "layout", "terrain", "samples", "dark", "shown", "sides"], refresh("land"));
+  watch(
+    ["view", "colour", "layout", "terrain", "samples", "dark", "pool", "shown", "sides"],
+    refresh("land"),
+  );
   watch(SELECTING, refresh("searches"));
   watch(["picked", "hovered"], refresh("pointer"));
   watch(["picked"], () => reveal(panels[0].camera, state.picked));

@@ -41,3 +41,15 @@ export function nearestTo(point, candidates, { x, y }, count) {
   });
   return nearest.map((at) => candidates[at]);
 }
+
+// Those in which the trials differ, the most often set first.
+export function triedColumns() {
+  const uses = columns.map((column) => {
+    const used = data.trials.point.map((point) => column.codes[point]).filter(Boolean);
+    return { column, count: used.some((code) => code !== used[0]) ? used.length : 0 };
+  });
+  return uses
+    .filter(({ count }) => count)
+    .sort((a, b) => b.count - a.count)
+    .map(({ column }) => column);
+}

@@ -4,8 +4,12 @@ import { ink, polygon, trace } from "./canvas.js";
 import { categoryColour } from "./colours.js";
 import { state } from "./state.js";
 import { tone } from "./theme.js";
+import { nearestOf } from "./tooltip.js";
 import { pathUntil, runs } from "./trials.js";
 import { data } from "./unpack.js";
+
+export const [MOST_PATHS, MOST_STARS] = [25, 100]; // runs; more would hide the trials
+const STAR = 11.5;
 
 // Gives each of the items its lane, counted from the middle, among the strategies that share its key.
 function inLanes(items, keyOf) {
@@ -59,41 +63,64 @@ function paintLegs(context, camera, journeys, weight) {
   }
 }
 
+const starsOf = (camera, journeys, weight) =>
+  inLanes(
+    journeys.map(({ strategy, path }) => ({ strategy, ...path.at(-1) })).filter(({ loss }) => loss !== null),
+    ({ point }) => point,
+  ).map((star) => ({
+    ...star,
+    x: camera.xOf(star.point) + 11 * star.lane * weight,
+    y: camera.yOf(star.point),
+  }));
+
 function paintEnds(context, camera, journeys, weight) {
-  const endsAt = (at) =>
-    inLanes(
-      journeys.map(({ strategy, path, line }) => ({
-        strategy,
-        ...(at ? path.at(at) : (line[0] ?? path[0])),
-      })),
-      ({ point }) => point,
-    );
-  for (const { point, order, colour } of endsAt(0)) {
+  const starts = journeys
+    .filter(({ line }) => line.length)
+    .map(({ strategy, line }) => ({ strategy, ...line[0] }));
+  for (const { point, order, colour } of inLanes(starts, ({ point }) => point)) {
     polygon(context, camera.of(point), 4, (9 + 3.5 * order) * weight, { turn: Math.PI / 4 });
     ink(context, null, colour, 1.8 * weight);
   }
-  for (const { point, loss, front, lane, colour } of endsAt(-1)) {
-    for (const member of front.slice(0, -1)) {
-      polygon(context, camera.of(member), 4, 8.5 * weight);
-      ink(context, null, colour, 1.5);
-    }
-    const [x, y] = camera.of(point);
-    polygon(context, [x + 11 * lane * weight, y], 10, 11.5 * weight, { inner: 4.8 * weight });
-    if (loss !== null) ink(context, colour, tone("ink"), 0.8);
+  for (const { x, y, colour } of starsOf(camera, journeys, weight)) {
+    polygon(context, [x, y], 10, STAR * weight, { inner: 4.8 * weight });
+    ink(context, colour, tone("ink"), 0.8);
   }
 }
 
 // The star is at the best so far. The line that leads to the last is its ancestry, where parents were logged.
-function journeyOf(run) {
+function journeyOf(run, hasLine) {
   const [path, ancestry] = [pathUntil(run, state.time), data.descent?.ancestries[run]];
-  return { path, line: ancestry?.length ? ancestry.filter(({ step }) => step <= state.time) : path };
+  const line = ancestry?.length ? ancestry.filter(({ step }) => step <= state.time) : path;
+  return {
+    strategy: runs[run].strategy,
+    path,
+    line: hasLine && (runs[run].ordered || ancestry?.length) ? line : [],
+  };
+}
+
+const journeysOf = (shown) =>
+  (shown.length > MOST_STARS ? [] : shown)
+    .map((run) => journeyOf(run, shown.length <= MOST_PATHS))
+    .filter(({ path }) => path.length);
+const weightFor = (camera, shown) => (shown.length > 6 || camera.width < 300 ? 0.65 : 1);
+
+// The pipeline whose star is at this pixel. One that several runs share has stars beside its true place.
+export function starAt(camera, shown, place) {
+  const weight = weightFor(camera, shown);
+  const stars = starsOf(camera, journeysOf(shown), weight);
+  return (
+    nearestOf(
+      stars,
+      ({ x }) => x,
+      ({ y }) => y,
+      place,
+      0.75 * STAR * weight,
+    )[0]?.point ?? null
+  );
 }
 
 export function paintPaths(context, camera, shown) {
-  const journeys = shown
-    .map((run) => ({ strategy: runs[run].strategy, ...journeyOf(run) }))
-    .filter(({ path }) => path.length);
-  const weight = shown.length > 6 || camera.width < 300 ? 0.65 : 1;
+  const [journeys, weight] = [journeysOf(shown), weightFor(camera, shown)];
   paintLegs(context, camera, journeys, weight);
   paintEnds(context, camera, journeys, weight);
 }

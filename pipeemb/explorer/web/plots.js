@@ -1,165 +1,90 @@
-// The score against each main parameter. Dragging across a plot brushes it, which narrows the selection.
+// The score against each main parameter, and objective against objective. Dragging across one selects.
 
-import { ink, shortened, trace, writeUpwards } from "./canvas.js";
-import { Chart, roundTicks } from "./chart.js";
-import { colouring } from "./colours.js";
-import { asNumber, byId, el, percent, rounded } from "./dom.js";
+import { followBrush, paintBrush, paintOnce, redrawWithTrials } from "./brushing.js";
+import { Chart } from "./chart.js";
+import { asNumber, breakable, byId, el, percent } from "./dom.js";
 import { paintRings, paintTrials, spotsOf } from "./marks.js";
-import { columnsByName, placeIn } from "./parameters.js";
-import { quoted } from "./pipelines.js";
-import { SELECTING, setFilter, trialsInView } from "./selection.js";
-import { pick, runsInView, state, watch } from "./state.js";
+import { columnsByName } from "./parameters.js";
+import { brush, brushOn, objectiveScale, parameterScale, scoreScale } from "./scales.js";
+import { trialsInView } from "./selection.js";
+import { state } from "./state.js";
 import { tone } from "./theme.js";
-import { nearestOf, showTooltip } from "./tooltip.js";
-import { direction, measure, trials, trialsAt } from "./trials.js";
+import { nearestOf } from "./tooltip.js";
+import { allTrials, trials, trialsAt } from "./trials.js";
 import { data } from "./unpack.js";
 
-const [NEAR, SLOP] = [7, 4];
-
-// Trials with no score, or one past the plotted range, lie in a row of their own.
-const [bestPlotted, worstPlotted] = measure ? data.plottedLosses : [0, 1];
-const beyond = (share) => (measure?.sign ?? 1) * (bestPlotted + share * (worstPlotted - bestPlotted));
-const heights = Float64Array.from(measure ? trials.estimate : trials.rank, (loss) =>
-  loss === null || loss > worstPlotted ? beyond(1.17) : (measure?.sign ?? 1) * loss,
-);
-const hasOwnRow = heights.includes(beyond(1.17));
-// One number alone gives no scale.
-const scoreTicks = [3, 4, 5, 8]
-  .map((count) => roundTicks([beyond(-0.06), beyond(1)], count))
-  .find((ticks, at) => ticks.length > 1 || at === 3);
-const scoreAxis = {
-  limits: [beyond(-0.06), beyond(hasOwnRow ? 1.24 : 1.05)].sort((a, b) => a - b),
-  ticks: [...scoreTicks, ...(hasOwnRow ? [[beyond(1.17), "worse"]] : [])],
-};
+const NEAR = 7;
+const WORD_ROOM = 24; // for a word that stands upright in two lines
 
 class Plot {
-  constructor(scale) {
-    Object.assign(this, { scale, key: `brush:${scale.name}` });
-    this.chart = new Chart(`Score against ${scale.name}`, () => this.paint());
-    const share = scale.share ? el("span", {}, ` ${percent(scale.share)}`) : "";
-    const title = scale.name + (scale.share ? `: ${percent(scale.share)} of the variation in rank` : "");
-    this.element = el("figure", {}, this.chart.element, el("figcaption", { title }, scale.name, share));
-    this.isWordy = !scale.ordered && scale.ticks.map(([, text]) => text).join("  ").length > 16;
-    if (this.isWordy) this.element.style.setProperty("--least", `${54 + 23 * scale.ticks.length}px`);
-    // Trials that share a listed value are spread out, so that their number shows.
-    this.across = Float64Array.from(trials.point, (point, trial) => {
-      const place = this.placeOf(point);
-      const isListed = !scale.ranged || place > 1.01;
-      return place + isListed * (this.isWordy ? 0.3 : 0.6) * scale.gap * (((trial * 0.618034) % 1) - 0.5);
-    });
-    this.followPointer(this.chart.canvas);
+  constructor(across, up, ...caption) {
+    Object.assign(this, { across, up, places: Float64Array.from(allTrials, (trial) => across.at(trial)) });
+    this.chart = new Chart(`${up.name} against ${across.name}`, () => this.paint());
+    this.element = el("figure", {}, this.chart.element, el("figcaption", {}, ...caption));
+    this.isWordy = across.ticks.length > 2 && across.ticks.every(([, text]) => asNumber(text) === null);
+    if (this.isWordy) this.element.style.setProperty("--least", `${60 + WORD_ROOM * across.ticks.length}px`);
+    followBrush(
+      this.chart.canvas,
+      (place) => nearestOf(trialsInView(), this.xOf, this.yOf, place, NEAR)[0],
+      (from, to) => brush(across, ...(to ? [from, to] : []).map(([x]) => this.chart.valueAt(x))),
+    );
   }
 
-  placeOf(point) {
-    return placeIn(this.scale, point);
-  }
+  xOf = (trial) => this.chart.xOf(this.places[trial]);
+  yOf = (trial) => this.chart.yOf(this.up.at(trial));
 
-  wordsFor([from, to]) {
-    const { name, ranged, values, places } = this.scale;
-    const inside = values.filter((_, at) => from <= (places[at] ?? NaN) && places[at] <= to);
-    const numbers = ranged ? inside.filter((value) => asNumber(value) !== null) : [];
-    const words = inside.slice(numbers.length).map((value) => `=${quoted(value)}`);
-    if (numbers.length)
-      words.unshift(` ${rounded(Number(numbers[0]))} to ${rounded(Number(numbers.at(-1)))}`);
-    return words.map((word) => quoted(name) + word).join(" or ") || `${quoted(name)} with no value`;
-  }
-
-  brush(from, to) {
-    const span = [from, to].map((x) => this.chart.valueAt(x)).sort((a, b) => a - b);
-    const holds = (point) => span[0] <= this.placeOf(point) && this.placeOf(point) <= span[1];
-    setFilter(this.key, { label: this.wordsFor(span), span, holds });
-  }
-
-  xOf = (trial) => this.chart.xOf(this.across[trial]);
-  yOf = (trial) => this.chart.yOf(heights[trial]);
-
-  followPointer(surface) {
-    let drag = null;
-    const pointNear = (event) =>
-      trials.point[nearestOf(trialsInView(), this.xOf, this.yOf, [event.offsetX, event.offsetY], NEAR)[0]] ??
-      null;
-    surface.onpointerdown = (event) => {
-      surface.setPointerCapture(event.pointerId);
-      drag = { start: event.offsetX };
-    };
-    surface.onpointermove = (event) => {
-      showTooltip(drag ? null : pointNear(event), event, runsInView());
-      if (!drag) return;
-      drag.moved ||= Math.abs(event.offsetX - drag.start) > SLOP;
-      if (drag.moved) this.brush(drag.start, event.offsetX);
-    };
-    surface.onpointerup = (event) => {
-      if (drag && !drag.moved && pointNear(event) === null) setFilter(this.key, null);
-      else if (drag && !drag.moved) pick(pointNear(event));
-      drag = null;
-    };
-    surface.onpointercancel = () => {
-      drag = null;
-    };
-    surface.onpointerleave = () => showTooltip(null);
-  }
-
-  // The marks are kept as pixels, as the rings above them change with every move of the pointer.
   paint() {
-    const { chart, scale } = this;
-    const worded = { limits: scale.limits.map((end) => end - 0.25 * scale.gap), ticks: [] };
-    const context = chart.begin(this.isWordy ? worded : scale, scoreAxis);
-    const inputs = [chart.width, chart.height, colouring(), ...SELECTING.map((key) => state[key])];
-    if (this.inputs?.every((input, at) => input === inputs[at])) context.putImageData(this.pixels, 0, 0);
-    else {
-      if (this.inputs?.[0] !== chart.width || this.inputs[1] !== chart.height)
-        this.spots = spotsOf(this.xOf, this.yOf);
-      if (this.isWordy) this.paintWords(context);
-      this.paintBrush(context);
-      paintTrials(context, trialsInView(), this.spots, chart, 2.8);
-      Object.assign(this, {
-        inputs,
-        pixels: context.getImageData(0, 0, chart.canvas.width, chart.canvas.height),
-      });
-    }
+    const { chart, across, up } = this;
+    const context = chart.begin(across, up);
+    const { left, right, top, foot } = chart.box;
+    paintOnce(chart, context, (isResized) => {
+      if (isResized) this.spots = spotsOf(this.xOf, this.yOf);
+      if (this.isWordy) this.paintColumns(context);
+      const ends = brushOn(across)?.map((at) => Math.min(right, Math.max(left, chart.xOf(at))));
+      if (ends) paintBrush(context, ends, [top, foot]);
+      paintTrials(context, trialsInView(), this.spots, chart, 3.2);
+    });
     const placeOf = (point) => trialsAt(point).map((trial) => [this.xOf(trial), this.yOf(trial)])[0];
     paintRings(context, placeOf, state, 6);
   }
 
-  // Words are too long to stand in a row, so each runs up beside its column, on a stripe that holds both.
-  paintWords(context) {
-    const { top, foot } = this.chart.box;
-    const width = this.chart.xOf(this.scale.gap) - this.chart.xOf(0);
-    this.scale.ticks.forEach(([place, text], at) => {
-      const left = this.chart.xOf(place) - 0.75 * width;
-      context.fillStyle = `${tone("faint")}18`;
-      if (at % 2 === 0) context.fillRect(left, top, width, foot - top + 18);
-      const start = [left + Math.max(6, 0.6 * width - 8), foot + 16];
-      writeUpwards(context, shortened(context, text, foot - top + 14), start, tone("faint"), "left");
-    });
-  }
-
-  paintBrush(context) {
-    const { left, right, top, foot } = this.chart.box;
-    const ends = state.filters
-      .get(this.key)
-      ?.span.map((at) => Math.min(right, Math.max(left, this.chart.xOf(at))));
-    if (!ends) return;
-    trace(
-      context,
-      [
-        [ends[0], top],
-        [ends[1], top],
-        [ends[1], foot],
-        [ends[0], foot],
-      ],
-      true,
-    );
-    ink(context, `${tone("accent")}14`, tone("accent"), 1.5);
+  // Every other word's marks stand on a stripe that runs down to the word.
+  paintColumns(context) {
+    const [{ top }, centres] = [this.chart.box, this.across.ticks.map(([place]) => this.chart.xOf(place))];
+    const width = centres[1] - centres[0];
+    context.fillStyle = `${tone("faint")}18`;
+    for (const x of centres.filter((_, at) => at % 2 === 0))
+      context.fillRect(x - width / 2, top, width, this.chart.height);
   }
 }
 
+function addPlots(id, plots, note) {
+  byId(`${id}-note`).textContent = `${note} Drag across one to select.`;
+  byId(id).append(...plots.map(({ element }) => element));
+  redrawWithTrials(plots.map(({ chart }) => chart));
+}
+
 export function showPlots() {
-  const plots = data.plotted.map(({ name, share }) => new Plot({ ...columnsByName.get(name), share }));
-  byId("plots-note").textContent =
-    `${measure ? `${measure.metric} (${direction(measure)})` : "Rank within its run"} against each main parameter. Drag across one to select.`;
-  byId("plots").append(...plots.map(({ element }) => element));
-  watch([...SELECTING, "colour", "dark", "picked", "hovered"], () => {
-    for (const { chart } of plots) chart.refresh();
+  const score = scoreScale();
+  const plots = data.plotted.map(({ name, share }) => {
+    const title = "Its share of the variation in rank";
+    const caption = [breakable(name), share && el("span", { title }, ` ${percent(share)}`)];
+    return new Plot(parameterScale(columnsByName.get(name)), score, ...caption.map((each) => each || null));
   });
+  addPlots("plots", plots, `${score.title} against each main parameter.`);
+}
+
+export function showObjectives() {
+  const scales = data.objectives.map(objectiveScale);
+  const plots = scales.flatMap((up, at) =>
+    scales
+      .slice(at + 1)
+      .map((across) => new Plot(across, up, `↑ ${up.title}`, el("br"), `→ ${across.title}`)),
+  );
+  const count = trials.front.filter(Boolean).length;
+  addPlots(
+    "objectives",
+    plots,
+    `Diamonds mark the ${count} trials that no other of their task beats on every objective.`,
+  );
 }

@@ -12,7 +12,10 @@ const OPERATORS = new Map([
   ...Object.entries({ "==": "=", "≠": "!=", "≤": "<=", "≥": ">=" }),
 ]);
 const DEEPEST = 100;
-const spelt = rewriter([...FIELDS.keys()], [...runs.map(({ name }) => name), ...data.strategies]);
+const spelt = rewriter(
+  [...FIELDS.keys()],
+  [...runs.flatMap(({ name, id }) => [name, id]), ...data.tasks, ...data.strategies],
+);
 
 const allOf = (tests) => (tests[1] ? (point, trial) => tests.every((test) => test(point, trial)) : tests[0]);
 

@@ -4,14 +4,27 @@ import { Chart, roundTicks } from "./chart.js";
 import { categoryColour } from "./colours.js";
 import { downloadCsv } from "./csv.js";
 import { sharedBy } from "./describe.js";
-import { breakable, button, byId, copyable, el, fill, grid, part, percent, rounded, swatch } from "./dom.js";
+import {
+  breakable,
+  bringIntoView,
+  button,
+  byId,
+  copyable,
+  el,
+  fill,
+  grid,
+  part,
+  percent,
+  rounded,
+  swatch,
+} from "./dom.js";
 import { selectedCount } from "./filters.js";
 import { narrowedTo } from "./narrowing.js";
 import { shortValue } from "./pipelines.js";
 import { clearSelection, SELECTING, samplesInView, selection, trialsInView } from "./selection.js";
-import { watch } from "./state.js";
+import { runsInView, watch } from "./state.js";
 import { tone } from "./theme.js";
-import { hasFailed, hasPartials, isPartial, measure, runs, scoreOf, trials, wereRun } from "./trials.js";
+import { allTrials, hasFailed, isOneTask, runs, scoreOf, statusOf, trials, wereRun } from "./trials.js";
 import { data } from "./unpack.js";
 
 const SETTLING = 120;
@@ -34,27 +47,36 @@ function traitsTable(members, everything) {
     : el("p", {}, "Nothing sets them apart.");
 }
 
+const medianOf = (some, of) =>
+  some.length ? (of(some[(some.length - 1) >> 1]) + of(some[some.length >> 1])) / 2 : null;
+
+// Each way in which a trial can lack a full result, so that the counts leave none out.
+const shortfallOf = (trial) =>
+  hasFailed(trial) ? "failed" : trials.complete[trial] ? null : statusOf(trial);
+const SHORTFALLS = [...new Set(["failed", ...wereRun(allTrials).map(shortfallOf)])].filter(Boolean);
+
 function resultsTable(all, has) {
   const groups = [...Map.groupBy(all, (trial) => runs[trials.run[trial]].strategy)].sort(([a], [b]) => a - b);
-
+  const byScore = isOneTask(runsInView());
+  const outcomeOf = byScore ? scoreOf : (trial) => Number(trials.rank[trial].toFixed(2));
   const rows = groups.map(([strategy, own]) => {
     const here = own.filter((trial) => has[trial]);
     const whole = completeOf(here);
-    const median = whole.length
-      ? (scoreAt(whole, (whole.length - 1) >> 1) + scoreAt(whole, whole.length >> 1)) / 2
-      : null;
     return [
       [swatch(categoryColour(strategy)), ...breakable(data.strategies[strategy])],
       `${here.length.toLocaleString("en")} (${percent(here.length / own.length)})`,
-      here.filter(hasFailed).length,
-      ...(hasPartials ? [here.filter(isPartial).length] : []),
-      rounded(scoreAt(whole, 0)),
-      rounded(median),
+      ...SHORTFALLS.map((name) => here.filter((trial) => shortfallOf(trial) === name).length),
+      rounded(whole.length ? outcomeOf(whole[0]) : null),
+      rounded(medianOf(whole, outcomeOf)),
     ];
   });
+  const what = byScore
+    ? "of complete results"
+    : "ranks of complete results within their tasks, from 0, the best, to 1";
   return [
-    grid(["run", "trials", "failed", ...(hasPartials ? ["partial"] : []), "best", "median"], rows, "results"),
-    hasPartials && el("p", { className: "hint" }, "The best and the median are of complete results."),
+    grid(["run", "trials", ...SHORTFALLS, "best", "median"], rows, "results"),
+    (SHORTFALLS.length > 1 || !byScore) &&
+      el("p", { className: "hint" }, `The best and the median are ${what}.`),
   ];
 }
 
@@ -98,7 +120,7 @@ function drawSelected() {
   const [members, everything] = runs.length
     ? [wereRun(chosen), all].map(pointsOf)
     : [samples, samplesInView()];
-  const whole = measure ? completeOf(chosen) : [];
+  const whole = isOneTask(runsInView()) ? completeOf(chosen) : [];
   const actions = el(
     "div",
     {},
@@ -116,7 +138,7 @@ function drawSelected() {
       ),
       runs.length > 0 && part("fared", "How they fared", resultsTable(all, has)),
       scoreAt(whole, 0) !== scoreAt(whole, -1) &&
-        part("histogram", `Trials by ${measure.metric}`, histogram.element),
+        part("histogram", `Trials by ${runs[trials.run[whole[0]]].metric}`, histogram.element),
       runs.length > 0 && narrowedPart(members),
     ],
   );
@@ -133,5 +155,5 @@ export function showSelected() {
     else drawSelected();
     latest = performance.now();
   });
-  watch(["filters", "best"], () => byId("left").scrollTo(0, 0));
+  watch(["filters", "best"], () => bringIntoView(byId("selection")));
 }

@@ -3,9 +3,9 @@
 // A filter is { label, holds(point, trial) }, where the trial is null for an untried sample.
 
 import { derived, runsInView, state, update } from "./state.js";
-import { allTrials, bestFirst, runs, trials } from "./trials.js";
+import { allTrials, bestFirst, byMerit, runs, trials } from "./trials.js";
 
-export const VIEWING = ["shown", "sides", "time"];
+export const VIEWING = ["pool", "shown", "sides", "time"];
 export const SELECTING = [...VIEWING, "filters", "best", "samples", "layout"];
 
 export function ofRuns(some, shown) {
@@ -26,7 +26,7 @@ export const samplesInView = derived([...VIEWING, "samples", "layout"], () => {
   for (const trial of trialsInView()) tried[trials.point[trial]] = 1;
   // In the order of listing, the last value of every parameter would be drawn over the others.
   const scattered = Array.from({ length: end - first }, (_, at) => first + ((at * 1000003) % (end - first)));
-  return scattered.filter((point) => !tried[point]);
+  return scattered.filter((point) => !tried[point] && state.layout.x[point] !== null);
 });
 
 const passing = derived(["filters"], () => {
@@ -36,10 +36,12 @@ const passing = derived(["filters"], () => {
   return passes;
 });
 
+// Those that tie with the last of the share belong to it, whichever run they are of.
 function bestShare(some) {
   if (state.best === 100) return some;
   const withScore = some.filter((trial) => trials.loss[trial] !== null);
-  return withScore.slice(0, Math.ceil((withScore.length * state.best) / 100));
+  const last = withScore[Math.ceil((withScore.length * state.best) / 100) - 1];
+  return withScore.filter((trial) => byMerit(trial, last) <= 0);
 }
 
 export const selection = derived(SELECTING, () => {

@@ -2,6 +2,7 @@
 
 import { columns } from "./parameters.js";
 import { textOf } from "./pipelines.js";
+import { runs, trials, trialsAt } from "./trials.js";
 import { data } from "./unpack.js";
 
 function configurationSource(point) {
@@ -17,10 +18,15 @@ function configurationSource(point) {
 }
 
 // The page carries source for the best pipelines. For the others it gives the call that writes it.
-const sourceRecipe = (point) => `import pipeemb as pe
+function sourceRecipe(point) {
+  const { fitSeed, metricName } = runs[trials.run[trialsAt(point)[0]] ?? 0] ?? {};
+  const options =
+    (fitSeed ? `, seed=${fitSeed}` : "") + (metricName ? `, metric=${JSON.stringify(metricName)}` : "");
+  return `import pipeemb as pe
 
 chosen = pe.Pipeline.parse(${JSON.stringify(textOf(point))})
-print(pe.to_source(chosen, pe.read_dataset("data.csv")))`;
+print(pe.to_source(chosen, pe.read_dataset("data.csv")${options}))`;
+}
 
 export function sourceOf(point) {
   if (data.descent?.observed) return ["As text", textOf(point)];

@@ -8,8 +8,10 @@ export const state = {
   layout: data.layouts[0],
   terrain: true,
   samples: !runs.length, // whether untried pipelines are shown
-  dark: matchMedia("(prefers-color-scheme: dark)").matches,
-  shown: allRuns,
+  dark: false,
+  drawer: null, // the view that is open under the map
+  pool: allRuns, // the runs of the task and the seed that were picked
+  shown: allRuns, // the runs that are ticked
   sides: null, // the two strategies that are side by side
   time: lastStep,
   filters: new Map(), // the lasso, the search and the brushes; see selection.js
@@ -51,7 +53,9 @@ export function pick(point) {
 export const tickedOf = (strategy, shown = state.shown) =>
   runsOfStrategy(strategy).filter((run) => shown.includes(run));
 export const tickedStrategies = (shown = state.shown) => [...new Set(shown.map((run) => runs[run].strategy))];
-export const runsOnSide = (side) => (state.sides ? tickedOf(state.sides[side]) : state.shown);
+export const inPool = (some) =>
+  state.pool === allRuns ? some : some.filter((run) => state.pool.includes(run));
+export const runsOnSide = (side) => inPool(state.sides ? tickedOf(state.sides[side]) : state.shown);
 export const runsInView = () => [...new Set([...runsOnSide(0), ...runsOnSide(1)])];
 
 // A side whose strategy is no longer ticked goes to one that is.

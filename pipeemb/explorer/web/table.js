@@ -10,13 +10,18 @@ import {
   countOf,
   hasBudgets,
   hasFolds,
+  hasFront,
   isPartial,
+  lossesCompare,
   measure,
+  objectiveOf,
   runs,
   scoreOf,
   statusOf,
+  testScoreOf,
   trials,
 } from "./trials.js";
+import { data } from "./unpack.js";
 
 const PAGE = 40;
 const plainColumn = (title, key, cell = (trial) => key(trial) ?? "–") => ({ title, key, cell });
@@ -37,11 +42,14 @@ const COLUMNS = [
   STEP,
   // The first click puts the best first. Either way round, partial results follow the complete ones.
   {
-    ...numberColumn(measure?.sign === 1 ? "loss" : "score", scoreOf),
-    key: (trial) => (measure ? trials.loss : trials.rank)[trial],
+    ...numberColumn(hasFront ? data.objectives[0].name : measure?.sign === 1 ? "loss" : "score", scoreOf),
+    key: (trial) => (trials.loss[trial] === null ? null : (lossesCompare ? trials.loss : trials.rank)[trial]),
     tier: isPartial,
     sign: measure?.sign ?? 1,
   },
+  ...data.objectives.slice(1).map((each) => numberColumn(each.name, (trial) => objectiveOf(each, trial))),
+  hasFront && plainColumn("front", (trial) => (trials.front[trial] ? "Pareto" : null)),
+  runs.some(({ testLoss }) => testLoss !== null) && numberColumn("test", testScoreOf),
   plainColumn("status", statusOf),
   hasFolds && plainColumn("folds", (trial) => trials.folds[trial] || null),
   hasBudgets && numberColumn("budget", (trial) => trials.budget[trial]),
@@ -100,12 +108,12 @@ function showPage(page) {
   byId("page-back").disabled = page === 0;
   byId("page-on").disabled = (page + 1) * PAGE >= rows.length;
   const [body] = byId("table").tBodies;
-  if (listing.drawn !== onPage.join()) {
+  if (listing.drawn !== `${state.dark}${onPage}`) {
     body.replaceChildren(...onPage.map(tableRow));
     body.querySelector("button")?.setAttribute("tabindex", 0);
     byId("table-scroll").scrollTop = 0;
   }
-  Object.assign(listing, { page, drawn: onPage.join() });
+  Object.assign(listing, { page, drawn: `${state.dark}${onPage}` });
   for (const row of body.rows) row.classList.toggle("picked", row.dataset.point === String(state.picked));
 }
 
@@ -139,6 +147,6 @@ export function showTable() {
     event.target.closest("tr")[way]?.querySelector("button").focus();
   };
   sortBy(STEP, 1);
-  watch(SELECTING, filterRows);
+  watch([...SELECTING, "dark"], filterRows);
   watch(["picked"], revealPicked);
 }

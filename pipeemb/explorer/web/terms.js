@@ -4,7 +4,18 @@ import { asNumber } from "./dom.js";
 import { columns, pointCount, predictorOf } from "./parameters.js";
 import { escaped } from "./phrases.js";
 import { shortName, shortValue } from "./pipelines.js";
-import { allTrials, hasFailed, measure, runs, scoreOf, statusOf, trials } from "./trials.js";
+import {
+  allTrials,
+  hasFailed,
+  hasFront,
+  measure,
+  objectiveOf,
+  runs,
+  scoreOf,
+  statusOf,
+  testScoreOf,
+  trials,
+} from "./trials.js";
 import { data } from "./unpack.js";
 
 export class QueryError extends Error {}
@@ -13,14 +24,30 @@ const MIRRORED = { "<": ">", "<=": ">=", ">": "<", ">=": "<=" };
 const MOST_OFFERED = 8;
 const runOf = (trial) => runs[trials.run[trial]];
 
+const statusesOf = (trial) => [
+  statusOf(trial),
+  ...(hasFailed(trial) ? ["failed"] : []),
+  ...(trials.complete[trial] ? ["complete"] : []),
+  ...(hasFront && trials.front[trial] ? ["pareto", "front"] : []),
+];
+
 // What a trial has besides its pipeline's settings. A list holds the names that one value goes by.
 export const FIELDS = new Map([
   ["score", scoreOf],
   ...(measure?.sign === 1 ? [["loss", scoreOf]] : []),
   ...(measure ? [[measure.metric.toLowerCase(), scoreOf]] : []),
-  ["status", (trial) => (hasFailed(trial) ? [statusOf(trial), "failed"] : statusOf(trial))],
-  ["run", (trial) => runOf(trial).name],
-  ["strategy", (trial) => data.strategies[runOf(trial).strategy]],
+  ["status", statusesOf],
+  ["run", (trial) => [runOf(trial).name, runOf(trial).id]],
+  ...["strategy", "optimiser"].map((name) => [
+    name,
+    (trial) => [data.strategies[runOf(trial).strategy], ...runOf(trial).aliases],
+  ]),
+  ["task", (trial) => data.tasks[runOf(trial).task]],
+  ["seed", (trial) => runOf(trial).seed],
+  ["test", testScoreOf],
+  ...(hasFront
+    ? data.objectives.map((each) => [each.name.toLowerCase(), (trial) => objectiveOf(each, trial)])
+    : []),
   ["trial", (trial) => trials.number[trial]],
   ...["step", "folds", "budget", "seconds"].map((name) => [name, (trial) => trials[name][trial]]),
 ]);
@@ -105,7 +132,8 @@ function comparisonTest(token, operator, wanted) {
   const isOfTrial =
     field === scoreOf
       ? asNumber(wanted) !== null
-      : ["status", "run", "strategy"].includes(name) && allTrials.some((trial) => equal(field(trial)));
+      : ["status", "run", "strategy", "optimiser", "task"].includes(name) &&
+        allTrials.some((trial) => equal(field(trial)));
   if (own.length && !isOfTrial) return settingsTest(own, fits);
   return (_, trial) =>
     trial === null ? name === "status" && fits("untried") : field(trial) !== null && fits(field(trial));

@@ -20,16 +20,35 @@ const TONES = {
   sample: ["#aecbe8", "#46688a"],
   unselected: ["#b4bcc6", "#5b6672"],
   unused: ["#8b95a1", "#77828e"],
-  keptByAll: ["#c4e6b4", "#33532b"],
-  keptBySome: ["#fbf1a9", "#5e5524"],
-  terrain: [data.terrainRamp, ["#3fb3a4", "#26807d", "#1f545c", "#1f323d", "#1c232b"]],
+  stripe: ["#bdbdbd", "#6a6a6a"],
+  keptByAll: ["#d3edc6", "#24401f"],
+  keptBySome: ["#fcf4bd", "#47401b"],
+  markOfAll: ["#1e7b34", "#7ddc8c"],
+  markOfSome: ["#b97a00", "#f2c94c"],
+  markOfNone: ["#6b6b6b", "#a6a6a6"],
+  terrain: [data.terrainRamp, ["#1f6f68", "#1b5658", "#1b404a", "#1c2e38", "#1c232b"]],
 };
 
 export const tone = (name) => TONES[name][Number(state.dark)];
 
+// A notebook's frame, or a browser's settings, may forbid storage.
+function remembered(choice) {
+  try {
+    if (choice) localStorage.setItem("pipeemb-theme", choice);
+    return localStorage.getItem("pipeemb-theme");
+  } catch {
+    return null;
+  }
+}
+
 export function showTheme() {
-  byId("theme").onclick = () => update({ dark: !state.dark });
-  matchMedia("(prefers-color-scheme: dark)").onchange = ({ matches }) => update({ dark: matches });
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  system.onchange = () => update({ dark: remembered() ? remembered() === "dark" : system.matches });
+  system.onchange();
+  byId("theme").onclick = () => {
+    update({ dark: !state.dark });
+    remembered(state.dark ? "dark" : "light");
+  };
   watch(["dark"], () => {
     document.documentElement.style.colorScheme = state.dark ? "dark" : "light";
     byId("theme").ariaPressed = state.dark;

@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 import { state, update, watch } from "./state.js";
-import { lastStep } from "./trials.js";
+import { lastStep, runs } from "./trials.js";
 
 const REPLAY_MILLISECONDS = Math.min(12000, 250 * lastStep);
 
@@ -27,6 +27,7 @@ export function showTimeline() {
     })();
   }
 
+  byId("timeline").hidden = !runs.some(({ ordered }) => ordered);
   slider.max = lastStep;
   slider.oninput = () => {
     pause();
@@ -37,6 +38,6 @@ export function showTimeline() {
     slider.value = state.time;
     // Padded with figure spaces, so that the slider keeps its length.
     const [now, end] = [state.time, lastStep].map((step) => step.toLocaleString("en"));
-    byId("time-label").textContent = `step ${now.padStart(end.length, "\u2007")} of ${end}`;
+    byId("time-label").textContent = `${now.padStart(end.length, "\u2007")} of ${end}`;
   });
 }
