@@ -1,5 +1,7 @@
 """The `pipeemb` command."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -44,6 +46,7 @@ def cli() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # a last search for garbage would only put off the end
     try:
         cli.main(arguments, prog_name="pipeemb", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.atlas import Atlas, load_atlas
 from pipeemb.errors import PipeembError
-from pipeemb.files import PathLike, write_csv, write_text
+from pipeemb.files import PathLike, atomic, write_csv, write_text
+from pipeemb.forking import aside
 from pipeemb.memory import seldom_collecting
 from pipeemb.output import Output
 from pipeemb.progress import note
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 _ATLAS, _PREVIOUS = "map.atlas.safetensors", "previous.atlas.safetensors"
 _PAGES = ("explorer.html", "map.png", "summary.png")
-_DPI = {"map.png": 200, "summary.png": 150}
+_MAP_DPI, _SUMMARY_DPI = 200, 150
 _PROBES = 100
 
 
@@ -49,10 +51,10 @@ class Request:
 def write_folder(
     explorer: "Explorer", request: Request, out: PathLike | None, say: Callable[[str], None] = note
 ) -> Path:
-    from pipeemb import plot
-
-    runs, files = list(explorer.trials.runs), explorer.advice.files() | {"explorer.html": explorer.html}
+    runs, files = list(explorer.trials.runs), explorer.advice.files()
+    page = aside(lambda: explorer.html)
     tables, figures = explorer.benchmark.files() if explorer.benchmark else {}, _figures(explorer, say)
+    files["explorer.html"] = page()
     written = [*figures, *files, *tables]
     with request.output(out, runs).claim(out, runs[0]) as folder:
         for stale in {*_PAGES, *explorer.advice.FILES, *Benchmark.FILES} - set(written):
@@ -62,28 +64,35 @@ def write_folder(
         for name, text in files.items():
             write_text(folder / name, text)
         for name, figure in figures.items():
-            plot.save(figure, folder / name, dpi=_DPI[name])
+            with atomic(folder / name) as scratch:
+                scratch.write_bytes(figure)
         say(_save_map(explorer.atlas, folder, request.settings.get("atlas") is not None))
     say(f"Wrote {', '.join([*written, _ATLAS])} to {folder}")
     return folder
 
 
-def _figures(explorer: "Explorer", say: Callable[[str], None]) -> dict[str, Any]:
+def _figures(explorer: "Explorer", say: Callable[[str], None]) -> dict[str, bytes]:
     """A figure that is past its limit costs the user nothing else."""
     from pipeemb import plot
 
+    if explorer.benchmark:
+        draw_map = partial(plot.optimisers, explorer.benchmark)
+    else:
+        draw_map = partial(plot.comparison, explorer.atlas, explorer.trials, surrogate=explorer.surrogate)
+    summary = aside(partial(_png, partial(plot.summary, explorer.summary), _SUMMARY_DPI))
     figures = {}
-    for name in _DPI:
+    for name, fetch in ("map.png", partial(_png, draw_map, _MAP_DPI)), ("summary.png", summary):
         try:
-            if name == "summary.png":
-                figures[name] = plot.summary(explorer.summary)
-            elif explorer.benchmark:
-                figures[name] = plot.optimisers(explorer.benchmark)
-            else:
-                figures[name] = plot.comparison(explorer.atlas, explorer.trials, surrogate=explorer.surrogate)
+            figures[name] = fetch()
         except PipeembError as error:
             say(f"{name} is not drawn. {error}")
     return figures
+
+
+def _png(draw: Callable[[], Any], dpi: int) -> bytes:
+    from pipeemb.plot.canvas import as_png
+
+    return as_png(draw(), dpi)
 
 
 def _save_map(atlas: Atlas, folder: Path, pinned: bool) -> str:

@@ -29,10 +29,7 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#
 class _Figure(Figure):
     def _repr_png_(self) -> bytes:
         """Lets a notebook show the figure, although pyplot does not know of it."""
-        image = io.BytesIO()
-        with quiet_glyphs():
-            self.savefig(image, format="png", dpi=DPI // 2)
-        return image.getvalue()
+        return as_png(self, DPI // 2)
 
     def add_axes(self, *args: Any, **keywords: Any) -> Any:
         return self._showing(super().add_axes(*args, **keywords))
@@ -95,6 +92,14 @@ def colours(count: int) -> list[str]:
 
 def ink_on(fill: Any) -> str:
     return "white" if np.dot(to_rgb(fill), (0.3, 0.59, 0.11)) < 0.5 else INK
+
+
+def as_png(figure: Figure, dpi: int) -> bytes:
+    """For a first look: packed lightly, which makes it a little larger and much sooner."""
+    image = io.BytesIO()
+    with quiet_glyphs():
+        figure.savefig(image, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
+    return image.getvalue()
 
 
 def check_format(path: PathLike) -> str:

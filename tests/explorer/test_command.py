@@ -33,8 +33,7 @@ def stored(made, path):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    for name in ("comparison", "summary", "save"):
-        monkeypatch.setattr(pe.plot, name, lambda *_, **__: None, raising=False)
+    monkeypatch.setattr("pipeemb.explorer.folder._png", lambda *_: b"")
 
 
 def test_the_advised_follow_up_lands_on_the_same_map_with_the_cut_ground_grey(tmp_path, run_cli, no_figures):
