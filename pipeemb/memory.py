@@ -9,8 +9,11 @@ from contextlib import contextmanager
 def seldom_collecting() -> Iterator[None]:
     """Large runs make millions of small objects that all stay alive, so collecting only costs time."""
     usual = gc.get_threshold()
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(5_000_000)
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # this ages them all, or the next allocation would search them
+            gc.freeze()
+            gc.unfreeze()
         gc.set_threshold(*usual)

@@ -60,7 +60,7 @@ class Pipeline:
     def parse(cls, text: str) -> "Pipeline":
         """Read `PCA(whiten=True) -> KNN`, outside any space. `Space.parse` also checks membership."""
         require(text, str, "A pipeline's text")
-        steps = _TextReader(text).steps()
+        steps = _read_steps(text)
         return cls(steps, steps[-1].value)
 
     @cached_property
@@ -167,6 +167,19 @@ def _write(node: Node, shown: bool = False) -> str:
 
 def _as_tuple(value: object) -> object:
     return tuple(map(_as_tuple, value)) if isinstance(value, list) else value
+
+
+def _read_steps(text: str) -> tuple[Node, ...]:
+    """One by one where that is safe, as the pipelines of a space share most of their steps."""
+    if '"' not in text:
+        with suppress(PipeembError):  # the message should quote the whole text
+            return tuple(step for part in text.split(" -> ") for step in _read_part(part))
+    return _TextReader(text).steps()
+
+
+@lru_cache(maxsize=8192)
+def _read_part(text: str) -> tuple[Node, ...]:
+    return _TextReader(text).steps()
 
 
 class _TextReader:

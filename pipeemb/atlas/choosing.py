@@ -153,9 +153,11 @@ def _search(
     space: Space, pipelines: list[Pipeline], layout: str, inferred: bool
 ) -> tuple[Atlas | None, str | None]:
     """The atlas that serves, or else why one that holds some of the pipelines does not."""
-    probes = [] if inferred and pipelines else [space.default, *space.sample(PROBES, stratified=True)]
+    paths = [*_shipped_like(space, layout), *(_cached() if layout == "structure" else ())]
+    is_probed = paths and not (inferred and pipelines)
+    probes = [space.default, *space.sample(PROBES, stratified=True)] if is_probed else []
     outgrown = None
-    for path in [*shipped_atlases(layout).values(), *(_cached() if layout == "structure" else ())]:
+    for path in paths:
         if (atlas := _opened(path)) and _same_division(atlas.space, space):
             if atlas.space.key == space.key or not (
                 reason := _why_outside(atlas.space, [*pipelines, *probes])
@@ -164,6 +166,11 @@ def _search(
             if any(pipeline in atlas.space for pipeline in pipelines):
                 outgrown = reason
     return None, outgrown
+
+
+def _shipped_like(space: Space, layout: str) -> list[Path]:
+    """Every shipped map has a region for each predictor, so a space without any need not open them."""
+    return list(shipped_atlases(layout).values()) if space.predictors else []
 
 
 def _cached() -> list[Path]:

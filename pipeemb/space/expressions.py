@@ -17,6 +17,7 @@ from pipeemb.space.grammar import Alternative
 
 MAX_NODES = 10_000
 _MOST_REMEMBERED = 10_000
+_SMALL = 12  # nodes; such a step recurs in many pipelines
 
 Decide: TypeAlias = Callable[[Any], Any]  # from a domain to a value in it
 Matches: TypeAlias = dict[int, tuple[Any, ...]]  # a derivation for each index at which a match can end
@@ -100,6 +101,7 @@ class Make(Expression):
         self.nested = body is not NOTHING
         self.parts = ()
         self._unranked: dict[int, Node] = {}
+        self._matched: dict[tuple[Node, ...], tuple[Any, ...] | None] = {}
 
     def _number(self, scale: Range, number: float) -> Node:
         return Node(self.name, scale.text(number), (), scale.position(number), ranged=True)
@@ -142,7 +144,12 @@ class Make(Expression):
             return {}
         if not self.nested:
             return {} if node.children else {start + 1: own}
-        below = self.body.match(node.children, 0, {}).get(len(node.children))
+        try:
+            below = self._matched[node.children]
+        except KeyError:
+            below = self.body.match(node.children, 0, {}).get(len(node.children))
+            if self.most_nodes <= _SMALL and len(self._matched) < _MOST_REMEMBERED:
+                self._matched[node.children] = below
         return {} if below is None else {start + 1: own + below}
 
 

@@ -38,6 +38,8 @@ def _with_fewer_steps(space: Space, pipeline: Pipeline, rng: Random) -> Pipeline
     def without(steps: list[Node]) -> Pipeline:
         return Pipeline((*(step for step in preparing if step not in steps), last), pipeline.predictor)
 
+    if not dropped:
+        return pipeline
     if (shorter := without(dropped)) not in space:  # some steps may be needed
         shorter = without([step for step in dropped if without([step]) in space])
     return space.adopt(shorter) if shorter in space else pipeline

@@ -119,6 +119,11 @@ def test_a_landscape_fills_its_frame_and_is_the_default_for_any_culling(landscap
     assert "unseen datasets" in landscape.small_print and "the predictor's name" in landscape.small_print
 
 
+def test_every_shipped_map_has_predictors_so_other_spaces_need_not_open_one():
+    paths = [*shipped_atlases("structure").values(), *shipped_atlases("behaviour").values()]
+    assert paths and all(pe.load_atlas(path).space.predictors for path in paths)
+
+
 def test_the_classic_map_keeps_distances_and_records_how_well():
     atlas = pe.load_atlas("classic")
     references = set(atlas.references)
