@@ -26,7 +26,10 @@ def aside(job: Callable[[], Result]) -> Callable[[], Result]:
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_work, args=(job, receiver, sender), daemon=True)
     try:
-        with sender, warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of BLAS's threads
+        with (
+            sender,
+            warnings.catch_warnings(action="ignore", category=DeprecationWarning),
+        ):  # of BLAS's threads
             process.start()
     except OSError:
         return job

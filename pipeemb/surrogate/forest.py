@@ -12,6 +12,7 @@ from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.space.choices import typed
 from pipeemb.space.table import Table, tabulate
+from pipeemb.surrogate.extra_trees import ExtraTrees
 from pipeemb.trials import Observations
 
 _MOST_TREES, _FEWEST_TREES, _TREES_TIMES_RESULTS = 100, 24, 100_000
@@ -37,7 +38,7 @@ class TreeModel:
     def forecast(self, pipelines: Sequence[Pipeline]) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation of the trees' ranks."""
         table = tabulate(self._dimensions, list(map(self._values, pipelines)))
-        votes = _votes(self._trees, self._encode(table, len(pipelines)))
+        votes = self._trees.votes(self._encode(table, len(pipelines)))
         return votes.mean(axis=0), votes.std(axis=0)
 
     def left_out(self) -> tuple[np.ndarray, np.ndarray]:
@@ -46,21 +47,16 @@ class TreeModel:
         predicted = np.empty(len(fold))
         for number in np.unique(fold):
             trees = self._grow(fold != number, self._count // (3 if len(fold) < _MANY else 10))
-            predicted[fold == number] = _votes(trees, self._inputs[fold == number]).mean(axis=0)
+            predicted[fold == number] = trees.votes(self._inputs[fold == number]).mean(axis=0)
         return self.ranks, predicted
 
     @cached_property
-    def _trees(self) -> list:
+    def _trees(self) -> ExtraTrees:
         return self._grow(slice(None), self._count)
 
-    def _grow(self, rows: np.ndarray | slice, count: int) -> list:
-        from sklearn.tree import ExtraTreeRegressor
-
-        inputs, ranks = self._inputs[rows], self.ranks[rows]
-        leaf = max(1, len(ranks) // _MOST_LEAVES)
-        seeds = np.random.default_rng(self._seed).integers(2**31, size=count).tolist()
-        trees = (ExtraTreeRegressor(min_samples_leaf=leaf, max_features=None, random_state=s) for s in seeds)
-        return [tree.fit(inputs, ranks, check_input=False) for tree in trees]
+    def _grow(self, rows: np.ndarray | slice, count: int) -> ExtraTrees:
+        ranks = self.ranks[rows]
+        return ExtraTrees(self._inputs[rows], ranks, count, max(1, len(ranks) // _MOST_LEAVES), self._seed)
 
     def _values(self, pipeline: Pipeline) -> dict[str, Any]:
         """A map may be of a wider space than the trials', and its pipelines need a forecast too."""
@@ -92,7 +88,3 @@ def _with_any_values(observed: Observations, seed: int) -> Table:
         donors = rng.choice(np.flatnonzero(whole), len(whole))
         table[name] = column.take(np.where(whole | column.active, np.arange(len(whole)), donors))
     return table
-
-
-def _votes(trees: list, inputs: np.ndarray) -> np.ndarray:
-    return np.array([tree.predict(inputs, check_input=False) for tree in trees])

@@ -1,10 +1,14 @@
 """From a study to a better space, and the follow-up on the same map."""
 
+import re
 import runpy
+import subprocess
+import sys
 
 import numpy as np
 import optuna
 import pytest
+from PIL import Image
 
 import pipeemb as pe
 from pipeemb.analysis.regions import survey
@@ -71,3 +75,16 @@ def test_python_writes_the_folder_that_the_command_writes(tmp_path, run_cli, no_
         assert path.suffix == ".safetensors" or (folder / path.name).read_bytes() == path.read_bytes()
     with pytest.raises(pe.PipeembError, match="other runs"):
         pe.explore(study(original, 40, "second")).save(folder)
+
+
+def test_a_usual_study_loads_no_heavy_library_and_is_told_before_it_is_drawn(tmp_path):
+    """In a process of its own, which may also make copies of itself. They report their imports too."""
+    source, out = stored(study(original, 60, "usual"), tmp_path / "usual.db"), tmp_path / "out"
+    command = [sys.executable, "-u", "-X", "importtime", "-m", "pipeemb", "explore", source, "--out", out]
+    printed = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+    loaded = set(re.findall(r"\| +([\w.]+)$", printed, re.MULTILINE))
+    heavy = {"sklearn", "scipy.stats._stats_py", "scipy.optimize._minimize", "ConfigSpace", "optuna", "torch"}
+    assert "matplotlib.axes" in loaded and not loaded & {*heavy, "numba", "matplotlib.pyplot"}
+    assert printed.index("Search rate in") < printed.index(" matplotlib.")
+    assert all(Image.open(out / name).getextrema()[0][0] < 50 for name in ("map.png", "summary.png"))
+    assert (out / "explorer.html").read_text(encoding="utf-8") == pe.explore(source).html
