@@ -40,7 +40,30 @@ _ENCODER_NAMES = {"metric": "metric encoder", "reconstruct": "reconstruction enc
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Landscape:
-    """docs/landscape.md describes the tables. Losses are lower-is-better, as in `Trials`."""
+    """The tables of a landscape. Losses are lower-is-better, as in `Trials`.
+
+    docs/landscape.md defines the terms, and the columns of `statistics`.
+
+    pipelines: one is `measured` if it is complete and `estimated` if it is partial. A `failed` one ranks
+        last and is never an optimum, and an `unfinished` one is left out.
+    optima: `plateau` is the size of an optimum, which may be linked pipelines of equal loss, and `basin`
+        that of its basin.
+    network: `weight` is the share of kicks from the optimum `source` that descend to `target`.
+    agreement: `neighbours` is the mean Jaccard overlap with the tree neighbours, and `neighbours_held_out`
+        the same for pipelines that the encoder never trained on. `optima_found` is the share of the tree's
+        optima that are optima here, and `optima_true` the reverse. `basins` is the adjusted Rand index of
+        the two divisions into basins. `network` is the overlap of where kicks from shared optima end.
+    prediction: `rmse`, `mae` and `spearman` set each loss against the mean of the `k` nearest other
+        pipelines. Ties share the last places, which smooths the tree and one-hot at small `k`. `skill` is
+        the share of squared error saved against the mean of all others. The second control is the mean of
+        the others with the same components.
+    importance: `share` is the variance in rank that a choice explains where it applies, or a pair beyond
+        its two choices, less what chance and stronger choices explain. Only those significant at 5%,
+        corrected for their number, are listed. Pairs come from at most 40 choices.
+    rules: up to 5 rules, of up to 4 choices, for the best tenth of the pipelines, or up to a quarter of a
+        small sample, with their `precision` and `recall`. A choice joins a rule only if it explains more
+        than chance would. Rules describe these pipelines, and are not tested on others.
+    """
 
     atlas: Atlas
     measure: Measure
