@@ -18,6 +18,7 @@ ACTIONS = {
     "zoom": "$('#zoom-in').click()",
     "time slider": "$('#time').value = $('#time').max - 9; $('#time').oninput()",
     "colour": "$('#colour').value = 'setting:KNN.p'; $('#colour').onchange()",
+    "open the table": "$('#trials-tab').click()",
     "click": "$('#table tbody tr').click()",
     "sort": "$('#table th:nth-child(4) button').click()",
     "best 10%": "$('#best').value = 10; $('#best').oninput()",
@@ -25,6 +26,8 @@ ACTIONS = {
     "search": "$('#search').value = 'pca loss<0.2'; $('#search').onkeydown({key: 'Enter'})",
     "clear again": "document.onkeydown({key: 'Escape'})",
     "select": "$('.pointer').dispatchEvent(new KeyboardEvent('keydown', {key: 's'}))",
+    "open the plots": "$('#plots-tab').click()",
+    "open the parallel coordinates": "$('#parallel-tab').click()",
 }
 
 
@@ -66,7 +69,7 @@ def main():
             writing = time.process_time() - started
             print(f"{size:,} trials: {megabytes(path)}, written in {writing:.1f} CPU s")
             page, ready, cpu = opened(browser, path)
-            print(f"  interactive, with its plots, after {ready:.1f} s ({cpu():.1f} CPU s)")
+            print(f"  interactive after {ready:.1f} s ({cpu():.1f} CPU s)")
             for name, action in ACTIONS.items():
                 before, started = cpu(), time.perf_counter()
                 page.evaluate(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.traces import by_strategy
-from pipeemb.culling.strategies import titled
+from pipeemb.culling.strategies import retitled
 from pipeemb.trials import FAILED, Run, Trials
 from pipeemb.wording import in_prose
 
@@ -152,9 +152,7 @@ def _finding(means: pd.DataFrame, tied: list[str] | None, seeds: int) -> str:
 
 
 def _named(names: list[str], many: str = "others") -> str:
-    return (
-        f"{len(names)} {many}" if len(names) > 3 else in_prose(titled(name, in_prose=True) for name in names)
-    )
+    return f"{len(names)} {many}" if len(names) > 3 else retitled(in_prose(names))
 
 
 def _p_over_folds(ours: pd.Series, theirs: pd.Series) -> float:

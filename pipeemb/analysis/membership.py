@@ -89,7 +89,9 @@ def lacking(part: Space, whole: Space, most: int = 6) -> str:
             phrases.append(f"the parameter {name}")
     if not phrases and not all(_carried(each, whole, part) for each in whole.sample(200, stratified=True)):
         return "some combinations of values"
-    return in_prose(phrases, most, joint="; ")
+    if len(phrases) > most + 1:
+        phrases[most:] = [f"and some values of {len(phrases) - most} more parameters"]
+    return "; ".join(phrases)
 
 
 def never_set(trials: Trials) -> dict[str, list[str]]:

@@ -15,6 +15,7 @@ from pipeemb.analysis.evolution import Evolution, evolution_of
 from pipeemb.analysis.journeys import Journeys, journeys
 from pipeemb.analysis.traces import Measure, by_strategy
 from pipeemb.atlas import Atlas
+from pipeemb.culling.strategies import retitled
 from pipeemb.errors import require
 from pipeemb.space.dimension import Dimension
 from pipeemb.space.table import take
@@ -137,7 +138,7 @@ class Summary:
             lines.append(f"Of {len(trials.runs):,} runs, only {told} are told of one by one.")
         if self.left_out:
             lines.append(f"This leaves out {in_prose(self.left_out)}, with another metric.")
-        return lines
+        return list(map(retitled, lines)) if any(run.kind for run in trials.runs.values()) else lines
 
     def _course(self, story: Story) -> list[str]:
         if story.run in self.evolutions:

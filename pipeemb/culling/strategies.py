@@ -25,10 +25,14 @@ PAPER_STRATEGIES = (
 )
 
 
-def titled(name: str, *, in_prose: bool = False) -> str:
+def titled(name: str) -> str:
     """What readers see for a strategy or one of its runs. Options, files and tables keep the name itself."""
-    title = re.sub(r"^avatar(?=$| seed \d+$| on )", "no knowledge", name)
-    return f"“{title}”" if in_prose and title != name else title
+    return re.sub(r"^avatar(?=$| seed \d+$| on )", "no knowledge", name)
+
+
+def retitled(sentence: str) -> str:
+    """The same within a sentence about our own runs, where it needs quotation marks."""
+    return re.sub(r"\bavatar\b(?![-/.]\w)", "“no knowledge”", sentence)
 
 
 @dataclass(frozen=True)

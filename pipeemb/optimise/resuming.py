@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import asdict, replace
 from importlib.metadata import version
 
+from pipeemb.culling.strategies import titled
 from pipeemb.evaluate.table import prepare
 from pipeemb.optimise.fits import Fits
 from pipeemb.optimise.forecast import Forecast
@@ -81,7 +82,7 @@ def _refuse_smaller(budget: Budget, run: Run) -> None:
 
 def _search(run: Run, plan: Plan, budget: Budget, fits: Fits, store: Store, forecast: Forecast) -> Run:
     run = replace(run, budget=asdict(budget), ended=None, best=None, loss=None, test_loss=None, problem=None)
-    with progress(run.name, budget.trials or budget.seconds or 1) as report:
+    with progress(titled(run.name), budget.trials or budget.seconds or 1) as report:
 
         def tell(done: float, detail: str) -> None:
             report(done, detail)

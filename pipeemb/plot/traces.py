@@ -58,10 +58,9 @@ class Panel:
         )
 
     def _lacks(self) -> str:
-        """Our own strategies say by their names what they cull. Other tools' runs do not."""
-        if len(self.land.spaces) != 1 or self.runs[0].kind:
+        if len(self.land.spaces) != 1:
             return ""
-        lacked = lacking(self.land.spaces[0], self.land.atlas.space, most=2)
+        lacked = lacking(self.land.spaces[0], self.land.atlas.space, most=1 if self.runs[0].kind else 2)
         return lacked and f"lacks {lacked}"
 
     @property

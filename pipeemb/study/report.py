@@ -13,7 +13,7 @@ from pipeemb.analysis.study import Findings, findings, summarise
 from pipeemb.analysis.study.tables import ALL
 from pipeemb.atlas import choose_atlas
 from pipeemb.comparison import Comparison
-from pipeemb.culling.strategies import titled
+from pipeemb.culling.strategies import retitled, titled
 from pipeemb.errors import PipeembError
 from pipeemb.explorer import Explorer
 from pipeemb.files import write_csv, write_text
@@ -75,7 +75,7 @@ def write_report(
             write_csv(folder / f"{name}.csv", table)
         figures = _draw_ranks(found, folder)
         mapped, sheets = _draw_maps(design, folder, layout) if maps else ([], [])
-        summary = summarise(found)
+        summary = list(map(retitled, summarise(found)))
         write_text(folder / "report.html", _page(design.name, summary, found, figures + sheets, mapped))
     return found.tables["strategies"], summary
 
@@ -159,9 +159,8 @@ def _page(name: str, summary: list[str], found: Findings, figures: list[str], ma
     ]
     for key, heading in _HEADINGS.items():
         if len(table := found.tables.get(key, ())):
-            html = pd.DataFrame(table).to_html(
-                index=False, border=0, na_rep="-", float_format="{:.3g}".format
-            )
+            shown = pd.DataFrame(table).map(lambda cell: titled(cell) if isinstance(cell, str) else cell)
+            html = shown.to_html(index=False, border=0, na_rep="-", float_format="{:.3g}".format)
             parts.append(f"<h2>{escape(heading)}</h2>{html}")
     for dataset in mapped:
         place = quote(f"datasets/{dataset}")

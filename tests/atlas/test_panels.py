@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -128,6 +129,16 @@ def test_the_user_names_the_axes_however_few_the_trials_and_they_are_stored(spac
             pe.explore(trials, axes=axes)
     with pytest.raises(pe.PipeembError, match="own directions"):
         pe.explore(trials, axes="a,b", atlas=first)
+
+
+def test_stored_panels_keep_their_further_panel_and_mixed_axes_are_still_drawn():
+    formats = Path(__file__).parents[1] / "formats"
+    atlas = pe.load_atlas(formats / "atlas-3-panels.safetensors")
+    pipeline = atlas.space.from_config({"a": 0.5, "b": 0.25, "c": 0.75})
+    assert np.allclose([view.place([pipeline])[0] for view in atlas.views], [[2 / 3, 0.25], [2 / 3, 0.75]])
+    older = pe.load_atlas(formats / "atlas-2-panels.safetensors")
+    labels = {text.get_text().replace("\n", " ") for text in pe.plot.space(older).texts}
+    assert older.views == [older] and any(label.startswith("typical") for label in labels)
 
 
 def test_each_branch_has_its_own_panel_and_axes(tmp_path):

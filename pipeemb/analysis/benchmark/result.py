@@ -14,6 +14,7 @@ from pipeemb.analysis.benchmark.roster import complete_block, roster
 from pipeemb.analysis.benchmark.routes import Whereabouts, whereabouts
 from pipeemb.analysis.benchmark.verdict import Verdict
 from pipeemb.atlas import Atlas
+from pipeemb.culling.strategies import retitled
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.trials import Trials
 from pipeemb.trials.importance import what_matters
@@ -195,13 +196,14 @@ class Benchmark:
     def lines(self) -> list[str]:
         """How the runs were grouped, who wins, how each searches, and what matters."""
         order = self.verdict.mean_ranks.index
-        return [
+        lines = [
             self.grouping,
             *self.caveats,
             *self.verdict.lines(),
             *wording.conduct(self.habits.reindex(order).dropna(subset="runs")),
             *wording.shared_effects(self.importance_by_task, self.importance.index),
         ]
+        return list(map(retitled, lines)) if any(run.kind for run in self.trials.runs.values()) else lines
 
     def files(self) -> dict[str, pd.DataFrame]:
         """The tables that `explore` writes, by their files' names."""

@@ -96,10 +96,10 @@ def command(
 
 
 def _print_summary(summary: "pd.DataFrame", predictors: int, kept_by: dict[str | None, int]) -> None:
-    from pipeemb.culling.strategies import titled
+    from pipeemb.culling.strategies import retitled, titled
 
     for row in summary.to_dict("records"):
-        name = titled(row["strategy"], in_prose=True)
+        name = retitled(row["strategy"])
         kept = f"all {predictors} predictors" if kept_by[row["strategy"]] == predictors else row["kept"]
         click.echo("\n" + textwrap.fill(f"{name} kept {kept}", 110, subsequent_indent=" " * 8))
         best = f"best: {row['best_pipeline'] if row['failed_runs'] < row['seeds'] else 'no pipeline worked'}"

@@ -70,6 +70,7 @@ def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options
 
 def _print_findings(explorer: "Explorer", as_json: bool) -> None:
     from pipeemb.analysis.runs import summarise_runs
+    from pipeemb.culling.strategies import titled
 
     if as_json:
         table = summarise_runs(explorer.trials)
@@ -80,7 +81,8 @@ def _print_findings(explorer: "Explorer", as_json: bool) -> None:
             explorer.benchmark.results.rename_axis(columns=None).reset_index(allow_duplicates=True), as_json
         )
     else:
-        print_table(summarise_runs(explorer.trials).drop(columns="pipeline"), as_json)
+        table = summarise_runs(explorer.trials).drop(columns="pipeline")
+        print_table(table.assign(run=table["run"].map(titled)), as_json)
     for title, lines in (("What happened", explorer.summary.lines()), ("Advice", explorer.advice.lines())):
         click.echo(f"\n{title}", err=as_json)
         for line in lines:

@@ -60,6 +60,7 @@ def command(
     The same command again resumes. More datasets, strategies or seeds in FILE add to the study.
     """
     from pipeemb.comparison import settled_atlas
+    from pipeemb.culling.strategies import titled
     from pipeemb.evaluate import load_plugins
     from pipeemb.study import estimate_cost, read_design, run_study
     from pipeemb.study.report import OUTPUT, write_report
@@ -80,7 +81,9 @@ def command(
             return
         run_study(design, folder, datasets=datasets, announce=_say, workers=workers, scheduler=scheduler)
     strategies, summary = write_report(design, folder, maps, layout)
-    print_table(strategies, as_json)
+    print_table(
+        strategies if as_json else strategies.assign(strategy=strategies["strategy"].map(titled)), as_json
+    )
     click.echo("\n".join(summary), err=as_json)
     _say(f"Wrote {folder / 'report.html'}, with its tables and figures beside it")
 

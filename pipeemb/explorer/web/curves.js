@@ -14,6 +14,8 @@ const DASHES = [[], [6, 3], [2, 2], [7, 2, 2, 2]]; // curves often lie on one an
 
 // Like those that were sent, it has `lines` of a strategy with their `x` and `y`, and the `heights` to show.
 function bestSoFar() {
+  if (!isOneTask(runsInView()))
+    return { note: "Pick one task to see this.", lines: [], heights: [], end: lastStep };
   const shown = runsInView().filter((run) => runs[run].ordered);
   const found = shown
     .map((run) => [run, paths[run].filter(({ loss }) => loss !== null)])

@@ -45,8 +45,14 @@ export function nearestTo(point, candidates, { x, y }, count) {
 // Those in which the trials differ, the most often set first.
 export function triedColumns() {
   const uses = columns.map((column) => {
-    const used = data.trials.point.map((point) => column.codes[point]).filter(Boolean);
-    return { column, count: used.some((code) => code !== used[0]) ? used.length : 0 };
+    let [count, first, varies] = [0, 0, false];
+    for (const point of data.trials.point) {
+      const code = column.codes[point];
+      first ||= code;
+      varies ||= code > 0 && code !== first;
+      count += code > 0;
+    }
+    return { column, count: varies ? count : 0 };
   });
   return uses
     .filter(({ count }) => count)
