@@ -1,6 +1,6 @@
 """pe.Sampler against Optuna's samplers, in other people's LightGBM and XGBoost spaces, on held-back datasets.
 
-python -m benchmarks.boosting DATA --out results.jsonl [--stages main rivals long gp] [--report]
+python -m benchmarks.boosting DATA --out results.jsonl [--stages main long rivals] [--report]
 
 Each dataset gets one of the users' spaces, in turn. The same command resumes.
 """
@@ -12,6 +12,7 @@ import time
 import warnings
 from functools import cache
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import optuna
@@ -22,7 +23,7 @@ from benchmarks.boosting_fits import Problem, arguments, distributions, users_sp
 from models.build import boosting_datasets
 
 MODELS = ("lightgbm", "xgboost")
-STAGES = ("main", "rivals", "long", "gp")
+STAGES = ("main", "long", "rivals")
 DATASETS = 30
 MOST_WORK = {"large": 30, "collection": 100}  # columns times the trees of a round
 DEFAULTS = {
@@ -182,8 +183,6 @@ def searches(stage, problem, model, space, done):
             "TPE, known starts": lambda: run(
                 problem(), tpe(), 10, ask, known_starts(problem(), model, space), seconds()
             ),
-        },
-        "gp": {
             "GP": lambda: run(
                 problem(), optuna.samplers.GPSampler(seed=0, n_startup_trials=5), 10, ask, (), seconds()
             ),
@@ -230,9 +229,18 @@ def report(results):
                 validation, test = 100 * (best / rival - 1)
                 times = {"seconds": ours[:, 2].sum() / theirs[:, 2].sum(), "ms": 1000 * ours[:, 3].mean()}
                 losses = {"validation": validation, "test": test, "as_good": validation <= 0}
+                if "guided" in own and not name.startswith(
+                    "long"
+                ):  # on the same pairs, if a stage was cut short
+                    losses["guided_validation"], losses["guided_test"] = 100 * (
+                        own["guided"][own["guided"][:, 0].argmin(), :2] / rival - 1
+                    )
                 rows.append(facts | {"search": name, "trials": label} | losses | times)
     table = pd.DataFrame(rows)
-    medians = {name: (name, "median") for name in ("validation", "test", "seconds", "ms")}
+    medians = {
+        name: (name, "median")
+        for name in ("validation", "test", "guided_validation", "guided_test", "seconds", "ms")
+    }
     counts = {"pairs": ("space", "size"), "spaces": ("space", "nunique"), "as_good": ("as_good", "sum")}
     for keys in (["model", "size"], ["size"]):
         print(table.groupby([*keys, "search", "trials"]).agg(**counts, **medians).round(2).to_string())
@@ -243,7 +251,7 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--stages", nargs="*", choices=STAGES, default=STAGES)
-    parser.add_argument("--long", type=int, default=6, help="how many small datasets get 100 trials")
+    parser.add_argument("--long", type=int, default=4, help="how many small datasets get 100 trials")
     parser.add_argument("--report", action="store_true", help="only print what has been measured")
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -251,7 +259,13 @@ def main():
     warnings.simplefilter("ignore")
     results, chosen = read(options.out), pairs(options.folder)
     for stage in () if options.report else options.stages:
-        for model, entry, space in chosen[-len(MODELS) * options.long :] if stage == "long" else chosen:
+        # In random order, so that a run which is cut short is a fair sample.
+        shuffled = Random(0).sample(chosen, len(chosen))
+        for model, entry, space in {
+            "main": chosen,
+            "long": chosen[-len(MODELS) * options.long :],
+            "rivals": shuffled,
+        }[stage]:
             done = results.setdefault((model, entry.Index, space["number"]), {})
             problem = cache(lambda entry=entry, model=model: Problem(entry, model))
             for name, search in searches(stage, problem, model, space, done).items():

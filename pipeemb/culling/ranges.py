@@ -109,7 +109,7 @@ def review(surrogate: Surrogate, space: Space | None = None) -> Review:
                 f"{merit[going].sum() / merit.sum():.0%} of the best settings on {known}"
             )
             now = space.narrow({name: kept[name]}).parameters.get(name, [])
-            changes.append(Change("narrow" if own.range else "drop", name, own.domain, now, why))
+            changes.append(Change("drop" if words else "narrow", name, own.domain, now, why))
             left &= ~going
         whole = match.known.dimensions.get(match.names[name])
         if not (whole and whole.range and own.marks) or own.words:

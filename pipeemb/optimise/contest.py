@@ -95,7 +95,7 @@ class Contest:
             names = [name for name in names if name not in ("landmarked", "tailored")]
         if self.optimiser != "forest":  # guided is an optimiser of its own, so it would differ twice over
             names = [name for name in names if name != "guided"]
-        return ["avatar", *names, *(["oracle"] if recognised and self.space.predictors else [])]
+        return ["avatar", *names, *(["oracle"] if recognised and self.space.predictors[1:] else [])]
 
     def entries(self, strategies: Iterable[str | Strategy]) -> list[Entry]:
         named = {each.name: each for each in (parse_strategy(name, self.k) for name in strategies)}
