@@ -48,8 +48,8 @@ class MatchedAtlas(Atlas):
         assert isinstance(own, Field)
         guests = MatchedProfiles.of(own.profiles, space, match(atlas.space, space.dimensions, fixed))
         parts = {field.name: getattr(atlas, field.name) for field in fields(Atlas)}
-        projection = _SharedField(own.profiles, own.learners, own.weights, guests)
-        return cls(**parts | {"projection": projection}, guests=guests)
+        parts["projection"] = _SharedField(own.profiles, own.learners, own.weights, guests)
+        return cls(**parts, guests=guests)
 
     @property
     def guest(self) -> Space:

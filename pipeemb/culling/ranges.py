@@ -89,15 +89,16 @@ def review(surrogate: Surrogate, space: Space | None = None) -> Review:
     spared = np.vstack([box.places(list(map(space.params, first))), leaders])
 
     known = counted(costs.shape[1], "known dataset")
-    cells = [box.table(places) for places in (drawn, tried, spared)]
+    of_drawn, of_tried, of_spared = map(box.table, (drawn, tried, spared))
     favourites, idle = box.table(candidates[costs.argmin(axis=0)]), match.idle()
-    kept, further, changes, left = {}, {}, [], np.ones(len(drawn), bool)
+    further: dict[str, tuple[float, float]] = {}
+    kept, changes, left = {}, [], np.ones(len(drawn), bool)
     for name, own in match.dimensions.items():
         if name in idle:
             changes.append(Change(NO_EFFECT, name, own.domain, own.domain, idle[name]))
         if name in idle or name not in match.names or not own.varies:
             continue
-        evidence = _Evidence(*(each[name] for each in cells), merit, ranked(losses))
+        evidence = _Evidence(of_drawn[name], of_tried[name], of_spared[name], merit, ranked(losses))
         ends, words = evidence.ends(own, match.beyond.get(name)), evidence.words(own)
         going = _outside(evidence.drawn, ends, words)
         if going.any():

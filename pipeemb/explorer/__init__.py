@@ -45,7 +45,7 @@ def explore(
     require(knowledge, Knowledge | str | _Path | None, "The knowledge")
     if axes is not None and (atlas is not None or layout == "structure"):
         raise PipeembError("An atlas or a structure map has its own directions. Give that, or the axes.")
-    known = None if knowledge in (None, "none") else read_knowledge(knowledge)  # type: ignore[arg-type]
+    known = None if knowledge is None or knowledge == "none" else read_knowledge(knowledge)
     pinned = None if atlas is None else pinned_atlas(atlas, layout)
     if pinned and not (pinned.profiles and booster_of(pinned.space)):
         found, trials = _on_pinned(pinned, sources, reading)

@@ -95,7 +95,8 @@ class MatchedProfiles(Profiles):
     @cached_property
     def reading(self) -> Reading:
         parts = {field.name: getattr(self, field.name) for field in fields(Profiles)}
-        return Reading(Profiles(**parts | {"features": self.known_features}), self.match)
+        parts["features"] = self.known_features
+        return Reading(Profiles(**parts), self.match)
 
     def outputs(self, pipelines: Iterable[Pipeline]) -> np.ndarray:
         rows = list(map(self.space.params, as_list(pipelines)))

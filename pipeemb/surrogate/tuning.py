@@ -101,7 +101,7 @@ class Tuner:
                 np.append(promises, promises.max() + promise(probes)),
             )
         seen = {row.round(5).tobytes() for row in np.vstack([done, waiting]) + 0.0}
-        is_repeat = [row.tobytes() in seen for row in places.round(5) + 0.0]
+        is_repeat = np.array([row.tobytes() in seen for row in places.round(5) + 0.0])
         return map(box.values, places[np.lexsort([-promises, is_repeat])])
 
     def promise(
