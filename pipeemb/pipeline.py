@@ -142,8 +142,9 @@ def branches(children: tuple[Node, ...]) -> tuple[Node, ...]:
 
 
 def _tree(node: Node, tags: bool) -> Tree:
-    children = node.children if tags else branches(node.children)
-    tree = node.label, tuple([_tree(child, tags) for child in children])
+    tree: Tree = node.label, ()
+    if children := node.children:
+        tree = tree[0], tuple([_tree(child, tags) for child in (children if tags else branches(children))])
     return (f"<{node.name}>", (tree,)) if tags and node.name else tree
 
 
