@@ -56,7 +56,7 @@ def compare(name, a, b):
             raise SystemExit(f"{name} gives other distances.")
         rates[name] = count / seconds
 
-    peer("zss", 300, lambda tree: tree, by_zss)
+    peer("zss", 300 if len(a) > 500 else 30, lambda tree: tree, by_zss)
     try:
         from xted import x_ted_compute
     except ImportError:

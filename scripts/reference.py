@@ -20,7 +20,7 @@ PUBLIC = {
     "Space": "name predictors meta_predictors roles predictor_parameter size parameters params "
     "to_config from_config configspace_dict with_structure key default predictor_sizes "
     "to_dict from_dict configspace suggest to_bnf with_columns adopt parse sample neighbours "
-    "mutate resample narrow widen restrict",
+    "mutate resample narrow widen restrict shallow",
     "Encoder": "space settings history tags cost aggregate dimensions held_out embed save",
     "Atlas": "space quality references positions island made_with regions islands encoder fit layout "
     "parts predictors small_print place locate embed covering save",

@@ -141,3 +141,9 @@ def test_lightgbm_xgboost(follow):
     assert "names are LightGBM's" in printed and "subsample has no effect" in printed
     assert len(json.loads(Path("explored/advised_first.json").read_text())) == 5
     assert has_picture("explored/map.png") and Path("explored/advised_optuna.py").is_file()
+
+
+def test_recursive_grammar(follow):
+    printed = follow("recursive-grammar.md")
+    assert "LogisticRegression" in printed and "[[2.]]" in printed
+    assert has_picture("map.png") and has_picture("edits.png")
