@@ -74,9 +74,7 @@ class Blocks(NamedTuple):
         masks[read, np.tile(lane[split], 2)] = -1
         flags = -np.hstack([sizes == 1, rest_sizes == 0]).astype(np.int8)
         reads = np.searchsorted(wanted // wide, np.arange(2 * bounds[-1] + 1))
-        by_lane = (
-            each.ravel() for each in (sizes.astype(dtype), rest_sizes.astype(dtype), packed.labels[nodes])
-        )
+        by_lane = sizes.astype(dtype).ravel(), rest_sizes.astype(dtype).ravel(), packed.labels[nodes].ravel()
         blocks = cls(bounds, targets, ends, *by_lane, flags.ravel(), reads, wanted % wide, masks.ravel())
         return blocks, nodes.ravel()
 

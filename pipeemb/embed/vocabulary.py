@@ -144,8 +144,8 @@ class Vocabulary:
                 add((node,), "", len(pipeline.steps) - number, len(pipeline.steps) - number)
             ends.append(len(rows) // 5)
         kinds, positions, steps, is_leaf, place = np.array(rows, np.float32).reshape(-1, 5).T
-        kinds, steps, place = (each.astype(np.intp) for each in (kinds, steps, place))
-        return Tokens(kinds, positions, steps, is_leaf > 0, place, np.diff(ends))
+        numbered = [each.astype(np.intp) for each in (kinds, steps, place)]
+        return Tokens(numbered[0], positions, numbered[1], is_leaf > 0, numbered[2], np.diff(ends))
 
     def features(self, tokens: Tokens) -> csr_array:
         """A sparse (tokens, features) matrix."""
@@ -158,7 +158,9 @@ class Vocabulary:
         if self.shaped:
             found += self._shape_features(tokens)
         if self.places:
-            found.append((self.feature_count - tokens.places.clip(min=1), tokens.places > 0))
+            found.append(
+                (self.feature_count - tokens.places.clip(min=1), (tokens.places > 0).astype(np.float32))
+            )
         columns, weights = (np.column_stack(part) for part in zip(*found, strict=True))
         used = weights != 0
         starts = np.concatenate([[0], np.cumsum(used.sum(axis=1))])

@@ -48,7 +48,7 @@ def tree(pipeline: Pipeline, before: Pipeline | None = None, ax: Axes | None = N
 def draw_trees(ax: Axes, trees: list[Marked], titles: list[str]) -> None:
     """As large as the axes allow. Where text would be too small to read, deep parts are folded away."""
     heads = [each.children[0] if len(each.children) == 1 else each for each in trees]
-    room = ax.get_position(original=True).size * ax.figure.bbox.size / ax.figure.dpi * 72
+    room = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) / ax.figure.dpi * 72
     heading = 1.6 if any(titles) else 0
     for depth in range(_DEEPEST, 0, -1):
         boxes = [_box(head, depth) for head in heads]
@@ -118,10 +118,10 @@ def _draw(ax: Axes, box: _Box, left: float, top: float, font: float) -> None:
         weight = "normal" if row else "bold"
         ax.text(left + _PADDING, y, text, va="center", fontsize=font, color=ink, weight=weight, bbox=backing)
     top = middle - (sum(each.reach + _BETWEEN for each in box.inputs) - _BETWEEN) / 2
-    for each in box.inputs:
-        bend, end = right + _ACROSS / 2, top + each.reach / 2
+    for below in box.inputs:
+        bend, end = right + _ACROSS / 2, top + below.rbelow / 2
         ax.plot(
             [right, bend, bend, right + _ACROSS], [middle, middle, end, end], color=FAINT_INK, lw=font / 12
         )
-        _draw(ax, each, right + _ACROSS, top, font)
-        top += each.reach + _BETWEEN
+        _draw(ax, below, right + _ACROSS, top, font)
+        top += below.rbelow + _BETWEEN

@@ -30,7 +30,7 @@ def named_clusters(pipelines: Sequence[Pipeline], positions: np.ndarray, tried: 
     has = np.array([[word in own for word in words] for own in known])
     parts: dict[tuple[str, ...], Part] = {}
     for rows, columns in _best_clusters(has, _weights(words, pipelines), positions):
-        outline, true = hull(positions[rows]), has[:, columns].all(axis=1)
+        outline, true = hull(positions[rows]), np.asarray(has[:, columns].all(axis=1))
         inside = Delaunay(outline, qhull_options="QJ").find_simplex(positions, tol=1e-6) >= 0
         own = true[:tried][inside[:tried]]
         if len(own) and min(own.mean(), true[inside].mean()) >= TRUE_OF:
@@ -70,7 +70,8 @@ def _best_clusters(
 
 def _name(has: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> tuple[float, list[int]]:
     """How much the best name of these rows tells of each, and its words."""
-    told, columns, true = 0.0, [], np.ones(len(has), bool)
+    columns: list[int] = []
+    told, true = 0.0, np.ones(len(has), bool)
     shared = np.flatnonzero(has[rows].mean(axis=0) >= _SHARED)
     while len(shared) and len(columns) < _MOST_CLAUSES:
         both = has[:, shared] & true[:, None]

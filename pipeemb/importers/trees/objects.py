@@ -57,13 +57,14 @@ def _plain_repr(value: Any) -> str:
 
 def _call(estimator: Any, inputs: list[str], depth: int) -> str:
     """As in scikit-learn's repr, a value that is the default is left out."""
-    defaults = _defaults(type(estimator))
+    kind: type = type(estimator)
+    defaults = _defaults(kind)
     settings = [
         f"{name}={_written(value, depth + 1)}"
         for name, value in estimator.get_params(deep=False).items()
         if not _is_default(value, defaults.get(name))
     ]
-    return f"{type(estimator).__name__}({', '.join([*inputs, *settings])})"
+    return f"{kind.__name__}({', '.join([*inputs, *settings])})"
 
 
 def _is_default(value: Any, default: Any) -> bool:
