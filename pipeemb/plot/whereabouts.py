@@ -199,7 +199,7 @@ def _draw_map(ax: Axes, where: Whereabouts, panel: _Panel, inches: float) -> Non
             "mew": 0.7 * size * crowding,
             "ls": "none",
         }
-        ax.plot(own["x"], own["y"], zorder=9, clip_on=False, gid="ends", **look)
+        ax.plot(own["x"], own["y"], zorder=9 + is_best, clip_on=False, gid="ends", **look)
     ax.axis(view)
 
 

@@ -37,7 +37,7 @@ from pipeemb.space.portable import portable, with_infinities
 
 _REDRAWS = 20
 _RESTARTS = 2_000
-_MOST_REMEMBERED = 30_000
+_MOST_REMEMBERED = 100_000
 
 Values = dict[Parameter, Any]
 
