@@ -39,8 +39,8 @@ def choose_atlas(
 ) -> Atlas:
     """The map for a space or for runs. A map that is not at hand is fitted, and cached if it can serve again.
 
-    Unless `pinned` or `layout` decides, it is the first of these: a shipped behaviour map, one shaped by
-    `knowledge` or by the runs' results if that shows a pattern, and the structure map. Trees of any shape,
+    Unless `pinned` or `layout` decides, it is the first of these: a shipped behaviour map, for runs one
+    whose axes are parameters, one shaped by `knowledge`, and the structure map. Trees of any shape,
     whether a run's own or a recursive grammar's, get the layout `umap`. A space that is matched to knowledge
     of a boosted model is drawn on that model's map, with its `fixed` arguments.
     """
@@ -67,18 +67,16 @@ def choose_atlas(
     if shipped := stored_atlas(space, pipelines, layout="behaviour", inferred=inferred):
         return shipped
     if trials is not None:
-        from pipeemb.atlas.panels.fitting import NoPattern, fit_panels
+        from pipeemb.atlas.panels.fitting import NoPattern, fit_panels, plain_panels
 
         fitted = fit_panels(space, trials.observations)
-        if not isinstance(fitted, NoPattern):
-            return assemble(space, fitted)
-        note(
-            f"{fitted.reason} This is the structure map, on which near means written alike. "
-            "To see two parameters instead, give --axes A,B."
-        )
-    elif knowledge is not None and knowledge.covers(space):
+        if isinstance(fitted, NoPattern):
+            note(f"{fitted.reason} The map has plain axes. To choose them, give --axes A,B.")
+            fitted = plain_panels(space, trials.observations)
+        return assemble(space, fitted)
+    if knowledge is not None and knowledge.covers(space):
         return _by_knowledge(_structure_map(space, pipelines, inferred), knowledge, insist=bool(layout))
-    elif layout:
+    if layout:
         raise PipeembError(
             f"{space.name} has no behaviour map, which takes knowledge of its whole pipelines. "
             "Give that, or use the layout `structure`."

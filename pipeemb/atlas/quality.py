@@ -58,7 +58,7 @@ class Explained:
 
     def __str__(self) -> str:
         if self.share is None:
-            return "there are too few results to tell how much position explains"
+            return "the results do not show how much position explains"
         beside = "; ".join(f"{name}: {share:.2f}" for name, share in self.controls.items())
         aside = f" ({beside})" if beside else ""
         return f"position explains {self.share:.2f} of the loss's ranks {self.judged_on}{aside}"

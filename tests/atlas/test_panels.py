@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 from sklearn.neighbors import KNeighborsRegressor
 
 import pipeemb as pe
-from pipeemb.atlas import choose_atlas, choosing
+from pipeemb.atlas import choose_atlas
 from pipeemb.atlas.panels import fitting
 from pipeemb.trials import Run, Trials
 
@@ -37,7 +37,6 @@ BRANCHED = """
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(fitting, "_REFERENCES", 400)
-    monkeypatch.setattr(choosing, "_structure_map", lambda *_: "the structure map")
 
 
 @pytest.fixture(scope="module")
@@ -167,11 +166,20 @@ def test_each_branch_has_its_own_panel_and_axes(tmp_path):
     assert more.regions[-1].name == "Ridge" and more.regions[-1].axes[0].label == "Ridge.C"
 
 
-def test_too_few_trials_or_no_pattern_is_said_and_gets_the_structure_map(space, caplog):
-    assert choose_atlas(run(space, two_matter, count=12)) == "the structure map"
-    assert "12 pipelines with a result are too few" in caplog.text
+@pytest.mark.parametrize("count", [1, 12])
+def test_too_few_trials_get_plain_axes_that_claim_nothing(space, caplog, tmp_path, count):
+    choose_atlas(run(space, two_matter, count=count)).save(tmp_path / "atlas")
+    atlas = pe.load_atlas(tmp_path / "atlas")
+    assert "too few to shape a map" in caplog.text and "plain axes" in caplog.text
+    assert all(axis.label in space.parameters for axis in atlas.regions[0].axes) and atlas.views == [atlas]
+    assert "need not be those that matter" in atlas.small_print and "mattered" not in atlas.small_print
+    assert atlas.quality.share is None
+
+
+def test_noise_gets_the_same_plain_axes_whatever_it_happens_to_show(space, caplog):
     drawn = [choose_atlas(run(space, lambda _: 0, seed=seed)) for seed in range(10)]
-    assert drawn.count("the structure map") >= 9 and "no pattern" in caplog.text
+    plain = [atlas.regions[0].axes for atlas in drawn if "mattered" not in atlas.small_print]
+    assert len(plain) >= 9 and plain.count(plain[0]) >= 9 and "no pattern" in caplog.text
 
 
 def test_a_narrowed_or_widened_run_lands_on_the_same_map(space, tmp_path):
@@ -203,7 +211,7 @@ def test_a_hundred_real_trials_explain_rows_that_the_map_never_saw(shared, tmp_p
         every = pe.read_trials(tmp_path / "run.csv")
         pipelines, losses = list(map(every.pipeline, every.frame["pipeline_id"])), every.frame["loss"]
         first = Trials(every.space, every.runs.values(), pipelines[:100], every.frame[:100], pd.DataFrame())
-        if isinstance(atlas := choose_atlas(first), str):
+        if (atlas := choose_atlas(first)).projection.plain:
             shares.append(0)
             continue
         x, y, *further = np.hstack([view.place(pipelines[100:]) for view in atlas.views]).T

@@ -75,7 +75,7 @@ def test_more_trials_move_no_point_until_they_leave_the_inferred_space(tmp_path,
             *more,
         ]
         (tmp_path / "trials.csv").write_text("\n".join(["model,C,split,loss", *rows]))
-        explorer = explore(tmp_path / "trials.csv")
+        explorer = explore(tmp_path / "trials.csv", layout="structure")
         assert explorer.trials.runs["trials"].space.key == explorer.atlas.space.key  # so nothing is grey
         return explorer.atlas.place(list(explorer.trials.pipelines.values())[:5])
 

@@ -19,6 +19,7 @@ from pipeemb.space.helpers import USED
 from pipeemb.space.table import take
 from pipeemb.trials import Observations
 from pipeemb.trials.importance import what_matters
+from pipeemb.wording import counted
 
 FEWEST_TRIALS = 20
 _MOST_TRIALS = 3000
@@ -37,7 +38,8 @@ def fit_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted | 
     """Panels for these results, or why they would show nothing."""
     if (count := len(observed.pooled)) < FEWEST_TRIALS:
         return NoPattern(
-            f"{count} pipelines with a result are too few to shape a map, which takes {FEWEST_TRIALS}."
+            f"The results of {counted(count, 'pipeline')} are too few to shape a map, "
+            f"which takes {FEWEST_TRIALS}."
         )
     judged = _judged(observed, seed)
     tried, rank = judged.pipelines, judged.ranks
@@ -50,12 +52,7 @@ def fit_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted | 
     names, references = _branches(space), _references(space, seed)
     rows = _rows(names, tried)
     names.sort(key=lambda name: rank[rows[name]].mean() if len(rows[name]) else np.inf)
-    branches = {
-        name: Branch(
-            Points(space, [tried[row] for row in rows[name]], take(judged.columns, rows[name])), table
-        )
-        for name, table in zip(names, _tables(space, names, references), strict=True)
-    }
+    branches = _with_trials(space, {name: rows[name] for name in names}, judged, references)
     guesses, with_third = _cross_validated(branches, rows, rank)
     share = share_of(guesses, rank)
     if len(names) > 1 and not _shows_pattern(guesses, rank):
@@ -91,6 +88,28 @@ def chosen_panels(space: Space, observed: Observations, axes: Sequence[str], see
     panels = replace(_framed(space, {"": branch}, {"": directions}), chosen=True)
     quality = Explained(share, beside, f"on {len(judged):,} tried pipelines")
     return Fitted(panels, quality, references, {"seed": seed})
+
+
+def plain_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted:
+    """For results that shape no map: the parameters that fill each panel best, after any that stand out."""
+    judged, names, references = _judged(observed, seed), _branches(space), _references(space, seed)
+    branches = _with_trials(space, _rows(names, judged.pipelines), judged, references)
+    matters = what_matters(observed) if len(names) == 1 and len(judged) else None
+    directions = {
+        name: branch.choose(np.arange(0), np.zeros(0), matters)[:2] for name, branch in branches.items()
+    }
+    panels = replace(_framed(space, branches, directions), plain=True)
+    return Fitted(panels, Explained(None, {}, ""), references, {"seed": seed})
+
+
+def _with_trials(
+    space: Space, rows: Mapping[str, np.ndarray], judged: Observations, references: Sequence[Pipeline]
+) -> dict[str, Branch]:
+    tried, tables = judged.pipelines, _tables(space, list(rows), references)
+    return {
+        name: Branch(Points(space, [tried[row] for row in own], take(judged.columns, own)), table)
+        for (name, own), table in zip(rows.items(), tables, strict=True)
+    }
 
 
 def _shows_pattern(guesses: np.ndarray, rank: np.ndarray) -> bool:

@@ -69,6 +69,7 @@ class Panels:
     regions: list[Region]
     further: Direction | None = None  # takes the place of y in a second view of a lone panel
     chosen: bool = False  # the user named the axes
+    plain: bool = False  # the results were too few, or showed too little, to choose them
 
     @cached_property
     def islands(self) -> list[Island]:
@@ -82,6 +83,9 @@ class Panels:
         words = (
             f"Each panel holds one branch of the space. {axes}, where trials could tell" if several else axes
         )
+        if self.plain:
+            words = "Each panel holds one branch of the space. " if several else ""
+            words += "The axes are plain parameters, which need not be those that matter"
         if mixed:
             words += ". An axis that mixes parameters goes from their better values to their worse"
         return f"{words}. Equal values are spread a little."
@@ -133,7 +137,8 @@ class Panels:
             for region in self.regions
         ]
         further = self.further and asdict(self.further)
-        return {}, {"panels": panels, "columns": self.columns, "further": further, "chosen": self.chosen}
+        flags = {"chosen": self.chosen, "plain": self.plain}
+        return {}, {"panels": panels, "columns": self.columns, "further": further, **flags}
 
     @classmethod
     def from_state(cls, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> Self:
@@ -151,4 +156,5 @@ class Panels:
             regions.append(Region(panel["name"], np.array(panel["outline"], dtype=float), axes))
         further = direction(meta["further"]) if meta.get("further") else None
         space = Space.from_dict(meta["space"])
-        return cls(space, directions, meta["columns"], regions, further, meta.get("chosen", False))
+        chosen, plain = meta.get("chosen", False), meta.get("plain", False)
+        return cls(space, directions, meta["columns"], regions, further, chosen, plain)
