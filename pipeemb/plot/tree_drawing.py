@@ -119,9 +119,9 @@ def _draw(ax: Axes, box: _Box, left: float, top: float, font: float) -> None:
         ax.text(left + _PADDING, y, text, va="center", fontsize=font, color=ink, weight=weight, bbox=backing)
     top = middle - (sum(each.reach + _BETWEEN for each in box.inputs) - _BETWEEN) / 2
     for below in box.inputs:
-        bend, end = right + _ACROSS / 2, top + below.rbelow / 2
+        bend, end = right + _ACROSS / 2, top + below.reach / 2
         ax.plot(
             [right, bend, bend, right + _ACROSS], [middle, middle, end, end], color=FAINT_INK, lw=font / 12
         )
         _draw(ax, below, right + _ACROSS, top, font)
-        top += below.rbelow + _BETWEEN
+        top += below.reach + _BETWEEN
