@@ -21,7 +21,7 @@ _MARKS = {
     "kept": ("", INK, "#f4f7fa"),
     "added": ("+ ", "#00704f", "#d9f2e8"),
     "removed": ("− ", "#b03a00", "#fde3d5"),
-    "changed": ("~ ", "#8a5a00", "#fdf0cc"),
+    "changed": ("Δ ", "#8a5a00", "#fdf0cc"),
 }
 
 

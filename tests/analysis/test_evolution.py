@@ -80,4 +80,14 @@ def test_the_sheet_draws_the_best_with_its_edits_from_its_founder(evolved):
     axes = {ax.get_title("left"): ax for ax in pe.plot.summary(evolved.summary).axes}
     assert {"Scores", "Diversity", "Size", "What matters", "Ancestry of the best"} <= axes.keys()
     texts = [text.get_text() for text in axes["The best pipeline"].texts]
-    assert {"+ Scale", "~ Scale"} & set(texts) and "data" in texts
+    assert {"+ Scale", "Δ Scale"} & set(texts) and "data" in texts
+
+
+def test_a_tree_too_large_to_read_is_folded_and_says_how_much():
+    text = "x"
+    for _ in range(7):
+        text = f"add({text}, {text})"
+    texts = [each for each in pe.plot.tree(pe.Pipeline.parse(text)).texts if each.get_text()]
+    assert min(each.get_fontsize() for each in texts) >= 4.5
+    words = [each.get_text().split()[0] for each in texts]
+    assert sum(int(word) if word.isdigit() else 1 for word in words) == 255

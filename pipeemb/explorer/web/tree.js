@@ -7,7 +7,7 @@ import { pick } from "./state.js";
 import { nameOf, resultOf, trials, trialsAt } from "./trials.js";
 import { data } from "./unpack.js";
 
-const EDIT_SIGNS = { added: "+", removed: "−", changed: "~" };
+const EDIT_SIGNS = { added: "+", removed: "−", changed: "Δ" };
 
 function treeOf(nodes, markOf = () => "") {
   function item(node) {
