@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import pipeemb as pe
 from pipeemb.atlas.atlas import assemble
 from pipeemb.atlas.field.judging import hold_out
-from pipeemb.atlas.panels.fitting import NoPattern, fit_panels
+from pipeemb.atlas.panels.fitting import NoPattern, fit_panels, plain_panels
 from pipeemb.trials import Observations
 
 
@@ -28,7 +28,7 @@ def explained(points, losses):
 
 
 def runs(path, trials, tasks):
-    """The first rows of each task are a run, and the rest judge its map. Without a pattern it scores 0."""
+    """The first rows of each task are a run, and the rest judge its map."""
     knowledge, found, rng = pe.read_knowledge(path), [], np.random.default_rng(0)
     space, metric = knowledge.space, knowledge.metrics[0]
     for _, table in list(knowledge.measurements.groupby("dataset", observed=True))[:tasks]:
@@ -37,22 +37,22 @@ def runs(path, trials, tasks):
             table[metric].to_numpy(),
         )
         run, ranks = pipelines[:trials], rankdata(losses[:trials])
-        fitted, shuffled = (
-            fit_panels(space, Observations.of_losses(space, dict(zip(run, each, strict=True))))
+        observed, shuffled = (
+            Observations.of_losses(space, dict(zip(run, each, strict=True)))
             for each in (ranks, rng.permutation(ranks))
         )
+        fitted = fit_panels(space, observed)
+        is_shaped = not isinstance(fitted, NoPattern)
+        views = assemble(space, fitted if is_shaped else plain_panels(space, observed)).views
+        x, y, *further = np.hstack([view.place(pipelines[trials:]) for view in views]).T
         row = {
-            "shaped": not isinstance(fitted, NoPattern),
-            "shaped if shuffled": not isinstance(shuffled, NoPattern),
+            "shaped": is_shaped,
+            "shaped if shuffled": not isinstance(fit_panels(space, shuffled), NoPattern),
+            "has a further panel": bool(further),
+            "map": explained(np.column_stack([x, y]), losses[trials:]),
+            "with the further panel": explained(np.column_stack([x, y, *further[1:]]), losses[trials:]),
+            "printed": fitted.quality.share if is_shaped else np.nan,
         }
-        row |= {"map": 0.0, "with the further panel": 0.0}
-        if row["shaped"]:
-            views = assemble(space, fitted).views
-            x, y, *further = np.hstack([view.place(pipelines[trials:]) for view in views]).T
-            row["map"] = explained(np.column_stack([x, y]), losses[trials:])
-            row["with the further panel"] = explained(np.column_stack([x, y, *further[1:]]), losses[trials:])
-            row["has a further panel"] = bool(further)
-            row["printed"] = fitted.quality.share
         values = pd.DataFrame(map(space.params, pipelines)).rank(pct=True).fillna(0).to_numpy()
         values = values + rng.normal(0, 1e-6, values.shape)
         forest = ExtraTreesRegressor(100, min_samples_leaf=2, random_state=0).fit(values[:trials], ranks)
