@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from numbers import Integral
 from pathlib import Path
@@ -19,8 +19,10 @@ from pipeemb.evaluate.registry import load_plugins
 from pipeemb.evaluate.spaces import require_registered
 from pipeemb.explorer import Explorer
 from pipeemb.files import PathLike, write_csv, write_text
+from pipeemb.forking import aside
 from pipeemb.importers import read_trials
 from pipeemb.knowledge import Knowledge
+from pipeemb.memory import seldom_collecting
 from pipeemb.optimise.contest import Contest
 from pipeemb.optimise.options import listed, take_apart
 from pipeemb.optimise.plan import Budget
@@ -174,12 +176,14 @@ class Comparison:
             plot.save(plot.journeys(self.journeys), place / "journeys.png")
             self.draw(place)
 
+    @seldom_collecting()
     def draw(self, folder: Path) -> None:
         """Write only `map.png` and `explorer.html`, over any that are there."""
         from pipeemb import plot
 
+        page = aside(partial(self.explorer.save, folder / "explorer.html"))
         plot.save(self.figure(), folder / "map.png")
-        self.explorer.save(folder / "explorer.html")
+        page()
 
     def __repr__(self) -> str:
         table = self._brief().iloc[:, :-1].to_string(index=False, na_rep="-", float_format="{:.4g}".format)

@@ -5,13 +5,17 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
+from pipeemb.progress import progress
+
 Result = TypeVar("Result")
 
+_MOST_COPIES = 4
 _WITH_THREADS = {"torch", "numba"}  # a copy would wait for ever on their threads
 
 
@@ -41,6 +45,23 @@ def aside(job: Callable[[], Result]) -> Callable[[], Result]:
         return job()
 
     return fetch
+
+
+def share_out(task: str, jobs: Sequence[Callable[[], object]]) -> None:
+    """Run jobs that each write a file of their own, dealt out among the cores, and show progress."""
+    hands = min(len(os.sched_getaffinity(0)), len(jobs), _MOST_COPIES) if _can_fork() else 1
+
+    def run(hand: int) -> None:
+        for job in jobs[hand::hands]:
+            job()
+
+    others, own = [aside(partial(run, hand)) for hand in range(1, hands)], jobs[:: max(hands, 1)]
+    with progress(task, len(jobs)) as report:
+        for done, job in enumerate(own, 1):
+            job()
+            report(min(done * hands, len(jobs)))
+        for finish in others:
+            finish()
 
 
 def _work(job: Callable[[], object], receiver: Connection, sender: Connection) -> None:

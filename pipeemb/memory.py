@@ -13,7 +13,4 @@ def seldom_collecting() -> Iterator[None]:
     try:
         yield
     finally:
-        if not gc.get_freeze_count():  # this ages them all, or the next allocation would search them
-            gc.freeze()
-            gc.unfreeze()
         gc.set_threshold(*usual)

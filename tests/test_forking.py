@@ -1,11 +1,13 @@
 import os
 import signal
+import sys
+from functools import partial
 
 import pytest
 
 from pipeemb import forking
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="It takes fork.")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Copies are made on Linux alone.")
 
 
 @pytest.fixture
@@ -30,3 +32,10 @@ def test_a_job_that_fails_or_is_killed_there_runs_here(forks):
 
 def test_no_copy_is_made_where_notes_are_caught(capsys):
     assert forking.aside(os.getpid)() == os.getpid()
+
+
+@pytest.mark.parametrize("count", [0, 1, 7])
+def test_every_job_that_is_shared_out_runs_once(forks, tmp_path, count):
+    paths = [tmp_path / str(number) for number in range(count)]
+    forking.share_out("Writing", [partial(path.touch, exist_ok=False) for path in paths])
+    assert sorted(tmp_path.iterdir()) == paths

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeemb.files import PathLike, write_csv, write_text
+from pipeemb.forking import share_out
 from pipeemb.knowledge import Knowledge, shipped_knowledge
+from pipeemb.memory import seldom_collecting
 from pipeemb.output import Output, file_stem
 from pipeemb.space import Space
 from pipeemb.space.exports import space_files
@@ -74,6 +77,7 @@ def _write(folder: Path, kept: "Culling", record: dict[str, Any]) -> None:
         write_text(folder / "first.json", json.dumps(first, indent=1) + "\n")
 
 
+@seldom_collecting()
 def _draw(
     folder: Path,
     full: Space,
@@ -90,14 +94,18 @@ def _draw(
     seen = knowledge.without(kept.left_out)
     atlas = choose_atlas(full, layout, knowledge=seen, fixed=kept.fixed)
     title = f"What {kept.strategy} kept of {full.name}"
+    surrogate = None if atlas.guest else kept.surrogate
+    figures = {"culled": partial(plot.culled, atlas, kept.space, title=title, surrogate=surrogate)}
     if atlas.guest:  # the knowledge's terrain, with the user's ranges as what was kept
-        ranges = plot.culled(atlas, full, title=f"What your ranges keep of {atlas.space.name}")
-        plot.save(ranges, folder / "ranges.png")
-        plot.save(plot.culled(atlas, kept.space, title=title), folder / "culled.png")
-        return
-    plot.save(plot.culled(atlas, kept.space, title=title, surrogate=kept.surrogate), folder / "culled.png")
-    if not (knowledge.predictors or atlas.layout == "behaviour"):
-        return
-    plot.save(plot.knowledge_map(atlas, seen, by=by), folder / "knowledge.png")
-    for name in dict.fromkeys(filter(None, (kept.nearest, *show))):
-        plot.save(plot.knowledge_map(atlas, knowledge, name, by), folder / f"knowledge-{file_stem(name)}.png")
+        figures["ranges"] = partial(
+            plot.culled, atlas, full, title=f"What your ranges keep of {atlas.space.name}"
+        )
+    elif knowledge.predictors or atlas.layout == "behaviour":
+        figures["knowledge"] = partial(plot.knowledge_map, atlas, seen, by=by)
+        for name in filter(None, (kept.nearest, *show)):
+            figures[f"knowledge-{file_stem(name)}"] = partial(plot.knowledge_map, atlas, knowledge, name, by)
+
+    def save(stem: str) -> None:
+        plot.save(figures[stem](), folder / f"{stem}.png")
+
+    share_out("Drawing", [partial(save, stem) for stem in figures])

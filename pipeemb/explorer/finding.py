@@ -11,7 +11,6 @@ from pipeemb.analysis.comparison import judge, kept_predictors, summarise_strate
 from pipeemb.analysis.summary import MOST_SHOWN, Summary
 from pipeemb.analysis.traces import by_strategy
 from pipeemb.explorer.packing import by_row
-from pipeemb.explorer.points import Points
 from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Best, Trials
 from pipeemb.trials.importance import Importance, what_matters
@@ -27,7 +26,7 @@ _FORMATS = {
 }
 
 
-def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
+def comparison_finding(trials: Trials, point_of: Mapping[str, int]) -> dict[str, Any]:
     """The rows are those of summary.csv."""
     summary, space = summarise_strategies(trials), trials.space
     order = {name: number for number, name in enumerate(by_strategy(trials))}
@@ -41,7 +40,7 @@ def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
     table = summary[["cv_loss", "cv_loss_sd", "test_loss", "test_loss_sd", "reason"]].assign(
         strategy=summary["strategy"].map(order),
         kept=summary["kept"].mask(whole, f"all {len(space.predictors)} predictors"),
-        point=summary["pipeline_id"].map(points.point_of).astype("Int64"),
+        point=summary["pipeline_id"].map(point_of).astype("Int64"),
     )
     seeds = summary["seeds"].max()
     spread = f", as the mean and standard deviation of {seeds} seeds" if seeds > 1 else ""
@@ -56,15 +55,15 @@ def comparison_finding(trials: Trials, points: Points) -> dict[str, Any]:
     )
     names = [name for name in dict.fromkeys([*matters.parameters, *space.roles[::-1][:2]]) if name in scales]
     return {
-        "finding": {"best": _point(trials.best, points), "comparison": comparison},
+        "finding": {"best": _point(trials.best, point_of), "comparison": comparison},
         "plotted": _plotted(names[:MOST_SHOWN], matters),
     }
 
 
-def benchmark_finding(benchmark: Benchmark, advice: Advice, points: Points) -> dict[str, Any]:
+def benchmark_finding(benchmark: Benchmark, advice: Advice, point_of: Mapping[str, int]) -> dict[str, Any]:
     """Of several tasks, no pipeline is the best."""
     trials, shares = benchmark.trials, benchmark.importance.head(MOST_SHOWN)
-    best = _point(trials.best, points) if len(trials.tasks) == 1 else None
+    best = _point(trials.best, point_of) if len(trials.tasks) == 1 else None
     return {
         "finding": {
             "best": best,
@@ -81,10 +80,10 @@ def _advised(advice: Advice) -> dict[str, Any]:
     return {"lines": advice.lines(), "exports": _by_format(files) or None}
 
 
-def run_finding(account: Summary, advice: Advice, points: Points) -> dict[str, Any]:
+def run_finding(account: Summary, advice: Advice, point_of: Mapping[str, int]) -> dict[str, Any]:
     return {
         "finding": {
-            "best": _point(account.stories[0].best, points),
+            "best": _point(account.stories[0].best, point_of),
             "account": account.lines(),
             "headlines": _HEADLINES + len(account.leaders[1:3]),
             "advice": _advised(advice),
@@ -93,8 +92,8 @@ def run_finding(account: Summary, advice: Advice, points: Points) -> dict[str, A
     }
 
 
-def _point(best: Best | None, points: Points) -> int | None:
-    return None if best is None else points.point_of[best.pipeline.id]
+def _point(best: Best | None, point_of: Mapping[str, int]) -> int | None:
+    return None if best is None else point_of[best.pipeline.id]
 
 
 def _by_format(files: Mapping[str, str]) -> dict[str, str]:

@@ -52,9 +52,9 @@ def write_folder(
     explorer: "Explorer", request: Request, out: PathLike | None, say: Callable[[str], None] = note
 ) -> Path:
     runs, files = list(explorer.trials.runs), explorer.advice.files()
-    page = aside(lambda: explorer.html)
+    explorer.start_page()
     tables, figures = explorer.benchmark.files() if explorer.benchmark else {}, _figures(explorer, say)
-    files["explorer.html"] = page()
+    files["explorer.html"] = explorer.html
     written = [*figures, *files, *tables]
     with request.output(out, runs).claim(out, runs[0]) as folder:
         for stale in {*_PAGES, *explorer.advice.FILES, *Benchmark.FILES} - set(written):

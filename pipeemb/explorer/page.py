@@ -5,7 +5,7 @@ import gzip
 import html
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from string import Template
@@ -26,6 +26,7 @@ from pipeemb.explorer.folder import Request, write_folder
 from pipeemb.explorer.narrowing import narrowing
 from pipeemb.explorer.points import Points
 from pipeemb.files import PathLike, as_path, write_text
+from pipeemb.forking import aside
 from pipeemb.knowledge import Knowledge
 from pipeemb.knowledge.matching import speaks_of
 from pipeemb.surrogate import Surrogate
@@ -52,6 +53,7 @@ class Explorer:
         require(knowledge, Knowledge | None, "The knowledge", "Read it with pe.read_knowledge.")
         self.atlas, self.knowledge, self._request = atlas, knowledge, request or Request()
         self._fixed = fixed
+        self._started: Callable[[], tuple[str, str, dict[str, int]]] | None = None
         self.trials = (
             Trials(atlas.space, [], [], pd.DataFrame(), pd.DataFrame()) if trials is None else trials
         )
@@ -89,23 +91,35 @@ class Explorer:
 
     @cached_property
     def html(self) -> str:
-        points = Points(self.atlas, self.trials)
-        data = content(self.trials, points, self.surrogate, self.knowledge, self.benchmark)
+        fetch, self._started = self._started or self._contents, None
+        data, narrowed, point_of = fetch()
+        finding = _as_json(self._finding(point_of))
         return Template(_source("page.html")).substitute(
             styles="\n".join(map(_source, _STYLES)),
             script=_script(),
-            data=_packed(data | self._finding(points)),
-            narrowing=_packed(narrowing(self.trials, points)),
+            data=_packed(f"{data[:-1]},{finding[1:]}"),  # two objects as one
+            narrowing=_packed(narrowed),
         )
 
-    def _finding(self, points: Points) -> dict[str, object]:
+    def _contents(self) -> tuple[str, str, dict[str, int]]:
+        """All of the page that does not wait for the summary, as JSON, and the point of each pipeline."""
+        points = Points(self.atlas, self.trials)
+        data = content(self.trials, points, self.surrogate, self.knowledge, self.benchmark)
+        return _as_json(data), _as_json(narrowing(self.trials, points)), points.point_of
+
+    def start_page(self) -> None:
+        """Have another core gather what the page holds, for a caller that asks for `html` later."""
+        if not self._started and "html" not in vars(self):
+            self._started = aside(self._contents)
+
+    def _finding(self, point_of: Mapping[str, int]) -> dict[str, object]:
         if is_comparison(self.trials):
-            return comparison_finding(self.trials, points)
+            return comparison_finding(self.trials, point_of)
         if not self.trials.runs:
             return {"finding": {"best": None}, "plotted": []}
         if isinstance(self.summary, Benchmark):
-            return benchmark_finding(self.summary, self.advice, points)
-        return run_finding(self.summary, self.advice, points)
+            return benchmark_finding(self.summary, self.advice, point_of)
+        return run_finding(self.summary, self.advice, point_of)
 
     def save(self, path: PathLike | None = None) -> Path:
         """Write all that `pipeemb explore` writes to a folder, or only the page if `path` ends in .html."""
@@ -130,9 +144,12 @@ def _source(name: str) -> str:
     return (_WEB / name).read_text(encoding="utf-8")
 
 
-def _packed(data: object) -> str:
+def _as_json(data: object) -> str:
+    return json.dumps(data, separators=(",", ":"), allow_nan=False)
+
+
+def _packed(text: str) -> str:
     """Small, and free of any character that could end the element that holds it."""
-    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=3, mtime=0)).decode()
 
 

@@ -15,6 +15,7 @@ from pipeemb.importers.merging import merge, named
 from pipeemb.importers.roles import check_roles
 from pipeemb.importers.sources import Own, Reader
 from pipeemb.importers.tables.scores import NoDirection
+from pipeemb.memory import seldom_collecting
 from pipeemb.progress import note
 from pipeemb.space import Space, read_space, shipped_spaces
 from pipeemb.space.loading import MAX_FILE_BYTES, SUFFIXES
@@ -25,6 +26,7 @@ __all__ = ["load_space", "read_trials", "space_or_runs"]
 _SPACE_IN_JSON = re.compile(r'"hyperparameters"|"trees":\s*\[\s*"')
 
 
+@seldom_collecting()
 def read_trials(
     *sources: Any,
     objective: Objective = None,

@@ -65,11 +65,8 @@ def landmarks_of(
 
 def _known_losses(knowledge: Knowledge, names: Sequence[str] | Mapping[str, float] | None) -> pd.DataFrame:
     stored = knowledge.landmarks
-    available = (
-        stored.combine_first(knowledge.losses).reindex(knowledge.datasets)
-        if stored.size
-        else knowledge.losses
-    )
+    tables = [stored, knowledge.losses] if stored.size else [knowledge.losses]
+    available = list(dict.fromkeys(name for table in tables for name in table))
     if names is None:
         sets = (list(stored), list(_COUNTERPARTS), list(_COUNTERPARTS.values()))
         names = next((each for each in sets if each and set(each) <= set(available)), None)
@@ -80,12 +77,14 @@ def _known_losses(knowledge: Knowledge, names: Sequence[str] | Mapping[str, floa
     names = list(dict.fromkeys(names))
     for name in names:
         if name not in available:
-            raise unknown("landmarker", name, available.columns)
+            raise unknown("landmarker", name, available)
     if len(names) < _FEWEST:
         raise PipeembError(
             f"Datasets cannot be compared by {len(names)} landmarkers. Name {_FEWEST} or more."
         )
-    return available[names].dropna(how="all").fillna(knowledge.total_loss).reindex(knowledge.datasets)
+    first, *others = (table.reindex(index=knowledge.datasets, columns=names) for table in tables)
+    losses = first.where(first.notna(), others[0]) if others else first
+    return losses.dropna(how="all").fillna(knowledge.total_loss).reindex(knowledge.datasets)
 
 
 def correlations(target: pd.Series, known: pd.DataFrame) -> pd.Series:

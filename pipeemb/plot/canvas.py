@@ -1,6 +1,8 @@
 """What all figures share: making, styling and saving them."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -115,5 +117,23 @@ def save(drawing: Figure | Axes, path: PathLike, *, dpi: int = DPI) -> None:
     figure = drawing.get_figure(root=True)
     assert figure is not None
     use_fonts(figure)
-    with atomic(path) as scratch, mpl.rc_context(_TEXT_AS_TEXT):  # type: ignore[arg-type]
+    layout = _laid_out(figure, dpi) if suffix == ".png" and isinstance(figure, _Figure) else nullcontext()
+    with atomic(path) as scratch, mpl.rc_context(_TEXT_AS_TEXT), layout:  # type: ignore[arg-type]
         figure.savefig(scratch, dpi=dpi, metadata=_UNDATED[suffix])
+
+
+@contextmanager
+def _laid_out(figure: Figure, dpi: int) -> Iterator[None]:
+    """With its layout done and switched off. Left to do it, matplotlib draws the whole figure twice."""
+    engine, usual = figure.get_layout_engine(), figure.dpi
+    try:
+        if engine:
+            figure.set_dpi(dpi)
+            engine.execute(figure)
+        with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)
+            yield
+    finally:
+        figure.set_dpi(usual)
+        if engine:
+            figure.set_layout_engine(engine)

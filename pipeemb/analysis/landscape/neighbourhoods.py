@@ -53,8 +53,7 @@ def blocks(distances: Distances, rows: np.ndarray, count: int) -> Iterator[tuple
 
 def nearest(block: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """A mask of each row's nearest `counts`, and of all that tie with the last of them."""
-    ordered = np.sort(np.partition(block, counts.max() - 1, axis=1)[:, : counts.max()], axis=1)
-    return block <= ordered[np.arange(len(block)), counts - 1, None] + _TIE
+    return block <= _least(block, counts.max())[np.arange(len(block)), counts - 1, None] + _TIE
 
 
 @dataclass(frozen=True)
@@ -76,17 +75,30 @@ def find_neighbours(
         for rows, block in blocks(distances, np.arange(len(losses)), len(losses)):
             chosen.append(csr_array(nearest(block, counts[rows])))
             to_best[rows] = np.where(best[rows], 0, block[:, best].min(axis=1))
-            to_voters = block[:, known]
-            for voters, values in predicted.items():
-                values[rows] = _mean_of_nearest(to_voters, losses[known], voters)
+            for voters, means in _means_of_nearest(block[:, known], losses[known], list(predicted)).items():
+                predicted[voters][rows] = means
             report(rows[-1] + 1)
     graph = csr_array(vstack(chosen))
     return Neighbourhoods(graph + graph.T, np.diff(graph.indptr), to_best, predicted)
 
 
-def _mean_of_nearest(block: np.ndarray, losses: np.ndarray, count: int) -> np.ndarray:
-    """Pipelines that tie for the last places share them, so that no order of the rows matters."""
-    last = np.partition(block, count - 1, axis=1)[:, count - 1, None]
-    inside = block < last - _TIE
-    tied = (block <= last + _TIE) & ~inside
-    return (inside @ losses + (count - inside.sum(axis=1)) * (tied @ losses) / tied.sum(axis=1)) / count
+def _means_of_nearest(block: np.ndarray, losses: np.ndarray, counts: list[int]) -> dict[int, np.ndarray]:
+    """By count. Pipelines that tie for the last places share them, so that no order of the rows matters."""
+    if not counts:
+        return {}
+    ordered, means = _least(block, max(counts)), {}
+    rows, columns = np.nonzero(block <= ordered[:, -1:] + _TIE)
+    distances, votes = block[rows, columns], losses[columns]
+    for count in counts:
+        last = ordered[rows, count - 1]
+        inside = distances < last - _TIE
+        tied = (distances <= last + _TIE) & ~inside
+        places = count - np.bincount(rows, inside)
+        shared = places * np.bincount(rows, tied * votes) / np.bincount(rows, tied)
+        means[count] = (np.bincount(rows, inside * votes) + shared) / count
+    return means
+
+
+def _least(block: np.ndarray, count: int) -> np.ndarray:
+    """Each row's, in order."""
+    return np.sort(np.partition(block, count - 1, axis=1)[:, :count], axis=1)

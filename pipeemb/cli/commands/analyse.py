@@ -1,6 +1,7 @@
 """`pipeemb analyse`: the culling paper's analyses of a knowledge base, as tables and figures."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from pipeemb.cli.common import include_target_option, json_option, landmarker_op
 from pipeemb.errors import PipeembError, unknown
 from pipeemb.files import read_text, write_csv
 from pipeemb.output import Output, file_stem
-from pipeemb.progress import note, progress
+from pipeemb.progress import note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from pipeemb.analysis.knowledge import Analysis
 
 _BASES = ("knowledge", "against")
+_BY_DATASET = {"components", "welch"}
 _MOST_DRAWN = 30  # datasets that get figures of their own, unless they are named
 
 
@@ -153,21 +155,23 @@ def _draw(
     analysis: "Analysis", tables: "dict[str, pd.DataFrame]", named: tuple[str, ...], folder: Path, suffix: str
 ) -> None:
     from pipeemb import plot
+    from pipeemb.forking import share_out
 
     known = analysis.knowledge.datasets
-    covered = {
-        dataset for name in tables.keys() & {"components", "welch"} for dataset in tables[name]["dataset"]
-    }
+    covered = {dataset for name in tables.keys() & _BY_DATASET for dataset in tables[name]["dataset"]}
     drawn = named or [dataset for dataset in known if dataset in covered][:_MOST_DRAWN]
     if not named and len(covered) > _MOST_DRAWN:
         note(f"Only the first {_MOST_DRAWN} datasets get figures of their own. Name others with --dataset.")
-    with progress("Drawing", len(tables)) as report:
-        for done, (name, table) in enumerate(tables.items()):
-            for dataset, figure in plot.analysis_figures(analysis, name, table, drawn):
-                # The number keeps apart names that differ only in what a file name cannot hold.
-                stem = f"{name}/{known.index(dataset) + 1}-{file_stem(dataset)}" if dataset else name
-                plot.save(figure, folder / f"{stem}.{suffix}")
-                report(done, stem)
+    jobs = [(name, [dataset]) for name in tables if name in _BY_DATASET for dataset in drawn]
+    jobs += [(name, []) for name in tables if name not in _BY_DATASET]
+
+    def save(name: str, datasets: list[str]) -> None:
+        for dataset, figure in plot.analysis_figures(analysis, name, tables[name], datasets):
+            # The number keeps apart names that differ only in what a file name cannot hold.
+            stem = f"{name}/{known.index(dataset) + 1}-{file_stem(dataset)}" if dataset else name
+            plot.save(figure, folder / f"{stem}.{suffix}")
+
+    share_out("Drawing", [partial(save, *job) for job in jobs])
 
 
 def _print(tables: "dict[str, pd.DataFrame]", skipped: dict[str, str], as_json: bool) -> None:

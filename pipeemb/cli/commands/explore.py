@@ -1,5 +1,6 @@
 """`pipeemb explore`: what happened in runs that were made elsewhere, or here, and what to try next."""
 
+import gc
 import textwrap
 from functools import partial
 from pathlib import Path
@@ -63,9 +64,13 @@ def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options
     request = Request(sources, options)
     request.output(out).check(out)
     explorer = explore(*sources, **options)
+    if not explorer.atlas.traits.follows_runs:  # or both would fit the same surrogate
+        explorer.start_page()
     _print_findings(explorer, as_json)
     click.echo(err=True)
     write_folder(explorer, request, out, partial(click.echo, err=True))
+    gc.freeze()  # with the next line this ages all objects, or the collector would search them on the way out
+    gc.unfreeze()
 
 
 def _print_findings(explorer: "Explorer", as_json: bool) -> None:

@@ -22,6 +22,7 @@ from pipeemb.cli.run_options import role_options
 from pipeemb.cli.search_options import fit_options
 from pipeemb.errors import PipeembError
 from pipeemb.files import write_csv, write_text
+from pipeemb.memory import seldom_collecting
 from pipeemb.output import Output
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def analyse(
     **reading: Any,
 ) -> None:
     """Analyse runs: ours, or any that `pipeemb explore` reads."""
+    click.get_current_context().with_resource(seldom_collecting())
     import pipeemb as pe
     from pipeemb.analysis.landscape.report import FORMAT_VERSION, TABLES
 
