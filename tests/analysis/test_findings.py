@@ -125,7 +125,8 @@ def test_means_by_type_base_and_k_and_top_half_shares(planted):
 def test_the_figures_show_the_mean_ranks(planted):
     test = planted[1].tests["all", "cv"]
     violins = pe.plot.rank_violins(planted[1].ranks["cv"])
-    assert [label.get_text() for label in violins.get_xticklabels()] == list(test.mean_ranks.index)
+    names = list(test.mean_ranks.rename({"avatar": "no knowledge"}).index)
+    assert [label.get_text() for label in violins.get_xticklabels()] == names
     assert [line.get_ydata()[0] for line in violins.lines] == pytest.approx(test.mean_ranks.tolist())
     diagram = pe.plot.critical_difference(test)
     drawn = sorted(dots.get_offsets()[0, 0] for dots in diagram.collections)
