@@ -47,7 +47,7 @@ def test_generations_and_takeovers_agree_with_plain_pandas(evolved, evolution):
     )
     takeover = next(each for each in evolution.takeovers if each.component == "Scale")
     shares = by_generation["Scale"].mean()
-    assert takeover.before == 0 and shares[takeover.at - 1] <= 0.5 < shares[takeover.at :].mean()
+    assert takeover.before == 0 and shares[takeover.at - 1] <= 0.5 < shares.loc[takeover.at :].mean()
     assert f"Scale took over in generation {takeover.at}" in str(evolved.summary)
 
 
