@@ -99,8 +99,9 @@ def _apart(edge: _Edge, ticks: Sequence[tuple[float, str]], size: float) -> list
     kept, taken = [], []
     for place, text in ticks:
         half, middle = _width(text) * size / 2, (place - edge.ends[0]) * edge.points
-        shift = np.clip(middle, half - size, edge.length - half + size) - middle
-        if abs(shift) <= half <= edge.length / 2 and all(
+        first = half if edge.side else half - size  # only one of the two may reach into their corner
+        shift = np.clip(middle, first, edge.length - half + size) - middle
+        if abs(shift) - 0.01 <= half <= edge.length / 2 and all(
             abs(middle + shift - other) >= half + reach + _SPACE * size for other, reach in taken
         ):
             kept.append((place, text, float(shift)))

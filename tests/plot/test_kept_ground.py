@@ -91,6 +91,17 @@ def test_no_tick_or_label_is_cut_short_or_overprinted(flat, searches, width):
     assert all(figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1) for box in boxes)
 
 
+def test_two_ticks_in_one_corner_stand_apart(searches):
+    ranges = [
+        {"name": name, "type": "uniform_float", "lower": 0.01, "upper": 100, "log": True} for name in "xy"
+    ]
+    space = load_configspace_dict({"hyperparameters": ranges}, "corner")
+    trials = searches(space, [Run("run", space)], 3)
+    ax = pe.plot.trace(pe.explore(trials, axes="x,y").atlas, trials)
+    first, second = (tick.get_window_extent() for tick in drawn(ax, "tick") if tick.get_text() == "0.01")
+    assert not first.overlaps(second)
+
+
 @pytest.mark.parametrize("count", [25, 120])
 def test_no_disc_hides_the_path_where_a_search_closes_in(flat, make_trials, count):
     values = {"kind": KINDS[0], "word": "averyverylongword0"}
