@@ -54,7 +54,7 @@ class Panel:
         words += f", {failed:,} failed" if failed else ""
         kept += " left at the end" if any(run.dropped for run in self.runs) else ""
         return "\n".join(
-            filter(None, [f"{kept}{'; ' if kept else ''}{words}", self._lacks(), self._result()])
+            filter(None, [f"{kept}{'; ' if kept else ''}{words}", self._result(), self._lacks()])
         )
 
     def _lacks(self) -> str:
