@@ -6,24 +6,20 @@ python -m models.build.behaviour_maps DATASETS [SPACE...]
 import sys
 
 import pipeemb as pe
-from models.build import shared_datasets
 from models.build.surrogate import thirds
 from pipeemb.atlas.atlas import SUFFIX
 from pipeemb.cli import main
-from pipeemb.knowledge.boosters import booster_of
 from pipeemb.shipped import MODELS
 
 # With fewer, the good pipelines of one learner, which are many and alike, drift away from the rest of it.
-NEIGHBOURS = {"broad": 150, "classic": 15, "lightgbm": 50, "xgboost": 50}
+NEIGHBOURS = {"broad": 150, "broad-regression": 100, "classic": 15, "lightgbm": 50, "xgboost": 50}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     for space in sys.argv[2:] or NEIGHBOURS:
         knowledge = pe.read_knowledge(space)
-        held_out = set(shared_datasets.split(sys.argv[1])[1]) & set(knowledge.datasets)
-        if booster_of(knowledge.space):
-            held_out = thirds(sys.argv[1], knowledge)[0]
+        held_out = set(thirds(sys.argv[1], knowledge)[0]) & set(knowledge.datasets)
         out = MODELS / f"{space}-behaviour{SUFFIX}"
         out.unlink(missing_ok=True)
         main(

@@ -1,6 +1,6 @@
 """Measure a space's promising pipelines on 2,000 to 20,000 rows, for so many processor seconds a dataset.
 
-The command adds the large classification datasets that are not held back to the shipped knowledge of broad.
+The command adds large classification datasets that are not held back to the shipped knowledge of broad.
 All that is finished is kept under --work, so the same command resumes.
 """
 
@@ -34,6 +34,7 @@ from pipeemb.surrogate.portfolio import familiar
 
 SIZES, SIZES_IF_DEAR = (5_000, 20_000, 2_000, 10_000, 3_000), (2_000, 4_000)
 SCORED_ROWS, TIME_LIMIT, SECONDS = 4_000, 6.0, 38
+DATASETS = 16  # the first so many of the index
 # The share of a dataset's seconds by which each kind of pipeline has had its turn.
 DEFAULTS, RANDOM, FAMILIAR, NEAR = 0.45, 0.58, 0.75, (0.83, 0.92, 1.0)
 
@@ -101,7 +102,7 @@ def main():
     options = parser.parse_args()
 
     listed = index(options.folder).query("part == 'large' and task == 'classification' and not held_back")
-    datasets = [pe.read_dataset(path, "target", name=name) for name, path in listed["path"].items()]
+    datasets = [pe.read_dataset(path, "target", name=name) for name, path in listed["path"][:DATASETS].items()]
     small, work = pe.read_knowledge("broad").without(listed.index), options.work / "broad"
     surrogate, tables, marks = cache(lambda: pe.Surrogate.fit(small.space, small)), [], []
     for data, rows in zip(datasets, sizes(datasets), strict=True):

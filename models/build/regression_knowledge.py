@@ -5,7 +5,7 @@ ones. All that is finished is kept under --work, so the same command resumes.
 """
 
 import argparse
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +23,7 @@ from pipeemb.shipped import MODELS
 SPACE, METRIC = "broad-regression", "r2"  # the one metric that has no unit
 PIPELINES, PIPELINES_IF_WIDE, ROWS, ROWS_IF_WIDE = 220, 150, 500, 200
 TIME_LIMIT, SECONDS_IF_LARGE = 1.5, 26
+LARGE_DATASETS = 11  # the first so many of the index
 
 
 def joined(tables):
@@ -42,6 +43,7 @@ def main():
         [pe.read_dataset(path, "target", task="regression", name=name) for name, path in part["path"].items()]
         for _, part in listed.groupby("part")
     )
+    large = large[:LARGE_DATASETS]
 
     def keep(file, measure):
         tables.append(table := kept(work / file, measure))
@@ -59,11 +61,16 @@ def main():
     only = list(map(space.parse, chosen["pipeline"]))
     for data, first in zip(small, tables.copy(), strict=True):
         keep(f"shortlist/{data.name}.csv", partial(measure, data, only=only, known=first))
-    surrogate = pe.Surrogate.fit(space, pe.Knowledge.from_measurements(joined(tables), space, METRIC))
+    of_small = pe.Knowledge.from_measurements(joined(tables), space, METRIC)
+    surrogate = cache(lambda: pe.Surrogate.fit(space, of_small))
+
+    def measure_large(data, rows):
+        return large_knowledge.measure(surrogate(), data, rows, SECONDS_IF_LARGE)
+
     for data, rows in zip(large, large_knowledge.sizes(large), strict=True):
         keep(
             f"large/{data.name}.csv",
-            partial(large_knowledge.measure, surrogate, data, rows, SECONDS_IF_LARGE),
+            partial(measure_large, data, rows),
         )
 
     datasets = small + large

@@ -50,7 +50,9 @@ def test_a_quantity_is_searched_in_its_own_space_by_default(diabetes):
 
 def test_size_changes_what_is_expected_of_a_pipeline(broad):
     def expected(rows, classes):
-        made = make_classification(rows, n_informative=8, n_classes=classes, n_clusters_per_class=1, random_state=0)
+        made = make_classification(
+            rows, n_informative=8, n_classes=classes, n_clusters_per_class=1, random_state=0
+        )
         return pe.cull("broad", dataset=pe.read_dataset(made, task="classification"))
 
     small, large = expected(200, 2), expected(10_000, 50)
