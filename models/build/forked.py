@@ -24,7 +24,7 @@ class Forked:
         self.seconds = 0.0  # of all its fits
 
     def fit(self, job):
-        _inherited["data"], limit = self._data, job.time_limit or self.time_limit
+        _inherited["data"], limit = self._data, max(job.time_limit or self.time_limit, 1e-3)
         self._child = self._child or ProcessPoolExecutor(1, get_context("fork"))
         try:
             outcome = self._child.submit(_fit, job, limit).result()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
@@ -111,7 +112,8 @@ def read_profiles(path: Path) -> Stored:
 def _digests(knowledge: Knowledge) -> frozenset[str]:
     """For each dataset, a text that changes with any of its pipelines or losses."""
     table = knowledge.measurements
-    losses = table[sorted(knowledge.metrics)].astype("float32")
+    with np.errstate(over="ignore"):  # a regressor that diverges loses more than float32 holds
+        losses = table[sorted(knowledge.metrics)].astype("float32")
     hashes = pd.util.hash_pandas_object(losses.assign(pipeline=table["pipeline"]), index=False)
     sums = (hashes % 2**40).groupby(table["dataset"], observed=True).sum()
     return frozenset(f"{dataset} {total:x}" for dataset, total in sums.items())
