@@ -11,7 +11,6 @@ import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import flaml
@@ -21,14 +20,13 @@ import pandas as pd
 from scipy.stats import wilcoxon
 
 import pipeemb as pe
-import pipeemb.optimise.forest  # so that no run pays for importing SMAC
+from benchmarks.processor_clock import processor_clock
 from models.build import shared_datasets
 from models.build.boosting_datasets import index
-from models.build.forked import Forked
 from pipeemb.evaluate.metrics import METRICS, metric_for
 from pipeemb.evaluate.table import prepare
 from pipeemb.files import write_csv
-from pipeemb.optimise import Searcher, fits, loop
+from pipeemb.optimise import Searcher
 from pipeemb.optimise.contest import Contest
 from pipeemb.optimise.options import space_for
 from pipeemb.optimise.plan import Budget
@@ -57,19 +55,8 @@ def datasets(folder, group):
 
 def search(data, hidden, seconds, seed, share):
     """A row for each strategy and budget."""
-    space, rows, pools = space_for(data, None), [], []
-
-    def start(parts, *_, **__):
-        pools.append(Forked(parts, time_limit=20))
-        return pools[0]
-
-    clock = SimpleNamespace(monotonic=lambda: time.process_time() + pools[0].seconds)
-    with (
-        patch.object(fits, "Workers", start),
-        patch.object(loop, "time", clock),
-        patch.object(time, "perf_counter", time.process_time),
-        Searcher(space, data, folds=FOLDS, seed=seed, test_share=share) as searcher,
-    ):
+    space, rows, settings = space_for(data, None), [], {"folds": FOLDS, "test_share": share, "time_limit": 20}
+    with processor_clock(), Searcher(space, data, seed=seed, **settings) as searcher:
         known = pe.read_knowledge(space.name).without(hidden)
         contest = Contest(space, searcher.train, metric_for(data.task), [seed], knowledge=[known])
         for entry in contest.entries(STRATEGIES):

@@ -102,7 +102,9 @@ def main():
     options = parser.parse_args()
 
     listed = index(options.folder).query("part == 'large' and task == 'classification' and not held_back")
-    datasets = [pe.read_dataset(path, "target", name=name) for name, path in listed["path"][:DATASETS].items()]
+    datasets = [
+        pe.read_dataset(path, "target", name=name) for name, path in listed["path"][:DATASETS].items()
+    ]
     small, work = pe.read_knowledge("broad").without(listed.index), options.work / "broad"
     surrogate, tables, marks = cache(lambda: pe.Surrogate.fit(small.space, small)), [], []
     for data, rows in zip(datasets, sizes(datasets), strict=True):
