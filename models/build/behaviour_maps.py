@@ -9,6 +9,7 @@ import pipeemb as pe
 from models.build.surrogate import thirds
 from pipeemb.atlas.atlas import SUFFIX
 from pipeemb.cli import main
+from pipeemb.knowledge.boosters import booster_of
 from pipeemb.shipped import MODELS
 
 # With fewer, the good pipelines of one learner, which are many and alike, drift away from the rest of it.
