@@ -18,6 +18,7 @@ _DRAWN, _PARENTS = 1200, 8
 # In units of the score: for each factor e of fit time, for each component, and for a pipeline that the
 # knowledge seldom measured. Without the last two, a search of the network finds mostly its errors.
 TIME_PRICE, _COMPONENT_PRICE, _STRANGER_PRICE = 0.03, 0.02, 0.06
+_POOR = 0.4  # a mean score
 QUICK_SECONDS = 0.1  # less than this makes no difference to anyone
 
 Valid = Callable[[Pipeline], bool]
@@ -89,6 +90,9 @@ def _costs(surrogate: Surrogate, pipelines: list[Pipeline]) -> np.ndarray:
     known = {seen_of(Pipeline.parse(text)) for text in profiles.familiar}
     strangers = np.array([seen_of(pipeline) not in known for pipeline in pipelines])
     prices = TIME_PRICE * time + length_prices(pipelines) + _STRANGER_PRICE * strangers
+    # What is poor on average, such as guessing the commonest class, leads on a dataset or two by chance.
+    means = scores.mean(axis=1)
+    prices += means > max(np.median(means), _POOR)
     return np.asarray(scores + prices[:, None])
 
 
