@@ -96,7 +96,7 @@ def main() -> None:
         work = jobs(Path(scratch), options.space or ["classic"], options.runs)
         rows = [(name, *timed(job)) for _ in range(options.repeats) for name, job in work.items()]
     seconds = pd.DataFrame(rows, columns=["job", "wall", "CPU"]).groupby("job", sort=False).min()
-    print(seconds.join(seconds / seconds.iloc[0], rsuffix=" ratio").round(2).to_string())
+    print(seconds.join((seconds / seconds.iloc[0]).add_suffix(" ratio")).round(2).to_string())
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
@@ -298,7 +299,8 @@ def _distances(spots: np.ndarray, corners: np.ndarray) -> np.ndarray:
 def _rim(discs: Any) -> None:
     """A pale rim on a dark disc and a dark one on a pale, or grey print would lose them in the ground."""
     if len(fills := discs.to_rgba(discs.get_array())):
-        discs.set_edgecolors([ink_on(fill) for fill in fills])
+        distinct, which = np.unique(fills, axis=0, return_inverse=True)
+        discs.set_edgecolors(to_rgba_array([ink_on(fill) for fill in distinct])[which.ravel()])
 
 
 def _draw_unscored(ax: Axes, visits: pd.DataFrame, size: float) -> list[Artist]:

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, to_rgb
+from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, to_rgb, to_rgba
 from matplotlib.patches import Patch
 from matplotlib.path import Path
 from scipy import ndimage
@@ -51,12 +51,24 @@ def _padded(grid: Grid, cells: np.ndarray) -> tuple[np.ndarray, ...]:
 @lru_cache(maxsize=1)
 def _picture(terrain: Terrain) -> np.ndarray:
     ranks, sureness = (
-        ndimage.zoom(terrain.grid.beyond_the_shore(cells), _FINER, order=1, grid_mode=True, mode="nearest")
+        _finer(_finer(terrain.grid.beyond_the_shore(cells).astype(np.float32).T).T)
         for cells in (np.nan_to_num(terrain.ranks, nan=0.5), terrain.sureness)
     )
-    fade = 1 - sureness[..., None]
-    picture = _shades(terrain).to_rgba(ranks)[..., :3] * (1 - fade) + np.multiply(to_rgb(_UNSURE), fade)
-    return np.asarray(255 * picture, dtype=np.uint8)
+    shades = _shades(terrain).to_rgba(np.array([0, *terrain.levels]))
+    shares = np.linspace(0, 1, 256)[:, None, None]
+    palette = np.rint(255 * (shades * shares + np.multiply(to_rgba(_UNSURE), 1 - shares))).astype(np.uint8)
+    bands = np.searchsorted(terrain.levels, ranks, "right")
+    return np.asarray(
+        palette.reshape(-1, 4).take(np.rint(255 * sureness).astype(int) * len(shades) + bands, axis=0)
+    )
+
+
+def _finer(cells: np.ndarray) -> np.ndarray:
+    """With more rows, by straight lines between the cells' centres."""
+    places = ((np.arange(_FINER * len(cells), dtype=np.float32) + 0.5) / _FINER - 0.5).clip(0, len(cells) - 1)
+    below = places.astype(int)
+    steps = np.diff(cells, axis=0, append=cells[-1:])
+    return np.asarray(cells[below] + steps[below] * (places % 1)[:, None])
 
 
 def draw_terrain(ax: Axes, land: Survey, terrain: Terrain, shrink: float = 1.0) -> None:

@@ -1,7 +1,7 @@
 """Whether the order of a run's trials is that of a search. Without one, there is no story to tell."""
 
 from collections import Counter, defaultdict
-from math import isinf, prod
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -39,10 +39,12 @@ def _is_grid(tried: pd.DataFrame, table: Table) -> bool:
     columns = varying(table.values())
     if len(set(Counter(tried["pipeline_id"].tolist()).values())) != 1 or len(columns) < 2:
         return False
+    places = np.column_stack([np.nan_to_num(each.places, nan=np.inf) for each in columns])
     branches, widest = defaultdict(list), 0
-    for row in set(zip(*(np.nan_to_num(each.places, nan=np.inf).tolist() for each in columns), strict=True)):
-        branches[tuple(map(isinf, row))].append(row)
-    for branch in branches.values():
+    for row, inactive in enumerate(np.isinf(places)):
+        branches[inactive.tobytes()].append(row)
+    for rows in branches.values():
+        branch = set(map(tuple, places[rows].tolist()))
         sizes = [size for values in zip(*branch, strict=True) if (size := len(set(values))) > 1]
         if prod(sizes) != len(branch):
             return False
