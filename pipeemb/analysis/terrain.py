@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from pipeemb.analysis.regions import Box, box_of, within
 from pipeemb.atlas import Atlas
+from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
@@ -128,6 +129,11 @@ def surrogate_for(atlas: Atlas, trials: Trials | None = None) -> Surrogate | Non
     return None
 
 
+@lru_cache(maxsize=1)  # a further panel has the same pipelines
+def _forecast(surrogate: Surrogate, pipelines: tuple[Pipeline, ...]) -> tuple[np.ndarray, np.ndarray]:
+    return surrogate.forecast(pipelines)
+
+
 def terrain(atlas: Atlas, surrogate: Surrogate | None, part: Space | None = None) -> Terrain | None:
     """Of the atlas's space, or of the pipelines of one `part` of it. None if the surrogate has no skill."""
     if surrogate is None or not surrogate.has_skill:
@@ -140,7 +146,7 @@ def terrain(atlas: Atlas, surrogate: Surrogate | None, part: Space | None = None
             if each in atlas.space
         ]
         places = atlas.locate(pipelines)
-    ranks, spreads = surrogate.forecast(pipelines)
+    ranks, spreads = _forecast(surrogate, tuple(pipelines))
     count, mean, square = grid.gather(*places, ranks, ranks**2 + spreads**2)
     # The doubt is the surrogate's own, and that of not knowing which of a place's pipelines is meant.
     doubt = np.sqrt((square - mean**2).clip(min=0)) / _NO_IDEA
