@@ -60,7 +60,9 @@ def _offers(domain: Domain, value: Any) -> bool:
 def held(part: Space, whole: Space, pipelines: Sequence[Pipeline], possible: np.ndarray) -> np.ndarray:
     """Which pipelines of `whole` are in `part`. Only those that are `possible` are asked about."""
     found = possible.copy()
-    found[possible] = [bool(_carried(pipelines[row], whole, part)) for row in np.flatnonzero(possible)]
+    found[possible] = [
+        bool(_carried(pipelines[row], whole, part)) for row in np.flatnonzero(possible).tolist()
+    ]
     return found
 
 

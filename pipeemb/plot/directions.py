@@ -96,7 +96,8 @@ def _draw_axis(edge: _Edge, axis: Axis, title: str) -> None:
 
 def _apart(edge: _Edge, ticks: Sequence[tuple[float, str]], size: float) -> list[tuple[float, str, float]]:
     """The ticks that touch no earlier one, each with the shift in points that keeps it out of a corner."""
-    kept, taken = [], []
+    kept: list[tuple[float, str, float]] = []
+    taken: list[tuple[float, float]] = []
     for place, text in ticks:
         half, middle = _width(text) * size / 2, (place - edge.ends[0]) * edge.points
         first = half if edge.side else half - size  # only one of the two may reach into their corner
