@@ -120,14 +120,16 @@ class Summary:
         names = [name for name in dict.fromkeys([*named, *rest]) if name in self.places]
         return names[: int(np.clip(len(named), _FEWEST_SHOWN, MOST_SHOWN))]
 
+    @cached_property
+    def headlines(self) -> list[str]:
+        """The first lines: the best, what became of the trials, and what matters."""
+        trials, bests = self.trials, map(self._best, self.leaders[:_MOST_STORIES])
+        lines = [*account.tasks_apart(trials), *bests, *account.trade_offs(trials)]
+        return [*lines, *account.fates(trials), *self._what_matters()]
+
     def lines(self) -> list[str]:
         trials = self.trials
-        lines = [
-            *account.tasks_apart(trials),
-            *map(self._best, self.leaders[:_MOST_STORIES]),
-            *account.trade_offs(trials),
-        ]
-        lines += [*account.fates(trials), *self._what_matters(), *account.worst_values(trials)]
+        lines = [*self.headlines, *account.worst_values(trials)]
         lines += [*account.never_finished(trials, self.matters), *self._bounds()]
         for story in self.stories[:_MOST_STORIES]:
             lines += self._course(story)

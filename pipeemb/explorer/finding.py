@@ -15,7 +15,6 @@ from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Best, Trials
 from pipeemb.trials.importance import Importance, what_matters
 
-_HEADLINES = 4  # lines of the summary that come before the advice
 _FORMATS = {
     "_optuna.py": "Optuna",
     "_sklearn.py": "scikit-learn",
@@ -85,7 +84,7 @@ def run_finding(account: Summary, advice: Advice, point_of: Mapping[str, int]) -
         "finding": {
             "best": _point(account.stories[0].best, point_of),
             "account": account.lines(),
-            "headlines": _HEADLINES + len(account.leaders[1:3]),
+            "headlines": len(account.headlines),
             "advice": _advised(advice),
         },
         "plotted": _plotted(account.shown, account.matters),

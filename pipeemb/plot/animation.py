@@ -36,7 +36,7 @@ def animate(
     if Path(path).suffix.lower() != ".gif":
         raise PipeembError(f"{path}: an animation is written as a GIF. End the name in .gif.")
     require_runs(trials)
-    sheet = draw_sheet(atlas, trials, title, width, surrogate, _placed_by_evaluations)
+    sheet = draw_sheet(atlas, trials, title, width, surrogate, _placed_by_evaluations, over="trials")
     use_fonts(sheet.figure)
     sheet.figure.set_dpi(min(130, _MOST_PIXELS / sheet.figure.get_size_inches().max()))
     sheet.figure.draw_without_rendering()  # names take their places, which would show hidden ones again

@@ -12,6 +12,7 @@ from pipeemb.analysis.comparison import final_results
 from pipeemb.culling.strategies import titled
 from pipeemb.errors import PipeembError
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, axes_or_new, colours, literal, tidy
+from pipeemb.plot.charts import label
 from pipeemb.trials import Trials
 from pipeemb.trials.objectives import MOST_FOR_VOLUME
 
@@ -29,7 +30,8 @@ def best_so_far(trials: Trials, ax: Axes | None = None, over: str | None = None)
     """A curve per strategy: the median over its seeds, in a band from the best seed to the worst.
 
     They run `over` "trials", "budget" or "seconds": by default the budget where trials differ in it. Runs of
-    several tasks are drawn by their ranks in them. A run whose trials have no order has no curve.
+    several tasks are drawn by their ranks in them. A run whose trials have no order has no curve, and if
+    none has one, the scores are drawn from the best to the worst.
     """
     require_runs(trials)
     measure, *others = dict.fromkeys(traces.Measure.of(run) for run in trials.runs.values())
@@ -41,7 +43,17 @@ def best_so_far(trials: Trials, ax: Axes | None = None, over: str | None = None)
         return _draw(
             trials, traces.regrets, traces.Measure("rank in its task", False), "Best so far", ax, over
         )
+    if len(trials.unordered) == len(trials.runs) and trials.tried["complete"].any():
+        return _best_first(trials, measure, ax)
     return _draw(trials, traces.best_so_far, measure, "Best so far", ax, over)
+
+
+def _best_first(trials: Trials, measure: traces.Measure, ax: Axes | None) -> Axes:
+    ax, losses = axes_or_new(ax, (5.0, 3.6)), trials.tried["loss"][trials.tried["complete"]].sort_values()
+    ax.plot(range(1, len(losses) + 1), losses * measure.sign, ".", color=colours(1)[0], ms=4)
+    label(ax, "Scores, best first", "place (the trials have no order)", literal(str(measure), 50))
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return ax
 
 
 def hypervolume(trials: Trials, ax: Axes | None = None, over: str | None = None) -> Axes:

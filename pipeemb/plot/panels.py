@@ -64,6 +64,7 @@ def draw_sheet(
     width: float | None,
     surrogate: Surrogate | None = None,
     place: Callable[[Atlas, Trials], Traces] = place_trials,
+    over: str | None = None,
 ) -> Sheet:
     require_runs(trials)
     groups = by_strategy(trials)
@@ -104,7 +105,7 @@ def draw_sheet(
         drawn += draw_panel(ax, marks, scale, own, unnamed=unnamed, parts=parts)
         maps.append((ax, marks))
     chosen = [trials] if len(by_measure) == 1 else [trials.select(*names) for names in by_measure.values()]
-    curves = [best_so_far(part, ax) for part, ax in zip(chosen, chart_axes, strict=False)]
+    curves = [best_so_far(part, ax, over) for part, ax in zip(chosen, chart_axes, strict=False)]
     if found:
         outcomes(trials, chart_axes[-1])
     key = trace_key([marks for _, marks in maps], ground, brief=page.printed)

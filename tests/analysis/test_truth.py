@@ -135,6 +135,8 @@ def test_only_the_order_of_a_search_tells_a_story():
         for each in (tried, tried.sort_values("loss", ignore_index=True), grid)
     ]
     assert list(map(list, reasons)) == [[], ["sorted"], ["grid"]]
+    (scores,) = pe.plot.best_so_far(pe.read_trials(grid)).lines
+    assert scores.get_ydata().tolist() == sorted(grid["loss"])
 
 
 def test_the_repeats_of_a_small_noisy_space_are_evidence():
