@@ -42,7 +42,7 @@ class ExtraTrees:
     def __init__(self, inputs: np.ndarray, targets: np.ndarray, count: int, leaf: int, seed: int) -> None:
         self._least, rng = inputs.min(axis=0), np.random.default_rng(seed)
         raised = inputs - self._least
-        step = max(1, _ENTRIES_AT_ONCE // max(np.count_nonzero(raised), 1))
+        step = max(1, _ENTRIES_AT_ONCE // max(int(np.count_nonzero(raised)), 1))
         self._groves = [
             _grow(raised, targets, min(step, count - at), leaf, rng) for at in range(0, count, step)
         ]
