@@ -32,7 +32,7 @@ from pipeemb.optimise.options import space_for
 from pipeemb.optimise.plan import Budget
 
 STRATEGIES, TRIALS, FOLDS = ["avatar", "narrowed", "guided"], 10, 3
-SECONDS = {"classification": 3, "regression": 3, "large": 12}
+SECONDS = {"classification": 2, "regression": 2, "large": 6}
 SEARCHED_ROWS, MOST_ROWS, LARGE_ROWS = 500, 2_000, 8_000
 
 

@@ -156,6 +156,9 @@ class Profiles:
             return np.zeros((len(self.datasets), self.width + 1))
         own = self.weights["facts"]
         wanted = self.facts.numbers().clip(own.min(axis=0), own.max(axis=0))
+        if self.facts.task == "regression" and not isinstance(self.features, Meanings):
+            # On datasets held out of broad-regression, the other facts made the first pipelines worse.
+            wanted[TIMED.start :] = np.nan
         return np.asarray(np.nan_to_num(wanted - own[self._cells[1]]) @ self.weights["by_facts"])
 
     @cached_property
