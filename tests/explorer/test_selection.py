@@ -115,7 +115,9 @@ def test_search_finds_what_the_trials_hold(page, frame):
         "(model=net rate>1) or (tree not rate>0.01)": frame.eval("rate > 1").where(
             frame[MODEL] == "net", (frame[MODEL] == "tree") & (frame["rate"] < 0.01)
         ),
-        "not net(dropout=True)": ~((frame[MODEL] == "net") & frame["net:dropout"].eq(True).fillna(False)),
+        "not model=net(dropout=True)": ~(
+            (frame[MODEL] == "net") & frame["net:dropout"].eq(True).fillna(False)
+        ),
         "status=failed": frame["status"] == "crashed",
         "rate in 0.1 to 2": frame["rate"].between(0.1, 2),
         "Search rate in 0.1 to 2, not 0.001 to 10: the best came 9th.": frame["rate"].between(0.1, 2),

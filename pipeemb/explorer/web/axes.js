@@ -6,6 +6,7 @@ import { tone } from "./theme.js";
 
 const GAP = 0.4; // between regions, as a share of their height
 const NAME_HEIGHT = 15; // of the region below
+const ROOM_INSIDE = 110; // in a smaller region, words would hide the trials
 const LEAST_HEIGHT = 56; // a smaller region has no room for axes until the reader zooms in
 
 export function paintAxes(context, camera, { outline, axes }) {
@@ -29,7 +30,7 @@ export function paintAxes(context, camera, { outline, axes }) {
     const placed = axis.ticks.map(([at, text]) => [camera.at(at, at)[way], text]);
     const spare = room - title.length * LINE - 6;
     const ticks = setTicks(context, spare >= LINE - 1 ? placed : [], spare + 1, way === 1);
-    writeTicks(context, ticks, edges[way], tone("faint"));
+    if (!ticks.inside || y.length >= ROOM_INSIDE) writeTicks(context, ticks, edges[way], tone("faint"));
     const away = (ticks.depth ? ticks.depth + 7 : 3) + (title.length * LINE) / 2;
     const place = way ? [edges[1] - away, middles[1]] : [middles[0], edges[0] + away];
     if (widestOf(context, title) <= 1.3 * [x, y][way].length)

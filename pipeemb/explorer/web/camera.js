@@ -18,9 +18,11 @@ export function axisRoom({ regions }) {
   if (regions.length > 1 || !regions[0].axes.length) return regions[0].axes.length ? [50, 26] : [0, 0];
   const views = [regions, state.layout.regions, state.layout.further?.regions ?? regions]; // which must line up
   const [across, up] = [0, 1].map((way) =>
-    Math.max(0, ...views.flatMap(([{ axes }]) => axes[way]?.ticks ?? []).map(([, text]) => text.length)),
+    views.map(([{ axes }]) => (axes[way]?.ticks ?? []).map(([, text]) => text.length)),
   );
-  return [Math.min(96, 26 + 6 * up), across > 9 ? 44 : 32];
+  const longest = (lengths) => Math.max(0, ...lengths.flat());
+  const isCrowded = across.some((lengths) => lengths.reduce((a, b) => a + b, 0) > 90); // so its words stand upright
+  return [Math.min(96, 26 + 6 * longest(up)), isCrowded ? 96 : longest(across) > 9 ? 44 : 32];
 }
 
 export class Camera {

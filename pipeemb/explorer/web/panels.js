@@ -90,7 +90,14 @@ class Panel {
     if (stale < 2) {
       const context = contextOf("searches");
       context.drawImage(this.canvases.land, 0, 0, camera.width, camera.height);
-      paintTrials(context, this.trials, this.spots, camera, Math.min(5, 1.8 + camera.width / 150), shown);
+      paintTrials(
+        context,
+        this.trials,
+        this.spots,
+        camera,
+        Math.min(5, 1.4 + Math.min(camera.width, 1.3 * camera.height) / 170),
+        shown,
+      );
       paintPaths(context, camera, shown);
     }
     this.paintPointer(contextOf("pointer"));
