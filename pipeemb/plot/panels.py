@@ -28,7 +28,7 @@ from pipeemb.trials import Trials
 
 MOST_PANELS = 64
 _MOST_SHOWN_TWICE = 6  # strategies that get a further panel each
-_CURVES_HEIGHT = 1.36
+_CURVES_HEIGHT, _CURVES_IN_A_COLUMN = 1.45, 1.36
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ def draw_sheet(
     by_measure: dict[Measure, list[str]] = {}
     for run in trials.runs.values():
         by_measure.setdefault(Measure.of(run), []).append(run.name)
-    charts = [_CURVES_HEIGHT] * len(by_measure) + ([0.62 + 0.125 * len(groups)] if found else [])
+    height = _CURVES_IN_A_COLUMN if width and width < 5 else _CURVES_HEIGHT
+    charts = [height] * len(by_measure) + ([0.62 + 0.125 * len(groups)] if found else [])
     contents = _contents(panels, ground, charts)
 
     page = Page(contents, width)
