@@ -36,7 +36,7 @@ def shrink(source, target):
         small = image.convert("RGB").resize([round(side * scale) for side in image.size], Image.LANCZOS)
     # A PNG this small needs a palette, which shifts the pale tints and bands the colour bars.
     with atomic(target) as scratch:
-        small.save(scratch, "WEBP", quality=82)
+        small.save(scratch, "WEBP", quality=80)
 
 
 def redraw(kept=None):
