@@ -73,6 +73,8 @@ def outside(data, seconds, seed, share):
     """The outside controls, fitted on the same training rows. Only their test losses compare with ours."""
     train, test = data.split(share, seed)
     parts, metric = prepare(train).against(np.arange(len(train.y)), test), metric_for(data.task)
+    if parts.shape.gaps and not parts.shape.sparse:  # FLAML fills gaps only in a DataFrame
+        parts = parts._replace(X_train=pd.DataFrame(parts.X_train), X_test=pd.DataFrame(parts.X_test))
     is_quantity = data.task == "regression"
     boosted = (lightgbm.LGBMRegressor if is_quantity else lightgbm.LGBMClassifier)(n_jobs=1, verbose=-1)
     options = {"task": data.task, "metric": "rmse" if is_quantity else "accuracy", "seed": seed}
