@@ -138,7 +138,7 @@ def _are_individuals(name: str, profile: "_Profile") -> bool:
     is_named = names.names_an_individual(name) or all("@" in value for value in sample)
     if profile.count < 2 or not is_named:
         return False
-    if names.tags_an_individual(name) or all(map(_CODE.fullmatch, sample)):
+    if names.tags_an_individual(name) or (profile.count > 2 and all(map(_CODE.fullmatch, sample))):
         return True
     is_person, are_numbers = names.names_a_person(name), all(map(str.isdecimal, sample))
     if profile.count == 2 or not (is_person or are_numbers):

@@ -177,6 +177,7 @@ def test_copies_stay_together_so_that_noise_scores_as_noise(kind):
     [
         ("store_id", PATIENT % 6, SORTED),
         ("subject", np.array(["maths", "art", "music"])[PATIENT % 3], SORTED),
+        ("child", np.array(["c0", "c1"])[PATIENT % 2], SORTED),
         ("fish", np.random.default_rng(3).poisson(2, ROWS), SORTED),
         ("sent_email", PATIENT % 2, SORTED),
         ("donor", PATIENT % 2, SORTED),
