@@ -50,7 +50,7 @@ class Searcher:
         require_registered(space, data.task)
         self.space, self._out = space, out
         file = None if out is None else Path(out, FILE_NAME)
-        self._fits = Fits(space, data, Protocol(**protocol), file and stored_settings(file))
+        self._fits = Fits(space, data, Protocol(**protocol), stored_settings(file) if file else None)
         self._forecast = Forecast(self._fits, {}, Budget())
         self.train = self._fits.train
         with ExitStack() as stack:
