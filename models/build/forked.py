@@ -17,7 +17,7 @@ class Forked:
 
     size = 1
 
-    def __init__(self, data, time_limit):
+    def __init__(self, data, time_limit, memory_limit=None):
         preload()
         prepare(data)
         self._data, self.time_limit, self._child, self._jobs = data, time_limit, None, []

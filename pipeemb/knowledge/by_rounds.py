@@ -61,6 +61,7 @@ def measure_by_rounds(
     known: pd.DataFrame,
     record: Callable[[Rows], None],
     seed: int,
+    pool: Callable[..., Any] = Workers,
     **pool_options: Any,
 ) -> None:
     """Fit the defaults and about so many `fits`, and `record` the results of each that `known` lacks.
@@ -83,7 +84,7 @@ def measure_by_rounds(
         return {count: space.from_config(values | {ROUNDS: count}).text for count in counts}
 
     with ExitStack() as stack, progress(data.name, fits) as report:
-        pool = cache(lambda: stack.enter_context(Workers(data, **pool_options)))
+        started = cache(lambda: stack.enter_context(pool(data, **pool_options)))
         for number in range(math.ceil(fits / _BATCH)):
             best = [values for _, values in sorted(scored, key=lambda each: each[0])]
             chosen = _batch(domains, default, best, number, Random(f"{data.name} {seed} {number}"))
@@ -97,12 +98,12 @@ def measure_by_rounds(
                     (origin, own),
                     None,
                     tuple(own),
-                    pool().time_limit * _SHARE_OF_LIMIT,
+                    started().time_limit * _SHARE_OF_LIMIT,
                 )
                 for origin, values in ([("default", default), *chosen] if number == 0 else chosen)
                 if next(iter((own := texts(origin, values)).values())) not in losses
             ]
-            for job, outcome in pool().run(jobs) if jobs else ():
+            for job, outcome in started().run(jobs) if jobs else ():
                 record(results := _results(data, job, outcome))
                 losses |= {row["pipeline"]: row[metric] for row in results}
             for origin, values in chosen:

@@ -57,11 +57,11 @@ def _best_first(trials: Trials, measure: traces.Measure, ax: Axes | None) -> Axe
 
 
 def hypervolume(trials: Trials, ax: Axes | None = None, over: str | None = None) -> Axes:
-    """As `best_so_far`, for two to five objectives: how much of their range each run's front beats."""
+    """As `best_so_far`, for two or three objectives: how much of their range each run's front beats."""
     require_runs(trials)
     if not 1 < (count := len(trials.objectives)) <= MOST_FOR_VOLUME:
         raise PipeembError(
-            f"A hypervolume needs 2 to {MOST_FOR_VOLUME} objectives, and the runs have {count}."
+            f"A hypervolume needs 2 or {MOST_FOR_VOLUME} objectives, and the runs have {count}."
         )
     return _draw(trials, traces.hypervolumes, traces.Measure("hypervolume", True), "Front so far", ax, over)
 

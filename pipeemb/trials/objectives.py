@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeemb.trials.run import Run
 
-MOST_FOR_VOLUME = 5  # objectives; the work of an exact hypervolume grows exponentially with them
+MOST_FOR_VOLUME = 3  # objectives; with more, following a long run takes minutes
 _MARGIN = 0.1  # beyond the worst, so that the ends of a front add volume too
 
 
@@ -51,20 +51,21 @@ def unbeaten(losses: np.ndarray) -> np.ndarray:
     """Which rows no other row beats. Equal rows do not beat each other."""
     if not len(losses) or losses.shape[1] == 1:
         return np.asarray(losses[:, 0] == losses.min(initial=np.inf))
-    import moocore
-
-    return np.asarray(moocore.is_nondominated(losses, keep_weakly=True))
+    rows, places = np.unique(losses, axis=0, return_inverse=True)
+    is_kept, left = np.zeros(len(rows), bool), np.arange(len(rows))
+    while len(left):  # in sorted order, no row beats an earlier one
+        is_kept[left[0]] = True
+        left = left[(rows[left] < rows[left[0]]).any(axis=1)]
+    return is_kept[places.ravel()]
 
 
 def volumes(losses: np.ndarray, best: np.ndarray, worst: np.ndarray) -> np.ndarray:
     """The hypervolume after each row: the beaten share of the box from `best` to just past `worst`."""
-    import moocore
+    from moarchiving import get_mo_archive
 
     scaled = (losses - best) / np.where(worst > best, worst - best, 1) / (1 + _MARGIN)
-    front, volume, found = scaled[:0], 0.0, []
-    for point in scaled:
-        if (point < 1).all() and not (front <= point).all(axis=1).any():
-            front = np.vstack([front[~(point <= front).all(axis=1)], point])
-            volume = moocore.hypervolume(front, ref=np.ones(len(point)))
-        found.append(volume)
-    return np.array(found)
+    front, found = get_mo_archive(reference_point=[1.0] * len(best)), []
+    for point in scaled.tolist():
+        front.add(point)
+        found.append(front.hypervolume)
+    return np.array(found, float)
