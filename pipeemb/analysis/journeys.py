@@ -42,7 +42,8 @@ def journeys(atlas: Atlas, trials: Trials) -> Journeys:
     paths = {run: vectors[ids.get_indexer(own["pipeline_id"])] for run, own in visits.groupby("run")}
     covered = _covered(atlas, paths)
     # Trying a pipeline again is a step too, but its further folds and budgets are not.
-    again = fitted["trial"].fillna(fitted["step"].where(fitted["fold"].isna() & fitted["budget"].isna()))
+    is_whole = fitted["fold"].isna() & fitted["budget"].isna()
+    again = fitted["trial"].where(fitted["trial"].notna(), fitted["step"].where(is_whole))
     moves = (
         fitted.assign(again=again)
         .sort_values("step", kind="stable")

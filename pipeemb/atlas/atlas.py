@@ -264,6 +264,8 @@ def load_atlas(name_or_path: PathLike, layout: str | None = None) -> Atlas:
     """Open a file, or a shipped atlas by its space's name: by default its structure map, if one ships."""
     shipped = shipped_atlases(layout) if layout else shipped_atlases("behaviour") | shipped_atlases()
     remedy = f"Give a file from `pipeemb map`, or {' or '.join(shipped)}."
+    if not shipped:
+        remedy = f"No {layout} map ships. Fit one with `pipeemb map --layout {layout}`, and give its file."
     path = shipped.get(str(name_or_path), as_path(name_or_path, "The atlas to load", remedy))
     if not path.is_file():
         raise PipeembError(f"{path}: no such atlas. {remedy}")

@@ -10,6 +10,7 @@ from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.analysis.traces import Measure, best_so_far, by_strategy, hypervolumes, plotted_range, regrets
 from pipeemb.explorer.packing import by_column
 from pipeemb.trials import Trials
+from pipeemb.trials.objectives import MOST_FOR_VOLUME
 
 _MOST_CURVES = 60  # of runs that are no benchmark; more would be no use in so small a chart
 _MOST_REPORTS = 200_000
@@ -42,7 +43,7 @@ def _of_runs(trials: Trials, numbers: Mapping[str, int]) -> list[dict[str, Any]]
     if len(trials.tasks) > 1:
         note = f"The share of its task's results that beat the best so far; lower is better.{medians}"
         found += [_curve(f"Regret, by {over}", note, regrets(trials, over), numbers) for over in costs]
-    elif len(trials.objectives) > 1:
+    elif 1 < len(trials.objectives) <= MOST_FOR_VOLUME:
         note = f"How much the front beats on all objectives; higher is better.{medians}"
         found += [
             _curve(f"Hypervolume, by {over}", note, hypervolumes(trials, over), numbers, True)

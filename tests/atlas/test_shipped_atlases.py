@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
 
 import pipeemb as pe
-from pipeemb.atlas import LAYOUTS, choose_atlas
+from pipeemb.atlas import choose_atlas
 from pipeemb.atlas.atlas import shipped_atlases
 from pipeemb.atlas.facts import facts
 from pipeemb.space.usual import draw
@@ -28,7 +28,7 @@ def landscape(request):
     return pe.load_atlas(request.param, layout="behaviour")
 
 
-@pytest.fixture(scope="module", params=product(["classic", "broad"], LAYOUTS), ids="-".join)
+@pytest.fixture(scope="module", params=product(["classic", "broad"], ["structure", "behaviour"]), ids="-".join)
 def either(request):
     return pe.load_atlas(*request.param)
 
@@ -173,3 +173,8 @@ choose_atlas(smaller, layout="behaviour").place(smaller.sample(5))
 print([name for name in ("umap", "numba", "torch", "sklearn", "matplotlib.pyplot") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_a_layout_that_does_not_ship_says_how_to_fit_it():
+    with pytest.raises(pe.PipeembError, match="pipeemb map --layout umap"):
+        pe.load_atlas("classic", "umap")
