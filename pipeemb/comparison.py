@@ -149,7 +149,10 @@ class Comparison:
     def explorer(self) -> Explorer:
         """The searches on the interactive map. Its `atlas` is the map itself."""
         atlas = self._atlas or choose_atlas(self.trials.space, self._layout)
-        return Explorer(atlas, self.trials, self._knowledge)
+        explorer = Explorer(atlas, self.trials, self._knowledge)
+        if self._surrogate and atlas.layout == "behaviour":  # it has left this dataset out
+            explorer.surrogate = self._surrogate
+        return explorer
 
     @cached_property
     def journeys(self) -> Journeys:

@@ -12,9 +12,12 @@ from scipy import ndimage
 
 from pipeemb.analysis.regions import Box, box_of, within
 from pipeemb.atlas import Atlas
+from pipeemb.knowledge.reading import shipped_knowledge
 from pipeemb.pipeline import Pipeline
-from pipeemb.space import Space
+from pipeemb.space import Space, shipped_spaces
 from pipeemb.surrogate import Surrogate
+from pipeemb.surrogate.profiles import Profiles
+from pipeemb.surrogate.store import shipped_profiles
 from pipeemb.trials import Trials
 from pipeemb.trials.importance import what_matters
 from pipeemb.wording import counted
@@ -120,6 +123,7 @@ class Terrain:
 def surrogate_for(atlas: Atlas, trials: Trials | None = None) -> Surrogate | None:
     """What shades a behaviour map unless another is given: the knowledge or the trials that shaped it."""
     if profiles := atlas.profiles:
+        profiles = _with_held_out(profiles, atlas.space.name)
         metric = next((run.metric_name for run in trials.runs.values()), None) if trials else None
         return Surrogate(
             atlas.space, profiles.in_metric(metric) if metric in profiles.metrics else profiles, {}
@@ -127,6 +131,15 @@ def surrogate_for(atlas: Atlas, trials: Trials | None = None) -> Surrogate | Non
     if trials and atlas.layout == "behaviour" and what_matters(trials.observations).parameters:
         return Surrogate.fit(atlas.space, trials=trials)
     return None
+
+
+def _with_held_out(profiles: Profiles, name: str) -> Profiles:
+    """A shipped map never saw the datasets that judge it, but its colours can use them."""
+    if name not in shipped_knowledge() or name not in shipped_spaces():
+        return profiles
+    whole = shipped_profiles(name)
+    own, known = set(profiles.learnt_from), set(whole.learnt_from)
+    return whole.in_metric(profiles.metric) if own < known and 2 * len(own) > len(known) else profiles
 
 
 @lru_cache(maxsize=1)  # a further panel has the same pipelines

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -46,6 +47,7 @@ def cli() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only vie with our processes
     atexit.register(gc.freeze)  # a last search for garbage would only put off the end
     try:
         cli.main(arguments, prog_name="pipeemb", standalone_mode=False)

@@ -15,12 +15,12 @@ from pipeemb.distance import PackedTrees, distance_matrix, pair_seconds
 from pipeemb.distance.matrix import usable_threads
 from pipeemb.embed.model import MetricModel, WeightedCounts
 from pipeemb.embed.settings import Reserve, Settings
-from pipeemb.embed.threads import one_thread
 from pipeemb.embed.vocabulary import Tokens, Vocabulary
 from pipeemb.errors import PipeembError
 from pipeemb.pipeline import Pipeline
 from pipeemb.progress import progress
 from pipeemb.space import Space
+from pipeemb.threads import one_thread
 
 GROUP = 8
 GROUPS_PER_BATCH = 12

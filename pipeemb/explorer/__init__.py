@@ -14,16 +14,20 @@ from pipeemb.explorer.page import Explorer
 from pipeemb.files import PathLike
 from pipeemb.importers import read_trials
 from pipeemb.knowledge import Knowledge, read_knowledge
-from pipeemb.knowledge.boosters import booster_of
-from pipeemb.knowledge.matching import plain_model, speaks_of
+from pipeemb.knowledge.boosters import BOOSTERS, booster_of
+from pipeemb.knowledge.matching import matches, plain_model, speaks_of
+from pipeemb.knowledge.table import no_rows
 from pipeemb.memory import seldom_collecting
 from pipeemb.progress import note
+from pipeemb.space import read_space
+from pipeemb.threads import one_thread
 from pipeemb.trials import Trials
 
 __all__ = ["Explorer", "explore"]
 
 
 @seldom_collecting()
+@one_thread()
 def explore(
     *sources: Any,
     atlas: Atlas | PathLike | None = None,
@@ -45,13 +49,13 @@ def explore(
     require(knowledge, Knowledge | str | _Path | None, "The knowledge")
     if axes is not None and (atlas is not None or layout == "structure"):
         raise PipeembError("An atlas or a structure map has its own directions. Give that, or the axes.")
-    known = None if knowledge is None or knowledge == "none" else read_knowledge(knowledge)
     pinned = None if atlas is None else pinned_atlas(atlas, layout)
     if pinned and not (pinned.profiles and booster_of(pinned.space)):
         found, trials = _on_pinned(pinned, sources, reading)
+        known = _knowledge(knowledge, trials)
     else:
         trials = read_trials(*sources, **reading)
-        known = _by_names(trials) if knowledge is None else known
+        known = _knowledge(_by_names(trials) if knowledge is None else knowledge, trials)
         found = (
             choose_atlas(trials, layout, pinned, known, fixed)
             if axes is None
@@ -68,7 +72,21 @@ def explore(
     return Explorer(found, trials, known, Request(sources, settings), fixed)
 
 
-def _by_names(trials: Trials) -> Knowledge | None:
+def _knowledge(source: Knowledge | PathLike | None, trials: Trials) -> Knowledge | None:
+    """A boosted model's table takes longer to read than all the rest, so it stays unread if it can."""
+    if source is None or source == "none":
+        return None
+    is_shipped = any(source == booster.name for booster in BOOSTERS.values())
+    if is_shipped and not any(run.signature for run in trials.runs.values()):  # of a dataset to leave out
+        unread = Knowledge(
+            no_rows(), "log_loss", "raw", name=str(source), space=read_space(source), unread=True
+        )
+        if matches(unread, trials.space):
+            return unread
+    return read_knowledge(source)
+
+
+def _by_names(trials: Trials) -> str | None:
     """Not for a benchmark, whose optimisers differ too little on the map of a model's whole space."""
     if booster_of(trials.space) or is_benchmark(trials) or (booster := plain_model(trials.space)) is None:
         return None
@@ -76,7 +94,7 @@ def _by_names(trials: Trials) -> Knowledge | None:
         f"The parameters' names are {booster.component}'s, so the map and the advice use the knowledge "
         f'{booster.name}. To go by the trials alone, give --knowledge none (knowledge="none").'
     )
-    return read_knowledge(booster.name)
+    return booster.name
 
 
 def _on_pinned(atlas: Atlas, sources: tuple[Any, ...], reading: dict[str, Any]) -> tuple[Atlas, Trials]:

@@ -48,6 +48,7 @@ def content(
     table["rank"] = ranks_in_runs(table.assign(run=table["task"]), "estimate")
     described = _space(space)
     can_run = not (described["qualified"] or isinstance(space, TreeSpace))
+    fitted_here = table[table["run"].isin([run.name for run in runs if run.tool == "pipeemb"])]
     seeds, unset = trials.frame.groupby("run")["seed"].first().dropna(), never_set(trials)
     return {
         "space": described,
@@ -86,8 +87,8 @@ def content(
         "usualLosses": usual_range(table["estimate"]),
         "usualWorsts": {task: usual_range(own)[1] for task, own in table.groupby("task")["estimate"]},
         "plottedLosses": plotted_range(table["estimate"]),
-        "ranks": {} if knowledge is None else knowledge.ranks.mean().dropna().to_dict(),
-        "sources": _sources(trials, table, points, seeds) if runs and can_run else {},
+        "ranks": {} if knowledge is None or knowledge.unread else knowledge.ranks.mean().dropna().to_dict(),
+        "sources": _sources(trials, fitted_here, points, seeds) if len(fitted_here) and can_run else {},
     }
 
 
@@ -159,11 +160,11 @@ def _sources(trials: Trials, table: pd.DataFrame, points: Points, seeds: pd.Seri
     """By point, for each run's result and the other best pipelines, with the seed of their fits."""
     from pipeemb.evaluate.source import portable_source  # a ConfigSpace has no use for scikit-learn
 
-    leading = pd.concat([trials.finals, table.sort_values("rank")]).drop_duplicates("pipeline_id")
+    finals = trials.finals[trials.finals["run"].isin(table["run"])]
+    leading = pd.concat([finals, table.sort_values("rank")]).drop_duplicates("pipeline_id")
     found = {}
     for run, key in leading[_KEYS].head(_MOST_SOURCES).itertuples(index=False):
-        own = trials.runs[run]
-        seed = int(seeds.get(run, 0)) if own.tool == "pipeemb" else 0
+        own, seed = trials.runs[run], int(seeds.get(run, 0))
         with suppress(PipeembError):  # a component is not registered
             found[points.point_of[key]] = portable_source(
                 points.tried[key], own.columns, seed, metric=own.metric_name

@@ -11,11 +11,11 @@ from pipeemb.analysis.benchmark import Benchmark
 from pipeemb.atlas import Atlas, load_atlas
 from pipeemb.errors import PipeembError
 from pipeemb.files import PathLike, atomic, write_csv, write_text
-from pipeemb.forking import aside
 from pipeemb.memory import seldom_collecting
 from pipeemb.output import Output
 from pipeemb.progress import note
 from pipeemb.space.trees import TreeSpace
+from pipeemb.threads import one_thread
 
 if TYPE_CHECKING:
     from pipeemb.explorer.page import Explorer
@@ -48,12 +48,21 @@ class Request:
 
 
 @seldom_collecting()
+@one_thread()
 def write_folder(
     explorer: "Explorer", request: Request, out: PathLike | None, say: Callable[[str], None] = note
 ) -> Path:
-    runs, files = list(explorer.trials.runs), explorer.advice.files()
-    explorer.start_page()
-    tables, figures = explorer.benchmark.files() if explorer.benchmark else {}, _figures(explorer, say)
+    from pipeemb import plot
+
+    runs, draw_summary = list(explorer.trials.runs), partial(plot.summary, explorer.summary)
+    files, fetch_map = explorer.advice.files(), explorer.start_drawing()
+    tables = explorer.benchmark.files() if explorer.benchmark else {}
+    summary, figures = _png(draw_summary, _SUMMARY_DPI), {}
+    for name, figure in ("map.png", fetch_map()), ("summary.png", summary):
+        if isinstance(figure, bytes):
+            figures[name] = figure
+        else:
+            say(f"{name} is not drawn. {figure}")
     files["explorer.html"] = explorer.html
     written = [*figures, *files, *tables]
     with request.output(out, runs).claim(out, runs[0]) as folder:
@@ -71,28 +80,23 @@ def write_folder(
     return folder
 
 
-def _figures(explorer: "Explorer", say: Callable[[str], None]) -> dict[str, bytes]:
-    """A figure that is past its limit costs the user nothing else."""
+def map_png(explorer: "Explorer") -> bytes | str:
     from pipeemb import plot
 
     if explorer.benchmark:
-        draw_map = partial(plot.optimisers, explorer.benchmark)
-    else:
-        draw_map = partial(plot.comparison, explorer.atlas, explorer.trials, surrogate=explorer.surrogate)
-    summary = aside(partial(_png, partial(plot.summary, explorer.summary), _SUMMARY_DPI))
-    figures = {}
-    for name, fetch in ("map.png", partial(_png, draw_map, _MAP_DPI)), ("summary.png", summary):
-        try:
-            figures[name] = fetch()
-        except PipeembError as error:
-            say(f"{name} is not drawn. {error}")
-    return figures
+        return _png(partial(plot.optimisers, explorer.benchmark), _MAP_DPI)
+    draw = partial(plot.comparison, explorer.atlas, explorer.trials, surrogate=explorer.surrogate)
+    return _png(draw, _MAP_DPI)
 
 
-def _png(draw: Callable[[], Any], dpi: int) -> bytes:
+def _png(draw: Callable[[], Any], dpi: int) -> bytes | str:
+    """Or why it cannot be drawn. A figure that is past its limit costs the user nothing else."""
     from pipeemb.plot.canvas import as_png
 
-    return as_png(draw(), dpi)
+    try:
+        return as_png(draw(), dpi)
+    except PipeembError as error:
+        return str(error)
 
 
 def _save_map(atlas: Atlas, folder: Path, pinned: bool) -> str:

@@ -22,7 +22,7 @@ from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError, require
 from pipeemb.explorer.content import content
 from pipeemb.explorer.finding import benchmark_finding, comparison_finding, run_finding
-from pipeemb.explorer.folder import Request, write_folder
+from pipeemb.explorer.folder import Request, map_png, write_folder
 from pipeemb.explorer.narrowing import narrowing
 from pipeemb.explorer.points import Points
 from pipeemb.files import PathLike, as_path, write_text
@@ -35,6 +35,9 @@ from pipeemb.trials import Trials
 _WEB = Path(__file__).parent / "web"
 _STYLES = ("base.css", "middle.css", "left.css", "right.css", "frame.css")
 _IMPORT = re.compile(r'^import [^;]*? from "\./([\w.]+)";\n', re.MULTILINE)
+
+# All of the page that does not wait for the summary, as JSON, and the point of each pipeline.
+Contents = tuple[str, str, dict[str, int]]
 
 
 class Explorer:
@@ -53,7 +56,7 @@ class Explorer:
         require(knowledge, Knowledge | None, "The knowledge", "Read it with pe.read_knowledge.")
         self.atlas, self.knowledge, self._request = atlas, knowledge, request or Request()
         self._fixed = fixed
-        self._started: Callable[[], tuple[str, str, dict[str, int]]] | None = None
+        self._started: Callable[[], tuple[Contents, bytes | str]] | None = None
         self.trials = (
             Trials(atlas.space, [], [], pd.DataFrame(), pd.DataFrame()) if trials is None else trials
         )
@@ -91,8 +94,7 @@ class Explorer:
 
     @cached_property
     def html(self) -> str:
-        fetch, self._started = self._started or self._contents, None
-        data, narrowed, point_of = fetch()
+        data, narrowed, point_of = self._started()[0] if self._started else self._contents()
         finding = _as_json(self._finding(point_of))
         return Template(_source("page.html")).substitute(
             styles="\n".join(map(_source, _STYLES)),
@@ -101,16 +103,15 @@ class Explorer:
             narrowing=_packed(narrowed),
         )
 
-    def _contents(self) -> tuple[str, str, dict[str, int]]:
-        """All of the page that does not wait for the summary, as JSON, and the point of each pipeline."""
+    def _contents(self) -> Contents:
         points = Points(self.atlas, self.trials)
         data = content(self.trials, points, self.surrogate, self.knowledge, self.benchmark)
         return _as_json(data), _as_json(narrowing(self.trials, points)), points.point_of
 
-    def start_page(self) -> None:
-        """Have another core gather what the page holds, for a caller that asks for `html` later."""
-        if not self._started and "html" not in vars(self):
-            self._started = aside(self._contents)
+    def start_drawing(self) -> Callable[[], bytes | str]:
+        """Have another core gather the page and draw the map, which share most of their work."""
+        started = self._started = self._started or cache(aside(lambda: (self._contents(), map_png(self))))
+        return lambda: started()[1]
 
     def _finding(self, point_of: Mapping[str, int]) -> dict[str, object]:
         if is_comparison(self.trials):

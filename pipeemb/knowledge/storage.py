@@ -1,7 +1,6 @@
 """The knowledge file: one long CSV table, in which nothing is said twice."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -64,7 +63,7 @@ def read_quickly(path: Path) -> pd.DataFrame | None:
         columns = pd.read_csv(path, nrows=0).columns
         if not {"version", "space", "number"} <= set(columns):
             return None
-        kinds = {column: float if holds_numbers(column) else object for column in columns}
+        kinds = {column: float if holds_numbers(column) else TEXT for column in columns}
         gaps = {column: [""] for column in columns if holds_numbers(column)}
         table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=gaps)
     except Exception:  # each decompressor has errors of its own, and the general reader names the cause
@@ -74,7 +73,8 @@ def read_quickly(path: Path) -> pd.DataFrame | None:
 
 
 def unquoted(column: pd.Series) -> pd.Series:
-    quoted = {cell: cell[1:] for cell in column.unique() if re.match(f"'{_FORMULA}", cell)}
+    cells = column.astype("category").cat.categories.astype(TEXT)
+    quoted = {cell: cell[1:] for cell in cells[cells.str.match(f"'{_FORMULA}")]}
     return column.map(lambda cell: quoted.get(cell, cell)) if quoted else column
 
 

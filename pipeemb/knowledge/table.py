@@ -58,6 +58,7 @@ class Knowledge:
     space: Space | None = None  # of the whole pipelines, if there are any
     measurements: pd.DataFrame = field(default_factory=no_measurements)
     parsed: dict[str, Pipeline] = field(default_factory=dict)  # shared with parts of this knowledge
+    unread: bool = False  # it has only a shipped table's name and space, which is all that a surrogate needs
 
     @classmethod
     def from_rows(

@@ -24,6 +24,7 @@ from pipeemb.space.dimension import Dimension
 from pipeemb.surrogate.matched import Reading
 from pipeemb.surrogate.store import space_and_profiles
 from pipeemb.surrogate.tuning import Tuner
+from pipeemb.threads import one_thread
 from pipeemb.wording import listing
 
 try:
@@ -92,6 +93,7 @@ class Sampler(BaseSampler):
                 planned, values = self._plans[key] = self._plan(study, trial, param_name, param_distribution)
             return values[param_name]
 
+    @one_thread()
     def _plan(
         self, study: Study, trial: FrozenTrial, name: str, distribution: BaseDistribution
     ) -> tuple[Distributions, dict[str, Any]]:

@@ -88,7 +88,8 @@ class Labels(Artist):
     ) -> Text:
         """Name a shape, from within or beside it. An optional name is left out where there is no room."""
         x, y = outline.mean(axis=0)
-        style = {"ha": "center", "va": "center", "linespacing": 0.95, "zorder": 8, **style}
+        spacing = 1.2 if "_" in name else 0.95  # or an underscore would touch the next line
+        style = {"ha": "center", "va": "center", "linespacing": spacing, "zorder": 8, **style}
         text = (_Haloed if halo else Text)(x, y, literal(name), fontsize=size, in_layout=False, **style)
         self._ax.add_artist(text)
         self._labels.append(_Label(text, size, outline, land, where, optional))

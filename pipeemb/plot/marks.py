@@ -39,7 +39,7 @@ _NO_RESULT: dict[str, tuple[tuple[str, ...], Style]] = {
 _CAUSES = {False: "from fewer folds, seeds or less budget", True: "after pruning"}
 _ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0)], closed=True)
 _MOST_COVERED = 0.15  # of a map, by numbered trials
-_MOST_NUMBERED = 60
+_MOST_NUMBERED, _MOST_MOVED = 50, 12  # moving more apart would hide that the search closed in
 _STAR, _PARTIAL = 1.8, 0.82  # diameters, in those of a numbered trial
 _PATH_GAP = 0.7  # between the discs that the path joins
 _TURNS = np.arange(1500) * np.pi * (3 - 5**0.5)
@@ -88,7 +88,8 @@ class Marks:
         """Whether the leading run has too many trials to number them all."""
         left, right, bottom, top = self.land.box
         room = _MOST_COVERED * (right - left) * (top - bottom) / (self._diameter * self._unit) ** 2 / 0.785
-        return bool(len(self._leading) > min(room, _MOST_NUMBERED))
+        count = len(self._leading)
+        return count > min(room, _MOST_NUMBERED) or count - len(self._spaced(self._leading, 1)) > _MOST_MOVED
 
     @cached_property
     def numbered(self) -> pd.DataFrame:
@@ -100,7 +101,7 @@ class Marks:
         if self.land.atlas.layout == "structure" or not own["ordered"].all():
             own = own.head(0)
         elif self._is_crowded:
-            own = self._spaced(own[own["pipeline_id"].isin(path)].sort_values("loss"))
+            own = self._spaced(own[own["pipeline_id"].isin(path)].sort_values("loss"), 2)
         best = own["pipeline_id"].isin(path.tail(1)) & own["loss"].notna() & (not self._is_crowded)
         across = self._diameter * np.select([best, own["partial"]], [_STAR, _PARTIAL], 1)
         own = own.assign(best=best, across=across, on_path=own["pipeline_id"].isin(path))
@@ -108,11 +109,12 @@ class Marks:
         own[["x", "y"]] = self._apart(own, path)
         return own
 
-    def _spaced(self, trials: pd.DataFrame) -> pd.DataFrame:
+    def _spaced(self, trials: pd.DataFrame, diameters: float) -> pd.DataFrame:
         """Without those that lie near an earlier row, where their discs would hide a crowd."""
         spots, kept = trials[["x", "y"]].to_numpy(), np.zeros(len(trials), dtype=bool)
+        gap = diameters * self._diameter * self._unit
         for row, spot in enumerate(spots):
-            kept[row] = (np.linalg.norm(spots[kept] - spot, axis=1) > 2 * self._diameter * self._unit).all()
+            kept[row] = (np.linalg.norm(spots[kept] - spot, axis=1) > gap).all()
         return trials[kept]
 
     def _apart(self, trials: pd.DataFrame, path: pd.Series) -> np.ndarray:

@@ -26,7 +26,7 @@ from pipeemb.surrogate.forest import TreeModel
 from pipeemb.surrogate.matched import MatchedProfiles
 from pipeemb.surrogate.process import Process, describe
 from pipeemb.surrogate.profiles import ANY_METRIC, Profiles, as_list, rank_of
-from pipeemb.surrogate.store import profiles_for
+from pipeemb.surrogate.store import profiles_for, shipped_profiles
 from pipeemb.trials import Observations, Trials
 from pipeemb.wording import listing
 
@@ -153,16 +153,7 @@ class Surrogate:
 def _profiles(
     space: Space, knowledge: Knowledge, left_out: list[str], fixed: Mapping[str, Any] | None, seed: int
 ) -> Profiles:
-    if not len(knowledge.measurements):
-        raise NotApplicable(
-            f"{knowledge.name} knows predictors by name only, and a surrogate needs whole pipelines. "
-            "Measure them with `pipeemb evaluate`, or give runs on past datasets."
-        )
-    if not set(knowledge.measurements["dataset"].unique()) - set(left_out):
-        raise PipeembError(
-            f"{knowledge.name} holds only the target, {listing(left_out)}. Add other datasets."
-        )
-    profiles = profiles_for(knowledge.without(left_out) if left_out else knowledge, seed)
+    profiles = shipped_profiles(knowledge.name) if knowledge.unread else _learnt(knowledge, left_out, seed)
     known = knowledge.space
     assert known is not None
     if (
@@ -178,6 +169,19 @@ def _profiles(
         f"Most pipelines of {space.name} have settings that {knowledge.name} never tried. "
         "Give knowledge of this space; `pipeemb evaluate` measures some."
     )
+
+
+def _learnt(knowledge: Knowledge, left_out: list[str], seed: int) -> Profiles:
+    if not len(knowledge.measurements):
+        raise NotApplicable(
+            f"{knowledge.name} knows predictors by name only, and a surrogate needs whole pipelines. "
+            "Measure them with `pipeemb evaluate`, or give runs on past datasets."
+        )
+    if not set(knowledge.measurements["dataset"].unique()) - set(left_out):
+        raise PipeembError(
+            f"{knowledge.name} holds only the target, {listing(left_out)}. Add other datasets."
+        )
+    return profiles_for(knowledge.without(left_out) if left_out else knowledge, seed)
 
 
 def _losses(trials: Results) -> dict[Pipeline, float]:

@@ -55,13 +55,18 @@ def profiles_for(knowledge: Knowledge, seed: int = 0) -> Profiles:
     return profiles
 
 
+def shipped_profiles(name: str) -> Profiles:
+    """Those that learnt from all of a shipped space's knowledge."""
+    return read_profiles(MODELS / f"{name}{SUFFIX}")[0][1]
+
+
 def space_and_profiles(knowledge: Knowledge | PathLike) -> tuple[Space, Profiles]:
     """For a shipped name, the knowledge's own file is not even read."""
     require(
         knowledge, Knowledge | str | os.PathLike, "The knowledge", 'Give "lightgbm", "xgboost" or your own.'
     )
     if isinstance(knowledge, str) and knowledge in shipped_spaces():
-        return read_space(knowledge), read_profiles(MODELS / f"{knowledge}{SUFFIX}")[0][1]
+        return read_space(knowledge), shipped_profiles(knowledge)
     known = read_knowledge(knowledge)
     if known.space is None:
         raise PipeembError(

@@ -11,7 +11,6 @@ from scipy.stats import spearmanr
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeemb.embed.threads import one_thread
 from pipeemb.evaluate.registry import find
 from pipeemb.knowledge import Knowledge
 from pipeemb.knowledge.boosters import booster_of, columns_in, fits_in, with_early_stopping
@@ -20,6 +19,7 @@ from pipeemb.progress import progress
 from pipeemb.surrogate.features import Features, Meanings
 from pipeemb.surrogate.profiles import USUAL_GROWTH, USUAL_ROWS, Profiles
 from pipeemb.surrogate.targets import Targets
+from pipeemb.threads import one_thread
 
 NUMBERS = 24
 RAMPS = 4

@@ -11,9 +11,11 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import lapack
 from scipy.special import fdtrc, ndtri
 
 from pipeemb.space.table import Column
+from pipeemb.threads import one_thread
 from pipeemb.trials.results import ranks_of
 
 FALSE_ALARMS = 0.01  # the chance that noise gets a term
@@ -64,7 +66,15 @@ class Regression:
         if not curves:
             return self
         new = self.without(np.hstack(curves))
-        return Regression(self.losses, np.hstack([self.basis, new @ _whitening(new.T @ new)]))
+        return Regression(self.losses, np.hstack([self.basis, new @ whitening(new.T @ new)]))
+
+    def less(self, directions: np.ndarray) -> "Regression":
+        """Without these directions, which are given in terms of the basis."""
+        if not (count := directions.shape[1]):
+            return self
+        reflections, factors, *_ = lapack.dgeqrf(directions)
+        turned = lapack.dormqr("L", "T", reflections, factors, self.basis.T, 64 * len(self.basis))[0]
+        return Regression(self.losses, turned[count:].T)
 
     def without(self, values: np.ndarray) -> np.ndarray:
         """What the regression leaves unexplained of these."""
@@ -87,7 +97,7 @@ class Regression:
         own = rows if len(rows) < len(curves) else slice(None)
         curves, scores = curves[own], self._scores
         shared = self.basis[own].T @ curves
-        axes = _whitening(curves.T @ curves - shared.T @ shared)
+        axes = whitening(curves.T @ curves - shared.T @ shared)
         count, spare = axes.shape[1], len(rows) - self._leverage[own].sum() - axes.shape[1]
         if count < 1 or spare < 1 or self.left @ self.left < _NEGLIGIBLE * len(rows) * self.losses.var():
             return 1.0, 0.0
@@ -105,6 +115,7 @@ class Regression:
         return -float(np.mean((ranks_of(guesses) - ranks_of(self.losses)) ** 2))
 
 
+@one_thread()
 def effects_of(
     columns: Sequence[Column],
     scales: Sequence[np.ndarray],
@@ -166,10 +177,15 @@ def _selected(
     basis = model.basis
     spans = {term: basis.T @ np.hstack([*term.margins, *term.own]) for term in chosen}
 
+    axes = whitening(sum(span @ span.T for span in (basis.T @ start.basis, *spans.values())))
+
     def fitted(terms: Iterable[Term]) -> Regression:
-        span = np.hstack([basis.T @ start.basis, *map(spans.__getitem__, terms)])
-        sizes, axes = np.linalg.eigh(span @ span.T)
-        return Regression(losses, basis @ axes[:, sizes > _FLAT])
+        """A direction is lost if the other terms alone gave it, so that they fit it with a leverage of 1."""
+        if not (gone := set(spans) - set(terms)):
+            return model
+        dropped = axes.T @ np.hstack([span for term, span in spans.items() if term in gone])
+        leverages, sums = np.linalg.eigh(dropped.T @ dropped)
+        return model.less(axes @ dropped @ sums[:, leverages > 1 - _BEYOND_DOUBT])
 
     def beside_the_rest(term: Term) -> tuple[float, float]:
         return doubt(term, fitted(other for other in chosen if not set(term.columns) <= set(other.columns)))
@@ -238,7 +254,7 @@ def _centred(curves: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.asarray((curves - curves[rows].sum(axis=0) / max(rows.sum(), 1)) * rows[:, None])
 
 
-def _whitening(products: np.ndarray) -> np.ndarray:
+def whitening(products: np.ndarray) -> np.ndarray:
     """From the products of curves with one another, the sums of them that are orthonormal."""
     sizes, axes = np.linalg.eigh(products)
     return np.asarray(axes[:, sizes > _FLAT] / np.sqrt(sizes[sizes > _FLAT]))

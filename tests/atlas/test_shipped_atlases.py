@@ -28,7 +28,9 @@ def landscape(request):
     return pe.load_atlas(request.param, layout="behaviour")
 
 
-@pytest.fixture(scope="module", params=product(["classic", "broad"], ["structure", "behaviour"]), ids="-".join)
+@pytest.fixture(
+    scope="module", params=product(["classic", "broad"], ["structure", "behaviour"]), ids="-".join
+)
 def either(request):
     return pe.load_atlas(*request.param)
 

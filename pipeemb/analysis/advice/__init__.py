@@ -26,6 +26,7 @@ from pipeemb.space.trees.anatomy import linked_by
 from pipeemb.space.unset import UNSET, always_setting, with_unset
 from pipeemb.space.usual import draw
 from pipeemb.surrogate import Surrogate
+from pipeemb.threads import one_thread
 from pipeemb.trials import Observations, Trials
 from pipeemb.trials.importance import what_matters
 from pipeemb.trials.slices import cuttable
@@ -37,6 +38,7 @@ _MOST_WEIGHED = 2000  # trials; more of them move no cut
 _SPARED = 3
 
 
+@one_thread()
 def advise(
     trials: Trials,
     knowledge: Knowledge | PathLike | None = None,

@@ -12,6 +12,7 @@ from pipeemb.space import Space
 from pipeemb.space.table import Table
 from pipeemb.space.unset import with_unset
 from pipeemb.trials import Observations
+from pipeemb.trials.effects import whitening
 from pipeemb.trials.slices import Slice, cuttable
 
 FEWEST_TRIED = 3  # in a slice, and as many again for each parameter that only it opens
@@ -118,9 +119,9 @@ def _covers(cut: Slice, numbers: np.ndarray, reach: float = REACH) -> bool:
 def _worse_by(ranks: np.ndarray, inside: np.ndarray, others: list[np.ndarray]) -> float:
     """The t statistic of lying in the slice, in a regression of the ranks on that and the other effects."""
     design, both = np.column_stack([np.ones(len(ranks)), *others]), np.column_stack([ranks, inside])
-    fit, _, used, _ = np.linalg.lstsq(design, both, rcond=1e-8)
-    rank, own = (both - design @ fit).T
-    spare, spread = len(ranks) - used - 1, own @ own
+    axes = whitening(design.T @ design)
+    rank, own = (both - design @ (axes @ (axes.T @ (design.T @ both)))).T
+    spare, spread = len(ranks) - axes.shape[1] - 1, own @ own
     if spare < FEWEST_TRIED or spread < 1e-6:
         return 0.0
     effect = rank @ own / spread

@@ -7,7 +7,7 @@ import torch
 
 from pipeemb.atlas.descent import descend, tensor
 from pipeemb.atlas.field.projection import HEIGHT, WIDTH, in_square
-from pipeemb.embed.threads import one_thread
+from pipeemb.threads import one_thread
 
 _HIDDEN = 96
 _STEPS = 900

@@ -5,7 +5,7 @@ import torch
 
 from pipeemb.atlas.layout import principal_plane
 from pipeemb.atlas.structure.islands import SHORE
-from pipeemb.embed.threads import one_thread
+from pipeemb.threads import one_thread
 
 _STRAIT = 0.16  # the least water between two regions
 _STARTS = 8

@@ -8,7 +8,7 @@ import torch
 
 from pipeemb.atlas.descent import descend, tensor
 from pipeemb.atlas.structure.circles import in_disc
-from pipeemb.embed.threads import one_thread
+from pipeemb.threads import one_thread
 
 _HIDDEN = 96
 _STEPS = 900
