@@ -147,6 +147,9 @@ class Summary:
             return self.evolutions[story.run].lines()
         if self._of_trees:
             return [f"{story.run} {_NO_STORY[self.trials.unordered[story.run]]}."]
+        budgets = self.tried["budget"][self.tried["run"] == story.run].nunique()
+        if self.trials.runs[story.run].tool == "scikit-learn" and budgets > 1:
+            return [f"{story.run} drew all its candidates at the start, and raced them. {story.reach}"]
         copied = self._carried_over(story)
         return [copied] if copied else [self._settling(story), *self._giving_up(story)]
 

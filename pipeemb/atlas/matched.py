@@ -64,7 +64,8 @@ class MatchedAtlas(Atlas):
             if unseen
             else ""
         )
-        return f"{super().small_print} Your ranges are the ground that is kept.{blind}"
+        reach = "Your ranges reach the ground that is not grey, but hold only some of the pipelines there."
+        return f"{super().small_print} {reach}{blind}"
 
     def covering(self, space: Space) -> Atlas:
         return self if space.key == self.guest.key else MatchedAtlas.of(self, space, self.guests.match.given)

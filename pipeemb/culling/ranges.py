@@ -105,8 +105,9 @@ def review(surrogate: Surrogate, space: Space | None = None) -> Review:
             kept[name] = [word for at, word in enumerate(own.words) if at not in words] + (
                 [ends] if own.marks else []
             )
+            of = "its widest range" if space.dimensions[name].branches else "random trials"
             why = (
-                f"the rest takes {going.mean():.0%} of random trials, and is predicted to hold "
+                f"the rest takes {going.mean():.0%} of {of}, and is predicted to hold "
                 f"{merit[going].sum() / merit.sum():.0%} of the best settings on {known}"
             )
             now = space.narrow({name: kept[name]}).parameters.get(name, [])

@@ -6,6 +6,7 @@ import html
 import json
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from string import Template
@@ -90,7 +91,12 @@ class Explorer:
         known = self.knowledge if self.knowledge and speaks_of(self.knowledge, self.trials.space) else None
         is_whole = self.summary.trials is self.trials
         fitted = self.surrogate if self.atlas.traits.follows_runs and is_whole else None
-        return advise(self.summary.trials, known, surrogate=fitted, fixed=self._fixed)
+        advice = advise(self.summary.trials, known, surrogate=fitted, fixed=self._fixed)
+        if not self.benchmark:
+            return advice
+        changes, matter = advice.changes, self.benchmark.importance.index  # perhaps on one task alone
+        is_false = (changes["action"] == "no difference") & changes["parameter"].isin(matter)
+        return replace(advice, changes=changes[~is_false].reset_index(drop=True))
 
     @cached_property
     def html(self) -> str:

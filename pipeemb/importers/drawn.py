@@ -8,7 +8,7 @@ from functools import reduce
 from itertools import chain, groupby, pairwise, permutations
 from typing import Any, NamedTuple
 
-from pipeemb.importers.log import Config, Log
+from pipeemb.importers.log import Config, Log, draws as first_draws
 from pipeemb.importers.tried import Evidence, tried_domain
 from pipeemb.importers.values import source_of
 from pipeemb.progress import note
@@ -49,7 +49,7 @@ def with_branches(document: Item, logs: Mapping[str, Log]) -> Item:
     if finder.unexplained:
         note(
             f"The range of {listing(finder.unexplained, 4)} changes between trials for no visible reason. "
-            "Exports use only a part that the trials share."
+            "Exports use only a part that the trials share, which may lack the best of them."
         )
     return document | {"hyperparameters": [parameter.item for parameter in finder.parameters.values()]}
 
@@ -66,6 +66,8 @@ class _Finder:
             [with_switches(config, switches) for config in log.configs] if switches else log.configs
             for log in logs
         ]
+        rows = ({row.config: None for row in own} for own in first_draws(logs))
+        self.drawn = [own[at] for own, places in zip(self.configs, rows, strict=True) for at in places]
         order = dict.fromkeys(
             name for own in self.configs for config in own[:_MOST_JUDGED] for name in config
         )
@@ -84,7 +86,7 @@ class _Finder:
 
     def mark(self, parameter: Parameter) -> None:
         name = parameter.name
-        rows = [config for own in self.configs for config in own if name in config]
+        rows = [config for config in self.drawn if name in config]
         meta = {key: value for key, value in parameter.meta.items() if key not in (BRANCHES, OBJECTS)}
         if parameter.choices:
             declared = [value for log in self.logs for value in log.domains.get(name, {}).get("choices", ())]

@@ -28,6 +28,7 @@ MAX_CHOICES = 1_000
 _MOST_NUMBERS_LISTED = 12
 _MOST_IN_A_GRID = 40
 _MOST_PAIRED = 40
+_FEWEST_ORDERS = 10_000  # in which the trials could have lain, for a threshold to be no accident
 
 
 @dataclass
@@ -35,7 +36,8 @@ class _Column:
     name: str
     parameter: Json
     present: int
-    by_value: list[tuple[Any, int]]  # each value and its trials; empty where no condition could test it
+    by_value: list[tuple[Any, int]]  # each value and its trials; empty for very many values
+    fractions: dict[int, float]  # by trial, of a range of them
 
 
 def infer(
@@ -180,7 +182,8 @@ def _column(parameter: Json, configs: Sequence[Config]) -> _Column:
         for row in rows:
             by_value.setdefault(repr(configs[row][name]), (configs[row][name], []))[1].append(row)
     groups = by_value.values() if len(by_value) <= MAX_CHOICES else ()
-    return _Column(name, parameter, _mask(rows), [(value, _mask(where)) for value, where in groups])
+    fractions = {row: configs[row][name] for row in rows} if parameter["type"] == "uniform_float" else {}
+    return _Column(name, parameter, _mask(rows), [(value, _mask(at)) for value, at in groups], fractions)
 
 
 def _mask(rows: list[int]) -> int:
@@ -212,6 +215,26 @@ def _condition(child: _Column, earlier: list[_Column], judged: int) -> Json | No
         for (first, ours), (second, theirs) in combinations(found[:_MOST_PAIRED], 2):
             if (ours & theirs if kind == "AND" else ours | theirs) == child.present:
                 return {"type": kind, "child": child.name, "conditions": [first, second]}
+    return next(filter(None, (_threshold(child, parent, judged) for parent in earlier)), None)
+
+
+def _threshold(child: _Column, parent: _Column, judged: int) -> Json | None:
+    """The roundest number that parts the trials with the child from the others, if chance does not."""
+    if not parent.fractions or child.present & ~parent.present:
+        return None
+    has, counts = f"{child.present:b}"[::-1].ljust(judged.bit_length(), "0"), f"{judged:b}"[::-1]
+    sides: dict[str, list[float]] = {"0": [], "1": []}
+    for row, value in parent.fractions.items():
+        if counts[row : row + 1] == "1":
+            sides[has[row]].append(value)
+    with_child, without = sides["1"], sides["0"]
+    if math.comb(len(with_child) + len(without), min(len(with_child), len(without), 20)) < _FEWEST_ORDERS:
+        return None
+    for kind, below, above in (("GT", without, with_child), ("LT", with_child, without)):
+        if (low := max(below)) < (high := min(above)):
+            middles = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 13))
+            if (value := next((each for each in middles if low < each < high), None)) is not None:
+                return {"type": kind, "child": child.name, "parent": parent.name, "value": value}
     return None
 
 

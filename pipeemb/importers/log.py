@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from pipeemb.progress import note
 
 MAX_EVALUATIONS = 1_000_000
 MAX_FILE_BYTES = 1_000_000_000
+_FEW_SETTINGS = 12
 TREE = "(tree)"  # the one key of a config that is a whole tree, which it holds as a Pipeline
 
 Config: TypeAlias = dict[str, Any]
@@ -169,3 +171,25 @@ def seed(value: Any) -> int | None:
 
 def identity(config: Mapping[str, Any]) -> str:
     return repr(sorted(config.items()))
+
+
+def draws(logs: Sequence[Log]) -> list[list[Evaluation]]:
+    """Each log's evaluations, less those that repeat a setting on another fold, seed, budget or run.
+
+    Such repeats would pass a range off for a list. Among few settings, a list is the likelier reading.
+    """
+    rows = [log.evaluations for log in logs]
+    cells = {(row.fold, row.seed, row.budget == row.budget and row.budget) for own in rows for row in own}
+    if len(logs) == len(cells) == 1:
+        return rows
+    counts, seen, found = Counter[Any](), set(), []
+    for number, log in enumerate(logs):
+        found.append(own := list[Evaluation]())
+        settings = list(map(identity, log.configs))
+        for row in log.evaluations:
+            setting = settings[row.config], row.status == "ok"
+            counts[cell := (setting, number, row.fold, row.seed, str(row.budget))] += 1
+            if (setting, counts[cell]) not in seen:
+                seen.add((setting, counts[cell]))
+                own.append(row)
+    return found if len({setting for setting, _ in seen}) > _FEW_SETTINGS else rows

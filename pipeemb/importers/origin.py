@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 _FIELDS = {
-    "task": r"(task|data ?set|benchmark|problem)( (id|name))?",
+    "task": r"((openml )?(task|data ?set)|benchmark|problem|env(ironment)?|game|scenario|workload|corpus)"
+    r"( (id|name))?|(openml|open ml|data) id|(test|objective) function",
     "optimiser": r"(hpo |search )?(optimi[sz]er|sampler|searcher|tuner|method|algo(rithm)?|strategy)( name)?",
     "seed": r"(random |sampler |run )?seed|random state|rep(eat|etition|licate)?",
 }

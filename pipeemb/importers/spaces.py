@@ -8,7 +8,7 @@ from typing import Any
 from pipeemb.errors import PipeembError
 from pipeemb.importers.drawn import with_branches
 from pipeemb.importers.infer import infer
-from pipeemb.importers.log import Log
+from pipeemb.importers.log import Log, draws
 from pipeemb.importers.union import Json, are_related, listed, only_in, union, unrelated, wider_parameter
 from pipeemb.progress import note
 from pipeemb.space import Space, load_configspace_dict, read_space, shipped_spaces
@@ -70,9 +70,9 @@ def inferred_space(logs: Mapping[str, Log]) -> Space:
     names = sorted(logs)
     configs, finished = [], []
     domains: dict[str, Json] = {}
-    for name in names:
-        configs += [logs[name].configs[row.config] for row in logs[name].evaluations]
-        finished += [row.status == "ok" for row in logs[name].evaluations]
+    for name, rows in zip(names, draws([logs[name] for name in names]), strict=True):
+        configs += [logs[name].configs[row.config] for row in rows]
+        finished += [row.status == "ok" for row in rows]
     try:
         for name in names:
             for key, domain in logs[name].domains.items():

@@ -22,6 +22,7 @@ _LEAST_SHARE = 1 / 3  # of a space's parameters, that knowledge must have to be 
 _BEYOND_DOUBT, _FEWEST_BEYOND_DOUBT = 0.6, 3
 _GUESSES = 6
 _SEPARATOR = re.compile(r"[_.:/\- ]+")
+_LOGARITHM = re.compile(r"(?<![a-z])(log\d*|ln|exp|inv)[\W_]+$")  # whose values are in other units
 # Names that only other models' users tune: scikit-learn's ensembles, CatBoost, networks and kernels.
 _FOREIGN = re.compile(
     r"(^|[_.:/])(min_samples_(split|leaf)|max_features|max_samples|criterion|depth(?<!max_depth)|iterations"
@@ -254,7 +255,7 @@ def _best_prefix(spellings: Spellings, given: list[str], model: str) -> tuple[st
     for name in given:
         lower = name.lower()
         for start in [0, *(separator.end() for separator in _SEPARATOR.finditer(lower))]:
-            if lower[start:] in spellings:
+            if lower[start:] in spellings and not _LOGARITHM.search(lower[:start]):
                 found.setdefault(lower[:start], {})[name] = spellings[lower[start:]]
                 break
 

@@ -156,7 +156,7 @@ def _draw_table(
     """The tasks are the columns. `look` is the colours, their scale, and how to write a number."""
     rows, columns = (_LETTER * min(max(len(str(name)) for name in names), 32) for names in table.axes)
     cell = (room / page.sizes.charts - rows - 0.25) / table.shape[1]
-    is_level = columns < cell or table.shape[1] > marks.MOST_NAMED
+    is_level = columns + 1.5 * _LETTER < cell or table.shape[1] > marks.MOST_NAMED
     below = 0.25 if is_level else 0.15 + 0.82 * columns
     height = (0.2 * min(len(table), marks.MOST_NAMED) + below + 0.26) * page.sizes.charts
     ax = _chart(page, Cell(left, page.top, room, height), rows + 0.15, below)

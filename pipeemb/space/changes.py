@@ -39,7 +39,7 @@ class Change:
         words = {"was": self.in_words(self.was), "now": self.in_words(self.now), "dropped": self.dropped}
         if len(self.branches) > _MOST_BRANCHES_SAID:
             words["now"] += " (as far as each branch allows)"
-        elif self.branches:
+        elif {self.in_words(domain) for domain in self.branches.values()} - {words["now"]}:
             own = (f"{self.in_words(domain)} where {where}" for where, domain in self.branches.items())
             words["now"] += f" ({'; '.join(own)})"
         return {"action": self.action, "parameter": self.parameter, **words, "evidence": self.evidence}

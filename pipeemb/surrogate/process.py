@@ -32,9 +32,6 @@ class Described(NamedTuple):
     def take(self, rows: slice | np.ndarray) -> "Described":
         return Described(*(part[rows] for part in self))
 
-    def plus(self, others: "Described") -> "Described":
-        return Described(*(np.concatenate(parts) for parts in zip(self, others, strict=True)))
-
 
 def describe(profiles: Profiles, pipelines: Sequence[Pipeline]) -> Described:
     outputs = profiles.outputs(pipelines)

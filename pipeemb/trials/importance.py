@@ -170,11 +170,6 @@ def _gathered(rows: list[tuple]) -> Importance:
     return Importance(table.sort_values("share", ascending=False, kind="stable", ignore_index=True))
 
 
-def strength(column: Column, rank: np.ndarray) -> float:
-    """What one parameter explains beyond chance, however little. It orders those that do not stand out."""
-    return _Term.of(column).test(rank - rank.mean())[1] if column.varies else -np.inf
-
-
 def _explain(terms: list[_Term], residual: np.ndarray) -> list[tuple[_Term, float]]:
     """Take the terms' effects out of `residual`, strongest first."""
     found = []

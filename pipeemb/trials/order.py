@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from pipeemb.space.table import Table, varying
+from pipeemb.space.table import Column, Table, varying
 from pipeemb.trials.results import ranks_of
 from pipeemb.trials.run import Run
 
@@ -31,7 +31,12 @@ def why_unordered(run: Run, tried: pd.DataFrame, table: Table) -> str | None:
             return SORTED
         if len(losses) >= 20 and np.corrcoef(ranks_of(losses), np.arange(len(losses)))[0, 1] > _WORSENING:
             return SORTED
-    return UNKNOWN if run.unordered else None
+    return UNKNOWN if run.unordered or (is_table and any(map(_is_sorted_by, table.values()))) else None
+
+
+def _is_sorted_by(column: Column) -> bool:
+    steps = np.diff(column.numbers)
+    return np.count_nonzero(steps) >= _FEWEST_SORTED and bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _is_grid(tried: pd.DataFrame, table: Table) -> bool:

@@ -59,9 +59,10 @@ def test_scikit_learn_gets_one_dict_for_each_branch(cash):
     grid = ParameterGrid(module(sklearn_code(space))["distributions"]())
     assert set(map(space.from_config, grid)) == set(space)
     whole = pe.load_space(cash(CS.Integer("n", (1, 100), log=True), CS.Float("x", (0.1, 0.7))))
-    assert '"leaf" and "degree" are forbidden together' in sklearn_code(whole)
-    values = list(ParameterSampler(module(sklearn_code(whole))["distributions"](), 150, random_state=0))
-    assert all(whole.from_config(each) for each in values if each.get("leaf", 0) != each.get("degree", 1))
+    assert "advised_sklearn.py" not in space_files("advised", whole)  # it would draw leaf == degree
+    listed = whole.narrow({"leaf": [1, 2, 3], "degree": [2, 3, 5]})
+    values = list(ParameterSampler(module(sklearn_code(listed))["distributions"](), 150, random_state=0))
+    assert all(whole.from_config(each) for each in values)
     assert 4 < sorted(each["n"] for each in values)[75] < 15
 
 

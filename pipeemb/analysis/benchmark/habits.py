@@ -35,12 +35,12 @@ def habits(trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
     """A row for each optimiser. `tried` has `marked` rows of `trials.tried`, with their optimiser."""
     tried = tried.assign(repeat=tried.duplicated(["run", "pipeline_id", "budget"]))
     by_run = tried.groupby(["optimiser", "run"], sort=False).agg({"repeat": "mean", "good": "any"})
-    groups = by_run.groupby("optimiser", sort=False)
+    groups, late = by_run.groupby("optimiser", sort=False), tried[tried["late"] & ~tried["shuffled"]]
     table = pd.DataFrame(
         {
             "runs": groups.size(),
             "runs_on_good_ground": groups["good"].sum(),
-            "late_on_good_ground": tried[tried["late"]].groupby("optimiser")["good"].mean(),
+            "late_on_good_ground": late.groupby("optimiser")["good"].mean(),
             "repeats": groups["repeat"].mean(),
         },
         index=groups.size().index,
@@ -93,13 +93,21 @@ def _bounds(trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
     shares = {}
     for name, column in take(trials.tried_table, tried.index.to_numpy()).items():
         for side, end in (("lower", 0), ("upper", 1)) if _has_bounds(column) else ():
-            at_end = pd.Series(abs(column.positions - end) <= _EDGE, tried.index)
+            at_end = pd.Series(_from_end(column, end) <= _EDGE, tried.index)
             shares[f"the {side} bound of {name}"] = at_end.groupby(tried["optimiser"]).mean()
     table = pd.DataFrame(shares, index=tried["optimiser"].unique())
     table = table.where((table >= _OFTEN_AT_BOUND) & (table >= 2 * table.min())).dropna(how="all")
     if table.empty:
         return pd.DataFrame(columns=["bound", "at_bound"])
     return pd.DataFrame({"bound": table.idxmax(axis=1), "at_bound": table.max(axis=1)})
+
+
+def _from_end(column: Column, end: int) -> np.ndarray:
+    """On the wider of both scales, as a table's may have been guessed wrong."""
+    scale = column.dimension.range
+    assert scale
+    even = (column.numbers - scale.low) / (scale.high - scale.low)
+    return np.asarray(np.maximum(abs(column.positions - end), abs(even - end)))
 
 
 def _has_bounds(column: Column) -> bool:
@@ -128,10 +136,13 @@ def in_words(habit: pd.Series) -> list[tuple[str, str]]:
 def _ground(runs: int, reaching: int, late: float) -> tuple[str, str]:
     if not reaching:
         return "never reaches the good ground", f"in none of its {counted(runs, 'run')}"
-    claim = next(claim for claim, share, later in _GROUND if reaching >= share * runs and late >= later)
+    later_ones = _GROUND[1][2] if np.isnan(late) else late  # without an order, it merely reaches it
+    claim = next(claim for claim, share, later in _GROUND if reaching >= share * runs and later_ones >= later)
     who = (
         "every run gets"
         if reaching == runs
         else f"{reaching:,} of {runs:,} runs {'get' if reaching > 1 else 'gets'}"
     )
+    if np.isnan(late):
+        return claim, f"{who} there"
     return claim, f"{who} there, and {'under 1%' if 0 < late < 0.01 else f'{late:.0%}'} of late trials"

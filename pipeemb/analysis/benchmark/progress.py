@@ -11,7 +11,7 @@ from pipeemb.analysis.comparison import SIGNIFICANCE
 from pipeemb.analysis.study.ranking import rank_cells
 
 MEASURES = ("rank", "regret", "reached")
-_OPENING = 10  # so many trials of a run are still as good as random
+OPENING = 10  # so many trials of a run are still as good as random
 _POINTS, _RESAMPLES = 100, 200
 
 
@@ -99,7 +99,7 @@ class Progress:
         tried, tasks = self.counted, self.runs["task"]
         task = tried["run"].map(tasks)
         scored = tried["loss"].notna()
-        opening = tried["loss"].where(scored.groupby(tried["run"]).cumsum() <= _OPENING)
+        opening = tried["loss"].where(scored.groupby(tried["run"]).cumsum() <= OPENING)
         least, most = tried["loss"].groupby(task).min(), tried["loss"].groupby(task).max()
         usual = opening.groupby(task).median().where(lambda median: median > least, most)
         span = (usual - least).where(usual > least, 1)

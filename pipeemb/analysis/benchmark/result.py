@@ -9,7 +9,7 @@ import pandas as pd
 
 from pipeemb.analysis.benchmark import wording
 from pipeemb.analysis.benchmark.habits import habits, marked
-from pipeemb.analysis.benchmark.progress import Progress
+from pipeemb.analysis.benchmark.progress import OPENING, Progress
 from pipeemb.analysis.benchmark.roster import complete_block, roster
 from pipeemb.analysis.benchmark.routes import Whereabouts, whereabouts
 from pipeemb.analysis.benchmark.verdict import Verdict
@@ -40,9 +40,10 @@ class Benchmark:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        """By run: its `task`, `optimiser` and `seed`, and whether it is `ranked`."""
+        """By run: its `task`, `optimiser` and `seed`, whether it `broke_off`, and whether it is `ranked`."""
         runs = roster(self.trials)
-        if (ranked := complete_block(runs)).empty:
+        runs["broke_off"] = _broke_off(self.trials, runs)
+        if (ranked := complete_block(runs[~runs["broke_off"]])).empty:
             raise PipeembError(
                 "No two optimisers ran on the same task, so none can be ranked. If they did, say so with "
                 "--names '{task}/{optimiser}/{seed}' (names= in Python)."
@@ -138,7 +139,8 @@ class Benchmark:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return Verdict(self.progress())
+        first, *others = self.trials.objectives
+        return Verdict(self.progress(), first.name if others else None)
 
     @cached_property
     def standings(self) -> pd.DataFrame:
@@ -200,8 +202,8 @@ class Benchmark:
             self.grouping,
             *self.caveats,
             *self.verdict.lines(),
-            *wording.conduct(self.habits.reindex(order).dropna(subset="runs")),
-            *wording.shared_effects(self.importance_by_task, self.importance.index),
+            *wording.conduct(self.habits.reindex(order).dropna(subset="runs"), self.verdict.objective),
+            *wording.shared_effects(self.importance_by_task, self.importance.index, self.verdict.objective),
         ]
         return list(map(retitled, lines)) if any(run.kind for run in self.trials.runs.values()) else lines
 
@@ -222,3 +224,11 @@ class Benchmark:
         return "\n".join(self.lines())
 
     __repr__ = __str__
+
+
+def _broke_off(trials: Trials, runs: pd.DataFrame) -> pd.Series:
+    """Runs that ended in their opening, long before their other seeds. Their luck would swamp every mean."""
+    lengths = trials.tried.groupby("run").size().reindex(runs.index, fill_value=0)
+    usual = lengths.groupby([runs["task"], runs["optimiser"]]).transform("median")
+    is_ours = [trials.runs[name].tool == "pipeemb" for name in runs.index]  # which know that they ended
+    return (lengths < OPENING) & (lengths <= usual / 5) & ~np.array(is_ours)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from pipeemb.analysis.traces import place_trials
 from pipeemb.atlas import Atlas
@@ -12,6 +13,7 @@ from pipeemb.trials import Trials
 STAGES = ("early", "middle", "late")
 _PLACE = ["x", "y"]
 _MOVED = 3.0  # a run whose trials lie at random moves further, in its squared standard error, once in twenty
+_STRAYING, _BY_CHANCE = 0.1, 0.02  # short runs do so more often; those that move must be more than that
 _SHORTEST, _ALIKE = 0.08, 0.2  # of the map's width: a route's length, and the mean gap between its runs
 _FEWEST_RUNS, _LEAST_SHARE = 2, 0.07  # of an optimiser's runs, for a route
 _MOST_ROUTES = 5
@@ -56,16 +58,17 @@ def _routes(tried: pd.DataFrame, width: float) -> list[tuple[int, np.ndarray]]:
     homes = late.groupby("run")["island"].agg(lambda islands: np.bincount(islands).argmax())
     stages = [_middles(rows, homes) for rows in (early, tried[~tried["early"] & ~tried["late"]], late)]
     paths = pd.concat(stages, axis=1).reindex(_movers(early, late)).dropna().to_numpy()
-    if len(paths) < _FEWEST_RUNS:
+    runs = tried["run"].nunique()
+    if len(paths) < _FEWEST_RUNS or bdtrc(len(paths) - 1, runs, _STRAYING) > _BY_CHANCE:
         return []
     from scipy.cluster.hierarchy import fcluster, linkage  # slow to import
 
     bundle = fcluster(linkage(paths, "average"), _ALIKE * width * np.sqrt(len(STAGES)), "distance")
-    fewest = max(_FEWEST_RUNS, _LEAST_SHARE * tried["run"].nunique())
+    fewest = max(_FEWEST_RUNS, _LEAST_SHARE * runs)
     routes = [
-        (int(runs), paths[bundle == number].mean(axis=0).reshape(-1, 2))
-        for number, runs in zip(*np.unique(bundle, return_counts=True), strict=True)
-        if runs >= fewest
+        (int(count), paths[bundle == number].mean(axis=0).reshape(-1, 2))
+        for number, count in zip(*np.unique(bundle, return_counts=True), strict=True)
+        if count >= fewest
     ]
     long = [route for route in routes if np.linalg.norm(route[1][-1] - route[1][0]) > _SHORTEST * width]
     return sorted(long, key=lambda route: -route[0])[:_MOST_ROUTES]

@@ -17,6 +17,7 @@ from pipeemb.wording import counted, in_prose, written
 @dataclass(frozen=True, eq=False)
 class Verdict:
     progress: Progress
+    objective: str | None = None  # the one that is ranked, where there are several
 
     @cached_property
     def mean_ranks(self) -> pd.Series:
@@ -41,6 +42,8 @@ class Verdict:
                 break
             if scores[better, worse] > 0 and self.mean_ranks[better] < self.mean_ranks[worse]:
                 found.append((better, worse))
+        if self.test and len(runs) == len(rows):  # with one seed each, the test over tasks is the sharper
+            found += self.test.different_pairs
         return [pair for pair in scores if pair in found]
 
     @cached_property
@@ -57,6 +60,7 @@ class Verdict:
     def headline(self) -> str:
         tasks, (leader, *rivals) = self.progress.task_ranks.index, self.mean_ranks.index
         where = f"On these {len(tasks):,} tasks" if len(tasks) > 1 else f"On {_called(tasks[0])}"
+        where += f", by {self.objective} alone" if self.objective else ""
         level = self.mean_ranks.index[np.isclose(self.mean_ranks, self.mean_ranks.iloc[0])]
         beaten = [rival for rival in rivals if (leader, rival) in self.beats]
         if self.winner:

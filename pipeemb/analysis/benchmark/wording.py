@@ -28,6 +28,9 @@ def grouping(runs: pd.DataFrame, nouns: tuple[str, str]) -> str:
 
 
 def gaps(runs: pd.DataFrame) -> Iterator[str]:
+    if len(broken := runs.index[runs["broke_off"]]):
+        yield f"Left out of the ranking, for ending within a few trials: {in_prose(broken, 4)}."
+    runs = runs[~runs["broke_off"]]
     seeds, ranked = pd.crosstab(runs["task"], runs["optimiser"]), runs[runs["ranked"]]
     for optimiser in seeds.columns.difference(ranked["optimiser"].unique()):
         absent = in_prose(seeds.index[seeds[optimiser] == 0])
@@ -75,15 +78,16 @@ def _amount(spent: float) -> str:
     return f"{spent:,.0f}" if spent >= 10 or spent % 1 == 0 else written(spent)
 
 
-def conduct(habits: pd.DataFrame) -> Iterator[str]:
+def conduct(habits: pd.DataFrame, objective: str | None) -> Iterator[str]:
     for optimiser, habit in habits.head(_MOST_DESCRIBED).iterrows():
         claims = [f"{claim} ({figure})" for claim, figure in in_words(habit)]
         yield f"{optimiser} {in_prose(claims)}."
     rest = len(habits) - _MOST_DESCRIBED
-    yield TERMS + (f" The table of optimisers has {rest} more." if rest > 0 else "")
+    terms = f"{TERMS[:-1]}, by {objective} alone." if objective else TERMS
+    yield terms + (f" The table of optimisers has {rest} more." if rest > 0 else "")
 
 
-def shared_effects(importance: pd.DataFrame, overall: pd.Index) -> Iterator[str]:
+def shared_effects(importance: pd.DataFrame, overall: pd.Index, objective: str | None) -> Iterator[str]:
     """`overall` also has the parameters whose effects are too faint to show on any one task."""
     matters, count = importance > 0, importance.shape[1]
     tasks = "both tasks" if count == 2 else f"all {count} tasks"
@@ -92,7 +96,8 @@ def shared_effects(importance: pd.DataFrame, overall: pd.Index) -> Iterator[str]
     if everywhere := list(importance.index[matters.all(axis=1)]):
         shares = [f"{name} ({max(importance.loc[name].mean(), 0.01):.0%})" for name in everywhere]
         where = f" on {tasks}" if count > 1 else ""
-        yield f"What matters{where}, by its share of the variation in rank: {in_prose(shares, 8)}."
+        share = " to any objective, by its largest share" if objective else ", by its share"
+        yield f"What matters{where}{share} of the variation in rank: {in_prose(shares, 8)}."
     elif len(importance):
         yield f"No parameter stands out on {tasks}."
     some = [

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.errors import PipeembError
+from pipeemb.importers.origin import field_named
 from pipeemb.importers.roles import DIRECTIONS
 from pipeemb.importers.tables import names
 from pipeemb.importers.tables.layout import Layout
@@ -243,7 +244,7 @@ def _by_order(table: Table, layout: Layout) -> None:
     varied = (name for name in leading if table.distinct(name) > 1)
     if mixed and len(shown) > 4 and shown == sorted(shown):  # the keys of a dict, whose order says nothing
         leading, trailing = free, []
-    elif not known and all(names.is_outcome(name) or says_outcome(table, name) for name in varied):
+    elif not known and all(_sets_no_trial(table, layout, name, leading) for name in varied):
         among = [name for name in trailing if position(name) < last and not names.is_setting(name)]
         layout.give("result", (name for name in among if looks_measured(table, name)))
         leading, trailing = layout.free(table), []
@@ -259,6 +260,16 @@ def _by_order(table: Table, layout: Layout) -> None:
     for name in trailing:
         layout.roles[name] = _after_the_results(table, name, settings)
         settings += [name] if layout.roles[name] == "parameter" else []
+
+
+def _sets_no_trial(table: Table, layout: Layout, name: str, leading: list[str]) -> bool:
+    """An outcome does not, nor do a task and an optimiser that many trials share."""
+    keys = [*leading, *(each for role in ("seed", "fold", "budget") for each in layout.having(role))]
+    keys = [each for each in keys if names.suggested_role(each) != "step"]
+    is_shared = field_named(name) or names.suggested_role(name) == "step"
+    if is_shared and keys and table.distinct(*keys) <= len(table) / _ENOUGH_ROWS:
+        return True
+    return names.is_outcome(name) or says_outcome(table, name)
 
 
 def says_outcome(table: Table, name: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from pipeemb.data.cells import cell_error, is_gap
 from pipeemb.errors import PipeembError
 from pipeemb.importers import searches
-from pipeemb.importers.log import Evaluation, Log, Objective, expecting, seed
+from pipeemb.importers.log import Config, Evaluation, Log, Objective, expecting, identity, seed
 from pipeemb.importers.nesting import gather_children
 from pipeemb.importers.origin import seed_in
 from pipeemb.importers.roles import DIRECTIONS, ROLES, matching
@@ -74,7 +74,7 @@ def read_table(
     configs = with_trees(table, layout, configs)
     rows = with_descent(table, layout, _evaluations(table, layout, score, -1 if maximise else 1, others))
     runs = searches.split(table, layout, configs, rows)
-    is_repeated = any(len({(row.fold, row.seed) for row in own}) > 1 for _, own in runs.values())
+    is_repeated = any(_has_repeats(own, configs) for _, own in runs.values())
     repeats = " (mean over repeats)" if is_repeated else ""
     shown = {name: layout.roles[name] for name in table.columns if name not in table.added}
     remark, results = _described(table.where, layout, shown, maximise), layout.having("result")
@@ -97,6 +97,14 @@ def read_table(
         )
         for run, (origin, own) in runs.items()
     ]
+
+
+def _has_repeats(rows: list[Evaluation], configs: list[Config]) -> bool:
+    """Whether a setting was scored on several folds or seeds."""
+    if len({(row.fold, row.seed) for row in rows}) < 2:
+        return False
+    fits = {(identity(configs[row.config]), row.fold, row.seed) for row in rows}
+    return len(fits) > len({setting for setting, _, _ in fits})
 
 
 def _assign(

@@ -1,7 +1,6 @@
 """A space as the files that other optimisers take."""
 
 import json
-from contextlib import suppress
 
 from pipeemb.progress import note
 from pipeemb.space.base import Space
@@ -40,6 +39,8 @@ def space_files(stem: str, space: Space, widened: Space | None = None) -> dict[s
     widened = None if widened is None or widened.key == space.key else widened
     files = {plain: configspace_json(space)} | ({wide: configspace_json(widened)} if widened else {})
     files[optuna] = optuna_code(space, widened)
-    with suppress(TooManyCases):
+    try:
         files[sklearn] = sklearn_code(space, widened)
+    except TooManyCases as error:
+        note(f"There is no {sklearn}. {error}")
     return files

@@ -86,12 +86,10 @@ def _unknown(parameter: Parameter, outline: Outline) -> Any:
 
 
 def _returned(outline: Outline, source: str) -> Iterator[str]:
-    enforced = [clause for clause in outline.forbidden if not _relates_ranges(clause)]
-    for clause in outline.forbidden:
-        if clause not in enforced:
-            names = " and ".join(literal(parameter.name) for parameter in clause.parameters)
-            yield f"# Some values of {names} are forbidden together, which scikit-learn cannot say."
-    cases = _cases(outline, enforced, source)
+    for clause in filter(_relates_ranges, outline.forbidden):
+        names = " and ".join(parameter.name for parameter in clause.parameters)
+        raise TooManyCases(f"{source} ties the values of {names}, which scikit-learn cannot say.")
+    cases = _cases(outline, outline.forbidden, source)
     is_grid = all(_is_list(p, domain) for case in cases for p, domain in case.box.items())
     keeps_grid = is_grid and _is_fair_grid(cases)
     copies = [1] * len(cases) if keeps_grid else _copies([case.share for case in cases])

@@ -61,7 +61,7 @@ def test_running_longer_gains_nothing(two, benchmark_of):
 
 
 def test_a_run_that_broke_off_stops_its_rivals_too(two, benchmark_of):
-    late = (two["task"] == "t1") & (two["seed"] == 2) & (two["trial"] >= 5)
+    late = (two["task"] == "t1") & (two["seed"] == 2) & (two["trial"] >= 12)
     found = benchmark_of(two[~(late & (two["optimiser"] == "closer"))])
     assert_ranked_as(found.ranking, two.assign(loss=two["loss"].mask(late, np.inf)))
     assert "t1/closer/2" in found.caveats[0]
