@@ -17,6 +17,7 @@ Places = tuple[np.ndarray, np.ndarray]  # positions and islands
 
 _PROBES = 1000
 _REACHED = 0.95  # of a space's own pipelines lie on the ground that they make open
+_REACHED_BY_A_GUEST = 0.99  # which has no references there to add the rest
 _ROUND_A_REFERENCE, _ROUND_A_TRIAL = 0.7, 1.2  # in reaches of a place
 _MOST = 0.6  # not a half, which one cut often leaves, so that chance would pick the stripes
 _MOST_TOLD_IN_PARTS = 12  # circles; a smaller one has one level throughout
@@ -41,12 +42,13 @@ def kept_ground(land: Survey) -> np.ndarray | None:
     visits = land.visits[["x", "y"]].to_numpy(float), land.visits["island"].to_numpy(int)
     if atlas.layout == "structure" and len(atlas.islands) > _MOST_TOLD_IN_PARTS:
         return _opened(grid, _by_island(land)[grid.beyond_the_shore(grid.island)], visits)
+    known = atlas.positions[kept], atlas.island[kept]
     if land.guests:  # they tune only some parameters, so the references say little of where they lie
         places = atlas.locate(chain(*(draw(space, _PROBES // len(land.guests)) for space in land.guests)))
-        reached = _rounded(grid, _thickly_held(grid, places, len(kept)) | _near(grid, visits, _ROUND_A_TRIAL))
-        return _opened(grid, np.where(reached, Kept.ALL, Kept.NONE), visits)
-    probes, known = _probes(land), (atlas.positions[kept], atlas.island[kept])
-    asked = np.ones(len(kept), bool)
+        held = _thickly_held(grid, places, len(kept), _REACHED_BY_A_GUEST)
+        reached = _rounded(grid, held | _near(grid, visits, _ROUND_A_TRIAL))
+        return _opened(grid, np.where(reached, Kept.ALL, Kept.NONE), _joined(known, visits))
+    probes, asked = _probes(land), np.ones(len(kept), bool)
     if atlas.traits.has_axes:
         reached = _within_ranges(grid, _joined(probes, known), (atlas.positions[~kept], atlas.island[~kept]))
         # What lies beyond the straight end of a range says nothing of the ground before it.
@@ -109,13 +111,13 @@ def _rounded(grid: Grid, cells: np.ndarray) -> np.ndarray:
     return np.asarray(cells | (ndimage.gaussian_filter(filled, _SMOOTHING) > 0.5))
 
 
-def _thickly_held(grid: Grid, places: Places, references: int) -> np.ndarray:
+def _thickly_held(grid: Grid, places: Places, references: int, share: float = _REACHED) -> np.ndarray:
     """The ground on which nearly all of these pipelines lie."""
     reached = np.zeros_like(grid.land)
     for _ in range(2 if len(places[0]) else 0):  # the more ground they cover, the more thinly they lie
         widen = max(1, np.sqrt(reached[grid.land].mean() * references / len(places[0])))
         (count,) = grid.gather(*places, widen=widen)
-        reached = count >= max(np.quantile(count[grid.cells(places[0])], 1 - _REACHED), 0.1)
+        reached = count >= max(np.quantile(count[grid.cells(places[0])], 1 - share), 0.1)
     return reached
 
 

@@ -73,7 +73,10 @@ def reference_table(atlas: Atlas) -> Table:
 
 @lru_cache(maxsize=64)
 def kept_references(atlas: Atlas, part: Space) -> np.ndarray:
-    possible = offered(part, reference_table(atlas), len(atlas.references))
+    table = reference_table(atlas)
+    possible = offered(part, table, len(atlas.references))
+    for name in atlas.usual[0]:
+        possible &= np.isin(table[name].values.astype(float), [each[name] for each in atlas.usual])
     return held(part, atlas.space, atlas.references, possible)
 
 

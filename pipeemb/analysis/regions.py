@@ -54,7 +54,10 @@ class Survey:
         chooser = self.atlas.space.predictor_parameter
         what = f"values of {chooser}" if chooser and not _CHOOSES_A_MODEL.search(chooser) else "predictors"
         words = [f"{count} {what}"] if len(names) > 1 and not (chooser or "").endswith(USED) else []
-        if not kept.all():
+        if untuned := len(self.atlas.usual[0]) if self.guests else 0:
+            count_of_all = len(self.atlas.space.dimensions) - 1
+            words.append(f"tunes {count_of_all - untuned} of the model's {count_of_all} parameters")
+        elif not kept.all():
             words.append(f"{f'{kept.mean():.0%}' if kept.mean() >= 0.01 else '<1%'} of mapped pipelines")
         return ", ".join(words)
 
@@ -81,7 +84,7 @@ def survey(atlas: Atlas, *smaller: Space, visits: pd.DataFrame | None = None) ->
     ).set_axis(["region", "name", "x", "y", "radius", "kept"], axis=1)
     references = pd.DataFrame(atlas.positions, columns=["x", "y"]).assign(island=atlas.island, kept=True)
     spaces = {part.key: part for part in map(atlas.part_for, smaller)}
-    if atlas.space.key in spaces:
+    if atlas.space.key in spaces and not atlas.usual[0]:
         spaces = {}
     if spaces:
         references["kept"] = np.any([kept_references(atlas, space) for space in spaces.values()], axis=0)

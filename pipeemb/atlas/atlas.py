@@ -164,6 +164,11 @@ class Atlas:
         """A user's own space whose pipelines it also places, if it was matched to one."""
         return None
 
+    @property
+    def usual(self) -> list[dict[str, Any]]:
+        """The ways in which the parameters that a guest does not tune are taken to be set."""
+        return [{}]
+
     def part_for(self, space: Space) -> Space:
         """The part of its own space that a run's or a culling's stands for."""
         return space

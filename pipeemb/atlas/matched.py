@@ -64,8 +64,14 @@ class MatchedAtlas(Atlas):
             if unseen
             else ""
         )
-        reach = "Your ranges reach the ground that is not grey, but hold only some of the pipelines there."
+        reach = "The ranges reach the ground that is not grey, if what is not tuned has its usual values."
         return f"{super().small_print} {reach}{blind}"
+
+    @property
+    def usual(self) -> list[dict[str, Any]]:
+        found = self.guests.match
+        untuned = found.known.dimensions.keys() - {*found.names.values(), found.known.predictor_parameter}
+        return [{name: guess[name] for name in untuned} for guess in found.guesses]
 
     def covering(self, space: Space) -> Atlas:
         return self if space.key == self.guest.key else MatchedAtlas.of(self, space, self.guests.match.given)

@@ -54,7 +54,7 @@ class Review:
             if change.action == NO_EFFECT:
                 yield change, "", f"{change.evidence}."
             elif change.action == "widen":
-                wider = change.in_words(change.now)
+                wider = change.row()["now"]
                 yield change, "", f"Consider widening {change.parameter} to {wider}: {change.evidence}."
             else:
                 yield change, change.dropped, f"{change.evidence.capitalize()}."

@@ -42,6 +42,8 @@ def require_registered(space: Space, task: Task | None = None) -> None:
 
 
 def _refusal(space: Space, task: Task) -> str | None:
+    if not space.predictors and not any(find(node.value) for _, node in space.vocabulary):
+        return "It names no estimator to fit. Search it with an objective of your own, as in Optuna."
     try:
         for name in space.predictors:
             component(name)

@@ -54,7 +54,7 @@ def _stages(run: Run) -> dict[int, Space]:
 def _holds(space: Space, points: Points) -> np.ndarray:
     holds, first = np.ones(len(points.pipelines), bool), points.atlases[0]
     for atlas, samples in zip(points.atlases, points.samples, strict=True):
-        if (part := atlas.part_for(space)).key == atlas.space.key:
+        if (part := atlas.part_for(space)).key == atlas.space.key and not atlas.usual[0]:
             continue
         if not points.is_listed(atlas):
             holds[samples] = kept_references(atlas, part)

@@ -233,8 +233,8 @@ def _threshold(child: _Column, parent: _Column, judged: int) -> Json | None:
     for kind, below, above in (("GT", without, with_child), ("LT", with_child, without)):
         if (low := max(below)) < (high := min(above)):
             middles = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 13))
-            if (value := next((each for each in middles if low < each < high), None)) is not None:
-                return {"type": kind, "child": child.name, "parent": parent.name, "value": value}
+            if (bound := next((each for each in middles if low < each < high), None)) is not None:
+                return {"type": kind, "child": child.name, "parent": parent.name, "value": bound}
     return None
 
 

@@ -162,7 +162,17 @@ class Match:
                 )
             elif "subsample_freq" not in tuned and not frequency:
                 found[name] = f"{name} has no effect, as the bagging frequency is 0. {remedy}"
+        if self.booster and (name := tuned.get("num_leaves", "")):
+            most = 2 ** min(max(self._values("max_depth")), 30)
+            if most <= min(self._values("num_leaves")):
+                found[name] = f"{name} has no effect, as the depth allows at most {most:g} leaves"
         return found
+
+    def _values(self, known: str) -> list[float]:
+        """Some that the user gives this parameter, with both ends; or the knowledge's highest."""
+        own = next((self.dimensions[name] for name in self.names if self.names[name] == known), None)
+        values = [*own.marks, *own.words] if own else [self.fixed.get(known, self.range_of(known).high)]
+        return [self.number(known, value) for value in values]
 
 
 def match(known: Space, dimensions: Mapping[str, Dimension], fixed: Mapping[str, Any] | None = None) -> Match:
@@ -180,6 +190,7 @@ def match(known: Space, dimensions: Mapping[str, Dimension], fixed: Mapping[str,
     strange = [name for name in given if name not in paired | repeated and not _HARMLESS.search(name)]
     if booster:
         values = {name: bare.number(name, value) for name, value in values.items()}
+        strange += [f"{name}={given[name]!r}" for name in paired if math.isnan(values[paired[name]])]
         if any(
             "earlystop" in _SEPARATOR.sub("", repr(each)).lower()
             for each in listed(given.get("callbacks") or [])

@@ -7,6 +7,7 @@ import secrets
 import threading
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
+from itertools import compress
 from numbers import Integral
 from typing import Any
 
@@ -100,6 +101,10 @@ class Sampler(BaseSampler):
         others = [each for each in study.get_trials(deepcopy=False) if each.number != trial.number]
         distributions = _distributions([*others, trial]) | {name: distribution}
         dimensions = {key: _dimension(key, each) for key, each in distributions.items()}
+        if not self._profiles.booster and dimensions.keys() <= self._known.dimensions.keys():
+            # A branch is judged at its best values, also before a trial has shown its ranges.
+            opened = {key: each for key, each in self._known.dimensions.items() if each.active_where}
+            dimensions = opened | dimensions
         tuner = Tuner(Reading(self._profiles, match(self._known, dimensions, self._fixed)))
         ended = [each for each in others if each.state.is_finished() and each.params]
         running = [
@@ -113,7 +118,8 @@ class Sampler(BaseSampler):
         proposals = tuner.proposals(
             [each.params for each in ended], losses, rng, list(filter(None, running)), pinned, needed=name
         )
-        values = {key: _within(distributions[key], value) for key, value in next(proposals).items()}
+        chosen = next(proposals)
+        values = {key: _within(each, chosen[key]) for key, each in distributions.items() if key in chosen}
         return distributions, values | pinned
 
     def _leaves_to_tpe(self, study: Study) -> bool:
@@ -187,13 +193,15 @@ def _within(distribution: Any, value: Any) -> Any:
 
 
 def _losses(trials: Sequence[FrozenTrial], maximised: bool) -> list[float]:
-    """A failure is worst. Pruned trials lie among the worse finished ones, the earliest pruned last."""
+    """A failure is worst, as is pruning before any report. Other pruned trials lie among the worse
+    finished ones, the earliest pruned last.
+    """
     sign = -1 if maximised else 1
     losses = np.array([math.inf if each.value is None else sign * each.value for each in trials])
-    pruned = np.array([each.state == TrialState.PRUNED for each in trials], bool)
+    pruned = np.array([bool(t.state == TrialState.PRUNED and t.intermediate_values) for t in trials], bool)
     finished = losses[~pruned & np.isfinite(losses)]
     if pruned.any():
-        steps = [-(each.last_step or 0) for each in trials if each.state == TrialState.PRUNED]
+        steps = [-(each.last_step or 0) for each in compress(trials, pruned)]
         order = np.lexsort([np.nan_to_num(losses[pruned], nan=math.inf), steps])
         shares = rankdata(np.argsort(order)) / len(order)
         low, high = np.quantile(finished, [0.6, 1]) if len(finished) else (0, 1)

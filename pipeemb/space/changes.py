@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pipeemb.space.choices import Domain, as_range, describe, identical, listed
 from pipeemb.space.domains import Range
 
-_MOST_BRANCHES_SAID = 4
+_MOST_BRANCHES_SAID, _MOST_REPEATED = 4, 6
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Change:
 
     def row(self) -> dict[str, str]:
         words = {"was": self.in_words(self.was), "now": self.in_words(self.now), "dropped": self.dropped}
+        if self.action == "widen" and len(was := listed(self.was)) > _MOST_REPEATED:
+            words["now"] = f"{self.in_words([each for each in listed(self.now) if each not in was])} as well"
         if len(self.branches) > _MOST_BRANCHES_SAID:
             words["now"] += " (as far as each branch allows)"
         elif {self.in_words(domain) for domain in self.branches.values()} - {words["now"]}:

@@ -81,7 +81,7 @@ class Box:
         columns = [at for at in columns if not np.isnan(best[at])] or [0]
         column, probes = columns[turn % len(columns)], self._inside(np.tile(best, (_DRAWN_TO_PROBE, 1)))
         probes[:, column] = self.draw(_DRAWN_TO_PROBE, rng)[:, column]
-        apart = np.abs(self._halfway(probes) - self._halfway(best))[:, column]
+        apart = np.abs(self.halfway(probes) - self.halfway(best))[:, column]
         is_near = apart < _FAR if self._has_range[column] else True
         return probes[(apart > _CLEARLY) & is_near][:_PROBES]
 
@@ -89,12 +89,12 @@ class Box:
         """A trial may lie outside the ranges, if it was enqueued or they have changed since."""
         return np.asarray(places.clip(0, [max([1, *own.places]) for own in self.dimensions]))
 
-    def _halfway(self, places: np.ndarray) -> np.ndarray:
+    def halfway(self, places: np.ndarray) -> np.ndarray:
         return (places + self._bent(places)) / 2
 
     def coordinates(self, places: np.ndarray) -> np.ndarray:
         """Numbers between the user's scale and the knowledge's, and a column for each word."""
-        bent, columns = self._halfway(places), []
+        bent, columns = self.halfway(places), []
         for column, own in enumerate(self.dimensions):
             words = own.places[len(own.numbers) :] if own.varies else []
             is_word = (
@@ -151,7 +151,7 @@ def _read(own: Dimension, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if own.grid or scale.integer:
             start, step = own.grid or (0, 1)
             first, last = np.ceil((low - start) / step - 1e-9), np.floor((high - start) / step + 1e-9)
-            numbers = start + step * ((numbers - start) / step).round().clip(first, last)
+            numbers = (start + step * ((numbers - start) / step).round().clip(first, last)).clip(low, high)
     if own.values:
         nearest = np.abs(np.nan_to_num(places)[:, None] - own.places).argmin(axis=1)
         is_listed = places > 1 + own.gap / 2 if scale else ~np.isnan(places)

@@ -66,7 +66,21 @@ class Reading:
                 columns[known] = np.where(pd.isna(tiled), guessed, tiled)
             else:
                 columns[known] = np.tile(own[known], len(guesses))
+        for child, parent, values in self._branches:
+            if {child, parent} <= columns.keys() and columns[parent].dtype == object:
+                blank = None if columns[child].dtype == object else np.nan
+                columns[child] = np.where(np.isin(columns[parent], values), columns[child], blank)  # type: ignore[arg-type]
         return columns
+
+    @cached_property
+    def _branches(self) -> list[tuple[str, str, list[str]]]:
+        """Each parameter of the knowledge that only some values of another open, with those values."""
+        conditions = [] if self.match.booster else self.match.known.configspace_dict()["conditions"]
+        return [
+            (item["child"], item["parent"], list(map(value_text, item.get("values", [item.get("value")]))))
+            for item in conditions
+            if item["type"] in ("EQ", "IN")
+        ]
 
 
 def cells_of(match: Match, rows: Sequence[Mapping[str, Any]]) -> Cells:

@@ -31,6 +31,7 @@ _MOST_RESULTS = 130
 _TIME_MATTERS = 0.1  # a trial that takes ten times as long must promise a quarter more
 _KNOWN_LENGTH, _STRANGE_LENGTH, _IDLE_LENGTH = 1.0, 0.4, 4.0
 _LEAST_CHANCE = 0.03
+_FAILURES_REACH, _WARINESS = 0.15, 4
 
 
 class Tuner:
@@ -77,10 +78,11 @@ class Tuner:
         done, waiting, pins = box.places(tried), box.places(running), box.places([pinned or {}])
         kept = _most_telling(known)
         promise = self.promise(done[kept], known[kept], waiting)
-        switched_off = _conditions(box, done[np.isfinite(known)], needed)
+        switched_off, has_gaps = _conditions(box, done[np.isfinite(known)], needed), np.isnan(done).any()
 
         def settled(places: np.ndarray) -> np.ndarray:
-            return switched_off(np.where(np.isnan(pins), places, pins))
+            whole = np.where(np.isnan(places), box.draw(len(places), rng), places) if has_gaps else places
+            return switched_off(np.where(np.isnan(pins), whole, pins))
 
         count = min(_DRAWN_PER_PARAMETER * max(int(np.isnan(pins).sum()), 1), _MOST_DRAWN)
         places = box.draw(count, rng)
@@ -108,7 +110,7 @@ class Tuner:
         self, done: np.ndarray, losses: np.ndarray, waiting: np.ndarray
     ) -> Callable[[np.ndarray], np.ndarray]:
         """A function from places to their expected improvement, for the time that each costs."""
-        belief, scores, chances = self._learn(done, losses)
+        (belief, scores, chances), tried = self._learn(done, losses), self.box.halfway(done)
         if len(waiting):  # as if each had given what is expected of it
             points = self._describe(np.vstack([done, waiting]), chances)[0]
             scores = np.append(scores, belief.forecast(points)[0][len(done) :])
@@ -118,7 +120,7 @@ class Tuner:
             points, outputs = self._describe(places, chances)
             mean, spread = belief.forecast(points)
             gain = expected_improvement(scores.min() - mean, spread) if len(scores) else np.exp(-10 * mean)
-            gain *= belief.novelty(points)
+            gain *= belief.novelty(points) * _survival(self.box.halfway(places), tried, np.isfinite(losses))
             return np.asarray(
                 gain / (self.reading.profiles.seconds_of(outputs) + QUICK_SECONDS) ** _TIME_MATTERS
             )
@@ -213,6 +215,16 @@ def _most_telling(losses: np.ndarray) -> np.ndarray:
     if len(order) > _MOST_RESULTS:
         order = np.append(order[:half], order[np.linspace(half, len(order) - 1, half).round().astype(int)])
     return np.sort(order)
+
+
+def _survival(places: np.ndarray, tried: np.ndarray, has_loss: np.ndarray) -> np.ndarray:
+    """A weight that falls where trials have failed near any one value. A trial may fail before it has all."""
+    if has_loss.all():
+        return np.ones(len(places))
+    near = np.nan_to_num(np.exp(-np.square((places[:, None] - tried) / _FAILURES_REACH)))
+    usual = max((has_loss.sum() + 1) / (len(has_loss) + 1), 0.5)
+    chances = (near[:, has_loss].sum(axis=1) + usual / 2) / (near.sum(axis=1) + 1 / 2)
+    return np.asarray(chances.min(axis=1) ** _WARINESS)
 
 
 def _conditions(box: Box, finished: np.ndarray, needed: str | None) -> Callable[[np.ndarray], np.ndarray]:

@@ -177,7 +177,8 @@ def _selected(
     basis = model.basis
     spans = {term: basis.T @ np.hstack([*term.margins, *term.own]) for term in chosen}
 
-    axes = whitening(sum(span @ span.T for span in (basis.T @ start.basis, *spans.values())))
+    whole = np.hstack([basis.T @ start.basis, *spans.values()])
+    axes = whitening(whole @ whole.T)
 
     def fitted(terms: Iterable[Term]) -> Regression:
         """A direction is lost if the other terms alone gave it, so that they fit it with a leverage of 1."""

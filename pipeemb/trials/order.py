@@ -36,7 +36,7 @@ def why_unordered(run: Run, tried: pd.DataFrame, table: Table) -> str | None:
 
 def _is_sorted_by(column: Column) -> bool:
     steps = np.diff(column.numbers)
-    return np.count_nonzero(steps) >= _FEWEST_SORTED and bool((steps >= 0).all() or (steps <= 0).all())
+    return bool(np.count_nonzero(steps) >= _FEWEST_SORTED and ((steps >= 0).all() or (steps <= 0).all()))
 
 
 def _is_grid(tried: pd.DataFrame, table: Table) -> bool:

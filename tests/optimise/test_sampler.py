@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 import pipeemb as pe
+from pipeemb.analysis.kept import Kept, kept_ground
+from pipeemb.analysis.regions import survey
+from pipeemb.analysis.terrain import Grid
 
 optuna = pytest.importorskip("optuna")
 FIXED = {"n_estimators": 100, "early_stopping_rounds": None}
@@ -185,3 +188,46 @@ def test_trials_that_contradict_the_knowledge_overrule_its_advice():
     trials = pe.read_trials(studied(contrary, 30, sampler=optuna.samplers.RandomSampler(0)))
     advice = pe.advise(trials, "lightgbm", fixed=FIXED)
     assert "so they alone decide" in advice.verdict and advice.space.parameters["learning_rate"].low <= 4e-4
+
+
+def test_a_parameter_of_another_branch_than_the_leaders_always_gets_a_value():
+    def objective(trial):
+        loss = (math.log10(trial.suggest_float("learning_rate", 1e-3, 0.3, log=True)) + 1.5) ** 2
+        if trial.suggest_categorical("extra_trees", [True, False]):
+            return loss + trial.suggest_int("num_leaves", 8, 256) / 1e3
+        return loss + trial.suggest_int("max_depth", 2, 12) / 100
+
+    for seed in range(2):
+        study = studied(objective, 22, sampler=pe.Sampler("lightgbm", seed=seed))
+        assert all(trial.value is not None for trial in study.trials)
+
+
+@pytest.mark.parametrize("stop", [optuna.TrialPruned, ZeroDivisionError])
+def test_it_leaves_a_range_in_which_trials_stop_before_they_have_all_values(stop):
+    def objective(trial):
+        if (rate := trial.suggest_float("learning_rate", 1e-3, 0.3, log=True)) < 0.1:
+            raise stop
+        return (rate - 0.15) ** 2 + trial.suggest_int("num_leaves", 8, 256) / 1e5
+
+    trials = studied(objective, 24, sampler=pe.Sampler("lightgbm", seed=0)).trials
+    assert sum(trial.value is not None for trial in trials) >= 12  # random draws would finish 5
+
+
+def test_only_parameters_that_do_nothing_are_called_idle_and_steps_are_kept():
+    def objective(trial):
+        trial.suggest_int("num_leaves", 31, 255), trial.suggest_int("max_depth", 2, 4)
+        trial.suggest_float("feature_fraction", 0.2, 0.9, step=0.1)
+        return 1 - trial.suggest_float("subsample", 0.1, 1)
+
+    trials = pe.read_trials(studied(objective, 25, sampler=optuna.samplers.RandomSampler(0)))
+    changes = pe.advise(trials, "lightgbm").changes
+    assert changes["parameter"][changes["action"] == "no effect"].tolist() == ["num_leaves"]
+    assert (changes["was"] != changes["now"])[changes["action"] == "narrow"].all()
+
+
+def test_no_mapped_pipeline_counts_as_kept_on_ground_that_the_ranges_do_not_reach():
+    explorer = pe.explore(studied(usual, 5), knowledge="lightgbm")
+    land = survey(explorer.atlas, explorer.trials.space)
+    levels = kept_ground(land)[Grid.of(land.atlas).cells(land.atlas.positions)]
+    assert (levels == Kept.NONE).any() and not land.references["kept"][levels == Kept.NONE].any()
+    assert land.kept_in_words == "tunes 4 of the model's 13 parameters"

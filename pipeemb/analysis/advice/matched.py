@@ -11,8 +11,10 @@ from pipeemb.analysis.advice.result import COLUMNS, Advice
 from pipeemb.culling.ranges import NO_EFFECT, review
 from pipeemb.frames import ranked
 from pipeemb.knowledge import Knowledge
+from pipeemb.knowledge.matching import match
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
+from pipeemb.trials.importance import what_matters
 from pipeemb.wording import counted
 
 _FEWEST_TO_DISAGREE, _FEWEST_TO_CONFIRM, _SURE = 10, 30, 1.64
@@ -22,6 +24,9 @@ def advise_matched(
     trials: Trials, knowledge: Knowledge, fixed: Mapping[str, Any] | None, alone: Callable[[], Advice]
 ) -> Advice:
     """Where the trials do not bear the knowledge out, the changes are those that they suggest `alone`."""
+    matter = what_matters(trials.observations).parameters
+    if knowledge.space and set(matter) & set(match(knowledge.space, trials.space.dimensions, fixed).idle()):
+        fixed = {"subsample_freq": 1, **(fixed or {})}  # the trials show that the user's code sets it
     surrogate, searched = Surrogate.fit(trials.space, knowledge, trials, fixed=fixed), trials.searched_space
     if reason := _why_alone(surrogate, trials, knowledge):
         advice = alone()

@@ -213,11 +213,16 @@ def culled(kept: tuple[str, ...], title: str | None, out: Path | None, **where: 
     """A culled or narrowed space, without a search. KEPT is predictors' names, a space's file, or a run."""
     from pipeemb import plot
     from pipeemb.analysis.terrain import surrogate_for
+    from pipeemb.atlas import choose_atlas
     from pipeemb.importers import load_space
+    from pipeemb.knowledge.boosters import booster_of
 
     atlas, runs = atlas_and_runs(**where)
     if len(kept) == 1 and kept[0] not in atlas.space.predictors and Path(kept[0]).exists():
-        smaller = load_space(kept[0], where["predictor"] or atlas.space.predictor_parameter)
+        if booster_of(atlas.space):  # a user's own ranges of the model
+            atlas = choose_atlas(smaller := load_space(kept[0]), pinned=atlas)
+        else:
+            smaller = load_space(kept[0], where["predictor"] or atlas.space.predictor_parameter)
     else:
         smaller = atlas.space.restrict([name.strip() for names in kept for name in names.split(",")])
     save_figure(plot.culled(atlas, smaller, title=title, surrogate=surrogate_for(atlas, runs)), out, "culled")
