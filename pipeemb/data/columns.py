@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.data.cells import EMPTY, is_gap, is_number, without_unit
-from pipeemb.data.names import names_a_kind, names_a_quantity
+from pipeemb.data.names import names_a_kind, names_a_quantity, names_a_tally
 from pipeemb.errors import PipeembError, require, unknown
 
 Columns = str | int | Iterable[str | int]
@@ -95,6 +95,11 @@ def is_quantity(labels: pd.Series, target: str) -> bool:
     y = label_array(labels)
     count = len(np.unique(y))
     fractional = y.dtype.kind == "U" and any(re.search(r"[.,]\d*[1-9]", label) for label in numbers)
+    # A few fractions may be codes, such as 1.1 and 2.1, unless they are halves or hardly recur.
+    are_halves = all(re.fullmatch(r"-?\d+([.,][05]0*)?", label) for label in numbers)
+    are_amounts = fractional and (are_halves or labels.value_counts().median() == 1)
+    if count > 3 and (are_amounts or names_a_tally(target)) and not names_a_kind(target):
+        return True
     return _is_scattered(count, len(y)) or (fractional and count > min(10, len(y) / 2)) or _counts(y, target)
 
 
@@ -114,7 +119,10 @@ def _counts(y: np.ndarray, target: str) -> bool:
         return False
     # A quantity's counts rise and fall smoothly. Codes have no order, unless it is by size.
     is_bell = np.sum(np.diff(sizes) ** 2) < 0.5 * len(sizes) * sizes.var() and sizes.argmax() > 0
-    return bool(len(values) > 30 or (len(values) > 15 and (is_bell or not are_codes)))
+    has_tail = sizes[-1] < sizes.max() / 10
+    return bool(
+        len(values) > 30 or (is_bell and has_tail) or (len(values) > 15 and (is_bell or not are_codes))
+    )
 
 
 def _flags(column: pd.Series) -> np.ndarray | None:

@@ -9,9 +9,10 @@ import pandas as pd
 from pipeemb.data import columns, splits
 from pipeemb.data.features import dense_features
 from pipeemb.data.groups import as_groups, can_be_split, copies, joined
-from pipeemb.data.identifiers import Judge, Verdict, id_values
+from pipeemb.data.identifiers import Judge, Verdict, id_keys, id_values, written_once
 from pipeemb.data.names import names_a_person
 from pipeemb.data.sources import Source
+from pipeemb.data.tasks import Task
 from pipeemb.errors import PipeembError
 from pipeemb.progress import note
 
@@ -28,7 +29,7 @@ class Grouping:
         self._time = self._given(time, "time")
         if len(self._time) > 1:
             raise PipeembError(f"{source.where}: the time is one column, not {len(self._time)}.")
-        self._found: list[str] = []  # the columns that are taken for groups
+        self._found: dict[str, Verdict] = {}  # the columns that are taken for groups
         self._individuals: set[str] = set()  # those of them that name people or animals
         self._given_up: set[str | None] = set()  # and those that keep no rows together
         self._judge: Judge | None = None
@@ -50,7 +51,7 @@ class Grouping:
         return [pd.Series(wanted, name=f"({role})").set_axis(range(1, rows + 1))]
 
     def without_named_ids(
-        self, features: list[str], targets: list[str], y: np.ndarray, labelled: np.ndarray
+        self, features: list[str], targets: list[str], y: np.ndarray, task: Task, labelled: np.ndarray
     ) -> list[str]:
         grouping = [column.name for column in self._group if column.name not in self._keep]
         features = [name for name in features if name not in grouping]
@@ -58,18 +59,23 @@ class Grouping:
             return features
         table = self._source.table[labelled]
         table.attrs = {}
-        self._judge = judge = Judge(table, y)
+        self._judge = judge = Judge(table, targets, y, task)
+
+        def by_name(name: str, suspected: bool = False) -> Verdict | None:
+            once = written_once(self._source.column(name), name, name == table.columns[0])
+            return once or judge.by_name(name, suspected)
+
         # An id that the user dropped still says which rows belong together.
         for name in table.columns.difference([*features, *targets, *self.named], sort=False):
             values = id_values(table[name])
             with suppress(ValueError):
                 values = values.astype(float)
-            self._record(name, judge.by_name(name) or judge.by_content(name, values))
+            self._record(name, by_name(name) or judge.by_content(name, values))
         unnamed = self._source.attrs["unnamed"] if self._source.header else ()
         return [
             name
             for name in features
-            if name in self._keep or self._stays(name, judge.by_name(name, name == "1" and name in unnamed))
+            if name in self._keep or self._stays(name, by_name(name, name == "1" and name in unnamed))
         ]
 
     def without_other_ids(self, X: pd.DataFrame, forms: dict[str, str]) -> list[str]:
@@ -85,19 +91,24 @@ class Grouping:
         return [name for name in X.columns if stays(name)]
 
     def _stays(self, name: str, verdict: Verdict | None) -> bool:
-        if verdict:
+        if verdict := self._record(name, verdict):
             where = self._source.where
             note(
                 f"{where}: left out column {name!r}, which {verdict.why}. --keep (keep=) makes it a feature."
             )
-        self._record(name, verdict)
         return verdict is None
 
-    def _record(self, name: str, verdict: Verdict | None) -> None:
+    def _record(self, name: str, verdict: Verdict | None) -> Verdict | None:
+        if verdict and self._judge:
+            verdict = self._judge.with_visits(name, verdict)
         if verdict and verdict.is_group:
-            self._found.append(name)
+            self._found[name] = verdict
         if verdict and verdict.is_individual:
             self._individuals.add(name)
+        return verdict
+
+    def _keys(self, column: pd.Series, name: str) -> pd.Series:
+        return id_keys(column, self._found[name].suffix if name in self._found else None)
 
     def settle(
         self, X: Any, y: np.ndarray, labelled: np.ndarray, decimal: str | None
@@ -106,10 +117,12 @@ class Grouping:
         times = self._times(self._time[0][labelled], decimal) if self._time else None
         groups, kept_together = None, []
         for column in self._group:
-            groups = joined(groups, as_groups(id_values(column[labelled])))
+            groups = joined(groups, as_groups(self._keys(column, str(column.name))[labelled]))
             kept_together.append(f"rows of one {column.name!r}")
         for name, found in () if self._is_off else self._candidates(X, y, labelled):
             what = f"rows of one {name!r}" if name else "copies of a row"
+            if name and self._found[name].suffix:
+                what += ", less its last part,"
             merged, is_individual = joined(groups, found), name in self._individuals
             if merged.max() == (len(y) - 1 if groups is None else groups.max()):
                 self._given_up |= set() if is_individual else {name}  # a counter restarts in a test file
@@ -135,7 +148,9 @@ class Grouping:
 
     def _candidates(self, X: Any, y: np.ndarray, labelled: np.ndarray) -> list[tuple[str | None, np.ndarray]]:
         """People first, and then the coarsest, as not all may be kept together at once."""
-        found = {name: as_groups(id_values(self._source.column(name)[labelled])) for name in self._found}
+        found = {
+            name: as_groups(self._keys(self._source.column(name), name)[labelled]) for name in self._found
+        }
         order = sorted(
             found,
             key=lambda name: (not names_a_person(name), name not in self._individuals, found[name].max()),
@@ -170,10 +185,15 @@ class Grouping:
         seen, shared = np.zeros(labelled.sum(), bool), []
         for name in (*(str(column.name) for column in self._group), *found):
             if name in test.names and name in self._source.names:
-                ours = id_values(self._source.column(name)).dropna()
-                own = id_values(test.column(name)).isin(ours).to_numpy()[labelled]
+                ours = self._keys(self._source.column(name), name).dropna()
+                own = self._keys(test.column(name), name).isin(ours).to_numpy()[labelled]
                 seen |= own
                 shared += [repr(name)] if own.any() else []
+            elif name in self._source.names:
+                note(
+                    f"{test.where} has no column {name!r}, so its overlap with the training rows cannot be "
+                    f"checked. If they share a {name!r}, the test loss is too good. Add the column."
+                )
         if shared:
             outcome = "are left out of the test"
             if seen.all():

@@ -2,10 +2,11 @@
 
 import re
 
-_PERSON = "patient|subject|subj|participant|proband|respondent|person|individual|speaker|donor|user|mrn"
+_PERSON = "patient|subject|u?subj|participant|proband|respondent|person|individual|speaker|donor|user|mrn"
+_OF_KINDS = "customer|client|member|employee|worker|animal|dog|monkey|bird|fish"  # may head types or breeds
 _CREATURE = (
-    "customer|client|member|student|pupil|employee|player|athlete|author|writer|signer|driver|volunteer|child|"
-    "infant|baby|animal|mouse|rat|rabbit|dog|cow|calf|pig|sheep|goat|horse|monkey|macaque|bird|chick|hen|fish"
+    f"{_OF_KINDS}|student|pupil|player|athlete|author|writer|signer|driver|volunteer|rater|annotator|listener|"
+    "child|infant|baby|mouse|rat|rabbit|cow|calf|pig|sheep|goat|horse|macaque|chick|hen|(pt|pat|[epr]) ?id"
 )
 _THING = (
     "customer|cust|client|member|student|employee|account|household|family|animal|player|author|device|"
@@ -19,6 +20,11 @@ _QUANTITY = (
 )
 _KIND = "category|class|label|type|kind|species|city|town|state|country|region|zip|postcode|product|brand|job"
 _SETTING = "grade|stage|level|tier|band|model|treatment|condition|group"
+_CLASSIFIER = (
+    "store|shop|branch|site|station|department|dept|district|county|province|neighbou?rhood|zone|zipcode|"
+    "postal|route|make|manufacturer|breed|variety|cultivar|material|sku|item|plan|occupation|diagnosis|icd"
+)
+_TALLY = "(.* )?(count|amount|total|quantity|price|cost|visits|claims?)|(number|num|no) of .*|(n|num) [a-z]+s"
 
 
 def _words(name: str) -> str:
@@ -42,13 +48,20 @@ def tags_an_individual(name: str) -> bool:
     """Whether the name, as `patient_id`, leaves no doubt of that."""
     either = f"({_PERSON}|{_CREATURE})"
     return bool(
-        re.fullmatch(rf"({_TAG}) ?{either}|{either} ?({_TAG})|({_PERSON}) ?({_NUMBER})", _words(name))
+        re.fullmatch(
+            rf"({_TAG}) ?{either}|{either} ?({_TAG})|({_PERSON}) ?({_NUMBER})|pa?t ?id", _words(name)
+        )
     )
 
 
 def may_head_kinds(name: str) -> bool:
-    """Whether words under this person's name may be kinds, as under `subject` or `patient`."""
-    return not re.fullmatch("subj|participant|proband|person|speaker", _words(name))
+    """Whether words under this individual's name may be kinds, as under `subject` or `animal`."""
+    pattern = rf"patient|subject|respondent|individual|donor|user|{_OF_KINDS}"
+    return bool(re.fullmatch(pattern, _words(name)))
+
+
+def may_count_people(name: str) -> bool:
+    return _words(name) == "person"
 
 
 def names_a_setting(name: str) -> bool:
@@ -76,5 +89,15 @@ def names_a_quantity(name: str) -> bool:
     return bool(re.search(rf"\b({_QUANTITY})\b", _words(name)))
 
 
+def names_a_tally(name: str) -> bool:
+    """Whether the name says that numbers are counts or sums, however few of them differ."""
+    return bool(re.fullmatch(_TALLY, _words(name)))
+
+
 def names_a_kind(name: str) -> bool:
     return bool(re.search(rf"\b({_KIND})\b", _words(name)))
+
+
+def names_a_predictor(name: str) -> bool:
+    """Whether the name is of something that new rows will have too, however much it settles."""
+    return bool(re.search(rf"\b({_QUANTITY}|{_KIND}|{_SETTING}|{_CLASSIFIER})\b", _words(name)))

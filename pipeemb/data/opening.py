@@ -20,6 +20,7 @@ import pandas as pd
 from pipeemb.errors import PipeembError, require
 from pipeemb.files import PathLike
 from pipeemb.progress import note
+from pipeemb.wording import in_prose
 
 _MOST_MEGABYTES = 500  # cells held as text take over ten times the size of their file
 # What browsers mean by these names, and Windows writes, is more than Python's codecs of them hold.
@@ -85,12 +86,25 @@ def read_data_text(path: PathLike, encoding: str | None = None) -> tuple[str, st
         ) from error
     if "\0" in text:
         raise PipeembError(f"{path}: this holds NUL bytes, so it is not plain text. Save it as CSV in UTF-8.")
-    if not (encoding or chosen.startswith("utf")) and (
-        found := re.search(r"\w{0,12}[^\0-\x7f]+\w{0,12}", text)
-    ):
-        note(f"{path}: read as {chosen}, which gives {found[0][:40]!r}. Is that garbled? {_OTHER_ENCODING}")
+    if not (encoding or chosen.startswith("utf")) and (words := _words_to_check(text)):
+        note(f"{path}: read as {chosen}, which gives {in_prose(words)}. Is any garbled? {_OTHER_ENCODING}")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text), chosen
+
+
+def _words_to_check(text: str) -> list[str]:
+    """Words that show the most letters beyond ASCII, since code pages agree on some and not on others."""
+    examples = {}
+    for letter in sorted(set(text) - set(map(chr, range(128))), key=text.index)[:200]:
+        start = max(0, text.index(letter) - 12)
+        word = re.findall(rf"\w*{letter}[\w\x80-\xff]*", text[start : start + 30])[0]
+        examples[word] = {each for each in word if not each.isascii()}
+    chosen, shown = set[str](), set[str]()
+    for _ in range(min(len(examples), 6)):
+        word = max(examples, key=lambda word: len(examples[word] - shown))
+        chosen.add(word)
+        shown |= examples[word]
+    return [repr(word) for word in examples if word in chosen]
 
 
 def _encoding_of(content: bytes) -> str:

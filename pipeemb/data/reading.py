@@ -78,8 +78,7 @@ def read_dataset(
     is_declared = bool(asked) or len(targets) > 1 or train.declares(targets[0])
     columns.require_variety(y, targets[0], train.where, is_declared or task == "regression")
 
-    kinds = strata(y, task)
-    features = grouping.without_named_ids(features, targets, kinds, labelled)
+    features = grouping.without_named_ids(features, targets, y, task, labelled)
     X, forms = _features(train, features, labelled, decimal)
     if isinstance(X, pd.DataFrame):
         features = grouping.without_other_ids(X, forms)
@@ -89,7 +88,7 @@ def read_dataset(
             f"{train.where}: at least one feature is needed, and none is left. "
             "Keep a column that was left out with --keep (keep=)."
         )
-    groups, times, splitting = grouping.settle(X, kinds, labelled, decimal)
+    groups, times, splitting = grouping.settle(X, strata(y, task), labelled, decimal)
     origin = replace(
         origin,
         forms={name: form for name, form in forms.items() if name in features},

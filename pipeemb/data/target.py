@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.data import columns
-from pipeemb.data.cells import is_gap, one_spelling
+from pipeemb.data.cells import is_gap, is_number, one_spelling
 from pipeemb.data.dataset import Dataset
 from pipeemb.data.features import quantity
+from pipeemb.data.names import names_a_kind, names_a_quantity, names_a_tally
 from pipeemb.data.origin import Origin
-from pipeemb.data.sources import Source
+from pipeemb.data.sources import BUNDLED, Source
 from pipeemb.data.tasks import Task
 from pipeemb.errors import PipeembError
 from pipeemb.progress import note
@@ -31,6 +32,17 @@ def task_of(source: Source, targets: list[str], asked: Task | None) -> Task:
     labels = columns.as_labels(source.column(targets[0])).dropna()
     labels = labels[~labels.isin([word for word in labels.unique() if is_gap(word)])]
     if not columns.is_quantity(labels, targets[0]):
+        name, values = targets[0], labels.unique()
+        is_doubtful = len(values) > (2 if names_a_quantity(name) or names_a_tally(name) else 3)
+        if (
+            is_doubtful
+            and all(map(is_number, values))
+            and not (names_a_kind(name) or source.where in BUNDLED)
+        ):
+            note(
+                f"{source.where}: the {len(values)} numbers in the target {name!r} are taken for classes. "
+                "If they are a quantity, give --task regression (task=)."
+            )
         return "classification"
     note(
         f"{source.where}: the target {targets[0]!r} is a quantity, with {labels.nunique():,} different "
