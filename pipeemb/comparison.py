@@ -34,6 +34,7 @@ from pipeemb.space import Space
 from pipeemb.surrogate import Surrogate
 from pipeemb.trials import Trials
 from pipeemb.trials.store import FILE_NAME, save_copy
+from pipeemb.wording import as_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -189,12 +190,12 @@ class Comparison:
         page()
 
     def __repr__(self) -> str:
-        table = self._brief().iloc[:, :-1].to_string(index=False, na_rep="-", float_format="{:.4g}".format)
+        table = self._brief().iloc[:, :-1].to_string(index=False, na_rep="-", float_format=as_figure)
         return f"{table}\n{self.verdict}"
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
-            table = self._brief().to_html(index=False, border=0, na_rep="-", float_format="{:.4g}".format)
+            table = self._brief().to_html(index=False, border=0, na_rep="-", float_format=as_figure)
         return f"{table}<p>{escape(str(self.verdict))}</p>"
 
     def _brief(self) -> pd.DataFrame:

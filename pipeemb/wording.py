@@ -28,8 +28,13 @@ def in_prose(words: Iterable[str], most: int = 6, joint: str = ", ") -> str:
     return f"{joint.join(words[:-1])} and {words[-1]}"
 
 
+def as_figure(value: float, digits: int = 4) -> str:
+    """A loss or another result, as in "1.2e-05", "0.25" and "97,928"."""
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0:.{digits}g}"
+
+
 def written(value: object) -> str:
-    """A value as people read it: a fraction has four digits."""
+    """A value as people would type it: a fraction has four digits."""
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
     return str(value)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pipeemb.wording import as_figure
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -97,4 +99,4 @@ def print_table(table: "pd.DataFrame", as_json: bool = False) -> None:
     if as_json:
         click.echo(table.to_json(orient="records", indent=1, double_precision=15))
     else:
-        click.echo(table.to_string(index=False, na_rep="-", float_format="{:.4g}".format))
+        click.echo(table.to_string(index=False, na_rep="-", float_format=as_figure))

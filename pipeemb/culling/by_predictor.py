@@ -13,7 +13,7 @@ import pandas as pd
 
 from pipeemb.culling.folder import write_folder
 from pipeemb.culling.strategies import CULLING_KINDS, Strategy, default_k, parse_strategy
-from pipeemb.data import Dataset
+from pipeemb.data import Dataset, read_dataset
 from pipeemb.errors import NotApplicable, PipeembError, require
 from pipeemb.evaluate.registry import find
 from pipeemb.files import PathLike
@@ -91,7 +91,7 @@ def cull(
     knowledge: Knowledge | PathLike,
     strategy: str | Strategy | None = None,
     k: int | None = None,
-    dataset: Dataset | str | None = None,
+    dataset: Any = None,
     *,
     space: Space | None = None,
     landmarkers: Sequence[str] | Mapping[str, float] | None = None,
@@ -101,7 +101,7 @@ def cull(
     fixed: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Culling:
-    """Keep `k` predictors for `dataset`, a Dataset or a name in the table; `narrowed` also drops values.
+    """Keep `k` predictors for `dataset`, data or a name in the table; `narrowed` also drops values.
 
     The default strategy is `narrowed`, or `portfolio` with `k` or with knowledge of few whole pipelines.
     Only the oracle sees the table's rows about that dataset, unless `include_target` gives them to the
@@ -110,7 +110,8 @@ def cull(
     target's own losses. `metric` chooses among the knowledge's metrics, if it has that one. A space of
     one model is matched to the knowledge by its names, and `fixed` has the arguments that it does not tune.
     """
-    require(dataset, Dataset | str | None, "The dataset", "Read one with pe.read_dataset, or give its name.")
+    if not isinstance(dataset, str | None):
+        dataset = read_dataset(dataset)
     require(space, Space | None, "The space", "Load one with pe.load_space.")
     require(landmarkers, Sequence | Mapping | None, "The landmarkers")
     require(seed, Integral, "The seed")

@@ -98,7 +98,11 @@ def is_quantity(labels: pd.Series, target: str) -> bool:
     # A few fractions may be codes, such as 1.1 and 2.1, unless they are halves or hardly recur.
     are_halves = all(re.fullmatch(r"-?\d+([.,][05]0*)?", label) for label in numbers)
     are_amounts = fractional and (are_halves or labels.value_counts().median() == 1)
-    if count > 3 and (are_amounts or names_a_tally(target)) and not names_a_kind(target):
+    if (
+        count > (3 if fractional else 5)
+        and (are_amounts or names_a_tally(target))
+        and not names_a_kind(target)
+    ):
         return True
     return _is_scattered(count, len(y)) or (fractional and count > min(10, len(y) / 2)) or _counts(y, target)
 

@@ -14,6 +14,7 @@ from pipeemb.data import names
 from pipeemb.data.cells import is_gap
 from pipeemb.data.columns import as_labels
 from pipeemb.data.tasks import Task, strata
+from pipeemb.progress import note
 
 HANDFUL = 10  # an id with no more values, such as a store's, is a category, unless it is someone's
 _MANY = 20
@@ -93,7 +94,7 @@ class Judge:
     @cached_property
     def _measures(self) -> pd.DataFrame:
         """The ranks of some features that hold measurements."""
-        found = {}
+        found: dict[str, pd.Series] = {}
         for name in self._table.columns.difference(self._targets, sort=False)[: 4 * _MOST_MEASURES]:
             codes, cells = pd.factorize(self._table[name])
             if len(cells) > HANDFUL and len(found) < _MOST_MEASURES and not names.may_name_an_id(name):
@@ -149,7 +150,11 @@ class Judge:
             sizes = self._profile(values.astype(float))
             target = self._target_within(sizes)
             is_steady = target.share < _NEARLY_ALL and not (target.jumps or sizes.tells)
-            if sizes.count < sizes.rows and (is_steady or not (sizes.is_even or sizes.in_runs)):
+            if sizes.count < 2:
+                return None
+            rows = values.value_counts()
+            is_regular = sizes.is_even or (sizes.in_runs and rows.max() < 3 * rows.min())
+            if sizes.count < sizes.rows and (is_steady or not is_regular):
                 return None
         profile = self._profile(values)
         is_individual = _are_individuals(name, profile)
@@ -169,7 +174,7 @@ class Judge:
         is_numeric = column.dtype == float
         if is_numeric and ((column.to_numpy() % 1 > 0).any() or names.names_a_quantity(name)):
             return None
-        if (count := column.nunique()) < _FEWEST_CODES:
+        if (count := column.nunique()) < (4 if names.names_an_individual(name) else _FEWEST_CODES):
             return None
         if count < _MANY:
             verdict = None if is_numeric else self._of_few_labels(name, column)
@@ -192,12 +197,9 @@ class Judge:
             low, high = values.min(), values.max()
             is_serial = high - low < 1.2 * len(values) and (low in (0, 1) or low >= 100)
             is_long = low >= 10_000 and high < 10 * low and name == self._table.columns[0]
-            is_coded, is_possible = is_named, is_named or is_serial or is_long
-        else:
-            is_coded = is_named or _are_codes(values)
-            is_possible = is_coded or len(values) >= _MANY
-        if not is_possible:
-            return False
+            if not (is_named or is_serial or is_long):
+                return False
+        is_coded = is_named or (not are_numbers and _are_codes(values))
         profile = self._profile(column)
 
         def settles(spread: _Spread, share: float) -> bool:
@@ -209,10 +211,17 @@ class Judge:
             return settles(target, _MOSTLY) or settles(self._features_within(name, profile), _MOSTLY)
         if is_coded and is_many:
             return settles(target, _BARELY) or settles(self._features_within(name, profile), _BARELY)
-        is_kind = is_someone or (self._target is None and profile.count < 2 * profile.class_count)
-        return (
-            not is_kind and target.share < _BARELY and settles(self._features_within(name, profile), _BARELY)
-        )
+        is_settled = target.share < _BARELY or profile.tells
+        if not is_settled or (self._target is None and profile.count < 2 * profile.class_count):
+            return False
+        are_alike = settles(self._features_within(name, profile), _BARELY)
+        if are_alike and not are_numbers and (is_someone or not (is_coded or len(values) >= _MANY)):
+            # Nothing tells a few names from a few species.
+            note(
+                f"The rows of one {name!r} are nearly alike. If it names individuals, give --group (group=)."
+            )
+            return False
+        return are_alike
 
     def _of_numbers(self, name: str, profile: "_Profile") -> Verdict | None:
         steps = np.diff(np.unique(profile.values))

@@ -61,7 +61,7 @@ def may_head_kinds(name: str) -> bool:
 
 
 def may_count_people(name: str) -> bool:
-    return _words(name) == "person"
+    return _words(name) in ("person", "worker")
 
 
 def names_a_setting(name: str) -> bool:

@@ -119,7 +119,7 @@ def testing_block(data: Dataset, metric: str) -> str:
     lines += [
         "pipeline.fit(X, y)",
         *_loss(metric, prepare(data).sought),
-        f'print(f"Test loss ({turned}{metric}): {{loss:.4f}}")',
+        f'print("Test loss ({turned}{metric}):", format(loss, ",.0f" if 1e4 <= loss < 1e9 else ".4g"))',
     ]
     return 'if __name__ == "__main__":\n' + textwrap.indent("\n".join(lines), "    ") + "\n"
 

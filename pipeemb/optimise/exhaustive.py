@@ -23,6 +23,7 @@ from pipeemb.progress import progress
 from pipeemb.space import Space
 from pipeemb.trials import Run, Trials
 from pipeemb.trials.store import FILE_NAME, Evaluation, Store
+from pipeemb.wording import as_figure
 
 RUN = "census"
 MAX_PIPELINES = 100_000
@@ -79,7 +80,7 @@ def evaluate_all(
                 for done, (name, outcomes) in enumerate(results, len(wanted) - len(left) + 1):
                     for fold, *observed in outcomes:
                         ledger.add(left[name], fold, seed, observed)
-                    report(done, f"best {ledger.best:.4g}")
+                    report(done, f"best {as_figure(ledger.best)}")
         return store.read()
 
 

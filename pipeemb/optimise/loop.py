@@ -17,6 +17,7 @@ from pipeemb.optimise.racing import PATIENCE, Race
 from pipeemb.pipeline import Pipeline
 from pipeemb.trials.run import Drop, Run
 from pipeemb.trials.store import Evaluation, Store
+from pipeemb.wording import as_figure
 
 
 class Loop:
@@ -206,5 +207,5 @@ class Loop:
     def _report(self, report: Callable[[float, str], None]) -> None:
         total = self._budget.trials or self._budget.seconds or 1
         unit = "pipelines" if self._budget.trials else "seconds"
-        best = f", best loss {self._race.incumbent[1]:.4f}" if self._race.incumbent else ""
+        best = f", best loss {as_figure(self._race.incumbent[1])}" if self._race.incumbent else ""
         report(min(1.0, self._share_used()) * total, unit + best)

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from pipeemb.analysis.traces import Measure, Traces, usual_range
 from pipeemb.plot.canvas import FAINT_INK, INK, literal
 from pipeemb.trials import Trials
+from pipeemb.wording import as_figure
 
 # Warm, so that a measured result is never taken for the predicted ground under it. From the best.
 RESULTS = LinearSegmentedColormap.from_list(
@@ -68,6 +69,4 @@ def beside(ax: Axes, place: int = 0) -> Axes:
 
 
 def number(value: float, digits: int = 4) -> str:
-    if not np.isfinite(value):
-        return "none"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0:.{digits}g}"
+    return as_figure(value, digits) if np.isfinite(value) else "none"

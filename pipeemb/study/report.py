@@ -27,6 +27,7 @@ from pipeemb.study.ledger import read_results
 from pipeemb.study.running import open_ledgers
 from pipeemb.trials import Trials
 from pipeemb.trials.store import read_store
+from pipeemb.wording import as_figure
 
 _MOST_RUNS_EXPLORED = 600  # in the one explorer of the whole study
 _HEADINGS = {
@@ -160,7 +161,7 @@ def _page(name: str, summary: list[str], found: Findings, figures: list[str], ma
     for key, heading in _HEADINGS.items():
         if len(table := found.tables.get(key, ())):
             shown = pd.DataFrame(table).map(lambda cell: titled(cell) if isinstance(cell, str) else cell)
-            html = shown.to_html(index=False, border=0, na_rep="-", float_format="{:.3g}".format)
+            html = shown.to_html(index=False, border=0, na_rep="-", float_format=as_figure)
             parts.append(f"<h2>{escape(heading)}</h2>{html}")
     for dataset in mapped:
         place = quote(f"datasets/{dataset}")

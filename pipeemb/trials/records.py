@@ -23,6 +23,7 @@ from pipeemb.trials.run import Run
 from pipeemb.trials.setbacks import Setbacks, setbacks
 from pipeemb.trials.stopping import Foresight, estimates, foresight, stopped_early
 from pipeemb.trials.tasks import declared_tasks, joined
+from pipeemb.wording import as_figure
 
 STATUSES = ("ok", "crashed", "timeout", "memout", "invalid", "infeasible", "pruned", "running")
 COSTS = ("trials", "budget", "seconds")
@@ -443,7 +444,7 @@ class Trials:
         table = self.to_frame().sort_values(["complete", "loss"], ascending=[False, True])
         shown = table[["run", "trial", "status", "score", "complete", "pipeline"]].head(10)
         with pd.option_context("display.max_colwidth", None):
-            html = shown.to_html(index=False, border=0, na_rep="-", float_format="{:.4g}".format)
+            html = shown.to_html(index=False, border=0, na_rep="-", float_format=as_figure)
         return f"<p>{escape(repr(self)[1:-1])}. The leading trials:</p>{html}"
 
     def __repr__(self) -> str:

@@ -60,3 +60,9 @@ def test_size_changes_what_is_expected_of_a_pipeline(broad):
     pair = [plain["HistGradientBoosting"], plain["LDA"]]
     assert np.diff(large.surrogate.predict(pair)) > np.diff(small.surrogate.predict(pair))
     assert not {each.predictor for each in large.first} & {"OneVsOne", "OutputCode", "GaussianProcess"}
+
+
+def test_cull_takes_a_pair_of_arrays():
+    with pytest.raises(pe.PipeembError, match="nothing of regression"):
+        pe.cull("classic", dataset=load_diabetes(return_X_y=True))
+    assert len(pe.cull("classic", "portfolio", 2, make_classification(random_state=0)).predictors) == 2

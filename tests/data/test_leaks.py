@@ -127,7 +127,7 @@ def test_the_exported_script_leaves_out_the_same_test_rows(tmp_path, monkeypatch
     monkeypatch.setattr("sys.argv", ["best_pipeline.py", *files])
     exec(to_source(pipeline, data, metric="error"), {"__name__": "__main__"})
     errors = pe.to_sklearn(pipeline, data).fit(data.X, data.y).predict(data.test.X) != data.test.y
-    assert len(errors) == 36 and f"{errors.mean():.4f}" in capsys.readouterr().out
+    assert len(errors) == 36 and f": {errors.mean():.4g}\n" in capsys.readouterr().out
 
 
 def test_landmarkers_test_on_later_rows():
@@ -251,3 +251,108 @@ def test_time_and_groups_both_hold_unless_the_groups_last_throughout(read, caplo
 def test_a_wrong_role_gets_its_cause(options, message):
     with pytest.raises(pe.PipeembError, match=message):
         pe.read_dataset(noise(SORTED, colour="red", gap=[np.nan, *PATIENT[1:] / 7]), **options)
+
+
+NAMES = [
+    start + end
+    for start in ("An", "Bel", "Cor", "Dan", "El", "Fin")
+    for end in ("na", "ton", "ric", "ia", "ley")
+]
+CODES = [f"K{n:02}" for n in range(30)]
+
+
+def clustered(name, codes, alike=("target", "features"), task="regression"):
+    """Shuffled rows, and whose each is."""
+    rng = np.random.default_rng(0)
+    who = rng.choice(len(codes), 300)
+    own = rng.normal(size=(len(codes), 4))[who] * (["features" in alike] * 3 + ["target" in alike])
+    frame = pd.DataFrame(own + rng.normal(size=own.shape) / 10, columns=list("abcy"))
+    frame.insert(1, name, np.array(codes)[who])
+    return frame if task == "regression" else frame.assign(y=frame["y"] > frame["y"].median()), who
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+@pytest.mark.parametrize(
+    ("name", "codes", "alike"),
+    [
+        ("USUBJID", [f"01-701-{1015 + 7 * n}" for n in range(30)], ()),
+        ("PTID", CODES, ()),
+        ("worker_id", range(1, 9), ()),
+        ("cow", NAMES, ("target",)),
+        ("student", NAMES[:8], ("features",)),
+        ("pid", range(1, 9), ("target", "features")),
+        ("person", range(1, 7), ("target", "features")),
+        ("Kuh", CODES, ("target",)),
+        ("Kuh", CODES, ("features",)),
+        ("Kuh", NAMES, ("target", "features")),
+        ("Kuh", range(1, 9), ("target", "features")),
+    ],
+)
+def test_individuals_are_found_in_shuffled_rows(name, codes, alike, task):
+    frame, who = clustered(name, codes, alike, task)
+    data = pe.read_dataset(frame)
+    assert list(data.X) == ["a", "b", "c"] and np.array_equal(data.groups, pd.factorize(who)[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "codes", "alike"),
+    [
+        ("animal", NAMES[:6], ("target", "features")),
+        ("colour", NAMES[:12], ("target", "features")),
+        ("breed", NAMES, ("target", "features")),
+        ("store_id", range(1, 9), ("target", "features")),
+        ("model", CODES[:12], ("target", "features")),
+        ("machine", CODES[:8], ("target",)),
+        ("cuisine", NAMES, ("target",)),
+    ],
+)
+def test_a_category_that_settles_much_is_no_individual(name, codes, alike, caplog):
+    data = pe.read_dataset(clustered(name, codes, alike)[0])
+    assert name in data.X and data.groups is None
+    assert ("nearly alike" in caplog.text) == (name in ("animal", "colour"))
+
+
+@pytest.mark.parametrize("name", ["person", "rooms"])
+@pytest.mark.parametrize("effect", [0, 1, 5])
+def test_a_size_is_no_individual(name, effect):
+    rng = np.random.default_rng(0)
+    size = rng.integers(1, 7, ROWS)
+    frame = pd.DataFrame(effect * size[:, None] + rng.normal(size=(ROWS, 3)), columns=list("aby"))
+    frame.insert(0, name, size)
+    for table in (frame, frame.assign(y=frame["y"] > frame["y"].median())):
+        assert name in pe.read_dataset(table).X
+
+
+@pytest.mark.parametrize(
+    ("name", "spell"),
+    [
+        ("patient", lambda who, visit: f"P{who:02}" if visit % 2 else f"p{who}"),
+        ("patient_id", lambda who, visit: None if visit else who),
+        ("Kuh", lambda who, visit: None if visit else f"K{who}"),
+        ("patient", lambda who, visit: f"P{who:02}_v{visit}"),
+        ("sample_id", lambda who, visit: f"P{who:02}V{visit}"),
+        ("file", lambda who, visit: f"P{who:02}-{visit}"),
+    ],
+)
+def test_an_id_is_read_as_it_was_meant(read, name, spell):
+    data = read(noise(BY_PATIENT, **{name: [spell(*divmod(row, 6)) for row in range(ROWS)]}))
+    assert list(data.X) == ["a", "b"] and np.array_equal(data.groups, PATIENT)
+
+
+def test_patients_numbered_within_a_site_are_no_visits():
+    assert (
+        pe.read_dataset(noise(SHUFFLED % 2, patient=[f"{n // 12}-{n % 12}" for n in range(ROWS)])).groups
+        is None
+    )
+
+
+def test_a_test_file_may_spell_its_ids_otherwise_or_lack_them(caplog):
+    frame = noise(BY_PATIENT, patient=PATIENT)
+    padded, visits = (
+        frame.assign(patient=[form.format(*divmod(n, 6)) for n in range(ROWS)])
+        for form in ("{:03}", "P{}_v{}")
+    )
+    assert len(pe.read_dataset(frame[:200], test=padded[180:]).test.y) == 36
+    assert pe.read_dataset(visits[::6], test=visits[1::6]).test is None
+    pe.read_dataset(frame[:200], test=frame[180:].drop(columns="patient"))
+    assert "overlap with the training rows cannot be checked" in caplog.text

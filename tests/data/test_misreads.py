@@ -53,6 +53,23 @@ def test_a_quantity_is_regression_unless_declared(read, label, values, caplog):
     assert read(y=values, label=label, classes=True).y.tolist() == values.tolist()
 
 
+@pytest.mark.parametrize(
+    ("label", "values", "task", "words"),
+    [
+        ("y", [0] * 95 + [648.56, 727.18, 90.1, 1200.75, 31.4], "regression", "--task classification"),
+        ("visits", np.arange(110) % 11, "regression", "--task classification"),
+        ("y", np.arange(90) % 9 / 2 + 1, "regression", "--task classification"),
+        ("rating", np.arange(100) % 5 + 1, "classification", "--task regression"),
+        ("price_range", np.arange(100) % 4, "classification", "--task regression"),
+        ("y", [1.1, 1.2, 2.1, 2.2] * 25, "classification", "--task regression"),
+        ("class", np.arange(100) % 5, "classification", ""),
+    ],
+)
+def test_the_task_of_few_numbers_is_said(read, label, values, task, words, caplog):
+    assert read(y=values, label=label).task == task
+    assert words in caplog.text and ("--task" in caplog.text) == bool(words)
+
+
 def test_many_numbered_classes_are_a_target(read):
     letters = np.random.default_rng(0).integers(1, 27, 800)
     for y, label in ((letters, "y"), (np.arange(400) % 40, "y"), (np.arange(400) % 43 + 100, "class")):

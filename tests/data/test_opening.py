@@ -95,3 +95,9 @@ def test_an_archive_of_several_files_and_one_that_unpacks_past_the_limit_are_ref
     (tmp_path / "t.gz").write_bytes(gzip.compress(b"1,2\n" * 2**19))
     with pytest.raises(pe.PipeembError, match="1 MB at most"):
         read_table(tmp_path / "t.gz")
+
+
+def test_the_words_to_check_hold_every_doubtful_letter(tmp_path, caplog):
+    rows = "".join(f"{n / 7},{['nemocný', 'zdravý člověk'][n % 2]}\n" for n in range(40))
+    (tmp_path / "t.csv").write_bytes(f"a,y\n{rows}".encode("cp1250"))
+    assert repr(str(pe.read_dataset(tmp_path / "t.csv").y[1]).split()[1]) in caplog.text

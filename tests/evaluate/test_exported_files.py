@@ -103,7 +103,7 @@ def test_the_script_knows_every_metric(metric, target, tmp_path, monkeypatch, ca
     loss = run(pe.to_source(PIPELINE, data, metric=metric), monkeypatch, tmp_path / "t.csv")["loss"]
     assert loss == pytest.approx(reported(data, metric))
     is_a_score = metric in ("f1", "roc_auc", "average_precision")
-    assert f"({'one minus ' * is_a_score}{metric}): {loss:.4f}" in capsys.readouterr().out
+    assert f"({'one minus ' * is_a_score}{metric}): {loss:.4g}\n" in capsys.readouterr().out
 
 
 def test_the_script_takes_a_test_file_of_another_form(tmp_path, monkeypatch):

@@ -100,7 +100,8 @@ def _print_summary(summary: "pd.DataFrame", predictors: int, kept_by: dict[str |
 
     for row in summary.to_dict("records"):
         name = retitled(row["strategy"])
-        kept = f"all {predictors} predictors" if kept_by[row["strategy"]] == predictors else row["kept"]
+        whole = f"all {predictors} predictors" if predictors > 1 else "the one predictor"
+        kept = whole if kept_by[row["strategy"]] == predictors else row["kept"]
         click.echo("\n" + textwrap.fill(f"{name} kept {kept}", 110, subsequent_indent=" " * 8))
         best = f"best: {row['best_pipeline'] if row['failed_runs'] < row['seeds'] else 'no pipeline worked'}"
         click.echo(textwrap.fill(best, 110, initial_indent="  ", subsequent_indent=" " * 8))

@@ -24,6 +24,7 @@ from pipeemb.errors import PipeembError
 from pipeemb.files import write_csv, write_text
 from pipeemb.memory import seldom_collecting
 from pipeemb.output import Output
+from pipeemb.wording import as_figure
 
 if TYPE_CHECKING:
     from pipeemb.analysis.landscape import Landscape
@@ -178,6 +179,6 @@ def evaluate(
     best = trials.incumbents.iloc[-1]
     click.echo(
         f"Pipelines: {len(trials.pipelines):,} evaluated ({len(failures):,} failed)\n"
-        f"Best: {trials.pipeline(best['pipeline_id'])}, with a loss of {best['loss']:.4f}\n"
+        f"Best: {trials.pipeline(best['pipeline_id'])}, with a loss of {as_figure(best['loss'])}\n"
         f"Saved trials.sqlite in {out}. Next: pipeemb landscape {out}"
     )

@@ -9,6 +9,7 @@ import click
 from pipeemb.cli.common import json_option, knowledge_option, out_option, predictor_option
 from pipeemb.cli.data_options import DataSource, data_options
 from pipeemb.cli.search_options import optimiser_option, search_options, searched_space_option
+from pipeemb.wording import as_figure
 
 
 @click.command()
@@ -37,10 +38,10 @@ def command(data: DataSource, tables: tuple[str, ...], out: Path, as_json: bool,
         about = {"pipeline": str(best.pipeline), "pipeline_id": best.pipeline.id, "metric": run.metric_name}
         click.echo(json.dumps([about | {name: getattr(run, name) for name in names}], indent=1))
         return
-    test_loss = "unknown" if best.test_loss is None else f"{best.test_loss:.4f}"
+    test_loss = "unknown" if best.test_loss is None else as_figure(best.test_loss)
     click.echo(
         f"Best pipeline: {best.pipeline}\n"
-        f"Loss ({run.metric}): {best.loss:.4f} over {run.folds} folds, {test_loss} on the test rows\n"
+        f"Loss ({run.metric}): {as_figure(best.loss)} over {run.folds} folds, {test_loss} on the test rows\n"
         f"Pipelines ({run.optimiser} search): {run.trials} fitted in {run.seconds:.0f} s "
         f"({run.failed} failed), {run.invalid} skipped as invalid\n"
         f"Saved trials.sqlite and best_pipeline.py in {out}"
