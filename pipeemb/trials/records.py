@@ -45,7 +45,7 @@ _DESCENT = ("generation", "parents")  # of an evolution; the parents are a tuple
 _KEYS = ["run", "pipeline_id"]
 _INCUMBENT_COLUMNS = {"run": TEXT, "step": "int64", "pipeline_id": TEXT, "loss": "float64"}
 _TRIAL_COLUMNS = [
-    *("run", "trial", "status", "loss", "score", "complete", "budget", "seconds"),
+    *("run", "trial", "status", "loss", "score", "scored_by", "complete", "budget", "seconds"),
     *("error", "pipeline", "pipeline_id"),
 ]
 
@@ -320,8 +320,9 @@ class Trials:
         """One row per trial, with a typed column per parameter, which is missing where it has no effect.
 
         A trial of our own searches is a pipeline with all its folds, and has the loss of `results`.
-        `score` is the loss in the tool's own sign. With several objectives each has a column too, in its own
-        sign. A parameter named like another column gets `param_` first, and an objective `objective_`.
+        `score` is the loss in the tool's own sign, and `scored_by` its metric. With several objectives each
+        has a column too, in its own sign.
+        A parameter named like another column gets `param_` first, and an objective `objective_`.
         """
         rows = np.flatnonzero(self.tried["status"] != "invalid")
         tried = self.tried.iloc[rows].reset_index(drop=True)
@@ -330,6 +331,7 @@ class Trials:
         loss, ids = tried["loss"].mask(ours, results), tried["pipeline_id"]
         signs = tried["run"].map({name: -1.0 if run.maximised else 1.0 for name, run in self.runs.items()})
         texts = ids.map({key: str(self.pipelines[key]) for key in ids.unique()})
+        tried["scored_by"] = tried["run"].map({name: run.metric for name, run in self.runs.items()})
         table = tried.assign(loss=loss, score=loss * signs.astype(float), pipeline=texts)[_TRIAL_COLUMNS]
         for name in (name for name in reversed(_DESCENT) if name in tried):
             table.insert(2, name, tried[name])

@@ -79,6 +79,25 @@ def test_our_own_table_of_trees_reads_back(tmp_path):
     assert list(again.pipelines) == list(trials.pipelines)
     assert again.frame["parents"].tolist() == trials.frame["parents"].tolist()
     assert again.best.pipeline == trials.best.pipeline
+    assert [(run.metric, run.maximised) for run in again.runs.values()] == [("internal_cv_score", True)]
+
+
+@pytest.mark.parametrize("maximise", [True, False])
+def test_our_own_table_of_settings_reads_back(tmp_path, maximise):
+    table = pd.DataFrame({"rate": [0.1, 0.5, 0.3], "metric": list("aba"), "gain": [-1.0, 3.0, 2.0]})
+    frame = pe.read_trials(table, objective="gain", maximise=maximise).to_frame()
+    frame.to_csv(tmp_path / "trials.csv")
+    pd.testing.assert_frame_equal(pe.read_trials(tmp_path / "trials.csv").to_frame(), frame)
+
+
+def test_a_fitness_may_be_a_tuple_of_one():
+    table = pd.DataFrame({"individual": ["add(x, 1)", "sub(x, 1)", "mul(x, sin(x))"]})
+    for name, objective in ("fitness", None), ("mine", "mine"):
+        given = table.assign(**{name: [(0.5,), (np.float64(0.2),), (3,)]})
+        trials = pe.read_trials(given, objective=objective, maximise=False)
+        assert trials.to_frame()["loss"].tolist() == [0.5, 0.2, 3]
+    with pytest.raises(pe.PipeembError, match="no column holds numbers"):
+        pe.read_trials(table.assign(fitness=[(1, 2), (2, 1), (3, 3)]))
 
 
 def test_real_tpot_runs_keep_their_order_best_and_parents(shared):

@@ -116,6 +116,35 @@ def prefixed(table: Table, layout: Layout, role: str, prefix: str) -> None:
     layout.all_parameters_known |= role == "parameter" and bool(found)
 
 
+def _ours(table: Table) -> Layout | None:
+    """That of `Trials.to_frame`, whose loss is the score negated where that was maximised."""
+    columns = table.columns
+    if not {"run", "status", "loss", "score", "complete", "budget", "pipeline", "pipeline_id"} <= set(
+        columns
+    ):
+        return None
+    layout, loss, score = Layout(), table.floats("loss"), table.floats("score")
+    settings = columns[columns.index("pipeline_id") + 1 :]
+    if "tree size" not in settings:  # else the trees are read, and these restate them
+        layout.give("ignored", ["pipeline", "pipeline_id"])
+        own = (name.removeprefix("param_") for name in settings)
+        labels = (bare if bare in columns else name for bare, name in zip(own, settings, strict=True))
+        layout.labels, layout.all_parameters_known = dict(zip(settings, labels, strict=True)), True
+        layout.give("parameter", settings)
+    signs = set((score == loss)[np.isfinite(score) & (score != 0)].tolist())
+    metrics = set(table.cells["scored_by"]) if "scored_by" in columns else {"score"}
+    is_alike = len(signs) <= 1 and len(metrics) == 1
+    objectives = columns[columns.index("score") + 1 : columns.index("complete")]
+    objectives = [name for name in objectives if name != "scored_by"]  # the first restates the score
+    layout.optimise(["score" if is_alike else "loss", *objectives[1:]])
+    layout.maximised = {"score": signs == {False}, "loss": False}
+    layout.metric = metrics.pop() if is_alike else None
+    layout.any_budget = table.cells["budget"][table.cells["complete"] == "True"].nunique() > 1
+    layout.give("message", set(columns) & {"error"})
+    layout.give("ignored", set(columns) & {"loss", "score", "scored_by", "complete", *objectives})
+    return layout
+
+
 def _optuna(table: Table) -> Layout | None:
     if not (_has(table, "number", "state", "datetime start") >= 2 and _starting(table, "params")):
         return None
@@ -331,4 +360,4 @@ def _hyperopt(table: Table) -> Layout | None:
     return layout
 
 
-_EXPORTS = _optuna, _syne_tune, _ax, ray, _mlflow, _wandb, _hyperopt, _mlr3, _tidymodels, _autogluon
+_EXPORTS = _ours, _optuna, _syne_tune, _ax, ray, _mlflow, _wandb, _hyperopt, _mlr3, _tidymodels, _autogluon

@@ -24,7 +24,7 @@ def named_score(table: Table, layout: Layout, objective: str) -> str:
         [name for name in columns if wanted in (names.words(name), names.words(labels[name]))],
     ):
         if alike:
-            return alike[0]
+            return table.unwrap(alike[0])
     holding = [name for name in columns if {*wanted} <= {*names.words(name)} and names.metric(labels[name])]
     if wanted and (holding := list(filter(table.holds_numbers, holding))):
         return _likeliest(table, layout, holding)
@@ -42,6 +42,8 @@ def choose_score(table: Table, layout: Layout, objective: Objective) -> str:
     if deviations.issuperset(named):
         numeric = list(filter(table.holds_numbers, table.columns))
         candidates = results if results and not deviations else numeric
+        if not candidates:
+            raise PipeembError(f"{table.where}: no column holds numbers. Add one with each trial's score.")
         raise PipeembError(
             f"{table.where}: no column is named like a score (loss, error, accuracy, score, ...). "
             f"Name one of {', '.join(candidates[:20])} with --objective (objective= in Python)."

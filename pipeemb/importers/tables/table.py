@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from pipeemb.progress import note
 _UNUSED = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "?", "–", "—"})
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")
 _SPREAD = re.compile(r"\s*\(?(±|\+/-|\+-).*")
+_TUPLE_OF_ONE = re.compile(r"\((?:(?:np\.\w+\()?([-+\d.e]+|-?inf|nan)\)?,)?\)")
 _BOOLEANS = {"true": True, "false": False}
 _SIZES = re.compile(r"[1-9]\d*(,[1-9]\d*)+")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
@@ -48,6 +50,8 @@ class Table:
         self.added: set[str] = set()
         self._exact: dict[str, dict[str, Any]] = {}  # by column and cell, values that text would blur
         self._floats: dict[str, np.ndarray] = {}
+        for name in filter(names.is_result, self.columns):
+            self.unwrap(name)
         # To a reader of numbers, the tuple (100,) is a debt with a decimal comma.
         head = self.cells.head(200).map(lambda cell: "" if cell.startswith("(") else cell)
         self._numbers = Numbers(head, where)
@@ -87,6 +91,14 @@ class Table:
         """The first cells that hold anything: enough to tell what kind of column this is."""
         cells = self.cells[name].to_numpy()
         return [cell for cell in cells[cells != ""][:_SAMPLE] if cell.casefold() not in _UNUSED]
+
+    def unwrap(self, name: str) -> str:
+        """Make numbers of a result's tuples of one, as DEAP's fitnesses are. Returns the name."""
+        cells = self.filled(name)
+        if cells and all(map(_TUPLE_OF_ONE.fullmatch, cells)):
+            self.cells[name] = self.cells[name].map(partial(_TUPLE_OF_ONE.sub, r"\1"))
+            self._floats.pop(name, None)
+        return name
 
     def distinct(self, *columns: str) -> int:
         """How many different rows these columns have."""
