@@ -15,7 +15,7 @@ from pipeemb.space.dimension import Dimension
 from pipeemb.space.helpers import USED
 from pipeemb.space.table import Table
 from pipeemb.trials import Trials
-from pipeemb.wording import in_prose, listing, written
+from pipeemb.wording import in_prose, written
 
 
 def members_of(space: Space, source: Space, pipelines: Iterable[Pipeline]) -> Iterator[Pipeline]:
@@ -81,7 +81,7 @@ def kept_references(atlas: Atlas, part: Space) -> np.ndarray:
 
 
 def lacking(part: Space, whole: Space, most: int = 6) -> str:
-    """What of `whole` is not in `part`, to follow "it lacks". It is empty if nothing is missing."""
+    """What of `whole` is not in `part`, to follow "it has". Each clause has its own "no"."""
     if part.key == whole.key:
         return ""
     gone = [name for name in whole.predictors if name not in part.predictors] if part.predictors else []
@@ -91,11 +91,11 @@ def lacking(part: Space, whole: Space, most: int = 6) -> str:
         if now := part.dimensions.get(name):
             phrases += _values(was, now, gone)
         elif name in optional:
-            phrases.append(f"the parameter {name}")
+            phrases.append(f"no parameter {name}")
     if not phrases and not all(_carried(each, whole, part) for each in whole.sample(200, stratified=True)):
-        return "some combinations of values"
+        return "only some combinations of values"
     if len(phrases) > most + 1:
-        phrases[most:] = [f"and some values of {len(phrases) - most} more parameters"]
+        phrases[most:] = [f"and fewer values of {len(phrases) - most} more parameters"]
     return "; ".join(phrases)
 
 
@@ -116,21 +116,26 @@ def _switched(space: Space) -> list[str]:
 def _predictors(gone: list[str], whole: Space) -> str:
     kept = [name for name in whole.predictors if name not in gone]
     if len(gone) <= max(3, len(kept)):
-        return in_prose(gone, 12)
-    return f"every predictor but {in_prose(kept, 12)}"
+        return f"no {_any_of(gone, 12)}"
+    return f"no predictor except {in_prose(kept, 12)}"
+
+
+def _any_of(names: list[str], most: int) -> str:
+    *first, last = [*names[:most], f"{len(names) - most} others"] if len(names) > most + 1 else names
+    return f"{', '.join(first)} or {last}" if first else last
 
 
 def _values(was: Dimension, now: Dimension, predictors: list[str]) -> list[str]:
     """The `predictors` that are gone have been named already, wherever they stand."""
     absent = "none" if was.picks_component else "None"
     lost = [each for each in was.values if not _offers(now.domain, each) and str(each) not in predictors]
-    words = listing((absent if each is None else written(each) for each in lost), 6)
-    phrases = [f"{was.name} = {words}"] if lost else []
+    words = [absent if each is None else written(each) for each in lost]
+    phrases = [f"no {was.name} set to {_any_of(words, 6)}"] if lost else []
     if was.range and now.range:
         low, high = now.range.low, now.range.high
         ends = {f"below {written(low)}": low > was.range.low, f"above {written(high)}": high < was.range.high}
         if cut := [end for end, is_cut in ends.items() if is_cut]:
-            phrases.append(f"{was.name} {' and '.join(cut)}")
+            phrases.append(f"no {was.name} {' or '.join(cut)}")
     elif was.range:
-        return [f"{was.name} other than {describe(now.domain)}"]
+        return [f"no {was.name} other than {describe(now.domain)}"]
     return phrases

@@ -16,6 +16,7 @@ from pipeemb.errors import PipeembError, unknown
 from pipeemb.pipeline import Pipeline
 from pipeemb.space import Space
 from pipeemb.space.helpers import USED
+from pipeemb.space.trees import TreeSpace
 
 Box = tuple[float, float, float, float]  # left, right, bottom, top
 
@@ -53,6 +54,7 @@ class Survey:
         # In the space of one model, the branches are those of a parameter such as its kernel.
         chooser = self.atlas.space.predictor_parameter
         what = f"values of {chooser}" if chooser and not _CHOOSES_A_MODEL.search(chooser) else "predictors"
+        what = "roots" if isinstance(self.atlas.space, TreeSpace) else what
         words = [f"{count} {what}"] if len(names) > 1 and not (chooser or "").endswith(USED) else []
         if untuned := len(self.atlas.usual[0]) if self.guests else 0:
             count_of_all = len(self.atlas.space.dimensions) - 1
@@ -60,6 +62,11 @@ class Survey:
         elif not kept.all():
             words.append(f"{f'{kept.mean():.0%}' if kept.mean() >= 0.01 else '<1%'} of mapped pipelines")
         return ", ".join(words)
+
+
+def space_title(space: Space) -> str:
+    """Any space that was put together from runs has this ending in its name, even if they declared it."""
+    return space.name.removesuffix(" (inferred)")
 
 
 def region_title(space: Space, name: str) -> str:

@@ -20,6 +20,7 @@ from pipeemb.surrogate.profiles import Profiles
 from pipeemb.surrogate.store import shipped_profiles
 from pipeemb.trials import Trials
 from pipeemb.trials.importance import what_matters
+from pipeemb.trials.results import ranks_of
 from pipeemb.wording import counted
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)  # of rank, for contours
@@ -160,9 +161,11 @@ def terrain(atlas: Atlas, surrogate: Surrogate | None, part: Space | None = None
         ]
         places = atlas.locate(pipelines)
     ranks, spreads = _forecast(surrogate, tuple(pipelines))
-    count, mean, square = grid.gather(*places, ranks, ranks**2 + spreads**2)
+    # Without knowledge these are ranks among the trials, which crowd on good ground, so all else looks worst.
+    shown = ranks if surrogate.profiles else ranks_of(ranks)
+    count, mean, square, height = grid.gather(*places, ranks, ranks**2 + spreads**2, shown)
     # The doubt is the surrogate's own, and that of not knowing which of a place's pipelines is meant.
     doubt = np.sqrt((square - mean**2).clip(min=0)) / _NO_IDEA
     sureness = np.nan_to_num(np.interp(doubt, _DOUBTS, _SURENESSES)) * count.clip(max=1)
     datasets = len(surrogate.profiles.datasets) if surrogate.profiles else 0
-    return Terrain(grid, mean, sureness, datasets, len(surrogate.losses), surrogate.skill or 0.0)
+    return Terrain(grid, height, sureness, datasets, len(surrogate.losses), surrogate.skill or 0.0)

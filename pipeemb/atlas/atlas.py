@@ -27,6 +27,7 @@ from pipeemb.files import PathLike, as_path
 from pipeemb.pipeline import Pipeline
 from pipeemb.shipped import MODELS
 from pipeemb.space import Space
+from pipeemb.space.trees import TreeSpace
 
 if TYPE_CHECKING:
     from pipeemb.surrogate import Profiles
@@ -143,7 +144,12 @@ class Atlas:
     @property
     def small_print(self) -> str:
         """How to read the map, and how far to trust it."""
-        return f"{self.projection.reading} {self.quality.in_full()}"
+        quality, source = self.quality, ""
+        if isinstance(quality, Explained) and getattr(self.projection, "further", None):
+            quality = replace(quality, controls={})  # what a third axis adds is for the further view to say
+        if isinstance(self.space, TreeSpace):
+            source = f" The map was made from the trees of {self.space.name}."
+        return f"{self.projection.reading}{source} {quality.in_full()}"
 
     @property
     def encoder(self) -> Encoder:

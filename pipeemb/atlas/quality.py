@@ -28,7 +28,7 @@ class Quality:
         known = ", ".join(f"{name} {value:.2f}" for name, value in figures.items() if value is not None)
         if not known:
             return "too few pipelines to measure"
-        which = "unseen pipelines" if self.unseen else "pipelines"
+        which = "unseen pipelines" if self.unseen else "pipelines that shaped the map"
         return f"{known} against tree-edit distance, on {self.pipelines:,} {which}"
 
     def in_full(self) -> str:

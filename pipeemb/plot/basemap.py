@@ -13,7 +13,7 @@ from matplotlib.patches import Patch, Polygon
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from pipeemb.analysis.regions import Box, Survey
+from pipeemb.analysis.regions import Box, Survey, within
 from pipeemb.analysis.terrain import RAMP, Terrain
 from pipeemb.atlas import Atlas
 from pipeemb.plot.canvas import FAINT_INK, INK, Style, fit_figure_to, ink_on, literal, new_figure
@@ -21,9 +21,8 @@ from pipeemb.plot.directions import draw_directions
 from pipeemb.plot.labels import Labels, wrapped
 from pipeemb.plot.shading import CULLED, KEPT, draw_terrain, draw_veil, terrain_key, veil_key
 
-_KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#9cc0e3", "#b9b9b9", "#666666"
+KEPT_DOTS, _CULLED_DOTS, _CULLED_INK = "#9cc0e3", "#b9b9b9", "#666666"
 BACKING = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
-_TIGHT = 0.3  # an area, on a map of about 4 by 3
 _MOST_TABS = 8  # so few names have room beside their regions, where no mark covers them
 MAP, _OWN_FIGURE = "map", "map alone"  # the gids of a map's axes
 
@@ -102,7 +101,7 @@ def draw_land(
         draw_terrain(ax, land, terrain, shrink)
     elif dots:
         references = land.references
-        colours = np.where(references["kept"], _KEPT_DOTS, _CULLED_DOTS)
+        colours = np.where(references["kept"], KEPT_DOTS, _CULLED_DOTS)
         size = np.clip(3000 / len(references), 0.9, 14) * shrink**3
         scatter(ax, references, size, c=colours, zorder=2, gid="references")
     draw_veil(ax, land, shrink, over_terrain=bool(terrain))
@@ -118,12 +117,16 @@ def name_parts(labels: Labels, atlas: Atlas, size: float = 6.5) -> None:
     look: Style = {"color": INK, "style": "italic", "halo": True, "gid": "part"}
     size, regions = 8.6 if atlas.traits.is_open else size, [region.name for region in atlas.regions]
     for part in atlas.parts:
-        land = regions.index(atlas.islands[part.island].region)
-        name, look["where"] = wrapped(part.name, 13), "part"
-        if atlas.layout == "umap":  # whose names are lists, and would hide a tight cluster
-            name, size = part.name.replace(", ", ",\n"), 7.5
-            look["where"] = "beside" if np.ptp(part.outline, axis=0).prod() < _TIGHT else "part"
-        labels.add(name, part.outline, size, land=land, optional=True, **look)
+        if atlas.layout == "umap":  # whose names are lists, and would hide a cluster
+            members = atlas.positions[within(part.outline, atlas.positions)]
+            labels.point_to(members, part.name.replace(", ", ",\n"), part.outline, 7.5, **look)
+        else:
+            land = regions.index(atlas.islands[part.island].region)
+            labels.add(
+                wrapped(part.name, 13), part.outline, size, land=land, where="part", optional=True, **look
+            )
+    if atlas.layout == "umap":
+        labels.avoid(atlas.positions, 0.2)
 
 
 def name_extremes(labels: Labels, terrain: Terrain) -> None:
@@ -176,7 +179,7 @@ def _draw_islands(ax: Axes, land: Survey, labels: Labels, fills: Mapping[str, An
         return
     outlines, kept = [island.outline for island in land.atlas.islands], land.islands["kept"]
     faces = np.where(kept, "none" if fills else "#f8fbfe", CULLED["facecolor"])
-    edges = np.where(kept, _KEPT_DOTS, _CULLED_DOTS)
+    edges = np.where(kept, KEPT_DOTS, _CULLED_DOTS)
     ax.add_collection(PolyCollection(outlines, fc=faces, ec=edges, lw=0.4, zorder=1), autolim=False)
     number_of = {name: number for number, name in enumerate(land.regions["name"])}
     for island, outline in zip(land.islands.itertuples(), outlines, strict=True):

@@ -156,8 +156,8 @@ def outcomes(trials: Trials, ax: Axes) -> Axes:
     ax.set_ylim(len(groups) - 0.4, -0.6)
     ax.margins(x=0.12)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    seeds = ", · each seed" if len(results) > len(groups) else ""
-    ax.set_xlabel(f"● test{seeds}, ○ cross-validated", fontsize=8.5)
+    seeds = ", ·\u00a0each\u00a0seed" if len(results) > len(groups) else ""
+    ax.set_xlabel(f"●\u00a0test{seeds}, ○\u00a0cross-validated", fontsize=8.5)  # no line ends in a mark
     ax.set_title(
         f"Final {literal(measure.metric, 24)}", loc="left", fontsize=10.5, fontweight="bold", color=INK
     )

@@ -6,7 +6,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from pipeemb.analysis.regions import Box, box_of, describe, outline_of, references_in, survey, values_of
+from pipeemb.analysis.regions import (
+    Box,
+    box_of,
+    describe,
+    outline_of,
+    references_in,
+    space_title,
+    survey,
+    values_of,
+)
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import CIRCLE
 from pipeemb.pipeline import Pipeline
@@ -43,7 +52,7 @@ def zoom(
     ]
     subtitle = f"Its {len(rows):,} reference pipelines share:\n{'; '.join(facts) or 'nothing unusual'}"
     part = where if isinstance(where, str) else "A part"
-    title = title or f"{part} in the space {atlas.space.name}"
+    title = title or f"{part} in the space {space_title(atlas.space)}"
     return finish(ax, atlas, title, key, key_title=by, subtitle=subtitle)
 
 
@@ -82,7 +91,7 @@ def pairs(atlas: Atlas, table: pd.DataFrame, ax: Axes | None = None, *, title: s
         labels.avoid_line(ends)
         ring = ends[0] + 0.015 * ax.viewLim.width * CIRCLE
         labels.add(str(place), ring, 7.5, where="beside", color=colour, fontweight="bold", bbox=BACKING)
-    return finish(ax, atlas, title or f"Pairs of pipelines in the space {atlas.space.name}", key)
+    return finish(ax, atlas, title or f"Pairs of pipelines in the space {space_title(atlas.space)}", key)
 
 
 def neighbours(

@@ -70,6 +70,16 @@ def draw_directions(ax: Axes, land: Survey, notes: Mapping[str, str], inches: fl
         for edge, axis in zip(edges, region.axes, strict=False):
             if axis:
                 _draw_axis(edge, axis, axis_title(axis, region.name))
+                _divide(edge, axis, edges[1 - edge.side].ends)
+
+
+def _divide(edge: _Edge, axis: Axis, span: tuple[float, float]) -> None:
+    """A gap across the panel between two choices, as nothing lies between them."""
+    for (first, word), (second, other) in pairwise(axis.ticks if len(axis.parameters) == 1 else ()):
+        if as_numbers([word]) is None and as_numbers([other]) is None:
+            line = ([(first + second) / 2] * 2, span)[:: 1 - 2 * edge.side]
+            width = min(4, 0.08 * (second - first) * edge.points)
+            edge.ax.plot(*line, color="white", lw=width, solid_capstyle="butt", zorder=3, gid="divider")
 
 
 def _draw_axis(edge: _Edge, axis: Axis, title: str) -> None:

@@ -109,7 +109,8 @@ def _components(ax: Axes, evolved: Evolution) -> None:
     names = list(dict.fromkeys([*risen, *late.index]))[:_MOST_COMPONENTS]
     for name, colour in zip(names, colours(len(names)), strict=True):
         width = 1.8 if name in risen else 1
-        ax.plot(shares.index, shares[name], color=colour, lw=width, label=literal(short_name(name), 22))
+        text = wrapped(literal(short_name(name), 54), 20)
+        ax.plot(shares.index, shares[name], color=colour, lw=width, label=text)
         if name in risen:
             ax.plot(risen[name], shares[name][risen[name]], "o", color=colour, ms=5, mec="white")
     _in_time(ax, evolved, "Components" + (" (● took over)" if risen else ""), "share of the trials")

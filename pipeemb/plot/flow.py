@@ -1,6 +1,7 @@
 """A figure that is laid out from the top down. All lengths are in inches, and sizes of text in points."""
 
 import math
+import re
 from typing import NamedTuple
 
 from matplotlib.artist import Artist
@@ -17,6 +18,7 @@ from pipeemb.progress import note
 PAGE_WIDTH, PAGE_HEIGHT = 7.5, 9.0  # the most that a paper has room for
 _NARROWEST, _WIDEST = 3.0, 40.0
 _BAR_WIDTH = 3.3
+_LONGEST_WORD = 22  # letters of a label that are not broken
 
 
 class Sizes(NamedTuple):
@@ -125,7 +127,9 @@ class Flow:
         for label in (ax.xaxis.label, ax.yaxis.label):  # which may reach a little past the ends of their axis
             inches = (ax.bbox.width if label is ax.xaxis.label else ax.bbox.height) / self._figure.dpi
             size = min(float(label.get_fontsize()), self.sizes.summary)
-            label.set(fontsize=size, text=fitted(label.get_text().replace(r"\$", "$"), inches + 0.2, size))
+            text = label.get_text().replace(r"\$", "$")
+            word = min(max(map(len, re.split("[ \n]", text))) + 1, _LONGEST_WORD) * 0.55 * size / 72
+            label.set(fontsize=size, text=fitted(text, max(inches + 0.2, word), size))
 
     def axes(self, cell: Cell) -> Axes:
         ax = self._figure.add_axes((0, 0, 1, 1))

@@ -8,11 +8,12 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.patheffects import Stroke
 from matplotlib.text import Text
 
-from pipeemb.plot.canvas import literal
+from pipeemb.plot.canvas import INK, literal
 
 # A name on the shore overlaps it, as a tab does. A part's name has its middle on the part, or is left out.
 Where = Literal["inside", "part", "shore", "beside"]
@@ -60,6 +61,9 @@ class _Label:
     where: Where
     optional: bool
     shy: bool = False  # it would rather leave its shape, or go, than lie under a mark
+    pointer: tuple[Line2D, np.ndarray] | None = (
+        None  # its line to a cluster, and the points where that may end
+    )
 
 
 class Labels(Artist):
@@ -95,16 +99,30 @@ class Labels(Artist):
         self._labels.append(_Label(text, size, outline, land, where, optional))
         return text
 
+    def point_to(
+        self, members: np.ndarray, name: str, outline: np.ndarray, size: float, **style: Any
+    ) -> None:
+        """Name a cluster from free ground nearby, with a line to one of its inner members."""
+        if not len(members):
+            return
+        self.add(name, outline, size, where="beside", optional=True, **style)
+        line = Line2D([], [], color=INK, lw=0.4, zorder=7, gid="pointer", in_layout=False)
+        apart = np.linalg.norm(members - np.median(members, axis=0), axis=1)
+        self._labels[-1].pointer = line, members[apart <= np.median(apart)]
+        self._ax.add_artist(line)
+
     def sink(self) -> None:
         """Put the names so far beneath the marks of a search. The optional ones keep clear of them."""
-        for label in self._labels:
+        for label in (label for label in self._labels if not label.pointer):
             label.text.set_zorder(3.5)
             label.shy = label.optional
             label.size *= 0.88 if label.where == "part" else 1
 
-    def avoid(self, points: np.ndarray, cost: float, radius: float = _CLEARANCE) -> None:
+    def avoid(
+        self, points: np.ndarray, cost: float, radius: float = _CLEARANCE, most: int = _MOST_OBSTACLES
+    ) -> None:
         """Keep names off marks of this radius, in points."""
-        some = points[:: len(points) // _MOST_OBSTACLES + 1]
+        some = points[:: len(points) // most + 1]
         self._marks = np.vstack(
             [self._marks, np.column_stack([some, np.full((len(some), 2), (cost, radius))])]
         )
@@ -133,6 +151,9 @@ class Labels(Artist):
             if box is not None:
                 label.text.set_position(tuple(box[:2]))
                 taken = np.vstack([taken, box])
+            if label.pointer:
+                line, ends = label.pointer
+                line.set_data(_leader(box, ends).T if box is not None else ([], []))
 
     def _place(
         self, label: _Label, scale: float, taken: np.ndarray, renderer: RendererBase
@@ -153,8 +174,8 @@ class Labels(Artist):
             spots = np.clip(_spots(label, seen, low, high, half), view.min + half, view.max - half)
             clashes = (np.abs(spots[:, None] - taken[:, :2]) < half + taken[:, 2:]).all(-1).sum(-1)
             covered = self._covered(spots, half)
-            if label.shy:
-                clashes += covered > 0
+            if label.shy or label.pointer:
+                clashes += covered >= 1 if label.pointer else covered > 0
             if label.optional:
                 clashes += self._misleads(label, spots, half)
             too_wide = label.where == "inside" and half[0] > 0.58 * (high - low)[0]
@@ -185,6 +206,11 @@ class Labels(Artist):
                 | (on.mean(axis=1) < _LEAST_ON_ITS_PART)
                 | (ashore.mean(axis=1) < 0.8)
             )
+        if label.pointer:
+            samples = (spots[:, None] + _OVER_BOX * half).reshape(-1, 2)
+            others = (other.outline for other in self._labels if other.pointer and other is not label)
+            on = sum((Path(each).contains_points(samples) for each in others), np.zeros(len(samples)))
+            return np.asarray(on.reshape(len(spots), -1).any(axis=1))
         if not label.shy:
             return np.zeros(len(spots), dtype=bool)
         circles = [other.outline for other in self._labels if other.shy and other.where != "part"]
@@ -195,6 +221,9 @@ class Labels(Artist):
         return (gaps[:, ~own] < gaps[:, own] + half[1]).any(-1)
 
     def _costs(self, label: _Label, spots: np.ndarray, half: np.ndarray) -> np.ndarray:
+        if label.pointer:
+            gaps = (np.abs(spots[:, None] - label.pointer[1]) - half).clip(min=0)
+            return np.asarray(np.linalg.norm(gaps, axis=-1).min(axis=1) / half[1])
         low, high = spots.min(0) - 2 * half, spots.max(0) + 2 * half
         others = [
             shore
@@ -230,4 +259,13 @@ def _spots(
     along = np.tile(np.roll(corners, -1, axis=0) - corners, (3, 1))
     outwards = along[:, ::-1] * (1, -1) / np.linalg.norm(along, axis=1, keepdims=True)
     overlap = 0.45 * half[1] * (label.where == "shore")
-    return (shore + np.clip(3 * outwards, -1, 1) * half - overlap * outwards)[np.tile(seen, 3)]
+    gaps = half[1] * np.array([0.3, 1.5, 3]) if label.pointer else [-overlap]
+    touching = shore + np.clip(3 * outwards, -1, 1) * half
+    return np.vstack([(touching + gap * outwards)[np.tile(seen, 3)] for gap in gaps])
+
+
+def _leader(box: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The shortest line from a box, given as its centre and half size, to any of these points."""
+    starts = ends.clip(box[:2] - 0.9 * box[2:], box[:2] + 0.9 * box[2:])
+    nearest = np.linalg.norm(ends - starts, axis=1).argmin()
+    return np.array([starts[nearest], ends[nearest]])

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Affine2D
@@ -36,7 +37,7 @@ _NO_RESULT: dict[str, tuple[tuple[str, ...], Style]] = {
     "skipped as invalid": (("invalid",), {"marker": "+", "mec": "#707070"}),
     "pruned or unfinished": (("pruned", "running", "ok"), {"marker": "1", "mec": "#505050"}),
 }
-_CAUSES = {False: "from fewer folds, seeds or less budget", True: "after pruning"}
+_PRUNED, _TRIANGLE = (3, 0, 180), 1.45  # its marker, and its size beside a disc that holds as much
 _ARROWHEAD = Path([(0.55, 0), (-0.55, 0.42), (-0.3, 0), (-0.55, -0.42), (0.55, 0)], closed=True)
 _MOST_COVERED = 0.15  # of a map, by numbered trials
 _MOST_NUMBERED, _MOST_MOVED = 50, 12  # moving more apart would hide that the search closed in
@@ -103,7 +104,9 @@ class Marks:
         elif self._is_crowded:
             own = self._spaced(own[own["pipeline_id"].isin(path)].sort_values("loss"), 2)
         best = own["pipeline_id"].isin(path.tail(1)) & own["loss"].notna() & (not self._is_crowded)
-        across = self._diameter * np.select([best, own["partial"]], [_STAR, _PARTIAL], 1)
+        across = self._diameter * np.select(
+            [best, own["partial"] & (own["status"] != "pruned")], [_STAR, _PARTIAL], 1
+        )
         own = own.assign(best=best, across=across, on_path=own["pipeline_id"].isin(path))
         own = own.sort_values(["best", "on_path", "loss"], ascending=[False, False, True], kind="stable")
         own[["x", "y"]] = self._apart(own, path)
@@ -153,6 +156,7 @@ class Marks:
         colours = {"c": scale.values(scored), "marker": "s" if self._has_others else "o", **scale.style}
         marks = [scatter(ax, scored, size * self._weights(scored), zorder=5, gid="trials", **edge, **colours)]
         _rim(marks[0])
+        _shape_pruned(marks[0], scored)
         marks += _draw_unscored(ax, plain, (0.7 * size) ** 0.5) + self._draw_numbered(ax, numbered, scale)
         marks += self._draw_front(ax, traces.visits, numbered)
         for run, path in self._paths(traces).items():
@@ -202,6 +206,7 @@ class Marks:
         look: Style = {"linewidths": 0.65 * self.shrink, "zorder": 7.2, "gid": "numbered"}
         discs = scatter(ax, scored, across**2, c=scale.values(scored), clip_on=False, **look, **scale.style)
         _rim(discs)
+        _shape_pruned(discs, scored)
         for trial, fill, size in zip(
             scored.itertuples(), discs.to_rgba(discs.get_array()), across, strict=True
         ):
@@ -278,7 +283,9 @@ class Marks:
     def keep_clear(self, labels: Labels) -> None:
         """Tell the names what to avoid. They go before they cover a numbered trial or a path."""
         points = self.traces.visits.drop(self.numbered.index)[["x", "y"]].to_numpy()
-        if self.numbered.empty:
+        if self.land.atlas.layout == "umap":
+            labels.avoid(points, 1, radius=0.5 * self._area**0.5, most=3000)
+        elif self.numbered.empty:
             labels.avoid(points, min(3.0, 150 / max(1, len(points))))
         for across, trials in self.numbered.groupby("across"):
             labels.avoid(trials[["x", "y"]].to_numpy(), 3, radius=0.45 * float(str(across)))
@@ -303,6 +310,13 @@ def _rim(discs: Any) -> None:
     if len(fills := discs.to_rgba(discs.get_array())):
         distinct, which = np.unique(fills, axis=0, return_inverse=True)
         discs.set_edgecolors(to_rgba_array([ink_on(fill) for fill in distinct])[which.ravel()])
+
+
+def _shape_pruned(discs: Any, visits: pd.DataFrame) -> None:
+    if (pruned := visits["status"] == "pruned").any():
+        marker = MarkerStyle(_PRUNED)
+        triangle = marker.get_path().transformed(marker.get_transform().frozen().scale(_TRIANGLE))
+        discs.set_paths([triangle if each else discs.get_paths()[0] for each in pruned])
 
 
 def _draw_unscored(ax: Axes, visits: pd.DataFrame, size: float) -> list[Artist]:
@@ -342,11 +356,13 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
                 **TRIAL,
             )
         )
-    if visits["partial"].any():
-        pruned = set(visits["status"][visits["partial"]] == "pruned")
-        causes = [cause for is_pruned, cause in _CAUSES.items() if is_pruned in pruned]
-        label = "estimated" if brief else f"smaller: estimated {' or '.join(causes)}"
+    partial = set(visits["status"][visits["partial"]])
+    if partial - {"pruned"}:
+        label = "estimated" if brief else "smaller: estimated from fewer folds, seeds or less budget"
         key.append(mark(label, ms=6.3 if numbered else 4.3, **TRIAL))
+    if "pruned" in partial:
+        label = "pruned" if brief else "pruned, coloured by an estimate"
+        key.append(mark(label, ms=7.5, **TRIAL | {"marker": _PRUNED}))
     unscored = set(visits.loc[visits["loss"].isna(), "status"])
     key += [
         mark(label.rpartition(" as ")[2] if brief else label, ms=5, **style)
@@ -355,7 +371,7 @@ def marks_key(panels: Sequence[Marks], *, brief: bool = False) -> list[Artist]:
     ]
     rule = {
         (True,): "best so far" if brief else "path of the best so far, as logged",
-        (False,): "running best" if brief else "path of the running best (none logged)",
+        (False,): "running best" if brief else "path of the running best",
         (False, True): "path as logged, else the running best",
     }[tuple(sorted({run.logged_path for panel in panels for run in panel.runs}))]
     if any(ancestral := {each for panel in panels for each in panel.traces.incumbents["ancestor"]}):

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pipeemb.analysis.finding import GLOSSES, finding
-from pipeemb.analysis.regions import survey
+from pipeemb.analysis.regions import space_title, survey
 from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, by_strategy, place_trials
 from pipeemb.atlas import Atlas
@@ -112,10 +112,10 @@ def draw_sheet(
     key = trace_key([marks for _, marks in maps], ground, brief=page.printed)
     bars = page.key_and_bars(key, 2 if ground else 1)
     brief = page.width < 5
-    scale.draw(bars[-1], "horizontal", brief and bool(ground))
+    scale.draw(bars[-1], "horizontal", brief)
     if ground:
         terrain_bar(bars[0], ground, "horizontal", brief)
-    page.write(small_print(atlas, ground), page.sizes.small_print, color=FAINT_INK)
+    page.write(small_print(views[-1], ground), page.sizes.small_print, color=FAINT_INK)
     figure = page.finished([*chart_axes, *bars])
     return Sheet(figure, maps, curves, scale, drawn)
 
@@ -125,8 +125,9 @@ def _contents(panels: list[Panel], ground: Terrain | None, charts: list[float]) 
     headings = [_heading(each, is_further=each.land.atlas is not atlas) for each in panels]
     if ground and atlas.traits.is_open and len(panels) > 1:
         title = "Expected after these results" if ground.results else "What the knowledge expected"
-        words = f"Every pipeline of {atlas.space.name} has a place here,\nnear those that perform like it."
-        headings.insert(0, Heading(title, "", words, f"the space {atlas.space.name}"))
+        name = space_title(atlas.space)
+        words = f"Every pipeline of {name} has a place here,\nnear those that perform like it."
+        headings.insert(0, Heading(title, "", words, f"the space {name}"))
     left, right, bottom, top = view_of(panels[0].land)
     shape = float(np.clip((top - bottom) / (right - left), 0.3, 1.05))
     size = 1.45 if atlas.traits.has_axes and len(atlas.regions) > 2 else 1.0
@@ -173,4 +174,4 @@ def _subtitle(views: list[Atlas], panels: int) -> str:
     if atlas.traits.has_axes:
         return f"Each point is a trial, placed by {'three' if views[1:] else 'two'} of its parameters."
     maps = "A map" if panels == 1 else "Each panel is the same map"
-    return f"{maps} of the search space {atlas.space.name}, on which each point is a pipeline."
+    return f"{maps} of the search space {space_title(atlas.space)}, on which each point is a pipeline."

@@ -21,6 +21,7 @@ from pipeemb.plot.canvas import FAINT_INK, INK, Style, colours, literal, new_fig
 from pipeemb.plot.charts import REST, importance_bars, label, step_lengths
 from pipeemb.plot.curves import best_so_far, hypervolume
 from pipeemb.plot.evolution_sheet import evolution_sheet
+from pipeemb.plot.labels import wrapped
 from pipeemb.plot.trade_offs import FRONT, front, trial_curves
 from pipeemb.space.dimension import Dimension
 from pipeemb.trials import FAILED
@@ -35,6 +36,7 @@ _PLACES = (1.75, 1.55), (4.1, 1.9), (6.85, 1.95), (9.6, _WIDTH - 9.6 - _RIGHT)  
 _WIDEST = 5.8  # of a chart in the last row, with its labels
 _MOST_OBJECTIVES = 3
 _MOST_COLOURS, _MOST_EFFECTS, _MOST_LABELLED = 8, 8, 12
+_MOST_WRAPPED = 6
 _MOST_UPRIGHT = 30  # labels of a long list, which stand on end
 _MOST_DOTS = 4_000  # in one plot; more would only cover one another
 
@@ -106,6 +108,7 @@ class _Sheet:
             len(self.rows) * (_HEADING + _PLOT) + 0.45 + (0.6 if crowded else 0) if told.shown else 0
         )
         self._height = self.text_height + self.parameters_height + 0.3 + _CHART * (2 if self.extras else 1)
+        self._height += 0.5 if (pair := self._pair()) and _needs_slant(told.scales[pair[0]]) else 0
         self.figure = new_figure((_WIDTH, self._height), layout="none")
         runs = list(told.trials.runs)
         subject = " and ".join(runs) if len(runs) < 3 else f"{len(runs)} runs"
@@ -317,12 +320,22 @@ def _kinds(tried: pd.DataFrame) -> list[tuple[str, str, pd.Series]]:
 
 def _ticks(scale: Dimension, letters: int, most: int = _MOST_LABELLED) -> tuple[list[float], list[str]]:
     ticks = scale.ticks[:: -(-len(scale.ticks) // most)]
-    return [place for place, _ in ticks], [literal(text, letters) for _, text in ticks]
+    return [place for place, _ in ticks], [_tick(text, letters, len(ticks)) for _, text in ticks]
+
+
+def _tick(text: str, letters: int, among: int) -> str:
+    """Among few, a long name has room for more lines, and need not be cut."""
+    lines = wrapped(text, letters).split("\n") if len(text) > letters and among <= _MOST_WRAPPED else []
+    return (
+        "\n".join(literal(line, letters + 3) for line in lines)
+        if 1 < len(lines) <= 3
+        else literal(text, letters)
+    )
 
 
 def _needs_slant(scale: Dimension) -> bool:
     texts = _ticks(scale, 16)[1]
-    return len(texts) * max(map(len, texts), default=0) > 30
+    return len(texts) * max(map(len, "\n".join(texts).split("\n"))) > 30
 
 
 def _set_scale(ax: Axes, scale: Dimension) -> None:

@@ -13,7 +13,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from pipeemb.analysis.regions import as_numbers, survey, values_of
+from pipeemb.analysis.regions import as_numbers, space_title, survey, values_of
 from pipeemb.analysis.terrain import surrogate_for, terrain
 from pipeemb.atlas import Atlas
 from pipeemb.errors import PipeembError
@@ -37,7 +37,7 @@ def space(atlas: Atlas, by: str | None = None, ax: Axes | None = None, *, title:
     name_parts(draw_land(ax, land, dots=False, parts=False), atlas, 4.4 if has_circles else 6.5)
     named_on_map = by == "predictor" and len(land.regions) > 1
     key = colour_by(ax, land.references, values, by, keyed=not named_on_map)
-    return finish(ax, atlas, title or f"The space {atlas.space.name}, by {by}", key)
+    return finish(ax, atlas, title or f"The space {space_title(atlas.space)}, by {by}", key)
 
 
 def colour_by(
@@ -98,7 +98,7 @@ def culled(
     if isinstance(atlas.space.size, int) and isinstance(smaller.size, int):
         share = smaller.size / atlas.space.size
         words.append(f"{100 * share:.3g}% of all" if share >= 1e-4 else "under 0.01% of all")
-    title = title or f"What the culling kept of the space {atlas.space.name}"
+    title = title or f"What the culling kept of the space {space_title(atlas.space)}"
     return finish(ax, atlas, title, land_key([land], ground), subtitle=", ".join(filter(None, words)))
 
 
@@ -117,7 +117,7 @@ def regions(
     if known.empty:
         names = ", ".join(atlas.space.predictors) or "it has none"
         raise PipeembError(
-            f"None of the values is for a predictor of the space {atlas.space.name} ({names})."
+            f"None of the values is for a predictor of the space {space_title(atlas.space)} ({names})."
         )
     ax = map_axes(ax, land)
     shades = ScalarMappable(Normalize(known.min(), known.max()), "viridis")
@@ -136,4 +136,6 @@ def regions(
         if len(known) < len(atlas.space.predictors)
         else []
     )
-    return finish(ax, atlas, title or f"The predictors of {atlas.space.name}, by {label or 'value'}", key)
+    return finish(
+        ax, atlas, title or f"The predictors of {space_title(atlas.space)}, by {label or 'value'}", key
+    )

@@ -11,16 +11,16 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Patch
 
 from pipeemb.analysis.membership import lacking
-from pipeemb.analysis.regions import Survey, survey
+from pipeemb.analysis.regions import Survey, space_title, survey
 from pipeemb.analysis.terrain import Terrain, surrogate_for, terrain
 from pipeemb.analysis.traces import Measure, Traces, final_space, place_trials
 from pipeemb.atlas import Atlas
 from pipeemb.atlas.geography import CIRCLE
-from pipeemb.plot.basemap import BACKING, draw_land, finish, land_key, map_axes, width_of
+from pipeemb.plot.basemap import BACKING, KEPT_DOTS, draw_land, finish, land_key, map_axes, width_of
 from pipeemb.plot.canvas import INK, Style
 from pipeemb.plot.curves import require_runs
 from pipeemb.plot.labels import Labels
-from pipeemb.plot.marks import Marks, marks_key
+from pipeemb.plot.marks import Marks, mark, marks_key
 from pipeemb.plot.scale import LossScale, beside, number
 from pipeemb.plot.shading import KEPT, terrain_bar
 from pipeemb.surrogate import Surrogate
@@ -51,7 +51,8 @@ class Panel:
         statuses, kept = self.traces.visits["status"], self.land.kept_in_words
         tried, failed = (statuses != "invalid").sum(), statuses.isin(FAILED).sum()
         words = f"{tried:,} tried" + (f" in {len(self.runs)} runs" if len(self.runs) > 1 else "")
-        words += f", {failed:,} failed" if failed else ""
+        counts = {"pruned": (statuses == "pruned").sum(), "failed": failed}
+        words += "".join(f", {count:,} {what}" for what, count in counts.items() if count)
         kept += " left at the end" if any(run.dropped for run in self.runs) else ""
         return "\n".join(
             filter(None, [f"{kept}{'; ' if kept else ''}{words}", self._result(), self._lacks()])
@@ -61,7 +62,7 @@ class Panel:
         if len(self.land.spaces) != 1:
             return ""
         lacked = lacking(self.land.spaces[0], self.land.atlas.space, most=1 if self.runs[0].kind else 2)
-        return lacked and f"lacks {lacked}"
+        return lacked and f"has {lacked}"
 
     @property
     def brief(self) -> str:
@@ -94,7 +95,10 @@ def trace(
     """All runs in `trials` on one map. For a panel per strategy use `comparison`."""
     require_runs(trials)
     traces, runs = place_trials(atlas, trials), list(trials.runs.values())
-    title = title or f"Where the search{'es' if len(runs) > 1 else ''} went in the space {atlas.space.name}"
+    title = (
+        title
+        or f"Where the search{'es' if len(runs) > 1 else ''} went in the space {space_title(atlas.space)}"
+    )
     panel, ground = (
         Panel.of(title, runs, atlas, traces),
         terrain(atlas, surrogate or surrogate_for(atlas, trials)),
@@ -159,6 +163,8 @@ def _name_ends(ax: Axes, labels: Labels, traces: Traces) -> list[Artist]:
 def trace_key(panels: Sequence[Marks], ground: Terrain | None, *, brief: bool = False) -> list[Artist]:
     """The key to whatever these panels show, and to nothing else."""
     key = land_key([panel.land for panel in panels], ground, brief=brief)
+    if not ground and panels[0].land.atlas.layout == "umap":
+        key.append(mark("untried sample", marker="o", ms=2.5, mew=0, color=KEPT_DOTS))
     if not ground and any(len(panel.runs) > 1 and len(panel.land.islands) > 1 for panel in panels):
         key.append(Patch(label="share of visits", fc=_DENSITY(0.7), ec=KEPT["edgecolor"]))
     return key + marks_key(panels, brief=brief)

@@ -8,7 +8,7 @@ from matplotlib.patches import FancyBboxPatch, Patch
 
 from pipeemb.distance.edits import Marked, mark_edits
 from pipeemb.pipeline import Node, Pipeline
-from pipeemb.plot.canvas import FAINT_INK, INK, axes_or_new, literal
+from pipeemb.plot.canvas import FAINT_INK, INK, fit_figure_to, literal, new_figure
 from pipeemb.space.trees.anatomy import is_setting
 
 _LETTER, _BOLD_LETTER = 0.44, 0.5
@@ -37,22 +37,27 @@ class _Box(NamedTuple):
 
 def tree(pipeline: Pipeline, before: Pipeline | None = None, ax: Axes | None = None) -> Axes:
     """The pipeline as a tree, from its root on the left. With `before`, both, with their edits marked."""
-    ax = axes_or_new(ax, (7.0, 3.0) if before is None else (7.0, 5.0))
+    own = ax or new_figure((7.0, 3.0 if before is None else 5.0), layout="none").add_axes((0, 0, 1, 1))
     if before is None:
-        draw_trees(ax, [Marked.of(pipeline)], [""])
+        across, down = draw_trees(own, [Marked.of(pipeline)], [""])
     else:
-        draw_trees(ax, list(mark_edits(before, pipeline)), ["before", "after"])
-    return ax
+        across, down = draw_trees(own, list(mark_edits(before, pipeline)), ["before", "after"])
+    if ax is None:
+        own.set_position((0, 0, across / own.viewLim.width, down / -own.viewLim.height))
+        own.set(xlim=(-_PADDING, across - _PADDING), ylim=(down, 0))
+        fit_figure_to(own)
+    return own
 
 
-def draw_trees(ax: Axes, trees: list[Marked], titles: list[str]) -> None:
-    """As large as the axes allow. Where text would be too small to read, deep parts are folded away."""
+def draw_trees(ax: Axes, trees: list[Marked], titles: list[str]) -> np.ndarray:
+    """As large as the axes allow, with deep parts folded away if need be. Returns the room that they took."""
     heads = [each.children[0] if len(each.children) == 1 else each for each in trees]
     room = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) / ax.figure.dpi * 72
     heading = 1.6 if any(titles) else 0
     for depth in range(_DEEPEST, 0, -1):
         boxes = [_box(head, depth) for head in heads]
         sizes = np.array([(_extent(box) + _ACROSS, box.reach + heading + _BETWEEN) for box in boxes])
+        sizes[:, 0] = sizes[:, 0].clip(min=[len(title) * _LETTER + _ACROSS for title in titles])
         lines = [min(room / sizes.max(axis=0) / counts) for counts in ((len(boxes), 1), (1, len(boxes)))]
         line = min(max(lines), _LARGEST_FONT * _SPACING)
         if line >= _SMALLEST_FONT * _SPACING:
@@ -62,7 +67,9 @@ def draw_trees(ax: Axes, trees: list[Marked], titles: list[str]) -> None:
     corner, along = np.zeros(2), (0, 1) if lines[1] >= line else (1, 0)
     for box, title, size in zip(boxes, titles, sizes, strict=True):
         left, top = corner
-        ax.text(left, top + 0.7, literal(title), va="center", fontsize=7, color=FAINT_INK)
+        ax.text(
+            left, top + 0.7, literal(title), va="center", fontsize=min(7, line / _SPACING), color=FAINT_INK
+        )
         _draw(ax, box, left, top + heading, line / _SPACING)
         corner += size * along
     used = {each.mark for tree in trees for each in tree.walk()}
@@ -78,6 +85,7 @@ def draw_trees(ax: Axes, trees: list[Marked], titles: list[str]) -> None:
             fontsize=7,
             borderpad=0,
         )
+    return np.maximum(corner, sizes.max(axis=0))
 
 
 def _text(each: Marked, is_head: bool) -> str:

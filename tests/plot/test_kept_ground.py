@@ -3,14 +3,15 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from IPython.core.formatters import DisplayFormatter
 
 import pipeemb as pe
 from pipeemb.analysis.kept import Kept, kept_ground
 from pipeemb.analysis.membership import lacking
-from pipeemb.analysis.regions import survey
-from pipeemb.analysis.terrain import Grid
+from pipeemb.analysis.regions import survey, within
+from pipeemb.analysis.terrain import Grid, terrain
 from pipeemb.analysis.traces import place_trials
 from pipeemb.space import load_configspace_dict
 from pipeemb.trials import Run
@@ -57,6 +58,7 @@ def test_on_axes_a_culled_choice_is_a_grey_band_and_a_cut_elsewhere_is_stripes(f
     for axes, is_band in ((["kind", LONG], True), (["word", LONG], False)):
         atlas = pe.explore(trials, axes=axes).atlas
         ax, kept = pe.plot.trace(atlas, trials), np.array([each in smaller for each in atlas.references])
+        assert len(drawn(ax, "divider")) == len(flat.parameters[axes[0]]) - 1
         assert bool(drawn(ax, "veil")) == is_band != bool(drawn(ax, "stripes"))
         if is_band:
             assert drawn(ax, "veil")[0].get_paths()[0].contains_points(atlas.positions).tolist() == list(
@@ -68,13 +70,13 @@ def test_what_a_run_lacks_is_said(flat, classic):
     assert lacking(flat, flat) == ""
     smaller = flat.narrow({"kind": KINDS[:3], LONG: (0.01, 100)})
     assert sorted(lacking(smaller, flat).split("; ")) == [
-        f"kind = {KINDS[3]}",
-        f"{LONG} below 0.01 and above 100",
+        f"no kind set to {KINDS[3]}",
+        f"no {LONG} below 0.01 or above 100",
     ]
-    assert lacking(classic.restrict("KNN"), classic) == "every predictor but KNN"
+    assert lacking(classic.restrict("KNN"), classic) == "no predictor except KNN"
     assert lacking(
         classic.narrow({"preprocessor": ["PCA", None]}).restrict(classic.predictors[1:]), classic
-    ) == (f"{classic.predictors[0]}; preprocessor = StandardScaler, SelectKBest")
+    ) == (f"no {classic.predictors[0]}; no preprocessor set to StandardScaler or SelectKBest")
 
 
 @pytest.mark.parametrize("width", [None, 3.4])
@@ -117,3 +119,24 @@ def test_no_disc_hides_the_path_where_a_search_closes_in(flat, make_trials, coun
     in_sight = (np.linalg.norm(legs[:, :, None] - centres, axis=-1) > radii).all(axis=-1)
     assert len(corners) > 5 and in_sight.mean(axis=0).min() > 0.25
     assert "image/png" in DisplayFormatter().format(ax)[0]  # so a notebook shows it
+
+
+def test_a_clusters_name_points_to_it_and_covers_no_trial(evolved):
+    atlas, ax = evolved.atlas, pe.plot.trace(evolved.atlas, evolved.trials)
+    ax.figure.draw_without_rendering()
+    trials = ax.transData.transform(drawn(ax, "trials")[0].get_offsets())
+    outlines, names = {part.name: part.outline for part in atlas.parts}, drawn(ax, "part")
+    lines = [line.get_xydata() for line in drawn(ax, "pointer") if len(line.get_xydata())]
+    assert names and f"made from the trees of {atlas.space.name}" in atlas.small_print
+    for name, line in zip(names, lines, strict=True):
+        assert within(outlines[name.get_text().replace("\n", " ")], line[1:]).all()
+        assert not name.get_window_extent().count_contains(trials)
+
+
+def test_a_search_that_crowds_on_good_ground_stands_on_ground_shown_as_good():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((60, 3)), columns=["rate", "depth", "idle"])
+    table.loc[10:, "rate"] /= 10
+    explorer = pe.explore(table.assign(loss=table["rate"] + rng.normal(0, 0.01, 60)), parameters=list(table))
+    ground, crowd = terrain(explorer.atlas, explorer.surrogate), place_trials(explorer.atlas, explorer.trials)
+    assert np.median(ground.ranks[ground.grid.cells(crowd.visits[["x", "y"]].to_numpy())]) < 0.2

@@ -66,12 +66,15 @@ def fit_panels(space: Space, observed: Observations, seed: int = 0) -> Fitted | 
         for name, branch in branches.items()
     }
     panels, beside = _framed(space, branches, directions), {}
+    panels = replace(panels, pooled=observed.rows["task"].nunique() > 1)
     if len(names) > 1:
         predictors = np.array([str(each.predictor) for each in tried])
         beside["the panel alone"] = share_of(group_mean(predictors, rank), rank)
     elif panels.further:
         beside[_WITH_THIRD] = share_of(with_third, rank)
-    quality = Explained(share, beside, f"on {len(tried):,} tried pipelines, cross-validated")
+    quality = Explained(
+        share, beside, f"on {len(tried):,} tried pipelines that shaped the map, cross-validated"
+    )
     return Fitted(panels, quality, references, {"seed": seed})
 
 

@@ -70,6 +70,7 @@ class Panels:
     further: Direction | None = None  # takes the place of y in a second view of a lone panel
     chosen: bool = False  # the user named the axes
     plain: bool = False  # the results were too few, or showed too little, to choose them
+    pooled: bool = False  # they were chosen by the ranks of several tasks together
 
     @cached_property
     def islands(self) -> list[Island]:
@@ -83,6 +84,10 @@ class Panels:
         words = (
             f"Each panel holds one branch of the space. {axes}, where trials could tell" if several else axes
         )
+        if self.pooled:
+            words += (
+                ", to all tasks at once. One whose best values differ between tasks can matter more on each"
+            )
         if self.plain:
             words = "Each panel holds one branch of the space. " if several else ""
             words += "The axes are plain parameters, which need not be those that matter"
@@ -137,7 +142,7 @@ class Panels:
             for region in self.regions
         ]
         further = self.further and asdict(self.further)
-        flags = {"chosen": self.chosen, "plain": self.plain}
+        flags = {"chosen": self.chosen, "plain": self.plain, "pooled": self.pooled}
         return {}, {"panels": panels, "columns": self.columns, "further": further, **flags}
 
     @classmethod
@@ -156,5 +161,5 @@ class Panels:
             regions.append(Region(panel["name"], np.array(panel["outline"], dtype=float), axes))
         further = direction(meta["further"]) if meta.get("further") else None
         space = Space.from_dict(meta["space"])
-        chosen, plain = meta.get("chosen", False), meta.get("plain", False)
-        return cls(space, directions, meta["columns"], regions, further, chosen, plain)
+        flags = (meta.get(name, False) for name in ("chosen", "plain", "pooled"))
+        return cls(space, directions, meta["columns"], regions, further, *flags)
