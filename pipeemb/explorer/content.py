@@ -8,8 +8,9 @@ import pandas as pd
 
 from pipeemb.analysis.benchmark import Benchmark, roster
 from pipeemb.analysis.membership import never_set
+from pipeemb.analysis.regions import space_title
 from pipeemb.analysis.terrain import RAMP, surrogate_for
-from pipeemb.analysis.traces import by_strategy, plotted_range, usual_range
+from pipeemb.analysis.traces import by_evaluations, by_strategy, plotted_range, usual_range
 from pipeemb.culling.strategies import titled
 from pipeemb.errors import PipeembError
 from pipeemb.explorer.descent import descent
@@ -30,6 +31,7 @@ from pipeemb.wording import in_prose
 
 _LONGEST_ERROR = 500
 _MOST_SOURCES = 500
+_OF_A_TRIAL = "run point step number status loss estimate complete folds budget rank seconds front"
 _KEYS = ["run", "pipeline_id"]
 
 
@@ -43,7 +45,8 @@ def content(
     space, runs, reaches = points.atlases[0].space, list(trials.runs.values()), Reaches(trials)
     predictor_of = {name: number for number, name in enumerate(space.predictors)}
     listed, strategy_of = roster(trials), _strategies(trials, benchmark)
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(strategy_of.values()))}
+    ranked = benchmark.verdict.mean_ranks.index if benchmark else ()  # which gives them the sheet's colours
+    numbers = {name: number for number, name in enumerate(dict.fromkeys([*ranked, *strategy_of.values()]))}
     table = trials.tried.assign(task=trials.tried["run"].map(trials.task_of))
     table["rank"] = ranks_in_runs(table.assign(run=table["task"]), "estimate")
     described = _space(space)
@@ -115,7 +118,7 @@ def _run(run: Run) -> dict[str, Any]:
 
 def _space(space: Space) -> dict[str, Any]:
     return {
-        "name": space.name,
+        "name": space_title(space),
         "qualified": any(node.qualified for _, node in space.vocabulary),
         "predictors": space.predictors,
         "predictorParameter": space.predictor_parameter,
@@ -127,6 +130,7 @@ def _observations(trials: Trials, table: pd.DataFrame, point_of: dict[str, int])
     frame, rows, objectives = trials.frame, trials.tried_rows, trials.objectives
 
     def located(own: pd.DataFrame) -> pd.DataFrame:
+        own = by_evaluations(trials, own)  # as the figures count
         return own.assign(run=own["run"].map(run_of), point=own["pipeline_id"].map(point_of))
 
     shown = located(table).assign(number=table["trial"].astype(TEXT), complete=table["complete"].astype(int))
@@ -137,18 +141,17 @@ def _observations(trials: Trials, table: pd.DataFrame, point_of: dict[str, int])
         seed=frame["seed"].astype(object).astype(TEXT),  # JavaScript would round a long one
         error=frame["error"].str.slice(0, _LONGEST_ERROR),
     )
+    ends = by_evaluations(trials, frame).groupby("run")["step"].max()
     says_more = rows.duplicated(keep=False) | frame["error"].notna()
     return {
-        "trials": _columns(
-            shown, "run point step number status loss estimate complete folds budget rank seconds front"
-        ),
+        "trials": _columns(shown, f"{_OF_A_TRIAL} generation" if "generation" in shown else _OF_A_TRIAL),
         "objectives": [
             {"name": each.name, "sign": each.sign, "losses": plain_list(table[each.column])}
             for each in (objectives if objectives[1:] else ())
         ],
         "evaluations": _columns(evaluations[says_more], "trial status loss fold seed budget error"),
         "incumbents": _columns(located(trials.incumbents), "run point step loss"),
-        "lastSteps": frame.groupby("run")["step"].max().reindex(list(run_of), fill_value=0).tolist(),
+        "lastSteps": ends.reindex(list(run_of), fill_value=0).tolist(),
     }
 
 

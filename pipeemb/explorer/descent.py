@@ -3,6 +3,7 @@
 from typing import Any
 
 from pipeemb.analysis.ancestry import ancestry
+from pipeemb.analysis.traces import by_evaluations
 from pipeemb.explorer.points import Points
 from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import Trials
@@ -27,7 +28,7 @@ def descent(trials: Trials, points: Points) -> dict[str, Any] | None:
     lines = [
         [
             {"point": points.point_of[key], "step": int(step)}
-            for key, step in ancestry(trials, run)[["pipeline_id", "step"]].to_numpy()
+            for key, step in by_evaluations(trials, ancestry(trials, run))[["pipeline_id", "step"]].to_numpy()
         ]
         for run in trials.runs
     ]

@@ -7,18 +7,21 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.benchmark import Benchmark
+from pipeemb.analysis.evolution import evolution_of
 from pipeemb.analysis.traces import Measure, best_so_far, by_strategy, hypervolumes, plotted_range, regrets
 from pipeemb.explorer.packing import by_column
 from pipeemb.trials import Trials
 from pipeemb.trials.objectives import MOST_FOR_VOLUME
 
 _MOST_CURVES = 60  # of runs that are no benchmark; more would be no use in so small a chart
+_MOST_EVOLVED = 8  # runs, as diversity is slow to measure
 _MOST_REPORTS = 200_000
 
 
 def progress(trials: Trials, benchmark: Benchmark | None, numbers: Mapping[str, int]) -> list[dict[str, Any]]:
     """`numbers` has each strategy's place on the page. The page opens on the first curve that `leads`."""
     found = list(_standings(benchmark, numbers)) if benchmark else _of_runs(trials, numbers)
+    found += _evolutions(trials, numbers) if len(numbers) == len(trials.runs) <= _MOST_EVOLVED else []
     steps_are_trials = len(trials.frame) == len(trials)
     return [
         each | {"replays": steps_are_trials and each["name"].endswith("trials")}
@@ -66,7 +69,28 @@ def _standings(benchmark: Benchmark, numbers: Mapping[str, int]) -> Iterator[dic
         table = benchmark.curves(over).rename(columns={"optimiser": "strategy", "spent": "step"})
         for name, note in notes.items():
             leads = len(benchmark.trials.tasks) > 1
-            yield _curve(f"Mean {name}, by {over}", note, table.assign(score=table[name]), numbers, leads)
+            curve = _curve(f"Mean {name}, by {over}", note, table.assign(score=table[name]), numbers, leads)
+            yield curve | {"downwards": name == "rank"}
+
+
+def _evolutions(trials: Trials, numbers: Mapping[str, int]) -> Iterator[dict[str, Any]]:
+    """The charts of the evolution's sheet, for runs that each have a colour of their own."""
+    found = {title: evolution_of(trials, runs[0].name) for title, runs in by_strategy(trials).items()}
+    evolved = {title: each for title, each in found.items() if each}
+    for unit in dict.fromkeys(each.unit for each in evolved.values()):
+        own = {title: each for title, each in evolved.items() if each.unit == unit}
+        tables = {title: each.generations for title, each in own.items()}
+        table = pd.concat(tables, names=["strategy", "step"]).reset_index()
+        notes = {
+            "median": str(next(iter(own.values())).measure),
+            "diversity": "The mean number of edits between two trees",
+            "size": "The mean number of components",
+        }
+        for name in list(notes)[len(trials.tasks) > 1 :]:  # scores of different tasks share no axis
+            scores = table[name].where(np.isfinite(table[name].astype(float)))
+            note = f"{notes[name]}, by {unit}."
+            curve = _curve(name.capitalize(), note, table.assign(score=scores), numbers)
+            yield curve | {"heights": scores.dropna().tolist(), "joined": True}
 
 
 def _curve(

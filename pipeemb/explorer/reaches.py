@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pipeemb.analysis.membership import held, kept_references, lacking, offered
+from pipeemb.analysis.traces import by_evaluations
 from pipeemb.explorer.packing import as_bytes
 from pipeemb.explorer.points import Points
 from pipeemb.space import Space
@@ -17,7 +18,7 @@ class Reaches:
     """The distinct spaces of the runs. One that dropped predictors as it went has one for each stage."""
 
     def __init__(self, trials: Trials) -> None:
-        self._stages = {name: _stages(run) for name, run in trials.runs.items()}
+        self._stages = {name: _stages(trials, run) for name, run in trials.runs.items()}
         distinct = {space.key: space for own in self._stages.values() for space in own.values()}
         self.spaces, self._numbers = list(distinct.values()), {key: at for at, key in enumerate(distinct)}
 
@@ -42,11 +43,14 @@ class Reaches:
         ]
 
 
-def _stages(run: Run) -> dict[int, Space]:
+def _stages(trials: Trials, run: Run) -> dict[int, Space]:
     """What the run could reach, by the step from which it could."""
     stages = {0: run.space}
-    for step in sorted({drop["step"] for drop in run.dropped}):
-        gone = {drop["predictor"] for drop in run.dropped if drop["step"] <= step}
+    if not run.dropped:
+        return stages
+    drops = by_evaluations(trials, pd.DataFrame(run.dropped).assign(run=run.name))
+    for step in sorted(set(drops["step"])):
+        gone = set(drops["predictor"][drops["step"] <= step])
         stages[step] = run.space.restrict([name for name in run.space.predictors if name not in gone])
     return stages
 

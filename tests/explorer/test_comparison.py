@@ -115,10 +115,12 @@ def test_kept_and_culled_agrees_with_the_summary_and_with_each_space(page, trial
     is_grey = (np.array(page.colours_at(atlas.positions)) == 0xE6).all(axis=1)
     greys = pd.Series(is_grey).groupby(np.array(atlas.predictors)).mean()
     assert set(greys.index[greys < 0.5]) == set(summary["kept"]["leaderboard"].split(", "))
-    assert page.texts(".lacks")[1].startswith("leaderboard lacked every predictor but")
+    assert page.texts(".lacks")[1].startswith("leaderboard had no predictor except")
 
     only(page, "dynamic")  # it tried only what it kept to the end, so each of its marks is green
     assert page.pixels("#1e7b34") > 0 == page.pixels("#b97a00")
+    assert page.pixels("#d3edc6") > 0 == page.pixels("#fcf4bd")  # and so is its ground
+    assert page.texts("#legend li") == ["kept", "culled"]
     only(page, *KEPT)  # which share no pipeline
     assert page.pixels("#b97a00") > 0 == page.pixels("#1e7b34")
     page.tab.select_option("#colour", "loss")

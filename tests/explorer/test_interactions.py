@@ -111,7 +111,7 @@ def test_switching_a_run_off_greys_what_the_other_culled(page, tried):
     assert len(set(page.colour_at(tried["AdaBoost"]))) == 1
     assert page.tab.locator(".side:first-child .names .culled").count() == 4
     assert list(page.table()["run"]) == ["culled", "culled"]
-    assert page.texts("#lacks li") == ["culled lacked every predictor but KNN."]
+    assert page.texts("#lacks li") == ["culled had no predictor except KNN."]
     assert page.picture(canvas="#curve canvas") != curves
     page.tab.get_by_label("everything").check()
     assert len(set(page.colour_at(tried["AdaBoost"]))) == 3

@@ -22,9 +22,12 @@ def test_pruned_trials_are_counted_and_have_learning_curves(open_page):
                 raise optuna.TrialPruned
         return rate + 1 / 3
 
-    study = studied(objective)
+    study = studied(objective, study_name="pruned")
     pruned = sum(trial.state.name == "PRUNED" for trial in study.trials)
-    page = open_page(pe.explore(study)).ready()
+    explorer = pe.explore(study)
+    ax = pe.plot.trace(explorer.atlas, explorer.trials)
+    assert any(f"30 tried, {pruned} pruned" in text.get_text() for text in ax.texts)
+    page = open_page(explorer).ready()
     page.find("rate>0")
     assert page.table(".results")["pruned"][0] == str(pruned) != "0"
     page.show("learning")
@@ -60,9 +63,9 @@ def test_a_benchmark_is_picked_by_task_optimiser_and_seed_and_ties_are_shared(op
     explorer = pe.explore(table)
     page = open_page(explorer).ready()
     assert page.text("#legend-title") == "Rank within its task" and len(page.texts("#runs > li")) == 2
-    assert (
-        list(map(float, page.texts("#runs output"))) == explorer.ranking.iloc[-1][["good", "poor"]].tolist()
-    )
+    ranks = explorer.benchmark.verdict.mean_ranks  # in whose order the sheet gives out its colours
+    assert page.texts("#runs label > span:not(.swatch)") == list(ranks.index)
+    assert list(map(float, page.texts("#runs output"))) == explorer.ranking.iloc[-1][ranks.index].tolist()
     assert page.text("#curve-kind option:checked").startswith("Mean rank")
 
     page.tab.select_option("#pick-task", label="large")

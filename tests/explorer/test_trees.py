@@ -1,7 +1,7 @@
 import pipeemb as pe
 
 
-def test_the_page_marks_the_edits_from_a_parent_and_walks_up_to_it(evolved, open_page):
+def test_the_page_marks_the_edits_from_a_parent_and_finds_trees(evolved, open_page):
     page, line = open_page(evolved).ready(), evolved.summary.evolutions["trials"].ancestry
     trees = list(map(evolved.trials.pipeline, line["pipeline_id"]))
     page.tab.click("#best-pipeline")
@@ -11,4 +11,20 @@ def test_the_page_marks_the_edits_from_a_parent_and_walks_up_to_it(evolved, open
         marked = "#details > .tree :is(.added, .changed), #edits .removed"
         assert page.tab.locator(marked).count() == edits
         page.tab.click("#parents button")
+
+    table = evolved.trials.to_frame()
+    best = table["pipeline"] == str(evolved.trials.best.pipeline)
+    queries = {
+        "noise": table["Noise"],
+        'not "PCA"': ~table["PCA"].astype(bool),
+        "Scale feeds KNN": table["Scale feeds KNN"],
+        "Drop the component Noise: the best of 9 trials with it came 64th.": table["Noise"],
+        "tree size>3": table["tree size"] > 3,
+        "generation=5": table["generation"] == 5,
+        str(evolved.trials.best.pipeline): best,
+        evolved.summary.lines()[0]: best,
+    }
+    for query, rows in queries.items():
+        assert page.find(query).split()[0] == str(rows.sum()), query
+    assert not page.texts("#narrowed") and {"Diversity", "Size"} <= set(page.texts("#curve-kind option"))
     assert not page.problems

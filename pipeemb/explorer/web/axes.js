@@ -1,7 +1,8 @@
 // The axes of a region whose directions follow parameters.
 
 import { axisRoom, extentOf } from "./camera.js";
-import { LINE, linesOf, setTicks, widestOf, writeLines, writeTicks } from "./canvas.js";
+import { ink, LINE, linesOf, setTicks, trace, widestOf, writeLines, writeTicks } from "./canvas.js";
+import { asNumber } from "./dom.js";
 import { tone } from "./theme.js";
 
 const GAP = 0.4; // between regions, as a share of their height
@@ -28,6 +29,16 @@ export function paintAxes(context, camera, { outline, axes }) {
     const room = way ? Math.min(beside, edges[1]) : Math.min(below, camera.height - edges[0]);
     const title = linesOf(context, axis.label, 1.05 * [x, y][way].length);
     const placed = axis.ticks.map(([at, text]) => [camera.at(at, at)[way], text]);
+    placed.forEach(([at, text], tick) => {
+      const [next, word] = placed[tick + 1] ?? [at, "0"];
+      if (asNumber(text) !== null || asNumber(word) !== null) return;
+      const ends = [[y, x][way].low, [y, x][way].high];
+      trace(
+        context,
+        ends.map((end) => (way ? [end, (at + next) / 2] : [(at + next) / 2, end])),
+      );
+      ink(context, null, tone("paper"), 3); // a gap between two choices
+    });
     const spare = room - title.length * LINE - 6;
     const ticks = setTicks(context, spare >= LINE - 1 ? placed : [], spare + 1, way === 1);
     if (!ticks.inside || y.length >= ROOM_INSIDE) writeTicks(context, ticks, edges[way], tone("faint"));

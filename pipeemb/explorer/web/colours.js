@@ -133,11 +133,9 @@ function byKept(reaches) {
     const count = reaches.reduce((sum, reach) => sum + isWithin(reach, point), 0);
     return count === reaches.length ? all : count ? some : none;
   }
-  const entries = [
-    [all, "kept by all runs shown"],
-    [some, "kept by some"],
-    [none, "culled by all"],
-  ];
+  const words =
+    reaches.length > 1 ? ["kept by all runs shown", "kept by some", "culled by all"] : ["kept", "", "culled"];
+  const entries = [all, some, none].map((colour, at) => [colour, words[at]]).filter(([, text]) => text);
   return byPoint("Kept and culled", colourOf, { entries, coversAll: true });
 }
 

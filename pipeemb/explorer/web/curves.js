@@ -39,19 +39,22 @@ function bestSoFar() {
   return { note, lines, heights, end: lastStep, replays: true };
 }
 
-function paintCurves(chart, { lines, heights, end, replays }) {
+function paintCurves(chart, { lines, heights, end, replays, downwards, joined }) {
   const spent = [0, end || 1];
   const ticks = roundTicks(spent, 3).filter(([at]) => !replays || Number.isInteger(at));
-  const context = chart.begin({ limits: spent, ticks }, axisOver(heights));
+  const up = axisOver(heights);
+  if (downwards) up.limits.reverse();
+  const context = chart.begin({ limits: spent, ticks }, up);
   const { left, right, top, foot } = chart.box;
   const inView = new Set(runsInView().map((run) => runs[run].strategy));
   context.beginPath();
   context.rect(left, top, right + 1 - left, foot - top);
   context.clip();
   for (const { strategy, x, y } of lines.filter((line) => inView.has(line.strategy))) {
+    const spanOf = (row) => x.slice(row, row + (joined ? 1 : 2));
     trace(
       context,
-      x.flatMap((at, row) => [at, x[row + 1] ?? at].map((each) => [chart.xOf(each), chart.yOf(y[row])])),
+      y.flatMap((height, row) => spanOf(row).map((at) => [chart.xOf(at), chart.yOf(height)])),
     );
     context.setLineDash(DASHES[strategy % DASHES.length]);
     ink(context, null, categoryColour(strategy), lines.length > 12 ? 1 : 1.8);

@@ -21,7 +21,7 @@ const fold = (id, title, ...children) => el("details", { id }, el("summary", {},
 function lackOf(run) {
   const [{ lacks }, { reaches, neverSet }] = [data.reaches[reachesAt([run], Infinity)[0]], runs[run]];
   const clauses = [
-    lacks && `${reaches.length > 1 ? "ended without" : "lacked"} ${lacks}`,
+    lacks && `${reaches.length > 1 ? "ended with" : "had"} ${lacks}`,
     neverSet && `never set ${neverSet}`,
   ];
   return clauses.filter(Boolean).join("; and it ");

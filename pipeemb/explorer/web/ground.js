@@ -85,33 +85,30 @@ function stripes(context, width) {
   return context.createPattern(tile.canvas, "repeat");
 }
 
-// Of each cell, the least and the most that any of the reaches keeps, and the most that one keeps in part.
+// Of each cell, the least and the most that any of the reaches keeps.
 // A user's ranges on a model's map reach their ground, but hold only some of its pipelines.
 function keptCells({ grid, reaches: all, thinVeil }, reaches) {
-  const [least, most, partly] = [ALL, NONE, NONE].map((level) =>
-    new Uint8Array(grid.columns * grid.rows).fill(level),
-  );
+  const [least, most] = [ALL, NONE].map((level) => new Uint8Array(grid.columns * grid.rows).fill(level));
   for (const reach of reaches) {
     const levels = all[reach] && bytesOf(all[reach].levels);
     for (let cell = 0; cell < least.length; cell++) {
       const level = Math.min(levels ? levels[cell] : ALL, thinVeil && state.colour === "kept" ? FEW : ALL);
       least[cell] = Math.min(least[cell], level);
       most[cell] = Math.max(most[cell], level);
-      if (level !== ALL) partly[cell] = Math.max(partly[cell], level);
     }
   }
-  return { least, most, partly };
+  return { least, most };
 }
 
-// Ground is grey where no run shown could reach it. Under "kept and culled", each run's stripes show.
+// Ground is grey where no run shown could reach it. Under "kept and culled" it is green where all could.
 function paintKept(context, camera, reaches) {
-  const [{ least, most, partly }, byKept] = [keptCells(camera.layout, reaches), state.colour === "kept"];
+  const [{ least, most }, byKept] = [keptCells(camera.layout, reaches), state.colour === "kept"];
   const fill = (...how) => fillCells(context, camera, ...how);
   if (byKept) {
-    fill((cell) => least[cell] === ALL, tone("keptByAll"));
-    fill((cell) => least[cell] !== ALL, tone("keptBySome"));
+    fill((cell) => least[cell] !== NONE, tone("keptByAll"));
+    fill((cell) => least[cell] === NONE, tone("keptBySome"));
   }
-  const mixed = byKept ? partly : most;
+  const mixed = byKept ? least.map((level, cell) => level || most[cell]) : most;
   fill((cell) => mixed[cell] === FEW, stripes(context, byKept ? 1.6 : 2.8));
   fill((cell) => mixed[cell] === MOST, stripes(context, byKept ? 0.7 : 1));
   fill(

@@ -9,7 +9,7 @@ import { allTrials, paths, trials } from "./trials.js";
 
 const FEW_REGIONS = 8;
 const MOST_AVOIDED = 600; // with more trials than this, no place for a name is free
-const TIGHT_CLUSTER = 120 * 120; // in pixels; a name would hide it, so stands above or below
+const TIGHT_CLUSTER = 120 * 120; // in pixels; a name would hide it, so stands beside it
 const LONGEST_NAME = 120;
 const ruler = document.createElement("canvas").getContext("2d");
 const overlaps = (a, b) => Math.abs(a.x - b.x) < a.half + b.half + 2 && Math.abs(a.y - b.y) < a.tall + b.tall;
@@ -115,20 +115,20 @@ export function labelsFor(camera, reaches, shown) {
     const [[across, down], form] = [extentOf(camera.along(outline)), typeset(name, "italic", 11)];
     if (2 * form.half < across.length + 12) add("island", [{ ...form, x: across.middle, y: down.low + 3 }]);
   }
+  const drawn = layout.name !== "umap" ? [] : shown.length ? trials.point : [...camera.x.keys()];
+  const spots = drawn.map((point) => camera.of(point));
   for (const { name, outline } of layout.parts) {
     const corners = camera.along(outline);
-    const [{ length: width, middle }, down] = extentOf(corners);
+    const [across, down] = extentOf(corners);
+    const width = across.length;
     if (layout.name === "umap" && width * down.length < TIGHT_CLUSTER) {
-      const form = typeset(name, "italic", 11, 150);
-      const heights = [down.low - form.tall - 5, down.low + down.length + form.tall + 5];
-      const clusters = layout.parts.map((other) => camera.along(other.outline));
-      const isOnAny = (place) =>
-        clusters.some((other) => rimOf(place).some((spot) => encloses(other, ...spot)));
-      const free = heights.map((y) => ({ ...form, x: middle, y })).filter((place) => !isOnAny(place));
-      if (free.length) {
-        add("part", clearest(free));
-        continue;
-      }
+      // Its name must be nearer to it than to any other pipeline, or else waits until the reader zooms in.
+      const isOwn = (spot) =>
+        [across, down].every(({ low, high }, way) => Math.abs(2 * spot[way] - low - high) <= high - low + 1);
+      const strangers = spots.filter((spot) => !isOwn(spot));
+      const around = placesAround(corners, typeset(name, "italic", 11, 120));
+      add("part", clearest(around.filter((place) => !under(place, strangers, 6))));
+      continue;
     }
     const form = typeset(name, "italic", 11, Math.min(width, 150));
     if (2 * form.half < 1.3 * width) add("part", clearest(placesWithin(corners, form, camera)));

@@ -1,12 +1,21 @@
 // Choosing what the map shows, and the key to its colours and marks.
 
-import { colouringOf, rankedPredictors } from "./colours.js";
+import { categoryColour, colouringOf, rankedPredictors } from "./colours.js";
 import { breakable, byId, el, fill, swatch } from "./dom.js";
 import { columns } from "./parameters.js";
 import { MOST_PATHS, MOST_STARS } from "./paths.js";
 import { runsInView, state, update, watch } from "./state.js";
 import { tone } from "./theme.js";
-import { allTrials, hasFailed, hasFront, hasPartials, isEstimated, runs, trials } from "./trials.js";
+import {
+  allTrials,
+  hasFailed,
+  hasFront,
+  hasPartials,
+  isEstimated,
+  reachesAt,
+  runs,
+  trials,
+} from "./trials.js";
 import { data } from "./unpack.js";
 
 function colourOptions() {
@@ -58,6 +67,14 @@ function drawLegend() {
   fill(byId("legend"), ramp && colourBar(ramp, ends), el("ul", {}, items));
 }
 
+// A phone has the list of runs far below the map, whose paths and stars are in their colours.
+function drawRunKey() {
+  const shown = [...new Set(runsInView().map((run) => runs[run].strategy))];
+  const item = (at) => el("li", {}, swatch(categoryColour(at)), breakable(data.strategies[at]));
+  const isNeeded = runs.length > 1 && shown.length <= MOST_PATHS && state.colour !== "run";
+  fill(byId("run-key"), isNeeded && shown.map(item));
+}
+
 function drawTerrainKey() {
   const { terrain } = state.layout;
   byId("terrain-switch").hidden = !terrain || state.colour === "kept";
@@ -87,6 +104,10 @@ function drawMarks() {
   const hasAncestry = data.descent?.ancestries.some((line) => line.length);
   const hasPaths = count > 0 && count <= MOST_PATHS && (hasAncestry || runs.some(({ ordered }) => ordered));
   const isCulled = state.layout.reaches.some(Boolean);
+  const kept =
+    reachesAt(runsInView(), state.time).length > 1
+      ? "open to all these runs (green), to some (yellow) or to none (grey)"
+      : "kept (green) or culled (grey)";
   const marks = [
     ["·", "untried sample", state.samples],
     ["●", "trial", trials.complete.includes(1)],
@@ -97,12 +118,8 @@ function drawMarks() {
     ["□", hasAncestry ? "founder of the best" : "path's start", hasPaths],
     ["★", "best so far", count > 0 && count <= MOST_STARS],
     ["◇", "Pareto set", hasFront],
-    [
-      "▒",
-      byKept ? "ground: kept by all (green), by some (yellow) or by none (grey)" : "grey ground: culled",
-      isCulled,
-    ],
-    ["▨", "stripes: partly culled", isCulled && (byKept || !state.layout.thinVeil)],
+    ["▒", byKept ? `ground: ${kept}` : "grey ground: culled", isCulled],
+    ["▨", "stripes: only part of it is kept", isCulled && (byKept || !state.layout.thinVeil)],
     ["", `Paths show for up to ${MOST_PATHS} runs.`, count > MOST_PATHS],
   ];
   const item = ([glyph, meaning]) => el("li", {}, glyph && el("i", { className: "glyph" }, glyph), meaning);
@@ -118,7 +135,8 @@ export function showLegend() {
   colours.onchange();
   for (const key of ["terrain", "samples"])
     Object.assign(byId(key), { checked: state[key], onchange: () => update({ [key]: byId(key).checked }) });
-  watch(["colour", "dark"], drawLegend);
+  watch(["colour", "dark", "pool", "shown", "sides", "time"], drawLegend);
+  watch(["colour", "dark", "pool", "shown", "sides"], drawRunKey);
   watch(["colour", "layout", "terrain", "dark"], drawTerrainKey);
-  watch(["layout", "samples", "colour", "pool", "shown", "sides"], drawMarks);
+  watch(["layout", "samples", "colour", "pool", "shown", "sides", "time"], drawMarks);
 }

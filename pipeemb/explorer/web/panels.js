@@ -16,6 +16,7 @@ import { reachesAt, trials } from "./trials.js";
 import { data } from "./unpack.js";
 
 const LAYERS = ["land", "searches", "pointer"];
+const ROOM_FOR_TWO = 860; // in pixels
 
 class Panel {
   constructor(side) {
@@ -129,11 +130,16 @@ export function showPanels() {
     for (const panel of panels) panel.refresh(layer);
   };
   byId("panels").append(...panels.map(({ holder }) => holder));
-  const stack = ([{ contentRect }]) =>
-    byId("panels").classList.toggle("stacked-maps", contentRect.width < 1.25 * contentRect.height);
-  new ResizeObserver(stack).observe(byId("panels"));
+  // Where a further view would leave both maps small, the menu of axes offers it instead.
+  function arrange() {
+    const { clientWidth: width, clientHeight: height, classList } = byId("panels");
+    const isStacked = classList.toggle("stacked-maps", width < 1.25 * height);
+    const hasRoom = (isStacked ? height : width) >= ROOM_FOR_TWO;
+    panels[1].holder.hidden = !state.sides && !(state.layout.further && hasRoom);
+  }
+  new ResizeObserver(() => requestAnimationFrame(arrange)).observe(byId("panels"));
   watch(["sides", "layout"], () => {
-    panels[1].holder.hidden = !state.sides && !state.layout.further;
+    arrange();
     byId("split").ariaPressed = Boolean(state.sides);
     for (const { chooser, side } of panels)
       Object.assign(chooser, { hidden: !state.sides, value: state.sides?.[side] });

@@ -25,6 +25,7 @@ function oneOf(name, list) {
 
 // A sentence of the advice stands for the values that it speaks of first.
 const SENTENCES = [
+  ["^Drop the component (.+?)(?:: .*|\\.)?$", (name) => JSON.stringify(name)],
   [`^(?:Search |Keep )?(${SETTING}) in (.+?)(?:, not .*|: .*|\\.)?$`, (name, list) => oneOf(name, list)],
   [`^Consider widening (${SETTING}) to (.+?)(?:: .*|\\.)?$`, (name, list) => oneOf(name, list)],
   [`^(?:Drop )?(.+?) from (${SETTING})(?:: .*|\\.)?$`, (list, name) => oneOf(name, list)],
@@ -34,7 +35,10 @@ const SENTENCES = [
 export function rewriter(fields, names) {
   const phrases = [...fields, ...names].filter((name) => /[ (]/.test(name));
   const fieldNames = fields.map((name) => (phrases.includes(name) ? JSON.stringify(name) : name));
+  const spaced = anyOf(columns.map(({ name }) => name).filter((name) => name.includes(" ")));
   const rewrites = [
+    [String.raw`(?<![\w"])(${spaced})(?=\s*[=<>!≤≥≠]| above | below )`, (name) => JSON.stringify(name)],
+    [String.raw`([^\s,("]+ feeds [^\s,)"]*\w)`, (link) => `${JSON.stringify(link)}=True`],
     [`(?<![^\\s,(=])(${anyOf(phrases)})(?!\\w)`, (name) => JSON.stringify(name)],
     [String.raw`(?<=\w)\.\s*$|(?<=\d):(?= )`, () => ""],
     [String.raw`(?<![^\s(])(\d+) folds?\b`, (count) => `folds=${count}`],

@@ -1,7 +1,7 @@
 // Reading a search, such as `not (PCA or KNN) 1<C<2`. Every term must hold, or one that `or` joins to it.
 
 import { rewriter } from "./phrases.js";
-import { FIELDS, QueryError, termTest } from "./terms.js";
+import { FIELDS, QueryError, termTest, wholeTreeTest } from "./terms.js";
 import { runs } from "./trials.js";
 import { data } from "./unpack.js";
 
@@ -21,6 +21,8 @@ const allOf = (tests) => (tests[1] ? (point, trial) => tests.every((test) => tes
 
 // A filter's `holds`, which is undefined for an empty query, and its `terms`, each with its own test.
 export function readQuery(query) {
+  const whole = wholeTreeTest(query.trim());
+  if (whole) return { holds: whole, terms: [] };
   const [tokens, terms] = [[...(spelt(query.trim()).match(QUERY_TOKEN) ?? [])], []];
   const isNext = (...words) => words.includes(tokens[0]?.trim().toLowerCase()) && !OPERATORS.has(tokens[1]);
   const take = (...words) => isNext(...words) && tokens.shift();

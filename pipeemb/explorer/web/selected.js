@@ -139,7 +139,7 @@ function drawSelected() {
       runs.length > 0 && part("fared", "How they fared", resultsTable(all, has)),
       scoreAt(whole, 0) !== scoreAt(whole, -1) &&
         part("histogram", `Trials by ${runs[trials.run[whole[0]]].metric}`, histogram.element),
-      runs.length > 0 && narrowedPart(members),
+      runs.length > 0 && !data.descent?.observed && narrowedPart(members),
     ],
   );
   histogram.refresh();

@@ -3,7 +3,7 @@
 import { asNumber } from "./dom.js";
 import { columns, pointCount, predictorOf } from "./parameters.js";
 import { escaped } from "./phrases.js";
-import { shortName, shortValue } from "./pipelines.js";
+import { shortName, shortValue, summaryOf, textOf } from "./pipelines.js";
 import {
   allTrials,
   hasFailed,
@@ -49,8 +49,11 @@ export const FIELDS = new Map([
     ? data.objectives.map((each) => [each.name.toLowerCase(), (trial) => objectiveOf(each, trial)])
     : []),
   ["trial", (trial) => trials.number[trial]],
-  ...["step", "folds", "budget", "seconds"].map((name) => [name, (trial) => trials[name][trial]]),
+  ...["step", "folds", "budget", "seconds", "generation"]
+    .filter((name) => trials[name])
+    .map((name) => [name, (trial) => trials[name][trial]]),
 ]);
+const STATUSES = new Set(["failed", "pruned", ...allTrials.flatMap(statusesOf)]);
 
 function unquoted(token) {
   if (token === '"') throw new QueryError("a quotation mark is not closed.");
@@ -139,16 +142,24 @@ function comparisonTest(token, operator, wanted) {
     trial === null ? name === "status" && fits("untried") : field(trial) !== null && fits(field(trial));
 }
 
+// Whether a point's tree has a node that fits. Its table would also name the components that it lacks.
+function nodesTest(fits) {
+  const has = ([name, value, children]) => fits(value, { name }) || children.some(has);
+  const verdicts = data.trees.nodes.map(has);
+  return (point) => data.trees.steps[point].some((step) => verdicts[step]);
+}
+
 // A number, or a word in quotes, is a whole value. Any other word may be a part of a name or a value.
 function wordTest(token) {
   const word = unquoted(token).toLowerCase();
   const [isWhole, fits] = [token[0] === '"' || asNumber(word) !== null, valueTest("=", token)];
+  if (!isWhole && STATUSES.has(word)) return (_, trial) => trial !== null && fits(statusesOf(trial));
   const holds = (text) => text.toLowerCase().includes(word);
-  const inPipeline = settingsTest(columns, (value, { name, absent, picksComponent }, code) =>
+  const hasWord = (value, { name, absent, picksComponent }, code) =>
     isWhole
       ? fits(value) || shortValue(value) === word
-      : !(picksComponent && code === absent) && (holds(value) || holds(name)),
-  );
+      : !(picksComponent && code === absent) && (holds(value) || holds(name));
+  const inPipeline = data.descent?.observed ? nodesTest(hasWord) : settingsTest(columns, hasWord);
   const ofTrial = (trial) =>
     ["run", "strategy", "status", ...(isWhole ? ["score"] : [])].some((name) =>
       fits(FIELDS.get(name)(trial)),
@@ -171,6 +182,24 @@ export function termTest(term) {
     throw new QueryError(`write ${term.join("")} as name=value, name>1 or 1<name<2.`);
   const [low, high] = [mirrored(), comparisonTest(second, next, third)];
   return (point, trial) => low(point, trial) && high(point, trial);
+}
+
+// A tree's text without what differs between those who write it: spaces, quotes, digits and TPOT's prefixes.
+const essenceOf = (text) =>
+  text
+    .toLowerCase()
+    .replace(/[\s"']|\b\w+__|\.\s*$/g, "")
+    .replaceAll("→", "->")
+    .replace(/\d*\.\d+(e[-+]?\d+)?|\d+e[-+]?\d+/g, (number) => Number(Number(number).toPrecision(4)));
+let essences;
+
+// Terms cannot tell the shapes of trees apart, so a whole tree, or a sentence that ends in one, is looked up.
+export function wholeTreeTest(query) {
+  if (!data.descent || !/\w\(|->|→/.test(query)) return null;
+  essences ??= Array.from({ length: pointCount }, (_, at) => [textOf(at), summaryOf(at)].map(essenceOf));
+  const wanted = essenceOf(query.replace(/^Best: .*? with /, ""));
+  const passes = essences.map((own) => own.includes(wanted));
+  return passes.includes(true) ? (point) => passes[point] : null;
 }
 
 // What to try in place of a term that finds nothing.
