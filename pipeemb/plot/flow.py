@@ -127,9 +127,9 @@ class Flow:
         for label in (ax.xaxis.label, ax.yaxis.label):  # which may reach a little past the ends of their axis
             inches = (ax.bbox.width if label is ax.xaxis.label else ax.bbox.height) / self._figure.dpi
             size = min(float(label.get_fontsize()), self.sizes.summary)
-            text = label.get_text().replace(r"\$", "$")
-            word = min(max(map(len, re.split("[ \n]", text))) + 1, _LONGEST_WORD) * 0.55 * size / 72
-            label.set(fontsize=size, text=fitted(text, max(inches + 0.2, word), size))
+            words = label.get_text().replace(r"\$", "$")
+            word = min(max(map(len, re.split("[ \n]", words))) + 1, _LONGEST_WORD) * 0.55 * size / 72
+            label.set(fontsize=size, text=fitted(words, max(inches + 0.2, word), size))
 
     def axes(self, cell: Cell) -> Axes:
         ax = self._figure.add_axes((0, 0, 1, 1))

@@ -209,8 +209,8 @@ class Labels(Artist):
         if label.pointer:
             samples = (spots[:, None] + _OVER_BOX * half).reshape(-1, 2)
             others = (other.outline for other in self._labels if other.pointer and other is not label)
-            on = sum((Path(each).contains_points(samples) for each in others), np.zeros(len(samples)))
-            return np.asarray(on.reshape(len(spots), -1).any(axis=1))
+            hits = np.array([Path(each).contains_points(samples) for each in others], bool)
+            return np.asarray(hits.reshape(-1, len(spots), len(_OVER_BOX)).any(axis=(0, 2)))
         if not label.shy:
             return np.zeros(len(spots), dtype=bool)
         circles = [other.outline for other in self._labels if other.shy and other.where != "part"]

@@ -315,7 +315,7 @@ def _rim(discs: Any) -> None:
 def _shape_pruned(discs: Any, visits: pd.DataFrame) -> None:
     if (pruned := visits["status"] == "pruned").any():
         marker = MarkerStyle(_PRUNED)
-        triangle = marker.get_path().transformed(marker.get_transform().frozen().scale(_TRIANGLE))
+        triangle = marker.get_path().transformed(marker.get_transform() + Affine2D().scale(_TRIANGLE))
         discs.set_paths([triangle if each else discs.get_paths()[0] for each in pruned])
 
 

@@ -85,7 +85,7 @@ def test_our_own_table_of_trees_reads_back(tmp_path):
 @pytest.mark.parametrize("maximise", [True, False])
 def test_our_own_table_of_settings_reads_back(tmp_path, maximise):
     table = pd.DataFrame({"rate": [0.1, 0.5, 0.3], "metric": list("aba"), "gain": [-1.0, 3.0, 2.0]})
-    frame = pe.read_trials(table, objective="gain", maximise=maximise).to_frame()
+    frame = pe.read_trials(table.rename_axis("trial"), objective="gain", maximise=maximise).to_frame()
     frame.to_csv(tmp_path / "trials.csv")
     pd.testing.assert_frame_equal(pe.read_trials(tmp_path / "trials.csv").to_frame(), frame)
 

@@ -137,6 +137,7 @@ def test_a_search_that_crowds_on_good_ground_stands_on_ground_shown_as_good():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.random((60, 3)), columns=["rate", "depth", "idle"])
     table.loc[10:, "rate"] /= 10
+    table += 1  # so that no log scale is inferred
     explorer = pe.explore(table.assign(loss=table["rate"] + rng.normal(0, 0.01, 60)), parameters=list(table))
     ground, crowd = terrain(explorer.atlas, explorer.surrogate), place_trials(explorer.atlas, explorer.trials)
     assert np.median(ground.ranks[ground.grid.cells(crowd.visits[["x", "y"]].to_numpy())]) < 0.2

@@ -138,7 +138,7 @@ def _ours(table: Table) -> Layout | None:
     objectives = [name for name in objectives if name != "scored_by"]  # the first restates the score
     layout.optimise(["score" if is_alike else "loss", *objectives[1:]])
     layout.maximised = {"score": signs == {False}, "loss": False}
-    layout.metric = metrics.pop() if is_alike else None
+    layout.labels |= {"score": metrics.pop()} if is_alike else {}
     layout.any_budget = table.cells["budget"][table.cells["complete"] == "True"].nunique() > 1
     layout.give("message", set(columns) & {"error"})
     layout.give("ignored", set(columns) & {"loss", "score", "scored_by", "complete", *objectives})
