@@ -15,6 +15,11 @@ const ruler = document.createElement("canvas").getContext("2d");
 const overlaps = (a, b) => Math.abs(a.x - b.x) < a.half + b.half + 2 && Math.abs(a.y - b.y) < a.tall + b.tall;
 const rimOf = ({ x, y, half, tall }) =>
   [-1, -0.5, 0, 0.5, 1].flatMap((along) => [-1, 1].map((down) => [x + along * half, y + down * 0.8 * tall]));
+const gapTo = ({ x, y, half, tall }, spots) =>
+  spots.reduce(
+    (least, [a, b]) => Math.min(least, Math.max(Math.abs(a - x) - half, Math.abs(b - y) - tall)),
+    Infinity,
+  );
 
 function typeset(name, style, size, width = 280) {
   const font = `${style} ${size}px/1.05 system-ui, sans-serif`;
@@ -115,7 +120,12 @@ export function labelsFor(camera, reaches, shown) {
     const [[across, down], form] = [extentOf(camera.along(outline)), typeset(name, "italic", 11)];
     if (2 * form.half < across.length + 12) add("island", [{ ...form, x: across.middle, y: down.low + 3 }]);
   }
-  const drawn = layout.name !== "umap" ? [] : shown.length ? trials.point : [...camera.x.keys()];
+  const drawn =
+    layout.name !== "umap"
+      ? []
+      : shown.length
+        ? trials.point
+        : [...camera.x.keys()].filter((at) => camera.x[at] !== null);
   const spots = drawn.map((point) => camera.of(point));
   for (const { name, outline } of layout.parts) {
     const corners = camera.along(outline);
@@ -125,9 +135,9 @@ export function labelsFor(camera, reaches, shown) {
       // Its name must be nearer to it than to any other pipeline, or else waits until the reader zooms in.
       const isOwn = (spot) =>
         [across, down].every(({ low, high }, way) => Math.abs(2 * spot[way] - low - high) <= high - low + 1);
-      const strangers = spots.filter((spot) => !isOwn(spot));
-      const around = placesAround(corners, typeset(name, "italic", 11, 120));
-      add("part", clearest(around.filter((place) => !under(place, strangers, 6))));
+      const [own, strangers] = [true, false].map((side) => spots.filter((spot) => isOwn(spot) === side));
+      const isClear = (place) => gapTo(place, own) + 6 < gapTo(place, strangers) && gapTo(place, own) < 20;
+      add("part", clearest(placesAround(corners, typeset(name, "italic", 11, 120)).filter(isClear)));
       continue;
     }
     const form = typeset(name, "italic", 11, Math.min(width, 150));
