@@ -35,7 +35,11 @@ def opened(atlas, classic, tried, make_trials, open_page):
         "culled": [(tried["alone"], [0.35, 0.25]), (tried["selected"], [0.2, 0.2])],
     }
     trials = make_trials(
-        classic, results, {"culled": {"space": classic.restrict("KNN")}}, metric="error", columns=5
+        classic,
+        results,
+        {"everything": {"tool": "pipeemb"}, "culled": {"space": classic.restrict("KNN")}},
+        metric="error",
+        columns=5,
     )
     rows = pd.DataFrame({"dataset": "d", "predictor": classic.predictors, "loss": [0.1, 0.2, 0.3, 0.4, 0.5]})
     knowledge = pe.Knowledge.from_rows(rows.assign(fold=0, status="ok", seconds=1.0), metric="error")
