@@ -36,9 +36,10 @@ def comparison_finding(trials: Trials, point_of: Mapping[str, int]) -> dict[str,
             if len(kept) == len(space.predictors)
         ]
     )
+    count = len(space.predictors)
     table = summary[["cv_loss", "cv_loss_sd", "test_loss", "test_loss_sd", "reason"]].assign(
         strategy=summary["strategy"].map(order),
-        kept=summary["kept"].mask(whole, f"all {len(space.predictors)} predictors"),
+        kept=summary["kept"].mask(whole, f"all {count} predictors" if count > 1 else "the one predictor"),
         point=summary["pipeline_id"].map(point_of).astype("Int64"),
     )
     seeds = summary["seeds"].max()

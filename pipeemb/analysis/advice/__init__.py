@@ -122,6 +122,7 @@ def _advice(
     wider = exported.widen(further)
 
     noted = {*own.strong, *further, *(cut.slice.dimension.name for cut in cuts)}
+    noted |= {str(cut.slice.value) for cut in cuts if cut.slice.side == "word"}  # as a tree's root
     noted |= {component for name in own.strong for component in linked_by(name)}
     idle = [
         name for name in own.columns if name in left and name not in noted and not observed.only_improvements
