@@ -250,6 +250,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--stages", nargs="*", choices=STAGES, default=STAGES)
     parser.add_argument("--long", type=int, default=4, help="how many small datasets get 100 trials")
     parser.add_argument("--report", action="store_true", help="only print what has been measured")
@@ -257,13 +258,14 @@ def main():
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     logging.getLogger("pipeemb").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
-    results, chosen = read(options.out), pairs(options.folder)
+    results = read(options.out)
+    chosen = [pair for pair in pairs(options.folder) if pair[0] in options.models]
     for stage in () if options.report else options.stages:
         # In random order, so that a run which is cut short is a fair sample.
         shuffled = Random(0).sample(chosen, len(chosen))
         for model, entry, space in {
             "main": chosen,
-            "long": chosen[-len(MODELS) * options.long :],
+            "long": chosen[-len(options.models) * options.long :],
             "rivals": shuffled,
         }[stage]:
             done = results.setdefault((model, entry.Index, space["number"]), {})
