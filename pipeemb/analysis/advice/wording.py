@@ -60,8 +60,7 @@ def _evidence(cuts: list[Cut], observed: Observations) -> str:
     count, stopped = own.sum(), inside.sum() - own.sum()
     also = f", and {stopped:,} more stopped early" if stopped else ""
     if np.isinf(finished["loss"][own]).all():
-        how = " or broke a constraint" if (finished["status"][own] == "infeasible").any() else ""
-        return f"{counted(count, 'trial')} {where} failed{how}{also}"
+        return f"{counted(count, 'trial')} {where} failed or were infeasible{also}"
     if len(observed.objectives) > 1:
         return f"none of {count:,} trials {where} is on the Pareto front{also}"
     place = _ordinal(int(finished.groupby("task")["rank"].rank(method="min")[own].min()))
