@@ -23,7 +23,8 @@ from pipeemb.wording import counted
 NO_EFFECT = "no effect"
 _DRAWN, _BEST_SHARE = 3000, 0.02
 _NOISE = 0.02  # in units of the score; a smaller difference than this is no reason to cut
-_MOST_LOST, _LEAST_SAVED, _LEAST_RATIO = 0.04, 0.15, 5
+# A few datasets favour even the poorest settings, so a lower bar would leave most waste uncut.
+_MOST_LOST, _LEAST_SAVED, _LEAST_RATIO = 0.05, 0.15, 5
 _FIRST, _SPARED, _POLISHED, _ROUNDS = 5, 3, 400, 3
 _FEWEST_TO_OBJECT = 5  # trials in a part, and outside it, before they must agree that it is worse
 _LEAST_GAIN, _LEAST_GAINING, _STEPS = 0.012, 0.4, 13

@@ -18,7 +18,7 @@ from pipeemb.frames import ranked
 # far the logarithm may stray from that.
 _PARTS = {
     "level": (0.01, 0.01, 0.01),  # all results are better or worse than expected
-    "slope": (0.1, 0.1, 1.2),  # the knowledge overstates differences, or has them backwards
+    "slope": (0.01, 0.1, 2.0),  # the knowledge overstates differences, or has them backwards
     "known": (0.8, 0.02, 0.7),  # the dataset departs from the mean as known datasets do
     "alike": (0.003, 0.0003, 1.0),  # settings that the knowledge cannot tell apart depart alike
     "near": (0.005, 0.03, 1.2),  # so do settings whose values are near

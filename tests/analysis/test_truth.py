@@ -175,3 +175,16 @@ def test_what_must_and_must_not_be_said_of_real_shapes(shared, name):
     said = f"{explorer.summary}\n{explorer.advice}"
     assert not [words for words in case.get("never_says", ()) if words in said]
     assert any(words in said for words in case.get("says_one_of", ["Best"]))
+
+
+def test_a_choice_that_always_fails_is_dropped_for_that():
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1)
+        if trial.suggest_categorical("solver", ["a", "b", "broken"]) == "broken":
+            raise ArithmeticError
+        return x
+
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(objective, 60, catch=ArithmeticError)
+    broken = sum(trial.value is None for trial in study.trials)
+    assert f"Drop broken from solver: {broken} trials with broken failed" in str(pe.explore(study).advice)
