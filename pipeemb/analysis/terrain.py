@@ -162,10 +162,12 @@ def terrain(atlas: Atlas, surrogate: Surrogate | None, part: Space | None = None
         places = atlas.locate(pipelines)
     ranks, spreads = _forecast(surrogate, tuple(pipelines))
     # Without knowledge these are ranks among the trials, which crowd on good ground, so all else looks worst.
-    shown = ranks if surrogate.profiles else ranks_of(ranks)
-    count, mean, square, height = grid.gather(*places, ranks, ranks**2 + spreads**2, shown)
+    if not surrogate.profiles:
+        low, high = (np.searchsorted(np.sort(ranks), ranks + way * spreads) / len(ranks) for way in (-1, 1))
+        ranks, spreads = ranks_of(ranks), (high - low) / 2
+    count, mean, square = grid.gather(*places, ranks, ranks**2 + spreads**2)
     # The doubt is the surrogate's own, and that of not knowing which of a place's pipelines is meant.
     doubt = np.sqrt((square - mean**2).clip(min=0)) / _NO_IDEA
     sureness = np.nan_to_num(np.interp(doubt, _DOUBTS, _SURENESSES)) * count.clip(max=1)
     datasets = len(surrogate.profiles.datasets) if surrogate.profiles else 0
-    return Terrain(grid, height, sureness, datasets, len(surrogate.losses), surrogate.skill or 0.0)
+    return Terrain(grid, mean, sureness, datasets, len(surrogate.losses), surrogate.skill or 0.0)
