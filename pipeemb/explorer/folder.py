@@ -52,10 +52,11 @@ class Request:
 def write_folder(
     explorer: "Explorer", request: Request, out: PathLike | None, say: Callable[[str], None] = note
 ) -> Path:
+    explorer.start_page()
     from pipeemb import plot
 
     runs, draw_summary = list(explorer.trials.runs), partial(plot.summary, explorer.summary)
-    files, fetch_map = explorer.advice.files(), explorer.start_drawing()
+    files, fetch_map = explorer.advice.files(), explorer.start_map()
     tables = explorer.benchmark.files() if explorer.benchmark else {}
     summary, figures = _png(draw_summary, _SUMMARY_DPI), {}
     for name, figure in ("map.png", fetch_map()), ("summary.png", summary):

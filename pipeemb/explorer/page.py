@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -114,10 +114,17 @@ class Explorer:
         data = content(self.trials, points, self.surrogate, self.knowledge, self.benchmark)
         return _as_json(data), _as_json(narrowing(self.trials, points)), points.point_of
 
-    def start_drawing(self) -> Callable[[], bytes | str]:
-        """Have another core gather the page and draw the map, which share most of their work."""
-        started = self._started = self._started or cache(aside(lambda: (self._contents(), map_png(self))))
-        return lambda: started()[1]
+    def start_page(self) -> None:
+        """Have another core gather the page. It draws a fixed map too, which shares most of that work."""
+        if not self._started:
+            is_fixed = not self.atlas.traits.follows_runs
+            self._started = cache(aside(lambda: (self._contents(), map_png(self) if is_fixed else "")))
+
+    def start_map(self) -> Callable[[], bytes | str]:
+        """What fetches `map_png` from another core."""
+        if (started := self._started) and not self.atlas.traits.follows_runs:
+            return lambda: started()[1]
+        return aside(partial(map_png, self))
 
     def _finding(self, point_of: Mapping[str, int]) -> dict[str, object]:
         if is_comparison(self.trials):

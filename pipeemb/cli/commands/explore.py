@@ -64,8 +64,7 @@ def command(sources: tuple[str, ...], out: Path | None, as_json: bool, **options
     request = Request(sources, options)
     request.output(out).check(out)
     explorer = explore(*sources, **options)
-    if not explorer.atlas.traits.follows_runs:  # or both would fit the same surrogate
-        explorer.start_drawing()
+    explorer.start_page()
     _print_findings(explorer, as_json)
     click.echo(err=True)
     write_folder(explorer, request, out, partial(click.echo, err=True))
