@@ -1,6 +1,6 @@
 """What knowledge says of one model's ranges: which ends waste trials, and which cut off good ground."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -85,7 +85,7 @@ def review(surrogate: Surrogate, space: Space | None = None) -> Review:
     # A setting that suits one known dataset alone is partly that one's noise.
     order = complementary(0.7 * costs + 0.3 * costs.mean(axis=1, keepdims=True))
     found = pipelines_of(space, (box.values(candidates[row]) for row in order))
-    first = list(dict.fromkeys(islice((each for each in found if each not in surrogate.losses), _FIRST)))
+    first = list(islice(_new(found, surrogate.losses), _FIRST))
     leaders = tried[np.argsort(losses)[: max(_SPARED, len(losses) // 10)]]
     spared = np.vstack([box.places(list(map(space.params, first))), leaders])
 
@@ -134,6 +134,14 @@ def review(surrogate: Surrogate, space: Space | None = None) -> Review:
         float(merit[left].sum() / merit.sum()),
         costs.shape[1],
     )
+
+
+def _new(pipelines: Iterator[Pipeline], tried: Iterable[Pipeline]) -> Iterator[Pipeline]:
+    seen = set(tried)
+    for pipeline in pipelines:
+        if pipeline not in seen:
+            seen.add(pipeline)
+            yield pipeline
 
 
 Column = tuple[np.ndarray, np.ndarray]  # of numbers, and of words
