@@ -40,6 +40,11 @@ def written(value: object) -> str:
     return str(value)
 
 
+def short_studies(text: str) -> str:
+    """`study-a9d0` for the `no-name-` and 36 characters by which Optuna calls a study that has no name."""
+    return re.sub(r"no-name-([0-9a-f]{4})[0-9a-f-]{32}", r"study-\1", text)
+
+
 def short_name(component: str) -> str:
     """`KNeighbors` for `KNeighborsClassifier`, where room is scarce."""
     return re.sub(r"(?<=\w)(Classifier|Regressor)\b", "", component)

@@ -80,9 +80,13 @@ def _setbacks(found: Setbacks, verb: str, which: str) -> str:
             return f"The trial {which} is left out."
         return f"No setting shows as the cause of the {total:,} trials {which}, so they are left out."
     causes = [
-        f"{cause.struck:,} of {cause.tried:,} trials with {cause.slice.words}" for cause in found.causes
+        f"{cause.struck:,} of {cause.tried:,} trials with {'both ' if len(cause.slices) > 1 else ''}"
+        + " and ".join(each.words for each in cause.slices)
+        for cause in found.causes
     ]
-    rest = f", and the other {total - blamed:,} {which} do not count" if total > blamed else ""
+    rest = {0: "", 1: f", and the one other {which} does not count"}.get(
+        total - blamed, f", and the other {total - blamed:,} {which} do not count"
+    )
     return f"{in_prose(causes, _MOST_NAMED)} {verb}. They rank last{rest}."
 
 

@@ -22,7 +22,7 @@ from pipeemb.space.table import take
 from pipeemb.space.trees import TreeSpace
 from pipeemb.trials import FAILED, Best, Trials, order
 from pipeemb.trials.importance import FEWEST_RESULTS, MOST_JUDGED, Importance, what_matters
-from pipeemb.wording import in_prose, written
+from pipeemb.wording import in_prose, short_studies, written
 
 _FEWEST_SHOWN, MOST_SHOWN = 4, 6  # parameters with a plot of their own
 _MOST_STORIES, _MOST_SETTINGS = 3, 16
@@ -125,7 +125,7 @@ class Summary:
         """The first lines: the best, what became of the trials, and what matters."""
         trials, bests = self.trials, map(self._best, self.leaders[:_MOST_STORIES])
         lines = [*account.tasks_apart(trials), *bests, *account.trade_offs(trials)]
-        return [*lines, *account.fates(trials), *self._what_matters()]
+        return list(map(short_studies, [*lines, *account.fates(trials), *self._what_matters()]))
 
     def lines(self) -> list[str]:
         trials = self.trials
@@ -140,6 +140,7 @@ class Summary:
             lines.append(f"Of {len(trials.runs):,} runs, only {told} are told of one by one.")
         if self.left_out:
             lines.append(f"This leaves out {in_prose(self.left_out)}, with another metric.")
+        lines = list(map(short_studies, lines))
         return list(map(retitled, lines)) if any(run.kind for run in trials.runs.values()) else lines
 
     def _course(self, story: Story) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from pipeemb.errors import PipeembError, require, unknown
+from pipeemb.wording import short_studies
 
 CULLING_KINDS = ("oracle", "landmarked", "leaderboard", "portfolio", "tailored", "random", "narrowed")
 KINDS = ("baseline", "avatar", "r30", "dynamic", "guided", *CULLING_KINDS)
@@ -27,7 +28,7 @@ PAPER_STRATEGIES = (
 
 def titled(name: str) -> str:
     """What readers see for a strategy or one of its runs. Options, files and tables keep the name itself."""
-    return re.sub(r"^avatar(?=$| seed \d+$| on )", "no knowledge", name)
+    return re.sub(r"^avatar(?=$| seed \d+$| on )", "no knowledge", short_studies(name))
 
 
 def retitled(sentence: str) -> str:

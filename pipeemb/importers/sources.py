@@ -145,6 +145,10 @@ class Reader:
             found = found or self._experiments(mlflow.read_folders(runs), folder)
         if not found and (database := mlflow.database_beside(folder)):
             found = self._file(database)
+        if not found and (folder / "explore.settings.json").is_file():
+            raise PipeembError(
+                f"{folder} holds what `explore` found, but not the trials. Give the run that it read."
+            )
         if not found:
             raise PipeembError(f"{folder}: there is no {smac.HISTORY} or other run in it. {_ACCEPTED}")
         return found

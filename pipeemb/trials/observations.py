@@ -65,7 +65,8 @@ class Observations:
         ids = rows["pipeline_id"].tolist()
         pipelines = [trials.pipelines[key] for key in ids]
         rows = _ranked(rows.fillna({"loss": np.inf}))
-        blamed = [cause.slice.dimension.name for cause in trials.failures.causes + trials.blind_stops.causes]
+        causes = trials.failures.causes + trials.blind_stops.causes
+        blamed = [each.dimension.name for cause in causes for each in cause.slices]
         return cls(
             trials.searched_space,
             pipelines,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from pipeemb.space.table import Table, varying
+from pipeemb.space.table import Column, Table, varying
 from pipeemb.trials.slices import Slice, slices_of
 
 _FALSE_ALARMS = 0.01
@@ -17,7 +17,7 @@ _IN_ITS_BRANCH = np.log(0.01)
 
 
 class Cause(NamedTuple):
-    slice: Slice
+    slices: tuple[Slice, ...]  # it takes all of them at once
     struck: int
     tried: int
 
@@ -28,7 +28,7 @@ class Setbacks:
 
     struck: np.ndarray
     causes: list[Cause]
-    blamed: np.ndarray  # struck, and in the slice of a cause
+    blamed: np.ndarray  # struck, and in the slices of a cause
     streaks: np.ndarray  # struck one after another, whatever their settings
 
 
@@ -46,32 +46,47 @@ def setbacks(
     tries = sum(
         len(each.dimension.words) + min(len(each.dimension.marks), _TRIES_PER_RANGE) for each in columns
     )
+    sure = np.log(_FALSE_ALARMS / max(tries, 1))
     while (struck & left).sum() >= _FEWEST and len(causes) < _MOST_CAUSES:
-        found = [
-            (_chance(struck[rows], inside[rows]), -inside[rows].mean(), inside & left, each)
-            for column in columns
-            if (rows := left & (column.active | whole)).any()
-            for family in slices_of(column.dimension)
-            for each in family
-            if (struck & rows & (inside := each.holds(column))).sum() >= _FEWEST
-            # Else it may only stand for the choice that opens its parameter.
-            and (
-                column.active[rows].all()
-                or _chance(struck[rows & column.active], inside[rows & column.active]) < _IN_ITS_BRANCH
-            )
-        ]
-        chance, _, inside, worst = min(found, key=lambda each: each[:2], default=(0.0, 0, left, None))
+        chance, inside, worst = _likeliest(columns, struck, left, whole)
         streak = _longest_streak(struck, left, runs)
         in_a_row = _chance(struck[left], streak[left]) if streak.sum() >= _FEWEST_IN_A_ROW else 0.0
         if in_a_row < min(chance - 1e-6, np.log(_FALSE_ALARMS / left.sum())):
             streaks, left = streaks | streak, left & ~streak
-        elif worst and chance < np.log(_FALSE_ALARMS / tries):
-            held = worst.holds(table[worst.dimension.name]) & judged & ~streaks
-            causes.append(Cause(worst, int((held & struck).sum()), int(held.sum())))
+        elif worst and chance < sure:
+            slices = [worst]
+            # Often only a pair fails, such as a solver and a penalty, or a depth and a width.
+            others = [each for each in columns if each.name != worst.dimension.name]
+            chance, within, second = _likeliest(others, struck, inside, whole)
+            if second and chance < sure:
+                slices, inside = [worst, second], within
+            held = np.all([judged, ~streaks, *(each.holds(table[each.dimension.name]) for each in slices)], 0)
+            causes.append(Cause(tuple(slices), int((held & struck).sum()), int(held.sum())))
             blamed, left = blamed | (inside & struck), left & ~inside
         else:
             break
     return Setbacks(struck, causes, blamed, streaks)
+
+
+def _likeliest(
+    columns: list[Column], struck: np.ndarray, among: np.ndarray, whole: np.ndarray
+) -> tuple[float, np.ndarray, Slice | None]:
+    """The slice in which the struck gather most surely, with its chance and its trials."""
+    found = [
+        (_chance(struck[rows], inside[rows]), -inside[rows].mean(), inside & among, each)
+        for column in columns
+        if (rows := among & (column.active | whole)).any()
+        for family in slices_of(column.dimension)
+        for each in family
+        if (struck & rows & (inside := each.holds(column))).sum() >= _FEWEST
+        # Else it may only stand for the choice that opens its parameter.
+        and (
+            column.active[rows].all()
+            or _chance(struck[rows & column.active], inside[rows & column.active]) < _IN_ITS_BRANCH
+        )
+    ]
+    chance, _, inside, worst = min(found, key=lambda each: each[:2], default=(0.0, 0, among, None))
+    return chance, inside, worst
 
 
 def _chance(struck: np.ndarray, inside: np.ndarray) -> float:

@@ -93,6 +93,34 @@ def test_a_run_that_ends_in_failures_broke_and_no_setting_is_blamed():
     assert len(explorer.trials.observations) == 40 == explorer.trials.to_frame()["late"].count()
 
 
+@pytest.mark.parametrize("paired", [True, False])
+def test_failures_are_blamed_on_a_pair_of_settings_only_if_it_takes_both(paired):
+    def objective(trial):
+        solver = trial.suggest_categorical("solver", ["lbfgs", "saga", "liblinear"])
+        penalty = trial.suggest_categorical("penalty", ["l1", "l2"])
+        x = trial.suggest_float("x", 0, 1)
+        if solver == "lbfgs" and (penalty == "l1" if paired else trial.number % 2):
+            raise ArithmeticError
+        return x
+
+    study = study_of(objective, 100)
+    failed = sum(trial.value is None for trial in study.trials)
+    with_solver = sum(trial.params["solver"] == "lbfgs" for trial in study.trials)
+    assert (
+        f"{failed} of {failed} trials with both solver = lbfgs and penalty = l1 failed"
+        if paired
+        else f"{failed} of {with_solver} trials with solver = lbfgs failed"
+    ) in " ".join(account.fates(pe.read_trials(study)))
+
+
+def test_a_study_without_a_name_is_told_of_by_a_short_one():
+    study = study_of(lambda trial: trial.suggest_float("x", 0, 1), 20)
+    explorer = pe.explore(study)
+    assert list(explorer.trials.runs) == [study.study_name]
+    assert f"of study-{study.study_name[8:12]}," in str(explorer.summary)
+    assert "no-name" not in str(explorer.summary)
+
+
 def test_the_front_and_its_hypervolume_are_those_that_optuna_finds():
     def objective(trial):
         x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)

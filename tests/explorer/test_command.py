@@ -77,6 +77,12 @@ def test_python_writes_the_folder_that_the_command_writes(tmp_path, run_cli, no_
         pe.explore(study(original, 40, "second")).save(folder)
 
 
+def test_the_folder_of_findings_is_not_taken_for_a_run(tmp_path, no_figures):
+    folder = pe.explore(study(original, 12, "first")).save(tmp_path)
+    with pytest.raises(pe.PipeembError, match="Give the run that it read"):
+        pe.read_trials(folder)
+
+
 def test_a_usual_study_loads_no_heavy_library_and_is_told_before_it_is_drawn(tmp_path):
     """In a process of its own, which may also make copies of itself. They report their imports too."""
     source, out = stored(study(original, 60, "usual"), tmp_path / "usual.db"), tmp_path / "out"
