@@ -22,9 +22,11 @@ def fates(trials: Trials) -> Iterator[str]:
     tried = trials.tried[trials.tried["status"] != "invalid"]
     status, early = tried["status"], tried["early"]
     finished = tried["complete"] & ~early
+    skipped = trials.skipped_repeats[tried.index]
     kinds = {
         "finished": finished,
-        "{was} pruned": status == "pruned",
+        "{was} pruned": (status == "pruned") & ~skipped,
+        "{was} skipped for repeating earlier settings": skipped,
         "ran below the full budget": early & (status == "ok"),
         "ran on fewer folds or seeds": ~finished & ~early & (status == "ok"),
         "failed": status.isin(FAILED),

@@ -375,6 +375,8 @@ def _story(
     if trials.objectives[1:] and (front := tried[rows & trials.on_front[tried.index]]).size:
         found_at = front.drop_duplicates("pipeline_id")["order"].max()
     broke_for = 0 if run in trials.unordered else _broke_for(tried["status"][rows])
+    if trials.failures.blamed[tried.index[rows][-broke_for:]].all():
+        broke_for = 0  # their settings explain these
     is_clear = first.mean() - last.mean() > _SURE * steps.std() * np.sqrt(
         1 / max(len(first), 1) + 1 / max(len(last), 1)
     )

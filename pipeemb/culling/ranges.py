@@ -109,8 +109,8 @@ def review(surrogate: Surrogate, space: Space | None = None) -> Review:
             of = "its widest range" if space.dimensions[name].branches else "random trials"
             why = (
                 f"the rest takes {going.mean():.0%} of {of}, and is predicted to hold "
-                f"{merit[going].sum() / merit.sum():.0%} of the best settings on {known}"
-            )
+                f"{merit[going].sum() / merit.sum():.0%} of the best settings"
+            ) + (f", by these trials and {known}" if len(losses) else f" on {known}")
             now = space.narrow({name: kept[name]}).parameters.get(name, [])
             changes.append(Change("drop" if words else "narrow", name, own.domain, now, why))
             left &= ~going

@@ -28,7 +28,7 @@ _VISIT = (
     r"(?i)(?<![a-z])((v|visit|t|tp|d|day|w|wk|week|month|ses|session|rep|run|trial|scan|fu)[-_ ]?\d+"
     r"|baseline|bl|screening|pre|post|follow[-_ ]?up|left|right)$"
 )
-_LAST_PART = r"(?<=[-_ ./])([^-_ ./]+)$"
+_LAST_PART = r"(?i)(?<=[-_ ./])([^-_ ./]+)(?:\.[a-z][a-z\d]{1,3}(?:\.gz)?)?$"  # with a file's extension
 
 
 class Verdict(NamedTuple):
@@ -129,6 +129,8 @@ class Judge:
             if ends.count() <= len(ids) / 2 or ends.nunique() > len(ids) / 3:
                 continue
             profile = self._profile(id_keys(values, suffix))
+            if self._target is None and profile.tells and profile.count <= profile.class_count:
+                continue  # as cat_001.png and dog_001.png, which begin with the class
             # Any other end may number the individuals of a site, so the rows must be alike.
             if profile.count > 2 and (
                 suffix == _VISIT

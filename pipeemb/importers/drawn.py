@@ -9,7 +9,7 @@ from itertools import chain, groupby, pairwise, permutations
 from typing import Any, NamedTuple
 
 from pipeemb.importers.log import Config, Log, draws as first_draws
-from pipeemb.importers.tried import Evidence, tried_domain
+from pipeemb.importers.tried import Evidence, are_drawn, tried_domain
 from pipeemb.importers.values import source_of
 from pipeemb.progress import note
 from pipeemb.space.branches import between, hull, offers, overlap, stored
@@ -51,6 +51,8 @@ def with_branches(document: Item, logs: Mapping[str, Log]) -> Item:
             f"The range of {listing(finder.unexplained, 4)} changes between trials for no visible reason. "
             "Exports use only a part that the trials share, which may lack the best of them."
         )
+    if finder.unknown:
+        note(f"Exports leave out {listing(finder.unknown, 4)}, as no trial shows what goes with it.")
     return document | {"hyperparameters": [parameter.item for parameter in finder.parameters.values()]}
 
 
@@ -79,6 +81,7 @@ class _Finder:
         self.parents = {name: set(parents) for name, parents in self.opened_by.items()}
         self.best = list(map(_best_config, logs))
         self.unexplained: list[str] = []
+        self.unknown: list[str] = []
 
     def is_step(self, name: str) -> bool:
         is_own = not name.endswith(USED) and name + NUMBER not in self.parameters
@@ -94,11 +97,22 @@ class _Finder:
             if objects := {str(value): text for value in values if (text := source_of(value))}:
                 meta[OBJECTS] = objects
         branches = self._declared(parameter) or (self._tried(parameter, rows) if rows else [])
+        if untried := self._untried(parameter, rows):
+            self.unknown += [f"{name} = {value}" for value in untried]
+            branches = [(tests, [v for v in listed(own) if v not in untried]) for tests, own in branches]
         if branches[1:] or (branches and not _is_whole(branches[0][1], parameter)):
             meta[BRANCHES] = [stored(domain, _all_of(tests)) for tests, domain in branches]
             self.parents[name] |= {test["name"] for tests, _ in branches for test in tests}
         if meta or parameter.meta:
             parameter.item["meta"] = meta
+
+    def _untried(self, parameter: Parameter, configs: list[Config]) -> list[Any]:
+        """Choices that no trial took, of a parameter that opens others. Which go with these is not known."""
+        is_stated = any(log.conditions for log in self.logs) or parameter.name.endswith(USED)
+        if is_stated or not configs or parameter.name not in self.opening or parameter.kind != "categorical":
+            return []
+        taken = {parameter.encode(config[parameter.name]) for config in configs}
+        return [choice for at, choice in enumerate(parameter.choices) if at not in taken]
 
     def _candidates(self, name: str, configs: Sequence[Config]) -> list[Parameter]:
         """The parameters that could decide this one's range: those always beside it, and not below it."""
@@ -131,13 +145,19 @@ class _Finder:
         own = [config[name] for config in judged]
         evidence = Evidence(own)
         candidates = self._candidates(name, configs)
+        has_copies = not parameter.choices and are_drawn(own)
         for parent in (each for each in candidates if each.choices):
             parents = [config[parent.name] for config in judged]
             if 1 < len(set(parents)) <= min(_MOST_BRANCHES, len(judged) - 1):
                 doubt = _BY_CHANCE_UNDER_A_STEP if self.is_step(parent.name) else _BY_CHANCE
                 are_switches = name.endswith(USED) and parent.name.endswith(USED)
                 is_sure = are_switches or own == parents or name.startswith(f"{parent.name}__")
-                if (chance := evidence.of_branches(parents)) < math.log(doubt) or is_sure:
+                if has_copies:  # a draw that was run with each value of a third is evidence only once
+                    values, beside = zip(*dict.fromkeys(zip(own, parents, strict=True)), strict=True)
+                    chance = Evidence(values).of_branches(beside)
+                else:
+                    chance = evidence.of_branches(parents)
+                if chance < math.log(doubt) or is_sure:
                     found.append((chance, len(found), parent))
         if not found:
             bounded = (_bounded(name, whole, parent, judged, evidence) for parent in candidates)

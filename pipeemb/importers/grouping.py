@@ -153,6 +153,7 @@ def _from_names(logs: Mapping[str, Log]) -> dict[str, Origin]:
 
 def _columns(names: Sequence[str]) -> list[list[str]]:
     """The names' fields, by the first separator that cuts them all into as many."""
+    names = [re.sub(r"no-name-[0-9a-f-]{36}", "unnamed", name) for name in names]
     for separator in ("/", "__", "_", "-", " ", "."):
         rows = [name.split(separator) for name in names]
         if len({len(row) for row in rows}) == 1 < len(rows[0]):
@@ -166,7 +167,7 @@ def _columns(names: Sequence[str]) -> list[list[str]]:
 def _name_optimisers(texts: Sequence[str], engines: Sequence[str | None]) -> bool:
     distinct = set(texts)
     follows_engines = 1 < len(set(engines)) == len(distinct) == len(set(zip(texts, engines, strict=True)))
-    is_hash = all(re.fullmatch("[0-9a-f]{16,}|no-name-.*", text) for text in distinct)
+    is_hash = all(re.fullmatch("[0-9a-f]{16,}|unnamed", text) for text in distinct)
     return not is_hash and (follows_engines or sum(map(is_searcher, distinct)) >= len(distinct) / 2)
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import reduce
 from itertools import combinations
-from operator import or_
+from operator import and_, or_
 from statistics import median
 from typing import Any
 
@@ -27,7 +27,7 @@ MAX_CHOICES = 1_000
 
 _MOST_NUMBERS_LISTED = 12
 _MOST_IN_A_GRID = 40
-_MOST_PAIRED = 40
+_MOST_PAIRED, _MOST_IN_THREES = 40, 8
 _FEWEST_ORDERS = 10_000  # in which the trials could have lain, for a threshold to be no accident
 
 
@@ -194,7 +194,7 @@ def _mask(rows: list[int]) -> int:
 
 
 def _condition(child: _Column, earlier: list[_Column], judged: int) -> Json | None:
-    """What explains which of the `judged` trials have the child: one parent if one does, else two."""
+    """What explains which of the `judged` trials have the child: one parent if one does, else a few."""
     parents = [parent for parent in earlier if parent.by_value and parent.present & child.present]
     parents.sort(key=lambda parent: (not _named_after(child, parent), listed(parent.parameter) is None))
     needed: list[tuple[Json, int]] = []
@@ -211,10 +211,10 @@ def _condition(child: _Column, earlier: list[_Column], judged: int) -> Json | No
                 return test
             if test and (found is enough or not child.present & ~rows):
                 found.append((test, rows))
-    for kind, found in (("AND", needed), ("OR", enough)):
-        for (first, ours), (second, theirs) in combinations(found[:_MOST_PAIRED], 2):
-            if (ours & theirs if kind == "AND" else ours | theirs) == child.present:
-                return {"type": kind, "child": child.name, "conditions": [first, second]}
+    for kind, found, count in (("AND", needed, 2), ("OR", enough, 2), ("AND", needed[:_MOST_IN_THREES], 3)):
+        for some in combinations(found[:_MOST_PAIRED], count):
+            if reduce(and_ if kind == "AND" else or_, (rows for _, rows in some)) == child.present:
+                return {"type": kind, "child": child.name, "conditions": [test for test, _ in some]}
     return next(filter(None, (_threshold(child, parent, judged) for parent in earlier)), None)
 
 

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 _FIELDS = {
     "task": r"((openml )?(task|data ?set)|benchmark|problem|env(ironment)?|game|scenario|workload|corpus)"
-    r"( (id|name))?|(openml|open ml|data) id|(test|objective) function",
-    "optimiser": r"(hpo |search )?(optimi[sz]er|sampler|searcher|tuner|method|algo(rithm)?|strategy)( name)?",
+    r"( (id|name))?|(openml|open ml) id|(test |objective )?function( id| name)?|ticker"
+    r"|data( ?set)?( (id|name|path|file|dir))?|target (column|variable|name)",
+    "optimiser": r"(hpo |search )?(optimi[sz]er|sampler|searcher|tuner|method|algo(rithm)?|strategy)"
+    r"( name| id)?",
     "seed": r"(random |sampler |run )?seed|random state|rep(eat|etition|licate)?",
 }
 _SEARCHERS = re.compile(

@@ -16,8 +16,36 @@ _PLAIN_NAMES = {"optimizer", "optimiser", "sampler", "searcher", "tuner"}  # unl
 _TRACKERS = ("MLflow", "W&B")  # to these, whatever was logged is a parameter
 
 
+def by_metric(table: Table) -> list[Table]:
+    """A table for each metric, if the tasks are each measured by their own. Otherwise none."""
+    tasks = [name for name in table.columns if field_named(name) == "task"]
+    if not tasks or table.distinct(*tasks) > len(table) / _FEWEST_TRIALS:
+        return []
+    task, results = pd.Series(_joined(table, tasks)), list(filter(names.is_result, table.columns))
+    if kinds := [
+        name for name in results if names.words(name) == ("metric",) and not table.holds_numbers(name)
+    ]:
+        metrics = pd.Series(table.cells[kinds[0]].to_numpy())
+    else:
+        filled = (table.cells[results] != "").groupby(task.to_numpy()).any()
+        if not results or filled.all().any() or not filled.any(axis=1).all():
+            return []
+        metrics = task.map(filled.idxmax(axis=1))
+    if metrics.nunique() < 2 or metrics.groupby(task).nunique().max() > 1:
+        return []
+    parts = []
+    for metric, rows in metrics.groupby(metrics, sort=False).indices.items():
+        cells = table.cells.iloc[rows]
+        parts.append(Table(cells.loc[:, (cells != "").any()], table.where, (*table.place, str(metric))))
+        parts[-1].unnamed = [name for name in table.unnamed if name in parts[-1].columns]
+    return parts
+
+
 def find_origins(table: Table, layout: Layout, given: Collection[str]) -> None:
     """Give their roles to the columns of tasks, optimisers and seeds. The user has settled those `given`."""
+    if layout.tool in _TRACKERS:
+        logged = (name for name in layout.having("parameter") if name not in given)
+        layout.roles |= {name: "ignored" for name in logged if _is_bookkeeping(table, layout, name)}
     is_declared = layout.all_parameters_known and layout.tool not in _TRACKERS
     searched = [
         name
@@ -42,6 +70,22 @@ def find_origins(table: Table, layout: Layout, given: Collection[str]) -> None:
     for name, field in fields.items():
         if field == "optimiser" and not layout.first("optimiser") and _names_optimisers(table, layout, name):
             layout.roles[name] = "optimiser"
+    # To SMAC an instance is a fold, on which a setting is run again. In a benchmark it is a task.
+    for name in fields if layout.first("optimiser") and not layout.first("task") else ():
+        if (
+            names.words(name) == ("instance",)
+            and table.distinct(*layout.having("parameter")) > len(table) / 2
+        ):
+            layout.roles[name] = "task"
+
+
+def _is_bookkeeping(table: Table, layout: Layout, name: str) -> bool:
+    """A path, a label or a counter that differs in every run."""
+    label = layout.label(name)
+    if table.distinct(name) < max(0.9 * len(table), _FEWEST_TRIALS) or len(layout.having("parameter")) < 2:
+        return False
+    is_label = names.is_label(label) and not table.holds_numbers(name)
+    return is_label or names.suggested_role(label) in ("trial", "seed")
 
 
 def _counts_within(table: Table, name: str, keys: Sequence[str]) -> bool:

@@ -71,6 +71,13 @@ def _is_round(units: int) -> bool:
     return len(digits) <= 1 or (len(digits) == 2 and (digits[-1] == "5" or units % 10 == 0)) or is_power
 
 
+def are_drawn(values: Sequence[Any]) -> bool:
+    """Whether they are many and not round, so that one which recurs was copied, and not drawn again."""
+    numbers = {value for value in values if is_finite(value)}
+    digits = (int(f"{number:.11e}".partition("e")[0].replace(".", "").rstrip("0") or 0) for number in numbers)
+    return len(numbers) > _SHORT_LIST and sum(map(_is_round, digits)) < len(numbers) / 2
+
+
 class Evidence:
     """Whether a parameter's values differ by branch."""
 

@@ -13,7 +13,7 @@ from pipeemb.errors import require
 from pipeemb.knowledge.boosters import BOOSTERS, NO_PENALTY, STOPS_EARLY, Booster, booster_of
 from pipeemb.knowledge.table import Knowledge
 from pipeemb.space import Range, Space
-from pipeemb.space.choices import describe, is_finite, listed
+from pipeemb.space.choices import describe, is_finite
 from pipeemb.space.dimension import Dimension
 from pipeemb.space.parameters import value_text
 from pipeemb.wording import listing
@@ -28,10 +28,12 @@ _FOREIGN = re.compile(
     r"(^|[_.:/])(min_samples_(split|leaf)|max_features|max_samples|criterion|depth(?<!max_depth)|iterations"
     r"|l2_leaf_reg|border_count|random_strength|bagging_temperature|batch_size|kernel|c)(?<!num_iterations)$"
 )
+# Losses and reinforcement learners have these too.
+_COMMON = {"lr", "learning_rate", "eta", "alpha", "gamma", "lambda", "max_iter", "n_iter"}
 # Arguments that change nothing of what the other values mean.
 _HARMLESS = re.compile(
     r"verbos|silent|seed|random_state|n_jobs|thread|device|metric|objective|tree_method|num_class|callbacks"
-    r"|use_label_encoder|categorical|importance_type|force_|deterministic"
+    r"|use_label_encoder|categorical|importance_type|missing|force_|deterministic"
 )
 
 
@@ -188,13 +190,11 @@ def match(known: Space, dimensions: Mapping[str, Dimension], fixed: Mapping[str,
     paired, repeated = _paired(known, given)
     values = {paired[name]: given[name] for name in paired}
     strange = [name for name in given if name not in paired | repeated and not _HARMLESS.search(name)]
+    strange = [name for name in strange if given[name] is not None]  # as `get_params` gives what is unset
     if booster:
         values = {name: bare.number(name, value) for name, value in values.items()}
         strange += [f"{name}={given[name]!r}" for name in paired if math.isnan(values[paired[name]])]
-        if any(
-            "earlystop" in _SEPARATOR.sub("", repr(each)).lower()
-            for each in listed(given.get("callbacks") or [])
-        ):
+        if "earlystop" in _SEPARATOR.sub("", repr(given.get("callbacks"))).lower():
             values[STOPS_EARLY] = 1.0
         names_of_method, ours = booster.method
         strange = [name for name in strange if name not in names_of_method.split() or given[name] != ours]
@@ -229,7 +229,7 @@ def plain_model(space: Space) -> Booster | None:
     for booster in BOOSTERS.values():
         prefix, places = _best_prefix(_spellings(booster.aliases), tuned, booster.name)
         bare = {name.lower().removeprefix(prefix) for name in places}
-        if bare & set(booster.telltales.split()):
+        if bare & set(booster.telltales.split()) and bare - _COMMON:
             fitting.append((booster, len(places)))
     if len(fitting) != 1:
         return None

@@ -96,8 +96,8 @@ class Marks:
     def numbered(self) -> pd.DataFrame:
         """Rows of the visits, with a number, a diameter, and x and y where each is drawn."""
         own, incumbents = self._leading, self.traces.incumbents
-        theirs = self.runs[0].tool != "pipeemb" and all(isinstance(each, Integral) for each in own["trial"])
-        own = own.assign(number=own["trial"] if theirs else range(1, len(own) + 1))
+        theirs = own["trial" if all(isinstance(each, Integral) for each in own["trial"]) else "step"]
+        own = own.assign(number=range(1, len(own) + 1) if self.runs[0].tool == "pipeemb" else theirs)
         path = incumbents.loc[(incumbents["run"] == self._leader) & incumbents["on_path"], "pipeline_id"]
         if self.land.atlas.layout == "structure" or not own["ordered"].all():
             own = own.head(0)

@@ -22,6 +22,7 @@ MOST_PAIRED = 40
 _MOST_LEVELS = 12
 _PIPELINES_PER_LEVEL = 8
 _PIPELINES_PER_CELL = 4
+_LEVELS_OF_A_BOWL = 6  # two halves would not show an optimum in the middle
 _BORROWED_ROWS = 10
 _MARGIN_PASSES = 5
 _NEGLIGIBLE = 1e-9
@@ -183,6 +184,8 @@ def _explain(terms: list[_Term], residual: np.ndarray) -> list[tuple[_Term, floa
 
 def _levels(choice: Column, rows: np.ndarray, factors: int) -> np.ndarray:
     groups = int(np.clip((len(rows) / _PIPELINES_PER_LEVEL) ** (1 / factors), 2, _MOST_LEVELS))
+    if factors == 1:
+        groups = max(groups, min(len(rows) // _PIPELINES_PER_CELL, _LEVELS_OF_A_BOWL))
     of_number = len(choice.dimension.words) + np.searchsorted(
         choice.cuts(groups), choice.numbers[rows], "right"
     )

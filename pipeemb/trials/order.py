@@ -31,7 +31,8 @@ def why_unordered(run: Run, tried: pd.DataFrame, table: Table) -> str | None:
             return SORTED
         if len(losses) >= 20 and np.corrcoef(ranks_of(losses), np.arange(len(losses)))[0, 1] > _WORSENING:
             return SORTED
-    return UNKNOWN if run.unordered or (is_table and any(map(_is_sorted_by, table.values()))) else None
+    is_undated = is_table and "date" not in (run.roles or {}).values()
+    return UNKNOWN if run.unordered or (is_undated and any(map(_is_sorted_by, table.values()))) else None
 
 
 def _is_sorted_by(column: Column) -> bool:

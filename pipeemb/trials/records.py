@@ -196,8 +196,19 @@ class Trials:
 
     @cached_property
     def blind_stops(self) -> Setbacks:
-        """The same for those that were pruned without a result."""
-        return self._setbacks(self.tried["early"] & self.tried["estimate"].isna())
+        """The same for those that were pruned without a result, unless they only repeated a finished one."""
+        blind = self.tried["early"] & self.tried["estimate"].isna()
+        return self._setbacks(blind & ~self.skipped_repeats, ~self.skipped_repeats.to_numpy())
+
+    @cached_property
+    def skipped_repeats(self) -> pd.Series:
+        """For each row of `tried`, whether it was pruned at once, after its run had finished its settings."""
+        tried = self.tried
+        blind = tried["early"] & tried["estimate"].isna()
+        if not blind.any():
+            return blind
+        finished = (tried["loss"].notna() & ~tried["early"]).groupby([tried["run"], tried["pipeline_id"]])
+        return blind & (finished.cumsum() > 0)
 
     @property
     def whole(self) -> np.ndarray:
@@ -208,9 +219,9 @@ class Trials:
             else np.ones(len(self.tried), bool)
         )
 
-    def _setbacks(self, struck: pd.Series) -> Setbacks:
+    def _setbacks(self, struck: pd.Series, counted: np.ndarray | bool = True) -> Setbacks:
         tried = self.tried
-        judged = ~tried["status"].isin(["running", "invalid"]).to_numpy()
+        judged = ~tried["status"].isin(["running", "invalid"]).to_numpy() & counted
         runs = tried.groupby("run", sort=False).indices if struck.any() else {}
         ordered = [np.asarray(rows) for name, rows in runs.items() if name not in self.unordered]
         return setbacks(self.tried_table, struck.to_numpy(), judged, self.whole, ordered)

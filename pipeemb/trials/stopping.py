@@ -114,6 +114,7 @@ def foresight(tried: pd.DataFrame, curves: pd.DataFrame, task: pd.Series) -> For
     early = links[links["budget"] == budget].set_index("row")["loss"]
     if len(early) < FEWEST_LINKS:
         return Foresight(budget, len(early), np.nan)
+    early *= np.sign(_scale(ends.set_index("row")["loss"][early.index], finals))
     ours, theirs = (each.groupby(task).transform(ranks_of) for each in (early, finals[early.index]))
     together = np.corrcoef(ours, theirs)[0, 1] if np.ptp(ours) and np.ptp(theirs) else 0
     return Foresight(budget, len(early), float(together))

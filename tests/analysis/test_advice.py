@@ -184,3 +184,11 @@ def test_advice_keeps_to_steps_and_names_each_branch():
     assert re.search(
         r"\(1 to \d+ where model = boost; 11 to \d+ where model = forest\)", rows.loc["depth", "now"]
     )
+
+
+def test_a_list_of_shares_is_not_widened_past_one():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"subsample": rng.choice([0.5, 0.7, 1.0], 90), "units": rng.choice([4, 8, 16], 90)})
+    loss = 9 - 4 * table["subsample"] - np.log2(table["units"]) + rng.random(90) / 10
+    widened = advise(pe.read_trials(table.assign(x=rng.random(90), loss=loss))).widened.parameters
+    assert max(widened["units"]) == 32 and max(widened["subsample"]) == 1

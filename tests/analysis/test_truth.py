@@ -216,3 +216,42 @@ def test_a_choice_that_always_fails_is_dropped_for_that():
     study.optimize(objective, 60, catch=ArithmeticError)
     broken = sum(trial.value is None for trial in study.trials)
     assert f"Drop broken from solver: {broken} trials with broken failed" in str(pe.explore(study).advice)
+
+
+@pytest.mark.parametrize("count", [12, 20])
+def test_an_optimum_in_the_middle_has_its_share_in_a_short_study(count):
+    tried = table(count).assign(loss=lambda t: (t["x"] - t["x"].median()) ** 2)
+    assert what_matters(pe.read_trials(tried).observations).shares["x"] > 0.5
+
+
+def test_repeats_that_the_objective_skips_count_against_no_setting():
+    seen = set()
+
+    def objective(trial):
+        setting = trial.suggest_int("depth", 2, 10), trial.suggest_int("leaf", 1, 4)
+        if setting in seen:
+            raise optuna.TrialPruned
+        seen.add(setting)
+        return -setting[0]
+
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
+    study.optimize(objective, 70)
+    (said,) = account.fates(pe.read_trials(study))
+    assert said.startswith(f"Of 70 trials, {len(seen)} finished and {70 - len(seen)} were skipped for repeat")
+
+
+def test_an_early_loss_can_foretell_a_final_accuracy():
+    def objective(trial):
+        trial.report(x := trial.suggest_float("x", 0, 1), 0)
+        if x > 0.6:
+            raise optuna.TrialPruned
+        return 1 - x
+
+    assert pe.read_trials(study_of(objective, 30, direction="maximize")).foresight.foretold
+
+
+def test_a_run_did_not_break_if_their_settings_explain_its_last_failures():
+    tried = table(60).assign(loss=lambda t: t["x"])
+    tried.loc[55:, "y"] = np.linspace(0.85, 0.95, 5)
+    said = str(pe.explore(tried.assign(loss=tried["loss"].where(tried["y"] < 0.8))).summary)
+    assert "trials with y above" in said and "broke" not in said

@@ -332,11 +332,17 @@ def test_a_size_is_no_individual(name, effect):
         ("patient", lambda who, visit: f"P{who:02}_v{visit}"),
         ("sample_id", lambda who, visit: f"P{who:02}V{visit}"),
         ("file", lambda who, visit: f"P{who:02}-{visit}"),
+        ("image_id", lambda who, visit: f"patient{who:03}_slice{visit}.png"),
     ],
 )
 def test_an_id_is_read_as_it_was_meant(read, name, spell):
     data = read(noise(BY_PATIENT, **{name: [spell(*divmod(row, 6)) for row in range(ROWS)]}))
     assert list(data.X) == ["a", "b"] and np.array_equal(data.groups, PATIENT)
+
+
+def test_files_that_are_named_after_their_class_form_no_groups():
+    files = [f"{'abcd'[row % 4]}_{row // 4}.png" for row in range(ROWS)]
+    assert pe.read_dataset(noise(np.arange(ROWS) % 4, image_id=files)).groups is None
 
 
 def test_patients_numbered_within_a_site_are_no_visits():

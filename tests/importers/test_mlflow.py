@@ -121,6 +121,15 @@ def test_a_trial_that_lacks_a_fold_or_failed_on_one_is_never_the_best():
     assert list(trials.frame["status"]) == ["ok", "ok", "ok", "pruned", "crashed"]
 
 
+def test_a_path_or_a_counter_that_every_run_logs_is_no_parameter():
+    runs = pd.DataFrame(
+        {"run_id": [f"r{at}" for at in range(12)], "experiment_id": "1", "status": "FINISHED"}
+    )
+    runs["params.depth"], runs["metrics.loss"] = [2, 4, 6] * 4, [at % 5 / 7 for at in range(12)]
+    runs["params.output_dir"], runs["params.trial_no"] = [f"out/run_{at}" for at in range(12)], range(12)
+    assert list(pe.read_trials(runs).space.parameters) == ["depth"]
+
+
 def test_a_search_for_each_model_names_the_model():
     rows = [(model, "", model, "", "") for model in "ab"]
     rows += [(f"{model}{k}", model, "", k, k + ord(model)) for model in "ab" for k in (1, 2)]

@@ -163,9 +163,11 @@ def test_live_pipelines_equal_their_repr_and_keep_what_it_would_cut():
     assert repr(long[0]) == repr(long[1])
     trials = pe.read_trials(pd.DataFrame({"model": short + long, "accuracy": [0.1, 0.2, 0.3, 0.4]}))
     found = list(trials.pipelines.values())
-    assert found[:2] == [read_tree(repr(each)) for each in short]
-    assert str(found[1]) == (
-        "FeatureUnion(Pipeline(StandardScaler, PCA), SelectKBest(k=3, score_func=chi2)) "
+    for each in short:
+        alone = pe.read_trials(pd.DataFrame({"model": [each], "accuracy": [0.1]}))
+        assert alone.best.pipeline == read_tree(repr(each))
+    assert str(found[1]) == (  # with the default of a setting that others vary
+        "FeatureUnion(Pipeline(StandardScaler, PCA(n_components=None)), SelectKBest(k=3, score_func=chi2)) "
         "-> BaggingClassifier(estimator=SVC(C=0.5))"
     )
     assert pe.tree_distances(found)[2, 3] == 1

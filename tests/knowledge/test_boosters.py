@@ -160,3 +160,18 @@ def test_no_users_space_is_taken_for_another_models(shared):
         if booster := plain_model(load_configspace_dict({"hyperparameters": items})):
             found.append(booster.name == space["model"])
     assert all(found) and len(found) >= 24
+
+
+def test_greek_letters_alone_name_no_model():
+    def model_of(names):
+        items = [{"name": name, "type": "uniform_float", "lower": 0.1, "upper": 1} for name in names.split()]
+        return plain_model(load_configspace_dict({"hyperparameters": items}))
+
+    assert model_of("lr alpha gamma") is None and model_of("learning_rate gamma lambda alpha") is None
+    assert model_of("lr gamma subsample").name == "xgboost"
+
+
+def test_fixed_may_have_one_callback_and_arguments_that_are_unset():
+    lightgbm = pytest.importorskip("lightgbm")
+    found = matched("lightgbm", "subsample", {"callbacks": lightgbm.early_stopping(5), "class_weight": None})
+    assert found.fixed["early_stopping"] == 1 and not found.unknown_fixed

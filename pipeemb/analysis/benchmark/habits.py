@@ -5,6 +5,7 @@ import pandas as pd
 
 from pipeemb.space.table import Column, take
 from pipeemb.trials import Trials
+from pipeemb.trials.importance import what_matters
 from pipeemb.wording import counted
 
 PART = 0.2  # of a run: the first such part is early, and the last is late
@@ -77,10 +78,14 @@ def _closing_in(trials: Trials, tried: pd.DataFrame) -> pd.DataFrame:
 
 
 def _step_lengths(trials: Trials, tried: pd.DataFrame) -> pd.Series:
-    """From the trial before. Across a whole range is as far as to another choice, in every parameter."""
+    """From the trial before. Across a whole range is as far as to another choice.
+
+    Where some parameters matter, the others do not count, as no optimiser has a reason to close in on them.
+    """
     before = tried.index.to_series().groupby(tried["run"]).shift(fill_value=-1).to_numpy()
     rows, squares = tried.index.to_numpy(), np.zeros(len(tried))
-    for column in trials.tried_table.values():
+    table = trials.tried_table
+    for column in map(table.__getitem__, what_matters(trials.observations).parameters or table):
         differs = (column.words[rows] != column.words[before]) | (
             column.active[rows] != column.active[before]
         )

@@ -202,10 +202,19 @@ class Benchmark:
             self.grouping,
             *self.caveats,
             *self.verdict.lines(),
+            *self._at_equal_seconds(),
             *wording.conduct(self.habits.reindex(order).dropna(subset="runs"), self.verdict.objective),
             *wording.shared_effects(self.importance_by_task, self.importance.index, self.verdict.objective),
         ]
         return list(map(retitled, lines)) if any(run.kind for run in self.trials.runs.values()) else lines
+
+    def _at_equal_seconds(self) -> list[str]:
+        """Only if that has another winner."""
+        if "seconds" not in self.costs or self.progress().over == "seconds":
+            return []
+        winner = Verdict(self.progress("seconds")).winner
+        is_other = winner not in (None, self.verdict.mean_ranks.index[0])
+        return [f"At equal seconds, {winner} wins instead, beyond the noise of seeds."] if is_other else []
 
     def files(self) -> dict[str, pd.DataFrame]:
         """The tables that `explore` writes, by their files' names."""
@@ -230,5 +239,8 @@ def _broke_off(trials: Trials, runs: pd.DataFrame) -> pd.Series:
     """Runs that ended in their opening, long before their other seeds. Their luck would swamp every mean."""
     lengths = trials.tried.groupby("run").size().reindex(runs.index, fill_value=0)
     usual = lengths.groupby([runs["task"], runs["optimiser"]]).transform("median")
+    # So is a baseline of a few trials, or all its rivals would be cut to its length.
+    second = usual.groupby([runs["task"], runs["optimiser"]]).first().groupby("task").nlargest(2)
+    usual = usual.clip(lower=runs["task"].map(second.groupby(level=0).min()))
     is_ours = [trials.runs[name].tool == "pipeemb" for name in runs.index]  # which know that they ended
     return (lengths < OPENING) & (lengths <= usual / 5) & ~np.array(is_ours)

@@ -59,6 +59,9 @@ def layout_of(table: Table, objective: Objective, scoring: str = "score") -> tup
     layout.give("seconds" if auto else "ignored", times)
     layout.give("result", (name for key, name in columns.items() if key.startswith("mean_") or key == "iter"))
     _parameters(table, layout, columns)
+    for budget in map(table.floats, layout.having("budget")):  # halving's `resource` is among the parameters
+        same = (name for name in layout.having("parameter") if np.array_equal(table.floats(name), budget))
+        layout.roles |= dict.fromkeys(same, "ignored")
     if not table.unnamed:
         layout.roles["index" if "index" in table.columns else table.add("index", range(len(table)))] = "trial"
     folds = f" over {splits} folds" if splits > 1 else ""

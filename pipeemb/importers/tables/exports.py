@@ -1,6 +1,7 @@
 """Tools' exports, each known by its own columns, and what those say about the others."""
 
 import re
+from collections.abc import Container
 from copy import copy
 from functools import partial
 from itertools import pairwise, takewhile
@@ -53,10 +54,23 @@ def keep_one_metric(table: Table, layout: Layout, objective: Objective) -> Objec
             f"Name one: --objective '{found[0]}', or objective={found[0]!r} in Python."
         )
     metric = found[choose_objective(found, None if objective == values[0] else objective, table.where)]
-    table.keep((table.cells[kinds[0]] == metric).to_numpy())
+    kept = (table.cells[kinds[0]] == metric).to_numpy()
+    layout.remarks += [] if kept.all() else [f"Rows of other metrics are left out ({(~kept).sum():,})."]
+    table.keep(kept)
     layout.roles |= {kinds[0]: "ignored", values[0]: "score"}
     layout.labels[values[0]], layout.objectives = metric, tuple(found)
     return None
+
+
+def keep_one_split(table: Table, layout: Layout, given: Container[str]) -> None:
+    """Where a column says on which rows each result was measured, keep validation's, or else the test's."""
+    for name in (name for name in layout.free(table) if name not in given and table.distinct(name) <= 3):
+        splits = table.cells[name].map(lambda cell: names.SPLITS.get(cell.casefold()))
+        if splits.notna().all() and splits.nunique() > 1:
+            kept = (splits == splits.min()).to_numpy()
+            layout.remarks.append(f"Only the rows with {name} = {table.cells[name][kept].iloc[0]} are read.")
+            layout.roles[name] = "ignored"
+            return table.keep(kept)
 
 
 def spread_dicts(table: Table, layout: Layout) -> None:

@@ -15,7 +15,7 @@ _ERRORS = _set("logloss error err mse rmse mae mape smape msle rmsle rmspe mase 
 _ERRORS |= _set("brier bbrier mbrier crossentropy ce mlogloss merror deviance mmce")
 _SHARES = _set("accuracy acc auc auroc auprc aucpr prauc f1 f2 fscore fmeasure iou dice bleu rouge ndcg mrr")
 _SHARES |= _set("ap roc bacc cindex")
-_LOWER = _ERRORS | _set("loss cost regret nll")
+_LOWER = _ERRORS | _set("loss cost regret nll aic bic crps bouldin")
 _HIGHER = _SHARES | _set("r2 rsq reward return gini silhouette psnr ssim")
 # Reported beside a headline score, but seldom the one that was tuned for.
 _HIGHER_ASIDE = _set("precision prec recall sensitivity specificity sens spec kappa kap mcc")
@@ -23,14 +23,15 @@ _EITHER = _set("value values objective result metric target y fitness performanc
 _METRICS = _LOWER | _HIGHER | _HIGHER_ASIDE | _EITHER | {"score"}
 
 VALIDATION, UNSTATED, TEST, TRAINING = range(4)
-_SPLITS = {
+SPLITS = {
     **dict.fromkeys(_set("val valid validation validate cv dev eval oob oof"), VALIDATION),
     **dict.fromkeys(_set("test testing holdout"), TEST),
     **dict.fromkeys(_set("train training tr"), TRAINING),
 }
 _DEVIATIONS = _set("std sd stdev stddev var variance sem se ci")
+_CHANGES = _set("drop reduction decrease increase gain improvement minus")  # of a metric, either way
 _SPREADS = _DEVIATIONS | _set("gap diff delta")
-_QUALIFIERS = _SPREADS.union(_SPLITS) | _set(
+_QUALIFIERS = _SPREADS.union(SPLITS) | _set(
     "mean avg average median best final last min max macro micro weighted balanced bal binary top at mn neg "
     "negative log rate root squared absolute percent pct cross pr hold out set overall classif regr surv"
 )
@@ -105,13 +106,15 @@ def words(name: str) -> tuple[str, ...]:
 def metric(name: str, sign: int = 0) -> Metric | None:
     """None unless the name speaks of a metric or of the rows measured. `sign` is that of all the values."""
     said = {word if word in _METRICS else word.rstrip("0123456789") for word in words(name)} - {""}
-    named, splits = said & _METRICS, [_SPLITS[word] for word in said if word in _SPLITS]
+    named, splits = said & _METRICS, [SPLITS[word] for word in said if word in SPLITS]
     sure = bool(named) and said <= _METRICS | _QUALIFIERS
     if not (named or splits) or (not sure and (is_time(name) or (said - {"model"}) & _SETTINGS)):
         return None
     if not (sure or splits) and said & {"min", "max"}:
         return None  # a limit
     maximised = False if named & _LOWER else True if named - _EITHER else None
+    if said & _CHANGES or re.match(r"1 ?[-−] ?[^\W\d]", name):
+        maximised = None
     unsigned = ("loss" in said if "log" in said else named & (_ERRORS | _SHARES)) and not said & _SPREADS
     negated = sign < 0 if sign and unsigned else bool(said & {"neg", "negative"})
     return Metric(

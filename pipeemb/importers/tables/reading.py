@@ -14,7 +14,7 @@ from pipeemb.importers.nesting import gather_children
 from pipeemb.importers.origin import seed_in
 from pipeemb.importers.roles import DIRECTIONS, ROLES, matching
 from pipeemb.importers.tables import cv_results, names, scores
-from pipeemb.importers.tables.exports import keep_one_metric, layout_of
+from pipeemb.importers.tables.exports import keep_one_metric, keep_one_split, layout_of
 from pipeemb.importers.tables.guessing import guess_roles
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table, failure
@@ -40,9 +40,14 @@ def read_table(
     """The table's runs. `layout` is for a reader that knows more. What the `space` names is a parameter."""
     table = tpot.upright(table)
     table.drop_summaries()
+    if layout is None and objective is None and (parts := searches.by_metric(table)):
+        return [
+            log for part in parts for log in read_table(part, None, maximise, roles, parameters, None, space)
+        ]
     if layout is None and cv_results.is_cv_results(table.columns):
         layout, objective = cv_results.layout_of(table, objective)
     layout = layout or tpot.recognise(table) or layout_of(table)
+    keep_one_split(table, layout, roles or {})
     claim_trees(table, layout, roles or {}, space)
     if space is not None and not layout.having("pipeline"):
         wanted = {item["name"] for item in space.configspace_dict()["hyperparameters"]}
@@ -63,6 +68,7 @@ def read_table(
     columns = {name: layout.label(name) for name in table.columns if layout.roles[name] == "parameter"}
     if len(set(columns.values())) < len(columns):
         columns = {name: name for name in columns}
+    scores.keep_scored(table, layout, score)
     table.drop_rows_without(layout.having("pipeline") or columns)
     if not len(table):
         raise PipeembError(
@@ -197,7 +203,8 @@ def _statuses(table: Table, layout: Layout, score: str) -> list[str]:
     if name := layout.first("status"):
         meanings = {cell: _status(table, name, cell) for cell in table.cells[name].unique()}
         statuses = [meanings[cell] for cell in table.cells[name]]
-    for at in np.flatnonzero(np.isnan(table.floats(score))).tolist():
+    unscored = np.isnan(table.floats(score)) | scores.placeholders(table, layout, score)
+    for at in np.flatnonzero(unscored).tolist():
         if statuses[at] == "ok":
             statuses[at] = failure(table.cells[score].iloc[at]) or "crashed"
     if name := layout.first("feasible"):

@@ -1,5 +1,7 @@
 """Which of a table's results is its score, and which way is better."""
 
+import re
+
 import numpy as np
 
 from pipeemb.errors import PipeembError
@@ -10,6 +12,7 @@ from pipeemb.importers.tables.guessing import rank_direction, results_in
 from pipeemb.importers.tables.layout import Layout
 from pipeemb.importers.tables.table import Table
 
+_FOLD = re.compile(r"\b(fold|split|cv) ?\d+\b")
 _UNNAMED = names.Metric(None, names.UNSTATED, sure=False, generic=True, detail=False, aside=False)
 
 
@@ -48,7 +51,39 @@ def choose_score(table: Table, layout: Layout, objective: Objective) -> str:
             f"{table.where}: no column is named like a score (loss, error, accuracy, score, ...). "
             f"Name one of {', '.join(candidates[:20])} with --objective (objective= in Python)."
         )
-    return _likeliest(table, layout, named)
+    return _over_folds(table, layout, _likeliest(table, layout, named), named)
+
+
+def _over_folds(table: Table, layout: Layout, score: str, results: list[str]) -> str:
+    """The score, or if each fold has such a column, a new one with their mean."""
+    stems = {name: _FOLD.subn("", " ".join(names.words(layout.label(name)))) for name in results}
+    folds = [name for name in results if stems[name] == stems[score] and stems[name][1]]
+    if len(folds) < 2:
+        return score
+    mean = table.add("mean", np.mean(list(map(table.floats, folds)), axis=0).tolist())
+    layout.labels[mean] = f"mean {' '.join(stems[score][0].split())} over {len(folds)} folds"
+    return mean
+
+
+def placeholders(table: Table, layout: Layout, score: str) -> np.ndarray:
+    """The rows in which -1 or the like stands for no result, in a metric that is never below zero."""
+    numbers, label = table.floats(score), layout.label(score)
+    below, above = numbers[numbers < 0], numbers[numbers > 0]
+    is_unsigned = names.metric(label, 1) != names.metric(label, -1)
+    is_mark = is_unsigned and len(above) and len(set(below)) == 1 and below[0] % 1 == 0
+    return np.asarray((numbers < 0) & bool(is_mark))
+
+
+def keep_scored(table: Table, layout: Layout, score: str) -> None:
+    """Rows that have their result under another name did not fail, but neither can they be compared."""
+    lacking = (table.cells[score] == "").to_numpy()
+    others = [name for name in layout.having("result") if names.is_result(layout.label(name))]
+    for name in others if 0 < lacking.sum() < len(table) else ():
+        own = np.isfinite(table.floats(name))
+        if own.any() and not (own & ~lacking).any():
+            instead = f"{layout.label(name)} and no {layout.label(score)}"
+            layout.remarks.append(f"Trials that have {instead} are left out ({own.sum()}).")
+            return table.keep(~own)
 
 
 def _metric(table: Table, layout: Layout, name: str) -> names.Metric:

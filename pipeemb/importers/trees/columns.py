@@ -20,7 +20,10 @@ from pipeemb.space.trees import anatomy
 _SAMPLE = 40
 _MOST_CHOICES = 12  # fewer different values than this, beside other settings, are a parameter's choices
 _GENERATION = re.compile(r"gen(eration)?( (id|no|nr|num|number|index))?")
-_PARENTS = re.compile(r"(parent|predecessor)s?( ?(ids?|idx|index|trials?))?( ?[12ab])?( id)?|mother|father")
+_PARENTS = re.compile(
+    r"(parent|predecessor)s?( ?(ids?|idx|index|trials?))?( ?[12ab])?( id)?|mother|father"
+    r"|(parents )?(parent|donor) idx"
+)
 _OF_THE_TREE = {"size", "length", "len", "depth", "height", "nodes", "complexity", "operators"}
 _NO_PARENT = {"", "root", "none", "nan", "-1"}
 
@@ -48,6 +51,7 @@ def _is(pattern: re.Pattern[str], column: str) -> bool:
 
 def _is_setting(table: Table, name: str) -> bool:
     describes = _OF_THE_TREE.intersection(names.words(name)) or names.is_outcome(name) or "weights" in name
+    describes = describes or names.words(name)[0] == "parents"  # as gplearn's `method` of breeding
     is_chosen = names.is_setting(name) and not (describes or names.metric(name) or names.is_label(name))
     return is_chosen and table.distinct(name) > 1
 

@@ -1,7 +1,9 @@
 """The space that holds runs of trees, and each trial's parents among the trials of its run."""
 
+import math
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from itertools import chain, pairwise
+from typing import Any
 
 from pipeemb.errors import PipeembError
 from pipeemb.importers.log import TREE, Evaluation, Log
@@ -38,11 +40,39 @@ def space_of_trees(logs: Mapping[str, Log], stores: Mapping[str, Trials]) -> Spa
     return next(holding, None) or TreeSpace.of(trees, name)
 
 
+def _across_generations(rows: list[Evaluation]) -> list[Evaluation] | None:
+    """If parents are counted within the generation before, as gplearn's are, the rows with ids for them.
+
+    Where the trials' own ids start again too, they become such as `2-14`.
+    """
+    if any(math.isnan(row.generation) for row in rows):
+        return None
+    ids = [row.trial for row in rows]
+    are_unique, restart = len(set(ids)) == len(ids), None not in ids and len(set(ids)) < len(ids)
+    generations: dict[float, dict[str, Any]] = {}
+    for at, row in enumerate(rows):
+        own = generations.setdefault(row.generation, {})
+        number = str(row.trial if restart else len(own))
+        ids[at] = own.setdefault(number, row.trial if are_unique else f"{row.generation:g}-{number}")
+    before = {later: generations[earlier] for earlier, later in pairwise(sorted(generations))}
+    named = [(row, parent) for row in rows for parent in row.parents if isinstance(parent, str)]
+    if not named or not all(parent in before.get(row.generation, ()) for row, parent in named):
+        return None
+    if not restart and len(generations) < 3:  # the first generation's places may just as well be ids
+        return None
+
+    def parents(row: Evaluation) -> tuple[Any, ...]:
+        return tuple(str(before[row.generation][p]) if isinstance(p, str) else p for p in row.parents)
+
+    return [row._replace(trial=own, parents=parents(row)) for row, own in zip(rows, ids, strict=True)]
+
+
 def with_parents(log: Log) -> list[Evaluation]:
     """The evaluations, with their parents as the ids of earlier trials. Without ids, trials count from 0."""
     rows = log.evaluations
     if not any(row.parents for row in rows):
         return rows
+    rows = _across_generations(rows) or rows
     if all(row.trial is None for row in rows):
         rows = [row._replace(trial=number) for number, row in enumerate(rows)]
     earlier: dict[object, str | int | None] = {}

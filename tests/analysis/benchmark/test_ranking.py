@@ -138,3 +138,17 @@ def test_smac_pays_a_trial_for_each_seed_on_which_it_fits(two):
     runs = [replace(run, tool="SMAC") for run in trials.runs.values()]
     found = Benchmark(None, Trials(trials.space, runs, trials.pipelines.values(), frame, trials.incumbents))
     assert found.results.loc["t0", "closer"] == own["loss"].head(20).min() > own["loss"].min()
+
+
+def test_a_baseline_of_one_trial_does_not_cut_its_rivals_short(planted, benchmark_of):
+    short = benchmark_of(planted[(planted["optimiser"] != "edger") | (planted["trial"] == 0)])
+    without = benchmark_of(planted[planted["optimiser"] != "edger"])
+    pd.testing.assert_frame_equal(short.ranking, without.ranking)
+    assert "Left out of the ranking, for ending within a few trials: t0/edger/0" in str(short)
+
+
+def test_another_winner_at_equal_seconds_is_named(plant, benchmark_of):
+    table = plant(("random", "closer"))
+    for seconds, is_said in (20.0, True), (1.0, False):
+        timed = table.assign(seconds=np.where(table["optimiser"] == "closer", seconds, 1.0))
+        assert ("At equal seconds, random wins instead" in str(benchmark_of(timed))) == is_said
