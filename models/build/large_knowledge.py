@@ -33,10 +33,9 @@ from pipeemb.space.usual import draw
 from pipeemb.surrogate.portfolio import familiar
 
 SIZES, SIZES_IF_DEAR = (5_000, 20_000, 2_000, 10_000, 3_000), (2_000, 4_000)
-SCORED_ROWS, TIME_LIMIT, SECONDS = 4_000, 6.0, 38
-DATASETS = 16  # the first so many of the index
+SCORED_ROWS, TIME_LIMIT, SECONDS = 4_000, 12.0, 230
 # The share of a dataset's seconds by which each kind of pipeline has had its turn.
-DEFAULTS, RANDOM, FAMILIAR, NEAR = 0.45, 0.58, 0.75, (0.83, 0.92, 1.0)
+DEFAULTS, RANDOM, FAMILIAR, NEAR = 0.4, 0.52, 0.76, (0.84, 0.92, 1.0)
 
 
 def sizes(datasets):
@@ -67,13 +66,13 @@ def measure(surrogate, data, rows, seconds):
             growth = (rows / 1500) ** 2 if "GaussianProcess" in names else 1
             growth *= max(1, rows / 4000) if names & {"SVC", "SVR", "KernelRidge"} else 1
             is_slow = expected * growth * median(ratios) > 0.7 * TIME_LIMIT or any(
-                late[name] for name in names
+                late[name] > 0 for name in names
             )
             if is_slow or not works(pipeline):
                 continue
             outcome = pool.fit(Job(pipeline, *fold, EVERY_METRIC, impute=False))
             ratios.append(outcome.seconds / expected)
-            late[pipeline.predictor] += outcome.status == "timeout"
+            late[pipeline.predictor] += 1 if outcome.status == "timeout" else -1
             facts = {"dataset": data.name, "pipeline": pipeline.text, "origin": origin, "rows": len(fold[0])}
             measured[pipeline] = facts | {"status": outcome.status, "seconds": outcome.seconds}
             measured[pipeline] |= outcome.losses or {}
@@ -85,12 +84,12 @@ def measure(surrogate, data, rows, seconds):
         plain = list({each.predictor: each for each in reversed(best_first)}.values())
         plain.sort(key=lambda each: (each.predictor in space.meta_predictors, best_first.index(each)))
         fit_until(DEFAULTS, "default", plain)
-        fit_until(RANDOM, "random", rng.sample(draw(space, 60, rng.getrandbits(32)), 20))
-        known = familiar(surrogate, space, works)[:100]
+        fit_until(RANDOM, "random", rng.sample(draw(space, 200, rng.getrandbits(32)), 150))
+        known = familiar(surrogate, space, works)[:150]
         fit_until(FAMILIAR, QUICK, rng.sample(known, len(known)))
         for share in NEAR:
             fit_until(
-                share, QUICK, mutants(space, leaders(measured, metrics_for(data.task))[:4], 20, rng, works)
+                share, QUICK, mutants(space, leaders(measured, metrics_for(data.task))[:6], 80, rng, works)
             )
     return pd.DataFrame(measured.values())
 
@@ -102,9 +101,7 @@ def main():
     options = parser.parse_args()
 
     listed = index(options.folder).query("part == 'large' and task == 'classification' and not held_back")
-    datasets = [
-        pe.read_dataset(path, "target", name=name) for name, path in listed["path"][:DATASETS].items()
-    ]
+    datasets = [pe.read_dataset(path, "target", name=name) for name, path in listed["path"].items()]
     small, work = pe.read_knowledge("broad").without(listed.index), options.work / "broad"
     surrogate, tables, marks = cache(lambda: pe.Surrogate.fit(small.space, small)), [], []
     for data, rows in zip(datasets, sizes(datasets), strict=True):

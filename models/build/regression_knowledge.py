@@ -21,9 +21,8 @@ from pipeemb.knowledge.systematic import landmark_rows
 from pipeemb.shipped import MODELS
 
 SPACE, METRIC = "broad-regression", "r2"  # the one metric that has no unit
-PIPELINES, PIPELINES_IF_WIDE, ROWS, ROWS_IF_WIDE = 220, 150, 500, 200
-TIME_LIMIT, SECONDS_IF_LARGE = 1.5, 26
-LARGE_DATASETS = 11  # the first so many of the index
+PIPELINES, PIPELINES_IF_WIDE, ROWS, ROWS_IF_WIDE = 600, 400, 500, 200
+TIME_LIMIT, SECONDS_IF_LARGE = 1.5, 190
 
 
 def joined(tables):
@@ -43,7 +42,6 @@ def main():
         [pe.read_dataset(path, "target", task="regression", name=name) for name, path in part["path"].items()]
         for _, part in listed.groupby("part")
     )
-    large = large[:LARGE_DATASETS]
 
     def keep(file, measure):
         tables.append(table := kept(work / file, measure))
@@ -68,10 +66,7 @@ def main():
         return large_knowledge.measure(surrogate(), data, rows, SECONDS_IF_LARGE)
 
     for data, rows in zip(large, large_knowledge.sizes(large), strict=True):
-        keep(
-            f"large/{data.name}.csv",
-            partial(measure_large, data, rows),
-        )
+        keep(f"large/{data.name}.csv", partial(measure_large, data, rows))
 
     datasets = small + large
     marks = [
