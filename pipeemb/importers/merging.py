@@ -59,10 +59,19 @@ def named(found: Sequence[Log | Own]) -> dict[str, Log | Own]:
     return runs
 
 
+def _drop_switches(log: Log) -> None:
+    """A search in an exported space logs our own switches, which its other values imply."""
+    for switch in [name for name in set().union(*log.configs) if name.endswith(USED)]:
+        for facts in (*log.configs, log.domains, log.ranges):
+            facts.pop(switch, None)
+
+
 def merge(found: Mapping[str, Log | Own], given: Space | None, predictor: str | None) -> Trials:
     logs = {name: item for name, item in found.items() if isinstance(item, Log)}
     check_count(sum(len(log.evaluations) for log in logs.values()), "These runs")
     declared = {name: own for name, item in found.items() if (own := _declared(name, item))}
+    for name in logs.keys() - declared.keys():
+        _drop_switches(logs[name])
     ours = {name: item.trials for name, item in found.items() if isinstance(item, Own)}
     stores = {name: trials.space for name, trials in ours.items()}
     space = given or space_of_trees(logs, ours)

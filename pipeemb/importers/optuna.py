@@ -25,7 +25,6 @@ from pipeemb.importers.log import (
 from pipeemb.importers.origin import Origin
 from pipeemb.importers.union import choice, numbers, wider_parameter
 from pipeemb.importers.values import plain, without_addresses
-from pipeemb.space.helpers import USED
 
 TABLES = {"studies", "study_directions", "study_system_attributes", "trials", "trial_params", "trial_values"}
 
@@ -226,8 +225,6 @@ def _log(study: _Study, place: tuple[str, ...], objective: Objective) -> Log:
     for index, trial in enumerate(study.trials):
         config = {}
         for name, (value, distribution) in trial.parameters.items():
-            if str(name).endswith(USED):  # an export's own switch, which the other values imply
-                continue
             if (name, distribution) not in declared:
                 declared[name, distribution] = _parameter(str(name), distribution)
             config[str(name)] = _external(value, *declared[name, distribution])

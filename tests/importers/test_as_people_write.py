@@ -58,6 +58,26 @@ def test_rows_of_the_training_split_are_no_trials():
     assert len(trials.tried) == 30 and trials.best.loss == pytest.approx(loss.min())
 
 
+def test_a_parameter_whose_values_sound_like_splits_keeps_its_rows():
+    table, loss = draws()
+    table = table.assign(bn_mode=["train", "eval"] * 15, loss=loss)
+    assert len(pe.read_trials(table).tried) == 30
+    named = pe.read_trials(table.rename(columns={"bn_mode": "mode"}), parameters=["lr", "mode"])
+    assert len(named.tried) == 30
+
+
+def test_pruned_trials_stay_though_they_log_another_metric():
+    table, loss = draws()
+    table = table.assign(status=["ok"] * 20 + ["pruned"] * 10, val_loss=loss[:20], last_loss=loss[20:])
+    assert pe.read_trials(table).tried["status"].tolist() == table["status"].tolist()
+
+
+def test_a_column_beside_trees_may_be_named_by_a_symbol():
+    programs = [f"add(x, sin({at}))" for at in range(4)]
+    table = pd.DataFrame({"#": range(4), "expr": programs, "mse": [0.1, 0.2, 0.3, 0.4]})
+    assert len(pe.read_trials(table).pipelines) == 4
+
+
 def test_minus_one_for_an_error_is_a_failure():
     table, loss = draws()
     trials = pe.read_trials(table.assign(val_rmse=loss.mask(table.index < 3, -1)))
@@ -146,6 +166,7 @@ def test_a_follow_up_with_an_exports_switch_is_read_beside_the_first_study():
     suggest = exported(old)["suggest"]
     new = study_of(lambda trial: suggest(trial)["x"], 8)
     assert "wd:used" in new.trials[0].params
+    assert set(pe.read_trials(old, new.trials_dataframe(), maximise=False).space.parameters) == {"x", "wd"}
     trials = pe.read_trials(old, new)
     assert set(trials.space.parameters) == {"x", "wd"}
     assert not any(run.dataset or run.strategy not in (None, "Random") for run in trials.runs.values())

@@ -19,6 +19,7 @@ from pipeemb.importers.values import literal
 from pipeemb.space.objects import INDEX
 
 _PARAMETERS = r"(params?[_.]|config[/.])(?!(id|name|count|hash|file|path|index)$)"
+_SPLIT = re.compile(r"((data|eval|evaluation) ?)?(split|set|subset|partition|phase|stage)|mode")
 _DICTS_OF_PARAMETERS = re.compile(r"param|config|hyper|setting|^(hps?|args|vals|cfg|space)$", re.IGNORECASE)
 _DICTS_OF_RESULTS = re.compile(r"summary|metrics|results?|scores", re.IGNORECASE)
 
@@ -64,7 +65,7 @@ def keep_one_metric(table: Table, layout: Layout, objective: Objective) -> Objec
 
 def keep_one_split(table: Table, layout: Layout, given: Container[str]) -> None:
     """Where a column says on which rows each result was measured, keep validation's, or else the test's."""
-    for name in (name for name in layout.free(table) if name not in given and table.distinct(name) <= 3):
+    for name in (name for name in layout.free(table) if name not in given and _SPLIT.fullmatch(_key(name))):
         splits = table.cells[name].map(lambda cell: names.SPLITS.get(cell.casefold()))
         if splits.notna().all() and splits.nunique() > 1:
             kept = (splits == splits.min()).to_numpy()

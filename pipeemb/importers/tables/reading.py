@@ -47,7 +47,7 @@ def read_table(
     if layout is None and cv_results.is_cv_results(table.columns):
         layout, objective = cv_results.layout_of(table, objective)
     layout = layout or tpot.recognise(table) or layout_of(table)
-    keep_one_split(table, layout, roles or {})
+    keep_one_split(table, layout, [*(roles or ()), *parameters])
     claim_trees(table, layout, roles or {}, space)
     if space is not None and not layout.having("pipeline"):
         wanted = {item["name"] for item in space.configspace_dict()["hyperparameters"]}

@@ -77,6 +77,8 @@ def placeholders(table: Table, layout: Layout, score: str) -> np.ndarray:
 def keep_scored(table: Table, layout: Layout, score: str) -> None:
     """Rows that have their result under another name did not fail, but neither can they be compared."""
     lacking = (table.cells[score] == "").to_numpy()
+    if status := layout.first("status"):  # a pruned or failed trial may log what no finished one does
+        lacking = lacking & (table.cells[status].map(names.status) == "ok").to_numpy()
     others = [name for name in layout.having("result") if names.is_result(layout.label(name))]
     for name in others if 0 < lacking.sum() < len(table) else ():
         own = np.isfinite(table.floats(name))

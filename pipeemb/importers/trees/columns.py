@@ -51,7 +51,7 @@ def _is(pattern: re.Pattern[str], column: str) -> bool:
 
 def _is_setting(table: Table, name: str) -> bool:
     describes = _OF_THE_TREE.intersection(names.words(name)) or names.is_outcome(name) or "weights" in name
-    describes = describes or names.words(name)[0] == "parents"  # as gplearn's `method` of breeding
+    describes = describes or names.words(name)[:1] == ("parents",)  # as gplearn's `method` of breeding
     is_chosen = names.is_setting(name) and not (describes or names.metric(name) or names.is_label(name))
     return is_chosen and table.distinct(name) > 1
 
