@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 _LONGEST_NAME = 60
+UNNAMED_STUDY = re.compile(r"no-name-([0-9a-f]{4})[0-9a-f-]{32}")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -42,7 +43,7 @@ def written(value: object) -> str:
 
 def short_studies(text: str) -> str:
     """`study-a9d0` for the `no-name-` and 36 characters by which Optuna calls a study that has no name."""
-    return re.sub(r"no-name-([0-9a-f]{4})[0-9a-f-]{32}", r"study-\1", text)
+    return UNNAMED_STUDY.sub(r"study-\1", text)
 
 
 def short_name(component: str) -> str:

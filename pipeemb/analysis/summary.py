@@ -374,9 +374,8 @@ def _story(
     found_at = found["order"][found["complete"]].min() if found["complete"].any() else best_at
     if trials.objectives[1:] and (front := tried[rows & trials.on_front[tried.index]]).size:
         found_at = front.drop_duplicates("pipeline_id")["order"].max()
-    broke_for = 0 if run in trials.unordered else _broke_for(tried["status"][rows])
-    if trials.failures.blamed[tried.index[rows][-broke_for:]].all():
-        broke_for = 0  # their settings explain these
+    blamed = trials.failures.blamed[tried.index[rows]]
+    broke_for = 0 if run in trials.unordered else _broke_for(tried["status"][rows], blamed)
     is_clear = first.mean() - last.mean() > _SURE * steps.std() * np.sqrt(
         1 / max(len(first), 1) + 1 / max(len(last), 1)
     )
@@ -390,12 +389,13 @@ def _as_argument(value: object) -> str:
     return f"{text}.0" if isinstance(value, float) and value == 1 else text
 
 
-def _broke_for(status: pd.Series) -> int:
+def _broke_for(status: pd.Series, blamed: np.ndarray) -> int:
+    """The failures at the end of a run, unless chance or their settings explain them."""
     failed = status[status != "running"].isin(FAILED).to_numpy()
     count = int(failed[::-1].cumprod().sum())
     usual = (failed.sum() - count + 1) / (len(failed) - count + 2)
     is_odd = usual**count < _BY_CHANCE or count >= max(_LAST_PART * len(failed), _FEWEST_TO_SETTLE / 2)
-    return count if count >= _FEWEST_TO_BREAK and is_odd else 0
+    return count if count >= _FEWEST_TO_BREAK and is_odd and not blamed[-count:].all() else 0
 
 
 def _leader(trials: Trials, stories: list[Story], story: Story) -> Story:

@@ -10,7 +10,7 @@ from pipeemb.importers.log import Log
 from pipeemb.importers.origin import Origin, field_named, is_searcher, seed_in
 from pipeemb.importers.sources import Own
 from pipeemb.progress import note
-from pipeemb.wording import counted, in_prose, listing
+from pipeemb.wording import UNNAMED_STUDY, counted, in_prose, listing
 
 _EXAMPLE = "'{task}/{optimiser}/{seed}'"
 _SUFFIX = re.compile(r"(\.(csv|tsv|db|sqlite3?|log|jsonl?|parquet|gz|xz))+$")
@@ -153,7 +153,7 @@ def _from_names(logs: Mapping[str, Log]) -> dict[str, Origin]:
 
 def _columns(names: Sequence[str]) -> list[list[str]]:
     """The names' fields, by the first separator that cuts them all into as many."""
-    names = [re.sub(r"no-name-[0-9a-f-]{36}", "unnamed", name) for name in names]
+    names = [UNNAMED_STUDY.sub("unnamed", name) for name in names]
     for separator in ("/", "__", "_", "-", " ", "."):
         rows = [name.split(separator) for name in names]
         if len({len(row) for row in rows}) == 1 < len(rows[0]):

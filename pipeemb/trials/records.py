@@ -197,14 +197,17 @@ class Trials:
     @cached_property
     def blind_stops(self) -> Setbacks:
         """The same for those that were pruned without a result, unless they only repeated a finished one."""
-        blind = self.tried["early"] & self.tried["estimate"].isna()
-        return self._setbacks(blind & ~self.skipped_repeats, ~self.skipped_repeats.to_numpy())
+        counted = ~self.skipped_repeats
+        return self._setbacks(self._is_blind & counted, counted.to_numpy())
+
+    @property
+    def _is_blind(self) -> pd.Series:
+        return self.tried["early"] & self.tried["estimate"].isna()
 
     @cached_property
     def skipped_repeats(self) -> pd.Series:
         """For each row of `tried`, whether it was pruned at once, after its run had finished its settings."""
-        tried = self.tried
-        blind = tried["early"] & tried["estimate"].isna()
+        tried, blind = self.tried, self._is_blind
         if not blind.any():
             return blind
         finished = (tried["loss"].notna() & ~tried["early"]).groupby([tried["run"], tried["pipeline_id"]])

@@ -90,6 +90,6 @@ def _ceiling(scale: Range) -> float:
         return 0
     if scale.integer or scale.high > 1:
         return math.inf
-    if scale.high == 1 and scale.low >= 0.1:
-        return 1.0
-    return 1.0 if scale.log and scale.high < 1 else math.inf if scale.log else (scale.high + 1) / 2
+    if not scale.log:
+        return (scale.high + 1) / 2
+    return 1.0 if scale.high < 1 or scale.low >= 0.1 else math.inf
